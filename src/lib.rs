@@ -1,0 +1,1 @@
+//! Safe GPU sparse linear algebra.
