@@ -1,0 +1,19 @@
+// Complex numbers with the layout of num_complex's, and what real and complex values share.
+#pragma once
+#include "lib/base.cuh"
+
+template <class R> struct alignas(2 * sizeof(R)) Complex {
+  R re, im;
+
+  Complex() = default;
+  __device__ Complex(R re, R im = 0) : re(re), im(im) {}
+
+  __device__ Complex operator+(Complex z) const { return {re + z.re, im + z.im}; }
+  __device__ Complex operator-(Complex z) const { return {re - z.re, im - z.im}; }
+  __device__ Complex operator*(Complex z) const { return {re * z.re - im * z.im, re * z.im + im * z.re}; }
+  __device__ bool operator==(Complex z) const { return re == z.re && im == z.im; }
+  __device__ bool operator!=(Complex z) const { return !(*this == z); }
+};
+
+template <class R> __device__ inline R conjugate(R x) { return x; }
+template <class R> __device__ inline Complex<R> conjugate(Complex<R> z) { return {z.re, -z.im}; }

@@ -1,0 +1,184 @@
+//! The one error type, and the limit of size that every constructor enforces.
+
+use std::path::PathBuf;
+
+/// The result of anything that allocates, launches or reads a file.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The most rows, columns or stored entries that a matrix or a vector may have.
+pub(crate) const MAX_SIZE: usize = i32::MAX as usize;
+
+/// What went wrong, and where. A device stays usable after any error but [`Error::Cuda`].
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An argument breaks a rule of the call, such as an index out of range.
+    #[error("{0}")]
+    InvalidInput(String),
+
+    /// A matrix holds a value that the metric cannot take.
+    #[error(
+        "{metric} cannot take the value {value} at row {row}, column {column} of {operand} \
+         (rows and columns counted from 0)"
+    )]
+    #[non_exhaustive]
+    InvalidValue {
+        /// The metric's name.
+        metric: String,
+        /// Which matrix holds the value: "the queries" or "the corpus".
+        operand: &'static str,
+        /// The value's row, counted from 0.
+        row: usize,
+        /// The value's column, counted from 0.
+        column: usize,
+        /// NaN, infinite, or negative where the metric compares distributions.
+        value: f64,
+    },
+
+    /// Two operands have shapes that the operation cannot combine.
+    #[error("{operation}: shapes {} x {} and {} x {} do not fit: {rule}", left.0, left.1, right.0, right.1)]
+    #[non_exhaustive]
+    ShapeMismatch {
+        /// The operation's name.
+        operation: &'static str,
+        /// Rows and columns of the first operand. A vector is one column.
+        left: (usize, usize),
+        /// Rows and columns of the second operand.
+        right: (usize, usize),
+        /// What the operation needs of them.
+        rule: &'static str,
+    },
+
+    /// Two operands live on different devices.
+    #[error("{operation}: one operand is on {left} and another on {right}; move one with to_device")]
+    #[non_exhaustive]
+    DeviceMismatch {
+        /// The operation's name.
+        operation: &'static str,
+        /// The first operand's device.
+        left: String,
+        /// The other operand's device.
+        right: String,
+    },
+
+    /// A size is past one of the library's limits.
+    #[error("{what} is {size}, past the limit of {limit}")]
+    #[non_exhaustive]
+    TooLarge {
+        /// What was counted.
+        what: &'static str,
+        /// The count.
+        size: u64,
+        /// The largest count allowed.
+        limit: u64,
+    },
+
+    /// A triangular matrix has a zero or missing diagonal entry.
+    #[error("the matrix is singular: its diagonal is zero or missing at row {row} (counted from 0)")]
+    #[non_exhaustive]
+    Singular {
+        /// The first such row.
+        row: usize,
+    },
+
+    /// An allocation failed.
+    #[error("out of memory on {device}: could not allocate {bytes} bytes")]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The device that is full.
+        device: String,
+        /// The size asked for.
+        bytes: u128,
+    },
+
+    /// The driver, a GPU or a CUDA library is missing. The message says what to install.
+    #[error("{0}")]
+    Unavailable(String),
+
+    /// The driver or a CUDA library reported a failure.
+    #[error("{call} failed: {message} (status {status})")]
+    #[non_exhaustive]
+    Cuda {
+        /// The C function that failed.
+        call: &'static str,
+        /// Its status code.
+        status: i64,
+        /// What the library says of that status, or the compiler's log.
+        message: String,
+    },
+
+    /// One of several jobs failed.
+    #[error("job {position} (counted from 0): {cause}")]
+    #[non_exhaustive]
+    Job {
+        /// The job's place in its list.
+        position: usize,
+        /// Its error.
+        cause: Box<Error>,
+    },
+
+    /// A file could not be opened, read or written.
+    #[error("{}: {cause}", path.display())]
+    #[non_exhaustive]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// What the operating system said.
+        cause: std::io::Error,
+    },
+
+    /// A file's content is not what its format allows.
+    #[error("{}{}: {cause}", path.display(), line.map(|line| format!(", line {line}")).unwrap_or_default())]
+    #[non_exhaustive]
+    Malformed {
+        /// The file.
+        path: PathBuf,
+        /// The line, counted from 1, if the format has lines.
+        line: Option<u64>,
+        /// What is wrong there.
+        cause: String,
+    },
+}
+
+impl Error {
+    /// Names the list position of the job that failed with this error.
+    pub(crate) fn in_job(self, position: usize) -> Self {
+        Self::Job { position, cause: Box::new(self) }
+    }
+}
+
+/// Returns [`Error::InvalidInput`] with a formatted message unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::error::Error::InvalidInput(format!($($message)+)));
+        }
+    };
+}
+pub(crate) use ensure;
+
+/// Refuses a count past [`MAX_SIZE`].
+pub(crate) fn check_size(what: &'static str, size: usize) -> Result<()> {
+    if size > MAX_SIZE {
+        return Err(Error::TooLarge { what, size: size as u64, limit: MAX_SIZE as u64 });
+    }
+    Ok(())
+}
+
+/// Refuses a shape with a dimension past [`MAX_SIZE`].
+pub(crate) fn check_dimensions((rows, cols): (usize, usize)) -> Result<()> {
+    check_size("the number of rows", rows)?;
+    check_size("the number of columns", cols)
+}
+
+/// Returns [`Error::ShapeMismatch`] unless the shapes `fit`.
+pub(crate) fn check_shapes(
+    operation: &'static str,
+    left: (usize, usize),
+    right: (usize, usize),
+    fit: bool,
+    rule: &'static str,
+) -> Result<()> {
+    if fit { Ok(()) } else { Err(Error::ShapeMismatch { operation, left, right, rule }) }
+}

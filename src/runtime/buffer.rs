@@ -1,0 +1,127 @@
+//! An array on either device.
+
+use std::ops::Range;
+
+use bytemuck::Pod;
+
+use super::cuda::memory::GpuBuffer;
+use super::cuda::session::Session;
+use super::device::{Device, Kind};
+use super::host;
+use crate::error::Result;
+
+pub(crate) enum Buffer<T> {
+    Host(Vec<T>),
+    Gpu(GpuBuffer<T>),
+}
+
+impl<T> From<Vec<T>> for Buffer<T> {
+    fn from(items: Vec<T>) -> Self {
+        Self::Host(items)
+    }
+}
+
+impl<T> From<GpuBuffer<T>> for Buffer<T> {
+    fn from(buffer: GpuBuffer<T>) -> Self {
+        Self::Gpu(buffer)
+    }
+}
+
+impl<T: Pod> Buffer<T> {
+    pub(crate) fn zeros(device: &Device, len: usize) -> Result<Self> {
+        match device.0 {
+            Kind::Cpu => host::zeros(len).map(Self::Host),
+            Kind::Cuda(gpu) => Session::new(gpu)?.zeros(len).map(Self::Gpu),
+        }
+    }
+
+    pub(crate) fn from_slice(device: &Device, items: &[T]) -> Result<Self> {
+        match device.0 {
+            Kind::Cpu => host::copy(items).map(Self::Host),
+            Kind::Cuda(gpu) => Session::new(gpu)?.upload(items).map(Self::Gpu),
+        }
+    }
+
+    pub(crate) fn from_vec(device: &Device, items: Vec<T>) -> Result<Self> {
+        match device.0 {
+            Kind::Cpu => Ok(Self::Host(items)),
+            Kind::Cuda(gpu) => Session::new(gpu)?.upload_pageable(&items).map(Self::Gpu),
+        }
+    }
+
+    pub(crate) fn device(&self) -> Device {
+        match self {
+            Self::Host(_) => Device::cpu(),
+            Self::Gpu(buffer) => Device(Kind::Cuda(buffer.gpu())),
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        match self {
+            Self::Host(items) => items.len(),
+            Self::Gpu(buffer) => buffer.len(),
+        }
+    }
+
+    pub(crate) fn truncate(&mut self, len: usize) {
+        match self {
+            Self::Host(items) => items.truncate(len),
+            Self::Gpu(buffer) => buffer.truncate(len),
+        }
+    }
+
+    /// A copy of part of the array, on the host.
+    pub(crate) fn read(&self, range: Range<usize>) -> Result<Vec<T>> {
+        match self {
+            Self::Host(items) => host::copy(&items[range]),
+            Self::Gpu(buffer) => Session::new(buffer.gpu())?.download(buffer, range),
+        }
+    }
+
+    pub(crate) fn item(&self, position: usize) -> Result<T> {
+        Ok(self.read(position..position + 1)?[0])
+    }
+
+    pub(crate) fn to_vec(&self) -> Result<Vec<T>> {
+        self.read(0..self.len())
+    }
+
+    /// A copy of part of the array, on its own device.
+    pub(crate) fn slice(&self, range: Range<usize>) -> Result<Self> {
+        match self {
+            Self::Host(items) => host::copy(&items[range]).map(Self::Host),
+            Self::Gpu(buffer) => Session::new(buffer.gpu())?.slice(buffer, range).map(Self::Gpu),
+        }
+    }
+
+    /// A copy on any device.
+    pub(crate) fn to_device(&self, device: &Device) -> Result<Self> {
+        match self {
+            Self::Host(items) => Self::from_slice(device, items),
+            Self::Gpu(_) if self.device() == *device => self.slice(0..self.len()),
+            Self::Gpu(_) => Self::from_vec(device, self.to_vec()?),
+        }
+    }
+
+    // A back end sees only its own kind of buffer: each operation checks its operands' devices first.
+
+    pub(crate) fn host(&self) -> &[T] {
+        let Self::Host(items) = self else { unreachable!("a GPU buffer reached the CPU back end") };
+        items
+    }
+
+    pub(crate) fn host_mut(&mut self) -> &mut [T] {
+        let Self::Host(items) = self else { unreachable!("a GPU buffer reached the CPU back end") };
+        items
+    }
+
+    pub(crate) fn gpu(&self) -> &GpuBuffer<T> {
+        let Self::Gpu(buffer) = self else { unreachable!("a host buffer reached the CUDA back end") };
+        buffer
+    }
+
+    pub(crate) fn gpu_mut(&mut self) -> &mut GpuBuffer<T> {
+        let Self::Gpu(buffer) = self else { unreachable!("a host buffer reached the CUDA back end") };
+        buffer
+    }
+}

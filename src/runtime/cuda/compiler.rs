@@ -1,0 +1,187 @@
+//! Compiles kernels through NVRTC, with a cache on disk. Needs no GPU and no driver.
+
+use std::ffi::{CStr, CString, c_char};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io, ptr};
+
+use sparring_sys::nvrtc::{self, Nvrtc, nvrtcProgram, nvrtcResult};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::driver::output;
+use crate::error::{Error, Result};
+
+include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
+
+/// A file of `kernels/`, and the generated text that goes before it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Source {
+    pub(crate) file: &'static str,
+    pub(crate) prelude: String,
+}
+
+impl Source {
+    pub(crate) fn new(file: &'static str, prelude: impl Into<String>) -> Self {
+        Self { file, prelude: prelude.into() }
+    }
+}
+
+pub(crate) struct Compiler {
+    nvrtc: &'static Nvrtc,
+    version: (i32, i32),
+    target: String,
+    /// NVRTC is older than the GPU, so it makes PTX, which the driver finishes.
+    via_ptx: bool,
+}
+
+impl Compiler {
+    /// A compiler for GPUs of one compute capability, such as 90.
+    pub(crate) fn new(architecture: u32) -> Result<Self> {
+        let nvrtc = nvrtc::library().map_err(|error| Error::Unavailable(error.to_string()))?;
+        let mut compiler = Self { nvrtc, version: (0, 0), target: String::new(), via_ptx: false };
+        let (mut major, mut minor) = (0, 0);
+        // SAFETY: the out-pointers are valid, and the list has the length that NVRTC asked for.
+        let supported = unsafe {
+            compiler.check("nvrtcVersion", nvrtc.nvrtcVersion(&mut major, &mut minor))?;
+            let count = output(|out| {
+                compiler.check("nvrtcGetNumSupportedArchs", nvrtc.nvrtcGetNumSupportedArchs(out))
+            })?;
+            let mut supported = vec![0; count as usize];
+            compiler.check("nvrtcGetSupportedArchs", nvrtc.nvrtcGetSupportedArchs(supported.as_mut_ptr()))?;
+            supported
+        };
+        let Some(nearest) =
+            supported.into_iter().map(|known| known as u32).filter(|&known| known <= architecture).max()
+        else {
+            return Err(Error::Unavailable(format!(
+                "NVRTC {major}.{minor} no longer compiles for sm_{architecture}: install CUDA 12 \
+                 (pip install nvidia-cuda-nvrtc-cu12) and point SPARRING_CUDA_DIR at it"
+            )));
+        };
+        compiler.version = (major, minor);
+        compiler.via_ptx = nearest != architecture;
+        compiler.target = format!("-arch={}_{nearest}", if compiler.via_ptx { "compute" } else { "sm" });
+        Ok(compiler)
+    }
+
+    /// The compiled code, from the cache if it is there.
+    pub(crate) fn image(&self, source: &Source) -> Result<Vec<u8>> {
+        let key =
+            format!("{FILES_HASH} {:?} {} {} {}", self.version, self.target, source.file, source.prelude);
+        let path = cache_folder().map(|folder| folder.join(format!("{:032x}", xxh3_128(key.as_bytes()))));
+        if let Some(image) = path.as_deref().and_then(read_cached) {
+            return Ok(image);
+        }
+        log::debug!("compiling {} with {}", source.file, self.target);
+        let image = self.compile(source)?;
+        if let Some(Err(error)) = path.map(|path| write_cached(&path, &image)) {
+            log::debug!("could not cache {}: {error}", source.file);
+        }
+        Ok(image)
+    }
+
+    pub(crate) fn compile(&self, source: &Source) -> Result<Vec<u8>> {
+        let c_string = |text: &str| CString::new(text).expect("kernel text holds no zero byte");
+        let pointers = |texts: &[CString]| texts.iter().map(|text| text.as_ptr()).collect::<Vec<_>>();
+        let (_, body) = FILES.iter().find(|(name, _)| *name == source.file).expect("the file is in kernels/");
+        let (text, name) = (c_string(&format!("{}\n#line 1\n{body}", source.prelude)), c_string(source.file));
+        let (names, headers): (Vec<_>, Vec<_>) =
+            FILES.iter().map(|(name, text)| (c_string(name), c_string(text))).unzip();
+        // Unfused, a formula rounds alike wherever it is inlined, and as it does on the CPU.
+        let options = [self.target.as_str(), "-std=c++17", "-default-device", "--fmad=false"].map(c_string);
+
+        let (nvrtc, mut program) = (self.nvrtc, ptr::null_mut());
+        // SAFETY: all strings outlive the calls, each count is its array's length, and the program
+        // is destroyed once, after its last use.
+        unsafe {
+            let (count, headers, names) = (FILES.len() as i32, pointers(&headers), pointers(&names));
+            let created = nvrtc.nvrtcCreateProgram(
+                &mut program,
+                text.as_ptr(),
+                name.as_ptr(),
+                count,
+                headers.as_ptr(),
+                names.as_ptr(),
+            );
+            self.check("nvrtcCreateProgram", created)?;
+            let image = self.build(program, &pointers(&options));
+            self.check("nvrtcDestroyProgram", nvrtc.nvrtcDestroyProgram(&mut program)).and(image)
+        }
+    }
+
+    /// # Safety
+    /// The program is live, and the options are C strings.
+    unsafe fn build(&self, program: nvrtcProgram, options: &[*const c_char]) -> Result<Vec<u8>> {
+        type Get<T> = unsafe fn(&Nvrtc, nvrtcProgram, *mut T) -> nvrtcResult;
+        let fetch = |call, size: Get<usize>, content: Get<c_char>| {
+            // SAFETY: the buffer has the size that NVRTC asked for.
+            unsafe {
+                let mut bytes = vec![0u8; output(|out| self.check(call, size(self.nvrtc, program, out)))?];
+                self.check(call, content(self.nvrtc, program, bytes.as_mut_ptr().cast())).map(|()| bytes)
+            }
+        };
+        // SAFETY: as the caller promises.
+        let status =
+            unsafe { self.nvrtc.nvrtcCompileProgram(program, options.len() as i32, options.as_ptr()) };
+        if status != nvrtcResult::NVRTC_SUCCESS {
+            let log = fetch("nvrtcGetProgramLog", Nvrtc::nvrtcGetProgramLogSize, Nvrtc::nvrtcGetProgramLog)?;
+            let message = String::from_utf8_lossy(&log).trim_end_matches(['\0', '\n']).to_owned();
+            return Err(Error::Cuda { call: "nvrtcCompileProgram", status: status.0.into(), message });
+        }
+        if self.via_ptx {
+            fetch("nvrtcGetPTX", Nvrtc::nvrtcGetPTXSize, Nvrtc::nvrtcGetPTX)
+        } else {
+            fetch("nvrtcGetCUBIN", Nvrtc::nvrtcGetCUBINSize, Nvrtc::nvrtcGetCUBIN)
+        }
+    }
+
+    fn check(&self, call: &'static str, status: nvrtcResult) -> Result<()> {
+        if status == nvrtcResult::NVRTC_SUCCESS {
+            return Ok(());
+        }
+        // SAFETY: NVRTC returns a static C string for any status.
+        let message = unsafe { CStr::from_ptr(self.nvrtc.nvrtcGetErrorString(status)) };
+        Err(Error::Cuda { call, status: status.0.into(), message: message.to_string_lossy().into_owned() })
+    }
+}
+
+fn cache_folder() -> Option<PathBuf> {
+    let chosen = env::var_os("SPARRING_CACHE_DIR").filter(|folder| !folder.is_empty());
+    chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("sparring")))
+}
+
+/// A cached file is the image followed by its hash: the driver would trust a damaged image.
+fn read_cached(path: &Path) -> Option<Vec<u8>> {
+    let bytes = fs::read(path).ok()?;
+    let (image, hash) = bytes.split_last_chunk()?;
+    (xxh3_128(image) == u128::from_le_bytes(*hash)).then(|| image.to_vec())
+}
+
+fn write_cached(path: &Path, image: &[u8]) -> io::Result<()> {
+    let folder = path.parent().ok_or(io::ErrorKind::NotFound)?;
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(image)?;
+    file.write_all(&xxh3_128(image).to_le_bytes())?;
+    file.persist(path)?;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_cache_file_is_a_miss() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("new").join("entry");
+        write_cached(&path, b"machine code").unwrap();
+        assert_eq!(read_cached(&path).unwrap(), b"machine code");
+
+        let whole = fs::read(&path).unwrap();
+        for damaged in [&whole[1..], &whole[..whole.len() - 1], &[]] {
+            fs::write(&path, damaged).unwrap();
+            assert_eq!(read_cached(&path), None);
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! The functions of the CUDA driver that we call, each returning a `Result`.
+//!
+//! cudarc finds the library and gives the types. Its own wrappers are not used: they panic on a
+//! missing symbol, and hold a status in an enum, which a newer driver's code would make undefined.
+
+use std::ffi::{CStr, c_char, c_void};
+
+use cudarc::driver::sys::{
+    CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction, CUfunction_attribute,
+    CUmemPool_attribute, CUmemoryPool, CUmodule, CUstream, culib, is_culib_present,
+};
+use once_cell::sync::Lazy;
+
+use crate::error::{Error, Result};
+
+pub(crate) const OUT_OF_MEMORY: i64 = 2;
+
+/// The oldest driver we run on: CUDA 12.0.
+const OLDEST_VERSION: i32 = 12_000;
+
+/// `CUmemPoolProps`, whose fields cudarc names differently for each CUDA version.
+#[repr(C)]
+pub(crate) struct PoolProperties {
+    allocation_type: u32,
+    handle_types: u32,
+    location_type: u32,
+    location: i32,
+    reserved: [u64; 9],
+}
+
+impl PoolProperties {
+    /// Ordinary memory on one GPU, not shared with other processes.
+    pub(crate) fn on(ordinal: i32) -> Self {
+        Self { allocation_type: 1, handle_types: 0, location_type: 1, location: ordinal, reserved: [0; 9] }
+    }
+}
+
+macro_rules! driver {
+    ($($name:ident($($argument:ident: $type:ty),*);)*) => {
+        #[allow(non_snake_case)]
+        pub(crate) struct Driver {
+            describe: unsafe extern "C" fn(u32, *mut *const c_char) -> u32,
+            $($name: unsafe extern "C" fn($($type),*) -> u32,)*
+        }
+
+        #[allow(non_snake_case, clippy::too_many_arguments)]
+        impl Driver {
+            fn open() -> Result<Self, String> {
+                // SAFETY: each field's type is the function's signature in cuda.h.
+                unsafe { Ok(Self { describe: symbol("cuGetErrorString")?, $($name: symbol(stringify!($name))?,)* }) }
+            }
+
+            $(pub(crate) unsafe fn $name(&self, $($argument: $type),*) -> Result<()> {
+                // SAFETY: the caller keeps the C function's contract.
+                self.check(stringify!($name), unsafe { (self.$name)($($argument),*) })
+            })*
+        }
+    };
+}
+
+driver! {
+    cuInit(flags: u32);
+    cuDriverGetVersion(version: *mut i32);
+    cuDeviceGetCount(count: *mut i32);
+    cuDeviceGet(device: *mut CUdevice, ordinal: i32);
+    cuDeviceGetName(name: *mut c_char, length: i32, device: CUdevice);
+    cuDeviceTotalMem_v2(bytes: *mut usize, device: CUdevice);
+    cuDeviceGetAttribute(value: *mut i32, attribute: CUdevice_attribute, device: CUdevice);
+    cuDevicePrimaryCtxRetain(context: *mut CUcontext, device: CUdevice);
+    cuCtxSetCurrent(context: CUcontext);
+
+    cuStreamCreate(stream: *mut CUstream, flags: u32);
+    cuStreamSynchronize(stream: CUstream);
+    cuStreamWaitEvent(stream: CUstream, event: CUevent, flags: u32);
+    cuEventCreate(event: *mut CUevent, flags: u32);
+    cuEventRecord(event: CUevent, stream: CUstream);
+
+    cuMemPoolCreate(pool: *mut CUmemoryPool, properties: *const PoolProperties);
+    cuMemPoolSetAttribute(pool: CUmemoryPool, attribute: CUmemPool_attribute, value: *mut c_void);
+    cuMemPoolTrimTo(pool: CUmemoryPool, keep: usize);
+    cuMemAllocFromPoolAsync(address: *mut CUdeviceptr, bytes: usize, pool: CUmemoryPool, stream: CUstream);
+    cuMemFreeAsync(address: CUdeviceptr, stream: CUstream);
+    cuMemAlloc_v2(address: *mut CUdeviceptr, bytes: usize);
+    cuMemFree_v2(address: CUdeviceptr);
+    cuMemsetD8Async(to: CUdeviceptr, byte: u8, bytes: usize, stream: CUstream);
+    cuMemcpyHtoDAsync_v2(to: CUdeviceptr, from: *const c_void, bytes: usize, stream: CUstream);
+    cuMemcpyDtoHAsync_v2(to: *mut c_void, from: CUdeviceptr, bytes: usize, stream: CUstream);
+    cuMemcpyDtoDAsync_v2(to: CUdeviceptr, from: CUdeviceptr, bytes: usize, stream: CUstream);
+
+    cuModuleLoadData(module: *mut CUmodule, image: *const c_void);
+    cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char);
+    cuFuncSetAttribute(function: CUfunction, attribute: CUfunction_attribute, value: i32);
+    cuLaunchKernel(
+        function: CUfunction, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
+        shared_bytes: u32, stream: CUstream, arguments: *mut *mut c_void, extra: *mut *mut c_void
+    );
+}
+
+/// # Safety
+/// The driver is present, and `F` is the named function's type.
+unsafe fn symbol<F: Copy>(name: &str) -> Result<F, String> {
+    // SAFETY: as the caller promises; cudarc never unloads the library.
+    let found = unsafe { culib().get::<F>(name.as_bytes()) };
+    found.map(|function| *function).map_err(|_| format!("the NVIDIA driver lacks {name}"))
+}
+
+/// Returns what a C function stores through its out-pointer. `T` is an integer or a pointer.
+pub(crate) fn output<T: Default>(call: impl FnOnce(*mut T) -> Result<()>) -> Result<T> {
+    let mut value = T::default();
+    call(&mut value).map(|()| value)
+}
+
+impl Driver {
+    /// Whether a driver is installed, working or not.
+    pub(crate) fn is_installed() -> bool {
+        // SAFETY: opening the driver's library runs only its own initialisers.
+        static INSTALLED: Lazy<bool> = Lazy::new(|| unsafe { is_culib_present() });
+        *INSTALLED
+    }
+
+    /// The driver, loaded and started on first use.
+    pub(crate) fn get() -> Result<&'static Self> {
+        static DRIVER: Lazy<Result<Driver, String>> = Lazy::new(Driver::start);
+        DRIVER.as_ref().map_err(|cause| {
+            Error::Unavailable(format!("{cause}; a GPU needs NVIDIA's driver, version 525 or later"))
+        })
+    }
+
+    fn start() -> Result<Self, String> {
+        if !Self::is_installed() {
+            return Err("no NVIDIA driver found (tried libcuda.so.1 and nvcuda.dll)".into());
+        }
+        let driver = Self::open()?;
+        // SAFETY: the flags must be 0, and the out-pointer is valid.
+        let version = unsafe { driver.cuInit(0).and_then(|()| output(|out| driver.cuDriverGetVersion(out))) };
+        match version.map_err(|error| error.to_string())? {
+            OLDEST_VERSION.. => Ok(driver),
+            old => Err(format!("the driver supports only CUDA {}.{}", old / 1000, old % 1000 / 10)),
+        }
+    }
+
+    fn check(&self, call: &'static str, status: u32) -> Result<()> {
+        if status == 0 {
+            return Ok(());
+        }
+        let mut text = std::ptr::null();
+        // SAFETY: on success the driver points `text` at a static C string.
+        let known = unsafe { ((self.describe)(status, &mut text) == 0).then(|| CStr::from_ptr(text)) };
+        let message = known.unwrap_or(c"unknown status").to_string_lossy().into_owned();
+        Err(Error::Cuda { call, status: status.into(), message })
+    }
+}

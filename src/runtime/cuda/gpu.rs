@@ -1,0 +1,219 @@
+//! One GPU: its context, limits, streams and memory pool. A process opens each once and keeps it.
+
+use std::cell::Cell;
+use std::ffi::CStr;
+use std::fmt;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use cudarc::driver::sys::CUdevice_attribute::*;
+use cudarc::driver::sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+use cudarc::driver::sys::{CUcontext, CUdeviceptr, CUmemoryPool};
+use once_cell::sync::OnceCell;
+
+use super::compiler::Compiler;
+use super::driver::{Driver, OUT_OF_MEMORY, PoolProperties, output};
+use super::program::Programs;
+use super::stream::{STREAMS, Stream};
+use crate::error::{Error, Result};
+use crate::runtime::host::lock;
+
+/// The kernels use warp intrinsics that came with Volta.
+const OLDEST_ARCHITECTURE: u32 = 70;
+
+/// The pool keeps freed memory for reuse up to this fraction of the card, and gives the rest back.
+const KEPT_FRACTION: usize = 8;
+
+pub(crate) struct Gpu {
+    pub(crate) driver: &'static Driver,
+    pub(crate) ordinal: usize,
+    pub(crate) name: String,
+    /// The compute capability, as 90 for 9.0.
+    pub(crate) architecture: u32,
+    pub(crate) total_bytes: usize,
+    pub(crate) multiprocessors: usize,
+    pub(crate) bytes_in_use: AtomicUsize,
+    pub(crate) peak_bytes: AtomicUsize,
+    pub(super) programs: Programs,
+    context: CUcontext,
+    /// Some virtual GPUs have no stream-ordered allocator.
+    pool: Option<CUmemoryPool>,
+    streams: [OnceCell<Stream>; STREAMS],
+}
+
+// SAFETY: a context and a pool may be used from any thread.
+unsafe impl Send for Gpu {}
+// SAFETY: as above; the other fields are `Sync`.
+unsafe impl Sync for Gpu {}
+
+thread_local! {
+    /// The GPU and the stream of the concurrent job that this thread is running.
+    static JOB: Cell<Option<(usize, &'static Stream)>> = const { Cell::new(None) };
+}
+
+impl Gpu {
+    pub(crate) fn count() -> Result<usize> {
+        let driver = Driver::get()?;
+        // SAFETY: the out-pointer is valid.
+        Ok(output(|out| unsafe { driver.cuDeviceGetCount(out) })? as usize)
+    }
+
+    pub(crate) fn get(ordinal: usize) -> Result<&'static Self> {
+        static OPENED: Mutex<Vec<&'static Gpu>> = Mutex::new(Vec::new());
+        let mut opened = lock(&OPENED);
+        if let Some(gpu) = opened.iter().find(|gpu| gpu.ordinal == ordinal) {
+            return Ok(gpu);
+        }
+        let gpu = Box::leak(Box::new(Self::open(ordinal)?));
+        opened.push(gpu);
+        Ok(gpu)
+    }
+
+    fn open(ordinal: usize) -> Result<Self> {
+        let (driver, count) = (Driver::get()?, Self::count()?);
+        if ordinal >= count {
+            let cause = format!("there is no GPU {ordinal}: the driver sees {count}, counted from 0");
+            return Err(Error::Unavailable(cause));
+        }
+        // SAFETY: every out-pointer is valid, the name's buffer has the stated length and keeps a
+        // last zero, and the release threshold is a 64-bit integer.
+        unsafe {
+            let device = output(|out| driver.cuDeviceGet(out, ordinal as i32))?;
+            let attribute = |which| output(|out| driver.cuDeviceGetAttribute(out, which, device));
+            let mut name = [0; 257];
+            driver.cuDeviceGetName(name.as_mut_ptr(), 256, device)?;
+            let name = CStr::from_ptr(name.as_ptr()).to_string_lossy().into_owned();
+
+            let major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+            let minor = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+            let architecture = (10 * major + minor) as u32;
+            if architecture < OLDEST_ARCHITECTURE {
+                let cause = format!("{name} has compute capability {major}.{minor}; 7.0 or later is needed");
+                return Err(Error::Unavailable(cause));
+            }
+            let programs = Programs::new(driver, Compiler::new(architecture)?);
+
+            let context = output(|out| driver.cuDevicePrimaryCtxRetain(out, device))?;
+            driver.cuCtxSetCurrent(context)?;
+            let total_bytes = output(|out| driver.cuDeviceTotalMem_v2(out, device))?;
+            let mut pool = None;
+            if attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0 {
+                let own = output(|out| driver.cuMemPoolCreate(out, &PoolProperties::on(device)))?;
+                let mut kept = (total_bytes / KEPT_FRACTION) as u64;
+                driver.cuMemPoolSetAttribute(
+                    own,
+                    CU_MEMPOOL_ATTR_RELEASE_THRESHOLD,
+                    (&raw mut kept).cast(),
+                )?;
+                pool = Some(own);
+            }
+            Ok(Self {
+                driver,
+                ordinal,
+                name,
+                architecture,
+                total_bytes,
+                multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
+                bytes_in_use: AtomicUsize::new(0),
+                peak_bytes: AtomicUsize::new(0),
+                programs,
+                context,
+                pool,
+                streams: Default::default(),
+            })
+        }
+    }
+
+    /// Makes this GPU's context the thread's current one.
+    pub(crate) fn bind(&self) -> Result<()> {
+        // SAFETY: the context is never released.
+        unsafe { self.driver.cuCtxSetCurrent(self.context) }
+    }
+
+    /// Stream 0 is the main one; the others are the pool.
+    pub(crate) fn stream(&self, number: usize) -> Result<&Stream> {
+        self.bind()?;
+        self.streams[number].get_or_try_init(|| Stream::new(self.driver, number))
+    }
+
+    /// The stream that this thread's operations go to. Binds the context.
+    pub(crate) fn current_stream(&'static self) -> Result<&'static Stream> {
+        match JOB.get() {
+            Some((ordinal, stream)) if ordinal == self.ordinal => self.bind().map(|()| stream),
+            _ => self.stream(0),
+        }
+    }
+
+    /// Runs `job` with this thread's operations going to `stream`.
+    pub(crate) fn on_stream<R>(&self, stream: &'static Stream, job: impl FnOnce() -> R) -> R {
+        struct Restore(Option<(usize, &'static Stream)>);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                JOB.set(self.0);
+            }
+        }
+        let _restore = Restore(JOB.replace(Some((self.ordinal, stream))));
+        job()
+    }
+
+    /// Blocks until all of our streams are idle.
+    pub(crate) fn synchronize(&self) -> Result<()> {
+        self.bind()?;
+        self.streams.iter().filter_map(OnceCell::get).try_for_each(Stream::synchronize)
+    }
+
+    /// Memory that work enqueued on `stream` from now on may use. `bytes` is not 0.
+    pub(super) fn allocate(&self, bytes: u128, stream: &Stream) -> Result<CUdeviceptr> {
+        let full = || Error::OutOfMemory { device: self.to_string(), bytes };
+        if bytes > self.total_bytes as u128 {
+            return Err(full());
+        }
+        let bytes = bytes as usize;
+        let attempt = || {
+            // SAFETY: the out-pointer is valid; the pool and the stream live for ever.
+            let outcome = output(|out| unsafe {
+                match self.pool {
+                    Some(pool) => self.driver.cuMemAllocFromPoolAsync(out, bytes, pool, stream.raw()),
+                    None => self.driver.cuMemAlloc_v2(out, bytes),
+                }
+            });
+            match outcome {
+                Err(Error::Cuda { status: OUT_OF_MEMORY, .. }) => Ok(None),
+                outcome => outcome.map(Some),
+            }
+        };
+        let address = match attempt()? {
+            Some(address) => address,
+            None => self.release_spare_memory().and_then(|()| attempt())?.ok_or_else(full)?,
+        };
+        let in_use = self.bytes_in_use.fetch_add(bytes, Ordering::Relaxed) + bytes;
+        self.peak_bytes.fetch_max(in_use, Ordering::Relaxed);
+        Ok(address)
+    }
+
+    /// Lets pending frees finish, and hands what the pool keeps back to the driver.
+    fn release_spare_memory(&self) -> Result<()> {
+        self.synchronize()?;
+        // SAFETY: the pool lives for ever, and trimming leaves live allocations alone.
+        self.pool.map_or(Ok(()), |pool| unsafe { self.driver.cuMemPoolTrimTo(pool, 0) })
+    }
+
+    /// # Safety
+    /// `allocate` gave this memory, and `stream` runs after every use of it.
+    pub(super) unsafe fn free(&self, address: CUdeviceptr, bytes: usize, stream: &Stream) -> Result<()> {
+        self.bytes_in_use.fetch_sub(bytes, Ordering::Relaxed);
+        // SAFETY: as the caller promises.
+        unsafe {
+            match self.pool {
+                Some(_) => self.driver.cuMemFreeAsync(address, stream.raw()),
+                None => stream.synchronize().and_then(|()| self.driver.cuMemFree_v2(address)),
+            }
+        }
+    }
+}
+
+impl fmt::Display for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "cuda:{}", self.ordinal)
+    }
+}

@@ -1,0 +1,79 @@
+//! Compiled kernels that are loaded on a GPU. They stay loaded until the process ends.
+
+use std::collections::HashMap;
+use std::ffi::CStr;
+use std::sync::Mutex;
+
+use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+use cudarc::driver::sys::{CUfunction, CUmodule};
+use once_cell::sync::OnceCell;
+
+use super::compiler::{Compiler, Source};
+use super::driver::{Driver, output};
+use crate::error::Result;
+use crate::runtime::host::lock;
+
+/// The programs of one GPU, by their text.
+pub(super) struct Programs {
+    driver: &'static Driver,
+    compiler: Compiler,
+    loaded: Mutex<HashMap<Source, &'static OnceCell<Program>>>,
+}
+
+impl Programs {
+    pub(super) fn new(driver: &'static Driver, compiler: Compiler) -> Self {
+        Self { driver, compiler, loaded: Mutex::default() }
+    }
+
+    /// Compiles on first use. Threads wait only for the program that they need themselves.
+    /// The GPU's context is current.
+    pub(super) fn get(&self, source: &Source) -> Result<&'static Program> {
+        let cell = {
+            let mut loaded = lock(&self.loaded);
+            let known = loaded.get(source).copied();
+            known.unwrap_or_else(|| *loaded.entry(source.clone()).or_insert(Box::leak(Box::default())))
+        };
+        cell.get_or_try_init(|| {
+            let image = self.compiler.image(source)?;
+            // SAFETY: the image is whole: NVRTC just made it, or its hash was checked.
+            let module = output(|out| unsafe { self.driver.cuModuleLoadData(out, image.as_ptr().cast()) })?;
+            Ok(Program { driver: self.driver, module, kernels: Mutex::default() })
+        })
+    }
+}
+
+/// The kernels of one [`Source`].
+pub(crate) struct Program {
+    driver: &'static Driver,
+    module: CUmodule,
+    /// Each kernel that was launched, with the most dynamic shared memory that it is allowed.
+    kernels: Mutex<HashMap<&'static CStr, (CUfunction, usize)>>,
+}
+
+// SAFETY: a module and its functions may be used from any thread.
+unsafe impl Send for Program {}
+// SAFETY: as above; the table is behind a lock.
+unsafe impl Sync for Program {}
+
+impl Program {
+    /// The named kernel, allowed at least `shared_bytes` of dynamic shared memory.
+    pub(super) fn kernel(&self, name: &'static CStr, shared_bytes: usize) -> Result<CUfunction> {
+        let mut kernels = lock(&self.kernels);
+        let (function, mut allowed) = match kernels.get(name) {
+            Some(&known) => known,
+            // SAFETY: the module is loaded, and the out-pointer valid.
+            None => (
+                output(|out| unsafe { self.driver.cuModuleGetFunction(out, self.module, name.as_ptr()) })?,
+                0,
+            ),
+        };
+        if shared_bytes > allowed {
+            let attribute = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            // SAFETY: the function is loaded; the driver refuses a size that the GPU lacks.
+            unsafe { self.driver.cuFuncSetAttribute(function, attribute, shared_bytes as i32)? };
+            allowed = shared_bytes;
+        }
+        kernels.insert(name, (function, allowed));
+        Ok(function)
+    }
+}

@@ -1,0 +1,133 @@
+//! One operation's use of a GPU: allocation and copies, all on one stream.
+
+use std::any::Any;
+use std::ops::Range;
+
+use bytemuck::Pod;
+use cudarc::driver::sys::CUstream;
+
+use super::gpu::Gpu;
+use super::memory::{GpuBuffer, Ptr};
+use super::stream::Ticket;
+use crate::error::Result;
+use crate::runtime::host;
+
+/// An operation in progress on the thread's current stream. Every pointer that it hands out is for
+/// work that is enqueued before the session ends.
+pub(crate) struct Session {
+    pub(crate) gpu: &'static Gpu,
+    ticket: Ticket,
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.ticket.stream.close_ticket(self.ticket);
+    }
+}
+
+impl Session {
+    pub(crate) fn new(gpu: &'static Gpu) -> Result<Self> {
+        Ok(Self { gpu, ticket: gpu.current_stream()?.open_ticket() })
+    }
+
+    pub(crate) fn stream(&self) -> CUstream {
+        self.ticket.stream.raw()
+    }
+
+    /// A pointer to read through, valid after the buffer's last write.
+    pub(crate) fn read<'a, T: Pod>(&'a self, buffer: &'a GpuBuffer<T>) -> Result<Ptr<'a, T>> {
+        buffer.read(self.ticket)
+    }
+
+    /// A pointer to write through, valid after every earlier use of the buffer.
+    pub(crate) fn write<'a, T: Pod>(&'a self, buffer: &'a mut GpuBuffer<T>) -> Result<Ptr<'a, T>> {
+        buffer.write(self.ticket)
+    }
+
+    /// An array of arbitrary content.
+    pub(crate) fn alloc<T: Pod>(&self, len: usize) -> Result<GpuBuffer<T>> {
+        GpuBuffer::new(self.gpu, len, self.ticket)
+    }
+
+    pub(crate) fn zeros<T: Pod>(&self, len: usize) -> Result<GpuBuffer<T>> {
+        let mut buffer = self.alloc(len)?;
+        self.fill_bytes(&mut buffer, 0).map(|()| buffer)
+    }
+
+    pub(crate) fn fill_bytes<T: Pod>(&self, buffer: &mut GpuBuffer<T>, byte: u8) -> Result<()> {
+        let bytes = buffer.len() * size_of::<T>();
+        // SAFETY: the buffer has that many bytes, and any bytes are a `Pod`.
+        unsafe { self.gpu.driver.cuMemsetD8Async(self.write(buffer)?.address(), byte, bytes, self.stream()) }
+    }
+
+    pub(crate) fn upload<T: Pod>(&self, items: &[T]) -> Result<GpuBuffer<T>> {
+        // The driver copies pageable memory before it returns, but the caller's may be page-locked.
+        let buffer = self.upload_pageable(items)?;
+        self.ticket.stream.synchronize().map(|()| buffer)
+    }
+
+    /// Uploads without waiting for the stream. `items` is in memory that the library allocated.
+    pub(crate) fn upload_pageable<T: Pod>(&self, items: &[T]) -> Result<GpuBuffer<T>> {
+        let mut buffer = self.alloc(items.len())?;
+        let (to, from) = (self.write(&mut buffer)?.address(), items.as_ptr().cast());
+        if !items.is_empty() {
+            // SAFETY: both sides have that many bytes, and the driver has read `items` when it returns.
+            unsafe { self.gpu.driver.cuMemcpyHtoDAsync_v2(to, from, size_of_val(items), self.stream())? };
+        }
+        Ok(buffer)
+    }
+
+    /// Blocks until the items are on the host.
+    pub(crate) fn download<T: Pod>(&self, buffer: &GpuBuffer<T>, range: Range<usize>) -> Result<Vec<T>> {
+        assert!(range.end <= buffer.len(), "a download stays inside its buffer");
+        let mut items = host::zeros::<T>(range.len())?;
+        if !items.is_empty() {
+            let (from, bytes) = (self.read(buffer)?.skip(range.start).address(), size_of_val(&items[..]));
+            // SAFETY: both sides have that many bytes, and `items` outlives the wait for the copy.
+            unsafe {
+                self.gpu.driver.cuMemcpyDtoHAsync_v2(items.as_mut_ptr().cast(), from, bytes, self.stream())?
+            };
+            self.ticket.stream.synchronize()?;
+        }
+        Ok(items)
+    }
+
+    /// Blocks until one item is on the host.
+    pub(crate) fn item<T: Pod>(&self, buffer: &GpuBuffer<T>, position: usize) -> Result<T> {
+        Ok(self.download(buffer, position..position + 1)?[0])
+    }
+
+    /// A copy of part of a buffer.
+    pub(crate) fn slice<T: Pod>(&self, buffer: &GpuBuffer<T>, range: Range<usize>) -> Result<GpuBuffer<T>> {
+        let mut part = self.alloc(range.len())?;
+        self.copy(buffer, range, &mut part, 0).map(|()| part)
+    }
+
+    /// Copies `from[range]` over the items of `to` that start at `at`.
+    pub(crate) fn copy<T: Pod>(
+        &self,
+        from: &GpuBuffer<T>,
+        range: Range<usize>,
+        to: &mut GpuBuffer<T>,
+        at: usize,
+    ) -> Result<()> {
+        assert!(range.end <= from.len() && at + range.len() <= to.len(), "a copy stays inside its buffers");
+        if range.is_empty() {
+            return Ok(());
+        }
+        let (from, to) = (self.read(from)?.skip(range.start).address(), self.write(to)?.skip(at).address());
+        // SAFETY: both ranges were just checked, and the borrows keep the buffers apart.
+        unsafe { self.gpu.driver.cuMemcpyDtoDAsync_v2(to, from, range.len() * size_of::<T>(), self.stream()) }
+    }
+
+    /// Lends `job` an idle `R` of this stream, such as a library handle, or else a new one.
+    /// If the job fails, the `R` is thrown away.
+    #[allow(dead_code)]
+    pub(crate) fn borrow<R: Any + Send, O>(
+        &self,
+        create: impl FnOnce() -> Result<R>,
+        job: impl FnOnce(&mut R) -> Result<O>,
+    ) -> Result<O> {
+        self.ticket.stream.idle.borrow(|_| true, create, job)
+    }
+}

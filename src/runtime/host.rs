@@ -1,0 +1,45 @@
+//! Host memory and locks that do not panic.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use bytemuck::Pod;
+use rayon::prelude::*;
+
+use crate::error::{Error, Result};
+
+/// Locks a mutex whose content is valid at every step, so that a panic elsewhere cannot spoil it.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(crate) fn out_of_memory<T>(len: usize) -> Error {
+    Error::OutOfMemory { device: "cpu".into(), bytes: len as u128 * size_of::<T>() as u128 }
+}
+
+/// A vector of zeros, whose pages the system maps on first use.
+pub(crate) fn zeros<T: Pod>(len: usize) -> Result<Vec<T>> {
+    bytemuck::allocation::try_zeroed_vec(len).map_err(|()| out_of_memory::<T>(len))
+}
+
+/// An empty vector with room for `len` items.
+pub(crate) fn with_capacity<T>(len: usize) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    items.try_reserve_exact(len).map_err(|_| out_of_memory::<T>(len))?;
+    Ok(items)
+}
+
+pub(crate) fn copy<T: Copy>(items: &[T]) -> Result<Vec<T>> {
+    let mut copy = with_capacity(items.len())?;
+    copy.extend_from_slice(items);
+    Ok(copy)
+}
+
+/// Fewer cheap items than this are not worth another thread.
+pub(crate) const GRAIN: usize = 1 << 14;
+
+/// `item(0), item(1), ...`, computed in parallel. Each is cheap.
+pub(crate) fn tabulate<T: Send>(len: usize, item: impl Fn(usize) -> T + Sync + Send) -> Result<Vec<T>> {
+    let mut items = with_capacity(len)?;
+    items.par_extend((0..len).into_par_iter().with_min_len(GRAIN).map(item));
+    Ok(items)
+}
