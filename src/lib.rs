@@ -1,1 +1,26 @@
-//! Safe GPU sparse linear algebra.
+//! Safe GPU sparse linear algebra, with exact distances and nearest neighbors between sparse rows.
+
+mod algebra;
+mod backend;
+mod data;
+mod error;
+#[cfg(feature = "io")]
+pub mod io;
+mod ops;
+mod runtime;
+mod scalar;
+
+pub use algebra::number::{Number, Real};
+pub use data::compressed::{Csc, Csr};
+pub use data::coo::Coo;
+pub use data::dense::DenseMatrix;
+pub use data::host::{HostCompressed, HostCoo, HostPattern, HostSparseVector};
+pub use data::pattern::Pattern;
+pub use data::vector::{DenseVector, SparseVector};
+pub use data::view::{DenseView, DenseViewMut};
+pub use error::{Error, Result};
+pub use num_complex::{Complex32, Complex64};
+pub use runtime::device::{Device, GpuProperties};
+pub use scalar::{Index, Scalar};
+/// The raw bindings to cuSPARSE, cuBLAS and NVRTC.
+pub use sparring_sys as sys;

@@ -1,0 +1,132 @@
+//! The primitives of [`Structure`]. Each takes time linear in its input and output.
+
+use rayon::prelude::*;
+
+use super::Cpu;
+use crate::backend::structure::{Indices, Sorted, Structure, key_bits};
+use crate::data::view::{DenseView, DenseViewMut};
+use crate::error::Result;
+use crate::runtime::buffer::Buffer;
+use crate::runtime::host::{self, GRAIN};
+use crate::scalar::Scalar;
+
+/// A pass of the radix sort writes to this many bits' worth of places, whose ends stay in the cache.
+const DIGIT_BITS: u32 = 11;
+
+/// Dense copies go by squares of this side, so that both sides stay in the cache.
+const SQUARE: usize = 32;
+
+impl Structure for Cpu {
+    fn expand(&self, offsets: &Indices, entries: usize) -> Result<Indices> {
+        let mut rows = host::with_capacity(entries)?;
+        for (row, &end) in offsets.host()[1..].iter().enumerate() {
+            rows.resize(end as usize, row as u32);
+        }
+        Ok(rows.into())
+    }
+
+    fn compress(&self, rows: &Indices, count: usize) -> Result<Indices> {
+        let mut offsets = host::with_capacity(count + 1)?;
+        for (position, &row) in rows.host().iter().enumerate() {
+            offsets.resize(row as usize + 1, position as u32);
+        }
+        offsets.resize(count + 1, rows.len() as u32);
+        Ok(offsets.into())
+    }
+
+    fn shift_down(&self, mut offsets: Indices, amount: usize) -> Result<Indices> {
+        offsets.host_mut().iter_mut().for_each(|offset| *offset -= amount as u32);
+        Ok(offsets)
+    }
+
+    fn sort(&self, keys: &Indices, bound: usize) -> Result<Sorted> {
+        let pairs = sort_with_positions(keys.host(), bound)?;
+        let part = |part: usize| host::tabulate(pairs.len(), |at| pairs[at][part]).map(Buffer::from);
+        Ok(Sorted { keys: part(0)?, order: part(1)? })
+    }
+
+    fn is_canonical(&self, rows: &Indices, cols: &Indices) -> Result<bool> {
+        let (rows, cols) = (rows.host(), cols.host());
+        let rises = |at: usize| (rows[at - 1], cols[at - 1]) < (rows[at], cols[at]);
+        Ok((1..rows.len()).into_par_iter().with_min_len(GRAIN).all(rises))
+    }
+
+    fn find_runs(&self, rows: &Indices, cols: &Indices) -> Result<Indices> {
+        let (rows, cols) = (rows.host(), cols.host());
+        let starts_run = |&at: &usize| at == 0 || (rows[at - 1], cols[at - 1]) != (rows[at], cols[at]);
+        let mut starts = host::with_capacity(rows.len() + 1)?;
+        starts.extend((0..rows.len()).filter(starts_run).chain([rows.len()]).map(|at| at as u32));
+        Ok(starts.into())
+    }
+
+    fn gather_indices(&self, items: &Indices, positions: &Indices) -> Result<Indices> {
+        gather(items.host(), positions.host())
+    }
+
+    fn gather<T: Scalar>(&self, values: &Buffer<T>, positions: &Indices) -> Result<Buffer<T>> {
+        gather(values.host(), positions.host())
+    }
+
+    fn sum_runs<T: Scalar>(&self, values: &Buffer<T>, starts: &Indices) -> Result<Buffer<T>> {
+        let (values, starts) = (values.host(), starts.host());
+        let sum = |run: usize| {
+            let run = &values[starts[run] as usize..starts[run + 1] as usize];
+            run[1..].iter().fold(run[0], |sum, &value| sum + value)
+        };
+        host::tabulate(starts.len() - 1, sum).map(Buffer::from)
+    }
+
+    fn scatter<T: Scalar>(
+        &self,
+        rows: &Indices,
+        cols: &Indices,
+        values: &Buffer<T>,
+        to: DenseViewMut<T>,
+    ) -> Result<()> {
+        let cells = to.cells.host_mut();
+        for ((&row, &col), &value) in rows.host().iter().zip(cols.host()).zip(values.host()) {
+            cells[to.window.position(row as usize, col as usize)] = value;
+        }
+        Ok(())
+    }
+
+    fn copy_matrix<T: Scalar>(&self, from: DenseView<T>, to: DenseViewMut<T>) -> Result<()> {
+        let (source, target, (rows, cols)) = (from.cells.host(), to.cells.host_mut(), from.shape());
+        for top in (0..rows).step_by(SQUARE) {
+            for left in (0..cols).step_by(SQUARE) {
+                for row in top..rows.min(top + SQUARE) {
+                    for col in left..cols.min(left + SQUARE) {
+                        target[to.window.position(row, col)] = source[from.window.position(row, col)];
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn gather<T: Copy + Send + Sync>(items: &[T], positions: &[u32]) -> Result<Buffer<T>> {
+    host::tabulate(positions.len(), |at| items[positions[at] as usize]).map(Buffer::from)
+}
+
+/// `[key, position]` for each key below `bound`, stably sorted by a radix sort.
+pub(super) fn sort_with_positions(keys: &[u32], bound: usize) -> Result<Vec<[u32; 2]>> {
+    let mut pairs = host::tabulate(keys.len(), |at| [keys[at], at as u32])?;
+    if keys.is_sorted() {
+        return Ok(pairs);
+    }
+    let mut next = host::zeros(keys.len())?;
+    for shift in (0..key_bits(bound)).step_by(DIGIT_BITS as usize) {
+        let digit = |[key, _]: [u32; 2]| (key >> shift) as usize % (1 << DIGIT_BITS);
+        let mut places = [0u32; 1 << DIGIT_BITS];
+        pairs.iter().for_each(|&pair| places[digit(pair)] += 1);
+        places.iter_mut().fold(0, |start, place| start + std::mem::replace(place, start));
+        for &pair in &pairs {
+            let place = &mut places[digit(pair)];
+            next[*place as usize] = pair;
+            *place += 1;
+        }
+        std::mem::swap(&mut pairs, &mut next);
+    }
+    Ok(pairs)
+}

@@ -1,0 +1,45 @@
+//! Every kernel file with each prelude that it is used with, so that they compile without a GPU.
+
+use num_complex::{Complex32, Complex64};
+use rayon::prelude::*;
+
+use super::{primitives, structure};
+use crate::runtime::cuda::compiler::{Compiler, FILES, Source};
+use crate::scalar::Scalar;
+
+fn for_any_scalar<T: Scalar>() -> Vec<Source> {
+    vec![structure::values_source::<T>()]
+}
+
+fn sources() -> Vec<Source> {
+    [
+        vec![primitives::source(), structure::source(), structure::indices_source()],
+        for_any_scalar::<f32>(),
+        for_any_scalar::<f64>(),
+        for_any_scalar::<Complex32>(),
+        for_any_scalar::<Complex64>(),
+    ]
+    .concat()
+}
+
+#[test]
+fn the_catalog_lists_every_kernel_file() {
+    let sources = sources();
+    for (name, _) in FILES.iter().filter(|(name, _)| name.ends_with(".cu")) {
+        assert!(sources.iter().any(|source| source.file == *name), "{name} is not listed");
+    }
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn every_kernel_compiles() {
+    for architecture in [80, 90] {
+        let compiler = Compiler::new(architecture).unwrap();
+        sources().par_iter().for_each(|source| match compiler.compile(source) {
+            Ok(image) => assert!(!image.is_empty(), "{} gave no code", source.file),
+            Err(error) => {
+                panic!("{} for sm_{architecture}: {error}\nafter:\n{}", source.file, source.prelude)
+            }
+        });
+    }
+}

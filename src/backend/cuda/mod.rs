@@ -1,0 +1,16 @@
+//! The CUDA back end: each trait is implemented for a [`Session`](crate::runtime::cuda::session::Session).
+
+#[cfg(test)]
+mod catalog;
+mod primitives;
+mod structure;
+mod tuning;
+mod views;
+
+use crate::runtime::cuda::compiler::Source;
+use crate::scalar::Scalar;
+
+/// A kernel file for values of one type, which it knows as `Value`, after some generated text.
+fn typed_source<T: Scalar>(file: &'static str, generated: &str) -> Source {
+    Source::new(file, format!("#include \"lib/complex.cuh\"\ntypedef {} Value;\n{generated}", T::CUDA_TYPE))
+}

@@ -1,0 +1,95 @@
+//! The library's storage as kernel arguments: twins of the structs in `kernels/lib/`.
+#![allow(dead_code)]
+
+use crate::data::compressed::Compressed;
+use crate::data::pattern::Pattern;
+use crate::data::view::{DenseView, DenseViewMut, Window};
+use crate::error::Result;
+use crate::runtime::cuda::launch::Argument;
+use crate::runtime::cuda::memory::Ptr;
+use crate::runtime::cuda::session::Session;
+use crate::scalar::Scalar;
+
+/// `Pattern` of `sparse.cuh`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct RawPattern<'a> {
+    offsets: Ptr<'a, u32>,
+    indices: Ptr<'a, u32>,
+    rows: u32,
+    cols: u32,
+}
+
+impl<'a> Argument<'a> for &'a Pattern {
+    type Raw = RawPattern<'a>;
+
+    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
+        let (offsets, indices) = (session.read(self.offsets().gpu())?, session.read(self.indices().gpu())?);
+        Ok(RawPattern { offsets, indices, rows: self.rows() as u32, cols: self.cols() as u32 })
+    }
+}
+
+/// An absent pattern has null pointers.
+impl<'a> Argument<'a> for Option<&'a Pattern> {
+    type Raw = RawPattern<'a>;
+
+    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
+        let absent = RawPattern { offsets: Ptr::NULL, indices: Ptr::NULL, rows: 0, cols: 0 };
+        self.map_or(Ok(absent), |pattern| pattern.lower(session))
+    }
+}
+
+/// `Compressed<T>` of `sparse.cuh`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct RawCompressed<'a, T> {
+    pattern: RawPattern<'a>,
+    values: Ptr<'a, T>,
+}
+
+impl<'a, T: Scalar> Argument<'a> for &'a Compressed<T> {
+    type Raw = RawCompressed<'a, T>;
+
+    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
+        Ok(RawCompressed { pattern: self.pattern.lower(session)?, values: session.read(self.values.gpu())? })
+    }
+}
+
+/// `Strided<T>` of `strided.cuh`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct RawStrided<'a, T> {
+    cells: Ptr<'a, T>,
+    row_stride: u64,
+    col_stride: u64,
+    rows: u32,
+    cols: u32,
+}
+
+impl<'a, T> RawStrided<'a, T> {
+    fn new(cells: Ptr<'a, T>, window: Window) -> Self {
+        Self {
+            cells: cells.skip(window.start),
+            row_stride: window.row_stride as u64,
+            col_stride: window.col_stride as u64,
+            rows: window.rows as u32,
+            cols: window.cols as u32,
+        }
+    }
+}
+
+impl<'a, T: Scalar> Argument<'a> for DenseView<'a, T> {
+    type Raw = RawStrided<'a, T>;
+
+    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
+        Ok(RawStrided::new(session.read(self.cells.gpu())?, self.window))
+    }
+}
+
+impl<'a, T: Scalar> Argument<'a> for DenseViewMut<'a, T> {
+    type Raw = RawStrided<'a, T>;
+
+    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
+        Ok(RawStrided::new(session.write(self.cells.gpu_mut())?, self.window))
+    }
+}

@@ -1,0 +1,24 @@
+//! The two back ends. Each family of operations has a small trait here, and a file of the same name
+//! in `cpu/` and in `cuda/`. Arguments were checked in `ops/`, devices included.
+
+pub(crate) mod cpu;
+pub(crate) mod cuda;
+
+pub(crate) mod structure;
+
+/// Evaluates an expression with the back end of a device, which implements every family's trait.
+macro_rules! dispatch {
+    ($device:expr, |$backend:ident| $work:expr) => {
+        match $device.0 {
+            $crate::runtime::device::Kind::Cpu => {
+                let $backend = &$crate::backend::cpu::Cpu;
+                $work
+            }
+            $crate::runtime::device::Kind::Cuda(gpu) => {
+                let $backend = &$crate::runtime::cuda::session::Session::new(gpu)?;
+                $work
+            }
+        }
+    };
+}
+pub(crate) use dispatch;

@@ -1,0 +1,150 @@
+//! Sorting entries and changing formats: a few primitives, and the algorithms written once on them.
+
+use crate::data::compressed::Compressed;
+use crate::data::coo::Triplets;
+use crate::data::pattern::Pattern;
+use crate::data::view::{DenseView, DenseViewMut};
+use crate::error::Result;
+use crate::runtime::buffer::Buffer;
+use crate::scalar::Scalar;
+
+pub(crate) type Indices = Buffer<u32>;
+
+/// Keys in rising order, and the position that each came from.
+pub(crate) struct Sorted {
+    pub(crate) keys: Indices,
+    pub(crate) order: Indices,
+}
+
+/// Coordinates in canonical order, and how values that went with the given ones follow them.
+pub(crate) struct Canonical {
+    pub(crate) rows: Indices,
+    pub(crate) cols: Indices,
+    /// The position that each entry came from, then where each run of duplicates starts.
+    moves: Option<(Indices, Indices)>,
+}
+
+pub(crate) trait Structure {
+    /// The row of each entry. The offsets rise from 0 to `entries`.
+    fn expand(&self, offsets: &Indices, entries: usize) -> Result<Indices>;
+
+    /// The offsets of `count` rows, from the sorted row of each entry.
+    fn compress(&self, rows: &Indices, count: usize) -> Result<Indices>;
+
+    /// The same offsets, less `amount` each.
+    fn shift_down(&self, offsets: Indices, amount: usize) -> Result<Indices>;
+
+    /// A stable sort of keys that are below `bound`.
+    fn sort(&self, keys: &Indices, bound: usize) -> Result<Sorted>;
+
+    /// Whether the coordinates strictly rise.
+    fn is_canonical(&self, rows: &Indices, cols: &Indices) -> Result<bool>;
+
+    /// Where each run of equal coordinates starts, and then their count.
+    fn find_runs(&self, rows: &Indices, cols: &Indices) -> Result<Indices>;
+
+    /// The items at positions that are in range.
+    fn gather_indices(&self, items: &Indices, positions: &Indices) -> Result<Indices>;
+
+    /// The values at positions that are in range.
+    fn gather<T: Scalar>(&self, values: &Buffer<T>, positions: &Indices) -> Result<Buffer<T>>;
+
+    /// The sum of each run, from left to right.
+    fn sum_runs<T: Scalar>(&self, values: &Buffer<T>, starts: &Indices) -> Result<Buffer<T>>;
+
+    /// Writes values to distinct cells that are in range.
+    fn scatter<T: Scalar>(
+        &self,
+        rows: &Indices,
+        cols: &Indices,
+        values: &Buffer<T>,
+        to: DenseViewMut<T>,
+    ) -> Result<()>;
+
+    /// Copies between views of one shape.
+    fn copy_matrix<T: Scalar>(&self, from: DenseView<T>, to: DenseViewMut<T>) -> Result<()>;
+
+    /// Sorts coordinates that are in range, and keeps one of each.
+    fn canonical_coordinates(
+        &self,
+        shape: (usize, usize),
+        rows: Indices,
+        cols: Indices,
+    ) -> Result<Canonical> {
+        if self.is_canonical(&rows, &cols)? {
+            return Ok(Canonical { rows, cols, moves: None });
+        }
+        let by_col = self.sort(&cols, shape.1)?;
+        let by_row = self.sort(&self.gather_indices(&rows, &by_col.order)?, shape.0)?;
+        let order = self.gather_indices(&by_col.order, &by_row.order)?;
+        let (mut rows, mut cols) = (by_row.keys, self.gather_indices(&by_col.keys, &by_row.order)?);
+
+        let starts = self.find_runs(&rows, &cols)?;
+        if starts.len() <= order.len() {
+            let firsts = starts.slice(0..starts.len() - 1)?;
+            (rows, cols) = (self.gather_indices(&rows, &firsts)?, self.gather_indices(&cols, &firsts)?);
+        }
+        Ok(Canonical { rows, cols, moves: Some((order, starts)) })
+    }
+
+    /// Sorts entries that are in range, and sums duplicates in the order given.
+    fn canonical_triplets<T: Scalar>(
+        &self,
+        shape: (usize, usize),
+        given: Triplets<T>,
+    ) -> Result<Triplets<T>> {
+        let Canonical { rows, cols, moves } = self.canonical_coordinates(shape, given.rows, given.cols)?;
+        let mut values = given.values;
+        if let Some((order, starts)) = moves {
+            values = self.gather(&values, &order)?;
+            if rows.len() < values.len() {
+                values = self.sum_runs(&values, &starts)?;
+            }
+        }
+        Ok(Triplets { rows, cols, values })
+    }
+
+    /// The entries of the transpose, from entries in canonical order and their column count.
+    fn transpose_entries<T: Scalar>(
+        &self,
+        rows: &Indices,
+        cols: &Indices,
+        values: &Buffer<T>,
+        width: usize,
+    ) -> Result<Triplets<T>> {
+        let Sorted { keys, order } = self.sort(cols, width)?;
+        Ok(Triplets {
+            rows: keys,
+            cols: self.gather_indices(rows, &order)?,
+            values: self.gather(values, &order)?,
+        })
+    }
+
+    /// Compresses entries that are in canonical order.
+    fn compress_entries<T: Scalar>(
+        &self,
+        shape: (usize, usize),
+        entries: Triplets<T>,
+    ) -> Result<Compressed<T>> {
+        let offsets = self.compress(&entries.rows, shape.0)?;
+        Ok(Compressed::new(Pattern::from_canonical(shape.1, offsets, entries.cols), entries.values))
+    }
+
+    /// The row of each entry of a pattern.
+    fn rows_of(&self, pattern: &Pattern) -> Result<Indices> {
+        self.expand(pattern.offsets(), pattern.nnz())
+    }
+
+    /// The storage of the transpose.
+    fn transpose<T: Scalar>(&self, matrix: &Compressed<T>) -> Result<Compressed<T>> {
+        let (pattern, (rows, cols)) = (&matrix.pattern, matrix.pattern.shape());
+        let entries =
+            self.transpose_entries(&self.rows_of(pattern)?, pattern.indices(), &matrix.values, cols)?;
+        self.compress_entries((cols, rows), entries)
+    }
+}
+
+/// How many bits the keys below `bound` have.
+pub(super) fn key_bits(bound: usize) -> u32 {
+    usize::BITS - bound.saturating_sub(1).leading_zeros()
+}

@@ -1,0 +1,179 @@
+//! Conversions between formats. All run on the device that holds the data.
+
+use std::ops::Range;
+
+use crate::backend::dispatch;
+use crate::backend::structure::{Indices, Structure};
+use crate::data::compressed::{Compressed, Csc, Csr};
+use crate::data::coo::{Coo, Triplets};
+use crate::data::dense::DenseMatrix;
+use crate::data::pattern::Pattern;
+use crate::data::vector::{DenseVector, SparseVector};
+use crate::data::view::{DenseView, Window, check_range};
+use crate::error::Result;
+use crate::runtime::buffer::Buffer;
+use crate::scalar::Scalar;
+
+/// A doc example that converts a small matrix, and checks the result.
+macro_rules! example {
+    ($from:ident, $check:literal) => {
+        concat!(
+            "```\n",
+            "# use sparring::{Device, ",
+            stringify!($from),
+            "};\n",
+            "// . 5\n// 7 .\n",
+            "let matrix = ",
+            stringify!($from),
+            "::from_triplets(&Device::auto(), (2, 2), &[0, 1], &[1, 0], &[5.0, 7.0])?;\n",
+            $check,
+            "\n# Ok::<(), sparring::Error>(())\n```"
+        )
+    };
+}
+
+impl<T: Scalar> Csr<T> {
+    /// The same matrix, held by columns.
+    #[doc = example!(Csr, "assert_eq!(matrix.to_csc()?.to_host()?.values(), [7.0, 5.0]);")]
+    pub fn to_csc(&self) -> Result<Csc<T>> {
+        dispatch!(self.device(), |backend| backend.transpose(&self.0)).map(Csc)
+    }
+
+    /// The same matrix as triplets.
+    #[doc = example!(Csr, "assert_eq!(matrix.to_coo()?.to_host()?.rows(), [0, 1]);")]
+    pub fn to_coo(&self) -> Result<Coo<T>> {
+        let (pattern, device) = (self.pattern(), self.device());
+        let rows = dispatch!(device, |backend| backend.rows_of(pattern))?;
+        let (cols, values) = (pattern.indices().to_device(&device)?, self.0.values.to_device(&device)?);
+        Ok(Coo::from_canonical(self.shape(), Triplets { rows, cols, values }))
+    }
+
+    /// The same matrix with every cell stored.
+    #[doc = example!(Csr, "assert_eq!(matrix.to_dense()?.to_vec()?, [0.0, 5.0, 7.0, 0.0]);")]
+    pub fn to_dense(&self) -> Result<DenseMatrix<T>> {
+        let rows = dispatch!(self.device(), |backend| backend.rows_of(self.pattern()))?;
+        dense(self.shape(), &rows, self.pattern().indices(), &self.0.values)
+    }
+
+    /// A copy of some neighboring rows.
+    #[doc = example!(Csr, "assert_eq!(matrix.slice_rows(1..2)?.to_dense()?.to_vec()?, [7.0, 0.0]);")]
+    pub fn slice_rows(&self, rows: Range<usize>) -> Result<Self> {
+        let (pattern, entries) = self.pattern().slice(rows)?;
+        Ok(Self(Compressed::new(pattern, self.0.values.slice(entries)?)))
+    }
+}
+
+impl Pattern {
+    /// A copy of some neighboring rows.
+    #[doc = example!(Csr, "assert_eq!(matrix.pattern().slice_rows(1..2)?.to_host()?.indices(), [0]);")]
+    pub fn slice_rows(&self, rows: Range<usize>) -> Result<Self> {
+        Ok(self.slice(rows)?.0)
+    }
+
+    /// Also returns the positions that the entries had.
+    fn slice(&self, rows: Range<usize>) -> Result<(Self, Range<usize>)> {
+        check_range("rows", &rows, self.rows())?;
+        let entries = self.entries_of(rows.clone())?;
+        let offsets = self.offsets().slice(rows.start..rows.end + 1)?;
+        let offsets = dispatch!(self.device(), |backend| backend.shift_down(offsets, entries.start))?;
+        Ok((Self::from_canonical(self.cols(), offsets, self.indices().slice(entries.clone())?), entries))
+    }
+}
+
+impl<T: Scalar> Csc<T> {
+    /// The same matrix, held by rows.
+    #[doc = example!(Csc, "assert_eq!(matrix.to_csr()?.to_host()?.values(), [5.0, 7.0]);")]
+    pub fn to_csr(&self) -> Result<Csr<T>> {
+        Ok(self.transpose().to_csc()?.transpose())
+    }
+
+    /// The same matrix as triplets.
+    #[doc = example!(Csc, "assert_eq!(matrix.to_coo()?.to_host()?.values(), [5.0, 7.0]);")]
+    pub fn to_coo(&self) -> Result<Coo<T>> {
+        self.transpose().to_coo()?.to_transpose()
+    }
+
+    /// The same matrix with every cell stored.
+    #[doc = example!(Csc, "assert_eq!(matrix.to_dense()?.to_vec()?, [0.0, 5.0, 7.0, 0.0]);")]
+    pub fn to_dense(&self) -> Result<DenseMatrix<T>> {
+        let cols = dispatch!(self.device(), |backend| backend.rows_of(&self.0.pattern))?;
+        dense(self.shape(), self.0.pattern.indices(), &cols, &self.0.values)
+    }
+}
+
+impl<T: Scalar> Coo<T> {
+    /// The same matrix, held by rows.
+    #[doc = example!(Coo, "assert_eq!(matrix.to_csr()?.to_host()?.offsets(), [0, 1, 2]);")]
+    pub fn to_csr(&self) -> Result<Csr<T>> {
+        let (Triplets { rows, cols, values }, device) = (&*self.entries, self.device());
+        let offsets = dispatch!(device, |backend| backend.compress(rows, self.shape().0))?;
+        let pattern = Pattern::from_canonical(self.shape().1, offsets, cols.to_device(&device)?);
+        Ok(Csr(Compressed::new(pattern, values.to_device(&device)?)))
+    }
+
+    /// The same matrix, held by columns.
+    #[doc = example!(Coo, "assert_eq!(matrix.to_csc()?.to_host()?.values(), [7.0, 5.0]);")]
+    pub fn to_csc(&self) -> Result<Csc<T>> {
+        Ok(self.to_transpose()?.to_csr()?.transpose())
+    }
+
+    /// The transpose. Unlike that of the compressed formats, it takes a sort.
+    #[doc = example!(Coo, "assert_eq!(matrix.to_transpose()?.to_host()?.values(), [7.0, 5.0]);")]
+    pub fn to_transpose(&self) -> Result<Self> {
+        let (Triplets { rows, cols, values }, (height, width)) = (&*self.entries, self.shape());
+        let entries =
+            dispatch!(self.device(), |backend| backend.transpose_entries(rows, cols, values, width))?;
+        Ok(Self::from_canonical((width, height), entries))
+    }
+
+    /// The same matrix with every cell stored.
+    #[doc = example!(Coo, "assert_eq!(matrix.to_dense()?.to_vec()?, [0.0, 5.0, 7.0, 0.0]);")]
+    pub fn to_dense(&self) -> Result<DenseMatrix<T>> {
+        dense(self.shape(), &self.entries.rows, &self.entries.cols, &self.entries.values)
+    }
+}
+
+impl<T: Scalar> SparseVector<T> {
+    /// The same vector with every entry stored. [`SparseVector::new`] has an example.
+    pub fn to_dense(&self) -> Result<DenseVector<T>> {
+        let rows = Buffer::zeros(&self.device(), self.nnz())?;
+        Ok(DenseVector { values: dense((1, self.len()), &rows, &self.indices, &self.values)?.cells })
+    }
+}
+
+impl<T: Scalar> DenseView<'_, T> {
+    /// A copy of the cells, stored by rows.
+    pub fn to_matrix(&self) -> Result<DenseMatrix<T>> {
+        let mut copy = DenseMatrix::zeros(&self.device(), self.shape())?;
+        dispatch!(self.device(), |backend| backend.copy_matrix(*self, copy.view_mut()))?;
+        Ok(copy)
+    }
+
+    /// Reads the cells back, row after row.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        let Window { start, rows, cols, .. } = self.window;
+        if self.window == (Window { start, ..Window::row_major((rows, cols)) }) {
+            return self.cells.read(start..start + rows * cols);
+        }
+        self.to_matrix()?.cells.to_vec()
+    }
+}
+
+impl<T: Scalar> DenseMatrix<T> {
+    /// Reads the cells back, row after row, however they are stored.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        self.view().to_vec()
+    }
+}
+
+/// A matrix of zeros but for the given distinct cells.
+fn dense<T: Scalar>(
+    shape: (usize, usize),
+    rows: &Indices,
+    cols: &Indices,
+    values: &Buffer<T>,
+) -> Result<DenseMatrix<T>> {
+    let mut matrix = DenseMatrix::zeros(&values.device(), shape)?;
+    dispatch!(values.device(), |backend| backend.scatter(rows, cols, values, matrix.view_mut()))?;
+    Ok(matrix)
+}

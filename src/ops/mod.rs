@@ -1,0 +1,4 @@
+//! The public operations: each checks its arguments, then hands over to the device's back end.
+
+mod construct;
+mod convert;

@@ -1,0 +1,9 @@
+//! Every test body runs on each device. Those for a GPU are ignored unless asked for, and fail
+//! without one: `cargo test -- --include-ignored`.
+
+#[macro_use]
+mod support;
+
+mod formats;
+#[cfg(feature = "io")]
+mod io;
