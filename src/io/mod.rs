@@ -1,1 +1,81 @@
-//! Reading and writing files.
+//! Reading and writing matrices.
+//!
+//! A file's extension gives its format:
+//!
+//! | extension | format |
+//! |---|---|
+//! | `.mtx`, `.mtx.gz` | Matrix Market, of every field and symmetry |
+//! | `.npz` | SciPy's sparse matrices: CSR, CSC and COO |
+//! | `.npy` | NumPy's dense arrays |
+//! | `.svm`, `.libsvm`, each also with `.gz` | LIBSVM |
+//!
+//! ```
+//! use sparring::{Csr, Device, io};
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("counts.npz");
+//!
+//! let device = Device::auto();
+//! let matrix = Csr::from_triplets(&device, (2, 3), &[0, 1], &[2, 0], &[5.0f32, 7.0])?;
+//! io::write(&path, &matrix)?;
+//!
+//! let again: Csr<f32> = io::read(&path)?.to_csr(&device)?;
+//! assert_eq!(again.to_host()?, matrix.to_host()?);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A damaged file is an [`Error::Malformed`](crate::Error::Malformed) with its line and cause.
+//! Reading takes memory for what a file holds, never for what its header claims. A file is written
+//! whole or not at all.
+
+mod contents;
+mod encoder;
+mod fault;
+mod file;
+mod format;
+mod libsvm;
+mod mtx;
+mod numpy;
+mod options;
+mod output;
+mod scanner;
+mod sink;
+mod text;
+mod writer;
+
+use std::path::Path;
+
+pub use contents::ValueType;
+pub use file::MatrixFile;
+pub use libsvm::IndexBase;
+pub use options::Options;
+pub use writer::{Writable, Writer};
+
+use crate::error::Result;
+
+/// Reads and checks a file. Text is parsed in parallel.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("edges.mtx");
+/// std::fs::write(&path, "%%MatrixMarket matrix coordinate pattern symmetric\n2 2 1\n2 1\n")?;
+/// let edges = sparring::io::read(&path)?.to_csr::<f32>(&sparring::Device::auto())?;
+/// assert_eq!(edges.to_dense()?.to_vec()?, [0.0, 1.0, 1.0, 0.0]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn read(path: impl AsRef<Path>) -> Result<MatrixFile> {
+    Options::new().read(path)
+}
+
+/// Writes a matrix, replacing any file of that name once all of it is written.
+///
+/// ```
+/// # use sparring::{DenseMatrix, Device};
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("cells.svm");
+/// sparring::io::write(&path, &DenseMatrix::new(&Device::auto(), (1, 3), &[0.5, 0.0, 2.0])?)?;
+/// assert_eq!(std::fs::read_to_string(&path)?, "0 1:0.5 3:2.0\n");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn write(path: impl AsRef<Path>, matrix: &impl Writable) -> Result<()> {
+    Options::new().write(path, matrix)
+}

@@ -28,11 +28,7 @@ impl Bindings for Cublas {
     const VERSION_SYMBOL: &str = "cublasGetProperty";
 
     fn file(cuda: u32) -> String {
-        if cfg!(windows) {
-            format!("cublas64_{cuda}.dll")
-        } else {
-            format!("libcublas.so.{cuda}")
-        }
+        if cfg!(windows) { format!("cublas64_{cuda}.dll") } else { format!("libcublas.so.{cuda}") }
     }
 
     fn companion(cuda: u32) -> String {

@@ -29,19 +29,11 @@ impl Bindings for Cusparse {
 
     // The name did not change with CUDA 13.
     fn file(_cuda: u32) -> String {
-        if cfg!(windows) {
-            "cusparse64_12.dll".into()
-        } else {
-            "libcusparse.so.12".into()
-        }
+        if cfg!(windows) { "cusparse64_12.dll".into() } else { "libcusparse.so.12".into() }
     }
 
     fn companion(cuda: u32) -> String {
-        if cfg!(windows) {
-            format!("nvJitLink_{cuda}")
-        } else {
-            format!("libnvJitLink.so.{cuda}")
-        }
+        if cfg!(windows) { format!("nvJitLink_{cuda}") } else { format!("libnvJitLink.so.{cuda}") }
     }
 
     unsafe fn bind(library: libloading::Library) -> Result<Self, libloading::Error> {

@@ -40,12 +40,7 @@ mod loader;
 
 pub use loader::{LoadError, Version};
 
-#[allow(
-    clippy::all,
-    clippy::undocumented_unsafe_blocks,
-    missing_docs,
-    nonstandard_style
-)]
+#[allow(clippy::all, clippy::undocumented_unsafe_blocks, missing_docs, nonstandard_style)]
 mod generated {
     pub mod common {
         include!("generated/common.rs");

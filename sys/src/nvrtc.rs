@@ -28,11 +28,7 @@ impl Bindings for Nvrtc {
     const VERSION_SYMBOL: &str = "nvrtcVersion";
 
     fn file(cuda: u32) -> String {
-        if cfg!(windows) {
-            format!("nvrtc64_{cuda}0_0.dll")
-        } else {
-            format!("libnvrtc.so.{cuda}")
-        }
+        if cfg!(windows) { format!("nvrtc64_{cuda}0_0.dll") } else { format!("libnvrtc.so.{cuda}") }
     }
 
     // NVRTC opens its builtins by bare name when it compiles, which fails in some wheels unless

@@ -7,11 +7,7 @@ use std::sync::LazyLock;
 
 use super::os;
 
-const DRIVER: &str = if cfg!(windows) {
-    "nvcuda.dll"
-} else {
-    "libcuda.so.1"
-};
+const DRIVER: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 const COMPUTE_CAPABILITY_MAJOR: c_int = 75;
 const COMPUTE_CAPABILITY_MINOR: c_int = 76;
 
@@ -67,11 +63,7 @@ fn probe() -> Option<Support> {
                 Some((major, minor))
             })
             .max()?;
-        Some(if newest < (7, 5) {
-            Support::OldGpu
-        } else {
-            Support::Both
-        })
+        Some(if newest < (7, 5) { Support::OldGpu } else { Support::Both })
     }
 }
 

@@ -18,12 +18,7 @@ impl LoadError {
         support: Support,
         tried: Vec<String>,
     ) -> Self {
-        Self {
-            library,
-            package,
-            support,
-            tried,
-        }
+        Self { library, package, support, tried }
     }
 }
 
@@ -39,9 +34,7 @@ impl fmt::Display for LoadError {
              the CUDA toolkit ({versions}), or set SPARRING_CUDA_DIR to its folder. Tried:",
             self.library, self.package,
         )?;
-        self.tried
-            .iter()
-            .try_for_each(|line| write!(f, "\n  {line}"))
+        self.tried.iter().try_for_each(|line| write!(f, "\n  {line}"))
     }
 }
 

@@ -99,19 +99,11 @@ fn open<B: Bindings>(place: &Place, file: &Path, support: Support) -> Result<Loa
 
     // SAFETY: the file has the library's name, and NVIDIA keeps the signatures of its functions.
     let library = Box::new(unsafe { B::bind(library) }.map_err(|e| refuse(&e.to_string()))?);
-    let version = library
-        .version()
-        .ok_or_else(|| refuse(&format!("is not {}", B::NAME)))?;
-    support
-        .check(B::cuda_major(version))
-        .map_err(|cause| refuse(&cause))?;
+    let version = library.version().ok_or_else(|| refuse(&format!("is not {}", B::NAME)))?;
+    support.check(B::cuda_major(version)).map_err(|cause| refuse(&cause))?;
 
     mem::forget(companions);
-    Ok(Loaded {
-        library,
-        path,
-        version,
-    })
+    Ok(Loaded { library, path, version })
 }
 
 #[cfg(test)]
@@ -133,10 +125,7 @@ mod tests {
         let message = failure(root.path(), Support::Both);
         assert!(message.contains(root.path().to_str().unwrap()), "{message}");
         assert!(message.contains(&Nvrtc::file(13)), "{message}");
-        assert!(
-            message.contains("pip install nvidia-cuda-nvrtc`"),
-            "{message}"
-        );
+        assert!(message.contains("pip install nvidia-cuda-nvrtc`"), "{message}");
     }
 
     #[test]

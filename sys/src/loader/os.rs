@@ -12,11 +12,7 @@ pub(super) fn open(file: &Path) -> Result<Library, String> {
     unsafe { platform::open(file) }.map_err(|error| {
         let cause = error.source().unwrap_or(&error).to_string();
         let file = file.display().to_string();
-        if cause.contains(&file) {
-            cause
-        } else {
-            format!("{file}: {cause}")
-        }
+        if cause.contains(&file) { cause } else { format!("{file}: {cause}") }
     })
 }
 

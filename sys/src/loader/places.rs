@@ -6,23 +6,9 @@ use std::{env, fmt, fs, iter};
 
 /// Where libraries lie under a toolkit, a conda environment or one wheel's folder.
 const LIBRARY_FOLDERS: &[&str] = if cfg!(windows) {
-    &[
-        "",
-        "bin/x64",
-        "bin/x86_64",
-        "bin/arm64",
-        "bin",
-        "Library/bin/x64",
-        "Library/bin",
-    ]
+    &["", "bin/x64", "bin/x86_64", "bin/arm64", "bin", "Library/bin/x64", "Library/bin"]
 } else {
-    &[
-        "",
-        "lib64",
-        "lib",
-        "targets/x86_64-linux/lib",
-        "targets/sbsa-linux/lib",
-    ]
+    &["", "lib64", "lib", "targets/x86_64-linux/lib", "targets/sbsa-linux/lib"]
 };
 
 /// The folders that wheels make in `site-packages/nvidia`: one for CUDA 13, one each for CUDA 12.
@@ -34,22 +20,14 @@ pub(super) enum Place {
     /// Whatever the operating system finds by bare name.
     System,
     /// One installation, with those of its folders that may hold libraries.
-    Root {
-        origin: &'static str,
-        root: PathBuf,
-        folders: Vec<PathBuf>,
-    },
+    Root { origin: &'static str, root: PathBuf, folders: Vec<PathBuf> },
 }
 
 impl Place {
     pub fn root(origin: &'static str, root: PathBuf) -> Self {
         let root = path::absolute(&root).unwrap_or(root);
         let folders = library_folders(&root);
-        Self::Root {
-            origin,
-            root,
-            folders,
-        }
+        Self::Root { origin, root, folders }
     }
 
     /// The files worth opening here, given the names that the library may have.
@@ -69,10 +47,7 @@ impl Place {
         let Self::Root { folders, .. } = self else {
             return None;
         };
-        folders
-            .iter()
-            .flat_map(|folder| children(folder, prefix))
-            .next()
+        folders.iter().flat_map(|folder| children(folder, prefix)).next()
     }
 }
 
@@ -90,10 +65,7 @@ pub(super) fn all() -> Box<dyn Iterator<Item = Place>> {
     if let Some(chosen) = variable("SPARRING_CUDA_DIR") {
         return Box::new(iter::once(chosen));
     }
-    let toolkits = TOOLKITS
-        .iter()
-        .map(PathBuf::from)
-        .filter(|root| root.is_dir());
+    let toolkits = TOOLKITS.iter().map(PathBuf::from).filter(|root| root.is_dir());
     Box::new(
         ["VIRTUAL_ENV", "CONDA_PREFIX"]
             .into_iter()
@@ -138,11 +110,7 @@ fn library_folders(root: &Path) -> Vec<PathBuf> {
         .chain([root.to_owned()])
         .flat_map(|nvidia| WHEELS.iter().map(move |wheel| nvidia.join(wheel)))
         .chain([root.to_owned()])
-        .flat_map(|prefix| {
-            LIBRARY_FOLDERS
-                .iter()
-                .map(move |folder| prefix.join(folder))
-        })
+        .flat_map(|prefix| LIBRARY_FOLDERS.iter().map(move |folder| prefix.join(folder)))
         .filter(|folder| folder.is_dir())
         .collect()
 }

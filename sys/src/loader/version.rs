@@ -17,17 +17,11 @@ pub struct Version {
 
 impl Version {
     pub(crate) fn new(major: u32, minor: u32, patch: u32) -> Self {
-        Self {
-            major,
-            minor,
-            patch,
-        }
+        Self { major, minor, patch }
     }
 
     /// Reads the three parts through a `GetProperty` function, whose status is 0 on success.
-    pub(crate) fn from_properties(
-        get: impl Fn(libraryPropertyType, &mut c_int) -> c_uint,
-    ) -> Option<Self> {
+    pub(crate) fn from_properties(get: impl Fn(libraryPropertyType, &mut c_int) -> c_uint) -> Option<Self> {
         let part = |property| {
             let mut value = 0;
             (get(property, &mut value) == 0).then_some(value as u32)

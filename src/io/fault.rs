@@ -1,0 +1,84 @@
+//! What a reader or writer can tell of a failure before the file's name is added.
+
+use std::collections::TryReserveError;
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+use crate::error::{Error, MAX_SIZE};
+
+#[derive(Debug)]
+pub(super) enum Fault {
+    Io(io::Error),
+    Malformed { line: Option<u64>, cause: String },
+}
+
+/// Returns [`Fault::Malformed`] with a formatted cause.
+macro_rules! refuse {
+    ($($cause:tt)+) => {
+        return Err($crate::io::fault::Fault::new(format!($($cause)+)))
+    };
+}
+pub(super) use refuse;
+
+impl Fault {
+    #[cold]
+    pub fn new(cause: String) -> Self {
+        Self::Malformed { line: None, cause }
+    }
+
+    pub fn on_line(self, line: u64) -> Self {
+        match self {
+            Self::Malformed { cause, .. } => Self::Malformed { line: Some(line), cause },
+            io => io,
+        }
+    }
+
+    /// Names the part of the file that the fault is in.
+    pub fn within(self, part: &str) -> Self {
+        match self {
+            Self::Malformed { line, cause } => Self::Malformed { line, cause: format!("{part}: {cause}") },
+            io => io,
+        }
+    }
+
+    pub fn in_file(self, path: &Path) -> Error {
+        let path = path.to_owned();
+        match self {
+            Self::Io(cause) => Error::Io { path, cause },
+            Self::Malformed { line, cause } => Error::Malformed { path, line, cause },
+        }
+    }
+}
+
+impl From<io::Error> for Fault {
+    /// Decoders report damage as I/O errors, which unlike the system's have no error number.
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            _ if error.raw_os_error().is_some() => Self::Io(error),
+            ErrorKind::UnexpectedEof => Self::new("the data ends early".into()),
+            ErrorKind::InvalidData | ErrorKind::InvalidInput => Self::new(error.to_string()),
+            _ => Self::Io(error),
+        }
+    }
+}
+
+impl From<TryReserveError> for Fault {
+    fn from(error: TryReserveError) -> Self {
+        Self::Io(error.into())
+    }
+}
+
+/// Refuses a count of rows, columns or entries that no matrix can have.
+pub(super) fn within_limit(what: &str, count: u64) -> Result<usize, Fault> {
+    if count > MAX_SIZE as u64 {
+        refuse!("the number of {what} is {count}, past the limit of {MAX_SIZE}");
+    }
+    Ok(count as usize)
+}
+
+/// Appends to a vector whose size only the file's content decides.
+pub(super) fn extend<T: Copy>(vector: &mut Vec<T>, more: &[T]) -> Result<(), Fault> {
+    vector.try_reserve(more.len())?;
+    vector.extend_from_slice(more);
+    Ok(())
+}

@@ -1,0 +1,164 @@
+//! A file being written: picks the format's encoder, and feeds it blocks of rows.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::contents::ValueType;
+use super::encoder::{Encoder, Entry, Plan};
+use super::format::Format;
+use super::libsvm::{IndexBase, Labels, LibsvmEncoder};
+use super::mtx::{self, MtxEncoder};
+use super::numpy::npy::{self, NpyEncoder};
+use super::numpy::npz::NpzEncoder;
+use super::options::Options;
+use super::sink::Target;
+use crate::data::coo::Coo;
+use crate::error::{Error, Result, check_dimensions, ensure};
+use crate::scalar::Scalar;
+
+/// All that decides how a file is written, but for its values.
+pub(super) struct Request<'a> {
+    pub path: &'a Path,
+    pub options: &'a Options,
+    pub shape: (usize, usize),
+    pub value_type: ValueType,
+    pub labels: Labels,
+}
+
+impl<'a> Request<'a> {
+    pub fn new<T: Scalar>(path: &'a Path, options: &'a Options, shape: (usize, usize)) -> Self {
+        Self { path, options, shape, value_type: ValueType::of::<T>(), labels: Labels::default() }
+    }
+
+    pub fn write_sparse<T: Scalar>(self, matrix: &Coo<T>) -> Result<()> {
+        let mut output = self.open()?;
+        output.append_sparse(matrix)?;
+        output.finish()
+    }
+
+    /// Writes cells that are given row by row.
+    pub fn write_dense<T: Scalar>(self, cells: &[T]) -> Result<()> {
+        let shape = self.shape;
+        if let Format::MatrixMarket { gzip } = Format::of(self.path)? {
+            let cell = |row, col| -> T { cells[row * shape.1 + col] };
+            let write = |plan| mtx::write_array(plan, gzip, |row, col| cell(row, col).to_complex());
+            return self.plan().and_then(write).map_err(failure(self.path));
+        }
+        let mut output = self.open()?;
+        output.append_dense(shape, cells)?;
+        output.finish()
+    }
+
+    pub fn open(self) -> Result<Output> {
+        let (path, shape, format) = (self.path, self.shape, Format::of(self.path)?);
+        self.check(format)?;
+        let encoder = self.encoder(format).map_err(failure(path))?;
+        Ok(Output { path: path.to_owned(), format, shape, encoder: Some(encoder), rows_written: 0 })
+    }
+
+    fn check(&self, format: Format) -> Result<()> {
+        check_dimensions(self.shape)?;
+        let (path, cells) = (self.path.display(), self.shape.0 as u64 * self.shape.1 as u64);
+        match format {
+            Format::Libsvm { .. } => {
+                ensure!(!self.value_type.is_complex(), "{path}: LIBSVM cannot hold complex values");
+            }
+            Format::Npy => {
+                ensure!(
+                    cells <= npy::MAX_CELLS,
+                    "{path}: a dense file would have {cells} cells, past the limit of {}; use .npz",
+                    npy::MAX_CELLS
+                );
+            }
+            Format::MatrixMarket { .. } | Format::Npz => {}
+        }
+        Ok(())
+    }
+
+    fn plan(&self) -> io::Result<Plan> {
+        Ok(Plan { target: Target::create(self.path)?, shape: self.shape, value_type: self.value_type })
+    }
+
+    fn encoder(self, format: Format) -> io::Result<Box<dyn Encoder>> {
+        let plan = self.plan()?;
+        Ok(match format {
+            Format::MatrixMarket { gzip } => Box::new(MtxEncoder::new(plan, gzip)?),
+            Format::Npz => Box::new(NpzEncoder::new(plan)?),
+            Format::Npy => Box::new(NpyEncoder::new(plan)?),
+            Format::Libsvm { gzip } => {
+                let base = self.options.index_base.unwrap_or(IndexBase::One);
+                Box::new(LibsvmEncoder::new(plan, gzip, base, self.labels))
+            }
+        })
+    }
+}
+
+pub(super) struct Output {
+    path: PathBuf,
+    format: Format,
+    shape: (usize, usize),
+    /// Gone, with its file, once a write has failed.
+    encoder: Option<Box<dyn Encoder>>,
+    rows_written: usize,
+}
+
+impl Output {
+    pub fn append_sparse<T: Scalar>(&mut self, block: &Coo<T>) -> Result<()> {
+        let (rows, cols, values) = block.to_host()?.into_parts();
+        self.append(block.shape(), |encoder, top| {
+            rows.iter().zip(&cols).zip(&values).try_for_each(|((&row, &col), value)| {
+                encoder.push(Entry { row: top + row as usize, col: col as usize, value: value.to_complex() })
+            })
+        })
+    }
+
+    /// Sparse formats leave out the zeros.
+    pub fn append_dense<T: Scalar>(&mut self, shape: (usize, usize), cells: &[T]) -> Result<()> {
+        let keep_zeros = self.format == Format::Npy;
+        self.append(shape, |encoder, top| {
+            for (row, values) in (top..).zip(cells.chunks(shape.1.max(1))) {
+                for (col, &value) in values.iter().enumerate() {
+                    if keep_zeros || value != T::default() {
+                        encoder.push(Entry { row, col, value: value.to_complex() })?;
+                    }
+                }
+            }
+            Ok(())
+        })
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        let (written, rows) = (self.rows_written, self.shape.0);
+        let encoder = self.take_encoder()?;
+        ensure!(written == rows, "{}: only {written} of {rows} rows were written", self.path.display());
+        encoder.finish().map_err(failure(&self.path))
+    }
+
+    /// `push` is told the number of the block's first row.
+    fn append(
+        &mut self,
+        (rows, cols): (usize, usize),
+        push: impl FnOnce(&mut dyn Encoder, usize) -> io::Result<()>,
+    ) -> Result<()> {
+        let (left, width) = (self.shape.0 - self.rows_written, self.shape.1);
+        ensure!(
+            rows <= left && cols == width,
+            "{}: a block of {rows} x {cols} does not fit the {left} x {width} that is left",
+            self.path.display()
+        );
+        let mut encoder = self.take_encoder()?;
+        push(&mut *encoder, self.rows_written).map_err(failure(&self.path))?;
+        self.encoder = Some(encoder);
+        self.rows_written += rows;
+        Ok(())
+    }
+
+    fn take_encoder(&mut self) -> Result<Box<dyn Encoder>> {
+        let failed = || Error::InvalidInput(format!("{}: an earlier write failed", self.path.display()));
+        self.encoder.take().ok_or_else(failed)
+    }
+}
+
+fn failure(path: &Path) -> impl FnOnce(io::Error) -> Error {
+    |cause| Error::Io { path: path.to_owned(), cause }
+}
