@@ -17,3 +17,9 @@ template <class R> struct alignas(2 * sizeof(R)) Complex {
 
 template <class R> __device__ inline R conjugate(R x) { return x; }
 template <class R> __device__ inline Complex<R> conjugate(Complex<R> z) { return {z.re, -z.im}; }
+
+// The value of the lane `step` below this one. All lanes must call.
+template <class R> __device__ inline R shuffle_up(R x, u32 step) { return __shfl_up_sync(ALL_LANES, x, step); }
+template <class R> __device__ inline Complex<R> shuffle_up(Complex<R> z, u32 step) {
+  return {shuffle_up(z.re, step), shuffle_up(z.im, step)};
+}

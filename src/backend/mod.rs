@@ -4,7 +4,11 @@
 pub(crate) mod cpu;
 pub(crate) mod cuda;
 
+pub(crate) mod gemv;
+pub(crate) mod spmm;
+pub(crate) mod staging;
 pub(crate) mod structure;
+pub(crate) mod values;
 
 /// Evaluates an expression with the back end of a device, which implements every family's trait.
 macro_rules! dispatch {

@@ -2,6 +2,7 @@
 
 use crate::data::compressed::Compressed;
 use crate::data::coo::Triplets;
+use crate::data::operand::{Operand, Storage};
 use crate::data::pattern::Pattern;
 use crate::data::view::{DenseView, DenseViewMut};
 use crate::error::Result;
@@ -141,6 +142,20 @@ pub(crate) trait Structure {
         let entries =
             self.transpose_entries(&self.rows_of(pattern)?, pattern.indices(), &matrix.values, cols)?;
         self.compress_entries((cols, rows), entries)
+    }
+
+    /// The operand held by rows, but not conjugated. It shares the arrays if they are that already.
+    fn by_rows<T: Scalar>(&self, operand: Operand<T>) -> Result<Compressed<T>> {
+        let entries = match (operand.storage, operand.transposed) {
+            (Storage::Compressed(matrix), false) => return Ok(matrix.clone()),
+            (Storage::Compressed(matrix), true) => return self.transpose(matrix),
+            (Storage::Coo(matrix), false) => matrix.entries.to_device(&matrix.device())?,
+            (Storage::Coo(matrix), true) => {
+                let Triplets { rows, cols, values } = &*matrix.entries;
+                self.transpose_entries(rows, cols, values, matrix.shape().1)?
+            }
+        };
+        self.compress_entries(operand.shape(), entries)
     }
 }
 

@@ -16,7 +16,6 @@ use crate::scalar::Scalar;
 pub(crate) struct Compressed<T> {
     pub(crate) pattern: Pattern,
     pub(crate) values: Arc<Buffer<T>>,
-    #[allow(dead_code)]
     pub(crate) plans: Plans,
 }
 

@@ -25,7 +25,6 @@ use crate::scalar::Scalar;
 pub struct Coo<T> {
     shape: (usize, usize),
     pub(crate) entries: Arc<Triplets<T>>,
-    #[allow(dead_code)]
     pub(crate) plans: Plans,
 }
 
@@ -34,6 +33,18 @@ pub(crate) struct Triplets<T> {
     pub(crate) rows: Buffer<u32>,
     pub(crate) cols: Buffer<u32>,
     pub(crate) values: Buffer<T>,
+}
+
+impl<T: Scalar> Triplets<T> {
+    /// A copy on any device.
+    pub(crate) fn to_device(&self, device: &Device) -> Result<Self> {
+        let Self { rows, cols, values } = self;
+        Ok(Self {
+            rows: rows.to_device(device)?,
+            cols: cols.to_device(device)?,
+            values: values.to_device(device)?,
+        })
+    }
 }
 
 debug_summary!([T: Scalar] Coo<T>: shape, nnz, device);
@@ -64,10 +75,7 @@ impl<T: Scalar> Coo<T> {
         if self.device() == *device {
             return Ok(self.clone());
         }
-        let Triplets { rows, cols, values } = &*self.entries;
-        let (rows, cols, values) =
-            (rows.to_device(device)?, cols.to_device(device)?, values.to_device(device)?);
-        Ok(Self::from_canonical(self.shape, Triplets { rows, cols, values }))
+        Ok(Self::from_canonical(self.shape, self.entries.to_device(device)?))
     }
 
     /// Reads the arrays back.

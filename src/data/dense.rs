@@ -47,6 +47,11 @@ impl<T: Scalar> DenseMatrix<T> {
         Ok(Self::from_rows(shape, Buffer::zeros(device, shape.0.saturating_mul(shape.1))?))
     }
 
+    /// A matrix of arbitrary content, stored by rows. The dimensions are within the limit.
+    pub(crate) fn for_overwrite(device: &Device, shape: (usize, usize)) -> Result<Self> {
+        Ok(Self::from_rows(shape, Buffer::for_overwrite(device, shape.0.saturating_mul(shape.1))?))
+    }
+
     pub(crate) fn from_rows(shape: (usize, usize), cells: Buffer<T>) -> Self {
         assert_eq!(cells.len(), shape.0 * shape.1, "each cell has one value");
         Self { cells, window: Window::row_major(shape) }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::debug_summary;
-use crate::error::{Result, ensure};
+use crate::error::{MAX_SIZE, Result, ensure};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::device::Device;
 use crate::scalar::Scalar;
@@ -30,6 +30,12 @@ impl Window {
     #[inline]
     pub(crate) fn position(self, row: usize, col: usize) -> usize {
         self.start + row * self.row_stride + col * self.col_stride
+    }
+
+    /// The distance between rows, if it is within the limit of size and each row's cells lie side by side.
+    pub(crate) fn row_pitch(self) -> Option<usize> {
+        let pitch = if self.rows > 1 { self.row_stride } else { self.cols };
+        ((self.cols <= 1 || self.col_stride == 1) && pitch <= MAX_SIZE).then_some(pitch.max(1))
     }
 
     pub(crate) fn transpose(self) -> Self {

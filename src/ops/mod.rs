@@ -2,3 +2,7 @@
 
 mod construct;
 mod convert;
+mod example;
+mod gemv;
+pub(crate) mod options;
+mod spmm;

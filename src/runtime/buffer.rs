@@ -35,6 +35,14 @@ impl<T: Pod> Buffer<T> {
         }
     }
 
+    /// An array of arbitrary content.
+    pub(crate) fn for_overwrite(device: &Device, len: usize) -> Result<Self> {
+        match device.0 {
+            Kind::Cpu => host::zeros(len).map(Self::Host),
+            Kind::Cuda(gpu) => Session::new(gpu)?.alloc(len).map(Self::Gpu),
+        }
+    }
+
     pub(crate) fn from_slice(device: &Device, items: &[T]) -> Result<Self> {
         match device.0 {
             Kind::Cpu => host::copy(items).map(Self::Host),

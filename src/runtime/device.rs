@@ -107,7 +107,6 @@ impl Device {
     }
 
     /// Refuses an operand that lives on another device.
-    #[allow(dead_code)]
     pub(crate) fn check_same(&self, operation: &'static str, other: &Self) -> Result<()> {
         if self == other {
             return Ok(());

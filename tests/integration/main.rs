@@ -3,7 +3,11 @@
 
 #[macro_use]
 mod support;
+#[macro_use]
+mod reference;
 
 mod formats;
+mod gemv;
 #[cfg(feature = "io")]
 mod io;
+mod spmm;

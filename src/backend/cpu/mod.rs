@@ -1,6 +1,9 @@
 //! The CPU back end, on rayon.
 
+mod gemv;
+mod spmm;
 mod structure;
+mod values;
 mod views;
 
 /// The back end of [`Device::cpu`](crate::runtime::device::Device::cpu).

@@ -3,7 +3,9 @@
 use num_complex::{Complex32, Complex64};
 use rayon::prelude::*;
 
+use super::{gemv, typed_source, values};
 use super::{primitives, structure};
+use crate::algebra::semiring::{Arithmetic, MaxMin, MinPlus, OrAnd, PlusTimes};
 use crate::runtime::cuda::compiler::{Compiler, FILES, Source};
 use crate::scalar::Scalar;
 
@@ -11,9 +13,22 @@ fn for_any_scalar<T: Scalar>() -> Vec<Source> {
     vec![structure::values_source::<T>()]
 }
 
+/// The kernels of linear algebra.
+fn for_algebra<T: Scalar>() -> Vec<Source> {
+    let semirings = [PlusTimes.code(), MinPlus.code(), MaxMin.code(), OrAnd.code()];
+    let semirings = semirings.iter().take(if T::IS_COMPLEX { 1 } else { usize::MAX });
+    let mut sources = vec![values::source::<T>()];
+    sources.extend(semirings.map(|code| typed_source::<T>(gemv::FILE, &code.text)));
+    sources
+}
+
 fn sources() -> Vec<Source> {
     [
         vec![primitives::source(), structure::source(), structure::indices_source()],
+        for_algebra::<f32>(),
+        for_algebra::<f64>(),
+        for_algebra::<Complex32>(),
+        for_algebra::<Complex64>(),
         for_any_scalar::<f32>(),
         for_any_scalar::<f64>(),
         for_any_scalar::<Complex32>(),

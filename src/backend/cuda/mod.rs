@@ -2,9 +2,15 @@
 
 #[cfg(test)]
 mod catalog;
+mod descriptors;
+mod gemv;
 mod primitives;
+mod semiring;
+mod spmm;
+mod spmv;
 mod structure;
 mod tuning;
+mod values;
 mod views;
 
 use crate::runtime::cuda::compiler::Source;

@@ -17,3 +17,10 @@ pub(super) const SORT_SPAN: usize = 512;
 
 /// The radix sort's most warps: enough to fill a GPU, and their counters stay in its cache.
 pub(super) const SORT_WARPS: usize = 4096;
+
+/// Blocks per multiprocessor, at most, of a kernel that deals entries evenly to its warps: a few
+/// waves, so that the last one matters little and each warp's first search is repaid.
+pub(super) const BALANCED_BLOCKS: usize = 24;
+
+/// And at least: one chosen column may hold millions of entries, but idle blocks delay a small product.
+pub(super) const PUSH_BLOCKS: usize = 4;

@@ -83,6 +83,11 @@ impl<T> Ptr<'_, T> {
         self.address
     }
 
+    /// The pointer as a library takes it.
+    pub(crate) fn raw<C>(self) -> *mut C {
+        self.address as *mut C
+    }
+
     /// The pointer `items` further on.
     pub(crate) fn skip(self, items: usize) -> Self {
         Self { address: self.address + (items * size_of::<T>()) as u64, ..self }

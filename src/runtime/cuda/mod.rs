@@ -2,9 +2,11 @@
 //! them, then memory, and last the session through which an operation copies and launches.
 
 pub(crate) mod compiler;
+pub(crate) mod cusparse;
 pub(crate) mod driver;
 pub(crate) mod gpu;
 pub(crate) mod launch;
+pub(crate) mod library;
 pub(crate) mod memory;
 pub(crate) mod program;
 pub(crate) mod session;

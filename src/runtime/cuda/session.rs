@@ -122,7 +122,6 @@ impl Session {
 
     /// Lends `job` an idle `R` of this stream, such as a library handle, or else a new one.
     /// If the job fails, the `R` is thrown away.
-    #[allow(dead_code)]
     pub(crate) fn borrow<R: Any + Send, O>(
         &self,
         create: impl FnOnce() -> Result<R>,

@@ -1,0 +1,206 @@
+// y[i] = alpha * (the sum over j of A[i, j] * x[j]) + beta * y[i], in the prelude's semiring.
+//
+// First the terms are added into `sums`, by one of two routes. Both give each warp an equal share of
+// the entries, however they fall into rows and columns:
+//   list_columns, push   a sparse x against compressed columns: only the chosen columns are read
+//   spread, sweep        everything else: all entries are read, and x is looked up
+// Then the sums are taken out, which leaves them at zero and their bits clear for the next call:
+//   count_touched, compact   into a sparse vector
+//   finish                   into a dense one
+//
+// Operands are canonical and their shapes fit. Blocks have BLOCK threads. `compact` uses 16 KB of
+// shared memory. No address or count depends on a value that the semiring computed.
+#include "lib/balance.cuh"
+#include "lib/scan.cuh"
+#include "lib/semiring.cuh"
+
+constexpr u32 BLOCK = 256, WORD = 32;
+
+// Entries sorted by major and then by minor index. The major one is the row, unless `transposed`.
+struct Matrix {
+  const u32* majors;  // offsets if `compressed`, else one for each entry
+  const u32* minors;
+  const Value* values;
+  u32 major_count, entries, compressed, transposed, conjugated;
+
+  __device__ Value value(u32 at) const { return conjugated ? conjugate(values[at]) : values[at]; }
+};
+
+// The nonzeros of `dense`, or if that is null the `count` sorted indices; or all other rows.
+struct Mask {
+  const Value* dense;
+  const u32* indices;
+  u32 count, complement;
+
+  __device__ bool allows(u32 row) const {
+    const bool listed = dense ? dense[row] != Value(0) : find_sorted(indices, 0, count, row) != NONE;
+    return listed != bool(complement);
+  }
+};
+
+// Where terms go. A dense result needs no bits, so `touched` may be null.
+struct Sums {
+  Value* values;
+  u32* touched;
+  Mask mask;
+
+  __device__ void add(const Semiring& ring, u32 row, Value term) const {
+    if (!mask.allows(row)) return;
+    ring.add_atomically(values + row, term);
+    if (touched) atomicOr(touched + row / WORD, 1u << row % WORD);
+  }
+};
+
+extern "C" __global__ void fill(Value* sums, u32 rows, Value zero) { FOR_EACH(i, rows) sums[i] = zero; }
+
+// ---- Push ----
+
+// A column that x chose. The entries of all such columns are numbered through, and `shift` turns
+// such a number into a position in the matrix, modulo 2^32.
+struct alignas(8) Chosen {
+  u32 shift, x_position;
+};
+
+// Lists the chosen columns that have entries; one thread takes one entry of x. `*listed` starts at 0,
+// and counts columns in its high half and their entries in its low half. One addition reserves both
+// for a block, so `starts` rises in whatever order the blocks arrive.
+extern "C" __global__ void list_columns(Matrix a, const u32* x_indices, u32 x_count, u64* listed, u32* starts,
+                                        Chosen* chosen) {
+  __shared__ u64 reserved;
+  const u32 own = thread_id();
+  u32 first = 0, length = 0;
+  if (own < x_count) {
+    first = a.majors[x_indices[own]];
+    length = a.majors[x_indices[own] + 1] - first;
+  }
+  const Prefix<u64> prefix = block_prefix_sum(u64(length > 0) << 32 | length);
+  if (threadIdx.x == 0) reserved = atomicAdd(listed, prefix.total);
+  __syncthreads();
+  if (length == 0) return;
+  const u64 place = reserved + prefix.before;
+  starts[place >> 32] = u32(place);
+  chosen[place >> 32] = {first - u32(place), own};
+}
+
+extern "C" __global__ void push(Semiring ring, Matrix a, const Value* x_values, const u64* listed,
+                                const u32* starts, const Chosen* chosen, Sums sums) {
+  const WarpShare share{u32(*listed)};
+  SegmentCursor cursor{starts, u32(*listed >> 32)};
+  for (u32 item = share.begin + lane_id(); item < share.end; item += WARP) {
+    const Chosen column = chosen[cursor.seek(item)];
+    const u32 at = item + column.shift;
+    sums.add(ring, a.minors[at], ring.multiply(a.value(at), x_values[column.x_position]));
+  }
+}
+
+// ---- Sweep ----
+
+// Lays a sparse x out by index, and sets its bits in `present`, which starts clear.
+extern "C" __global__ void spread(const u32* indices, const Value* values, u32 count, Value* x, u32* present) {
+  FOR_EACH(i, count) {
+    x[indices[i]] = values[i];
+    atomicOr(present + indices[i] / WORD, 1u << indices[i] % WORD);
+  }
+}
+
+// Sums the terms of each run of lanes with one row. True in the last lane of a run with a live term,
+// where `term` is then the sum. All lanes must call.
+__device__ inline bool sum_runs(const Semiring& ring, u32 row, u32 live_lanes, Value& term) {
+  const u32 heads = __ballot_sync(ALL_LANES, shuffle_up(row, 1) != row) | 1, through = 2 * lanes_below() + 1;
+  const u32 head = WARP - 1 - __clz(heads & through);
+#pragma unroll
+  for (u32 step = 1; step < WARP; step *= 2) {
+    const Value below = shuffle_up(term, step);
+    if (lane_id() >= head + step) term = ring.add(below, term);
+  }
+  const bool last = lane_id() == WARP - 1 || (heads >> lane_id() & 2);
+  return last && (live_lanes & through) >> head;
+}
+
+// A null `present` stands for a dense x. A lane holds its sum back while its row stays the same, so
+// a long row costs each warp a few atomic operations and not one for every round.
+extern "C" __global__ void sweep(Semiring ring, Matrix a, const Value* x, const u32* present, Sums sums) {
+  const WarpShare share{a.entries};
+  SegmentCursor cursor{a.majors, a.major_count};
+  const auto major = [&](u32 at) { return a.compressed ? cursor.seek(at) : a.majors[at]; };
+  u32 held_row = NONE;
+  Value held = ring.zero;
+
+  for (u32 base = share.begin; base < share.end; base += WARP) {
+    const u32 at = base + lane_id();
+    const bool inside = at < share.end;
+    const u32 col = !inside ? NONE : a.transposed ? major(at) : a.minors[at];
+    const bool live = inside && (!present || (present[col / WORD] >> col % WORD & 1));
+    const u32 live_lanes = __ballot_sync(ALL_LANES, live);
+    if (!live_lanes) continue;
+
+    Value term = live ? ring.multiply(a.value(at), x[col]) : ring.zero;
+    const u32 row = !inside ? NONE : a.transposed ? a.minors[at] : major(at);
+    if (!(a.transposed ? live : sum_runs(ring, row, live_lanes, term))) continue;
+    if (row != held_row && held_row != NONE) sums.add(ring, held_row, held);
+    held = row == held_row ? ring.add(held, term) : term;
+    held_row = row;
+  }
+  if (held_row != NONE) sums.add(ring, held_row, held);
+}
+
+// ---- Taking the sums out ----
+
+// A factor that may be absent: a semiring need not have a 1.
+struct alignas(16) Factor {
+  Value value;
+  u32 given;
+
+  __device__ Value times(const Semiring& ring, Value x) const { return given ? ring.multiply(value, x) : x; }
+};
+
+// Block b owns the `span` words from b * span on, a multiple of BLOCK; `touched` has them all.
+extern "C" __global__ void count_touched(const u32* touched, u32 span, u32* totals, u64* listed) {
+  u32 count = 0;
+  for (u32 word = threadIdx.x; word < span; word += BLOCK) count += __popc(touched[blockIdx.x * span + word]);
+  count = block_prefix_sum(count).total;
+  if (threadIdx.x == 0) totals[blockIdx.x] = count;
+  if (thread_id() == 0) *listed = 0;
+}
+
+// Each thread lists the bits of one word in shared memory; then the block moves those rows side by
+// side. `indices` and `values` have room for the sum of the totals.
+extern "C" __global__ void compact(Semiring ring, Factor alpha, Value* sums, u32* touched, u32 span,
+                                   const u32* totals, u32* indices, Value* values) {
+  __shared__ u16 rows[BLOCK * WORD];
+  if (totals[blockIdx.x] == 0) return;
+  u32 written = 0;
+  for (u32 block = threadIdx.x; block < blockIdx.x; block += BLOCK) written += totals[block];
+  written = block_prefix_sum(written).total;
+
+  for (u32 first = blockIdx.x * span; first < (blockIdx.x + 1) * span; first += BLOCK) {
+    u32 bits = touched[first + threadIdx.x];
+    if (bits) touched[first + threadIdx.x] = 0;
+    const Prefix<u32> prefix = block_prefix_sum(u32(__popc(bits)));
+    for (u32 at = prefix.before; bits; bits &= bits - 1) rows[at++] = threadIdx.x * WORD + __ffs(bits) - 1;
+    __syncthreads();
+    for (u32 i = threadIdx.x; i < prefix.total; i += BLOCK) {
+      const u32 row = first * WORD + rows[i];
+      indices[written + i] = row;
+      values[written + i] = alpha.times(ring, sums[row]);
+      sums[row] = ring.zero;
+    }
+    written += prefix.total;
+  }
+}
+
+// One thread takes one row. Without a `beta`, y is not read. Rows that the mask excludes got no
+// term; they keep their value, unless y `is_new`.
+extern "C" __global__ void finish(Semiring ring, Factor alpha, Factor beta, u32 is_new, Sums sums, u32 rows,
+                                  Value* y, u64* listed) {
+  if (thread_id() == 0) *listed = 0;
+  FOR_EACH(i, rows) {
+    if (sums.mask.allows(i)) {
+      const Value product = alpha.times(ring, sums.values[i]);
+      sums.values[i] = ring.zero;
+      y[i] = beta.given ? ring.add(beta.times(ring, y[i]), product) : product;
+    } else if (is_new) {
+      y[i] = ring.zero;
+    }
+  }
+}

@@ -1,0 +1,250 @@
+//! [`VectorProduct`]. Each task owns a range of the result's rows and adds their terms in the order
+//! of storage, so results do not depend on the number of threads.
+//!
+//! A sparse vector against compressed columns takes time linear in the entries of those columns,
+//! plus a 64th of the rows. Everything else is linear in all entries.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::Cpu;
+use super::views::CompressedView;
+use crate::algebra::semiring::{Arithmetic, Semiring};
+use crate::backend::gemv::{Mask, Prior, Problem, VectorProduct};
+use crate::data::operand::{AnyVector, Storage};
+use crate::data::vector::SparseVector;
+use crate::error::Result;
+use crate::runtime::buffer::Buffer;
+use crate::runtime::host::{self, GRAIN};
+use crate::scalar::Scalar;
+
+const WORD: usize = u64::BITS as usize;
+
+/// Tasks that share columns each search every one, so each needs about this many of its entries.
+const SHARE_OF_COLUMN: usize = 16;
+
+/// Rows differ in length, so each thread gets several ranges of them.
+const TASKS_PER_THREAD: usize = 8;
+
+impl VectorProduct for Cpu {
+    fn gemv_sparse<T: Scalar, S: Semiring>(&self, problem: &Problem<T, S>) -> Result<SparseVector<T>> {
+        with_sums(problem, |Workspace { zero, sums, touched, .. }| {
+            let most = touched.iter().map(|word| word.count_ones() as usize).sum();
+            let (mut indices, mut values) = (host::with_capacity(most)?, host::with_capacity(most)?);
+            for (word, bits) in touched.iter_mut().enumerate() {
+                while *bits != 0 {
+                    let row = word * WORD + bits.trailing_zeros() as usize;
+                    *bits &= *bits - 1;
+                    let sum = std::mem::replace(&mut sums[row], *zero);
+                    if allows(problem.mask, row) {
+                        indices.push(row as u32);
+                        values.push(scaled(problem, sum));
+                    }
+                }
+            }
+            indices.shrink_to_fit();
+            values.shrink_to_fit();
+            Ok(SparseVector::from_canonical(sums.len(), Buffer::from(indices), values.into()))
+        })
+    }
+
+    fn gemv_dense<T: Scalar, S: Semiring>(
+        &self,
+        problem: &Problem<T, S>,
+        prior: Prior<T>,
+        y: &mut Buffer<T>,
+    ) -> Result<()> {
+        let semiring = problem.semiring;
+        with_sums(problem, |Workspace { zero, sums, touched, .. }| {
+            touched.fill(0);
+            let rows = y.host_mut().par_iter_mut().zip(sums).enumerate().with_min_len(GRAIN);
+            rows.for_each(|(row, (y, sum))| {
+                let sum = scaled(problem, std::mem::replace(sum, *zero));
+                *y = match (allows(problem.mask, row), prior) {
+                    (true, Prior::Scaled(beta)) => semiring.plus(semiring.times(beta, *y), sum),
+                    (true, _) => sum,
+                    (false, Prior::Absent) => *zero,
+                    (false, _) => *y,
+                };
+            });
+            Ok(())
+        })
+    }
+}
+
+fn scaled<T: Scalar, S: Semiring>(problem: &Problem<T, S>, sum: T) -> T {
+    problem.alpha.map_or(sum, |alpha| problem.semiring.times(alpha, sum))
+}
+
+fn allows<T: Scalar>(mask: Option<Mask<T>>, row: usize) -> bool {
+    mask.is_none_or(|Mask { vector, complement }| match vector {
+        AnyVector::Sparse(mask) => mask.indices.host().binary_search(&(row as u32)).is_ok() != complement,
+        AnyVector::Dense(mask) => (mask.values.host()[row] != T::default()) != complement,
+    })
+}
+
+/// Between calls, every sum is `zero` and no row is touched.
+struct Workspace<T> {
+    zero: T,
+    sums: Vec<T>,
+    touched: Vec<u64>,
+    /// A sparse `x` by index, and a bit for each index that it stores.
+    spread: Vec<T>,
+    present: Vec<u64>,
+}
+
+/// Adds up all terms, and lets `drain` take them out of the workspace.
+fn with_sums<T: Scalar, S: Semiring, O>(
+    problem: &Problem<T, S>,
+    drain: impl FnOnce(&mut Workspace<T>) -> Result<O>,
+) -> Result<O> {
+    let (rows, zero) = (problem.a.shape().0, problem.semiring.identity::<T>());
+    let create = || {
+        let (sums, touched) = (host::zeros(rows)?, host::zeros(rows.div_ceil(WORD))?);
+        Ok(Workspace { zero: T::default(), sums, touched, spread: Vec::new(), present: Vec::new() })
+    };
+    let job = |space: &mut Workspace<T>| {
+        if bytemuck::bytes_of(&space.zero) != bytemuck::bytes_of(&zero) {
+            space.zero = zero;
+            space.sums.fill(zero);
+        }
+        space.accumulate(problem)?;
+        drain(space)
+    };
+    problem.a.storage.plans().borrow(|space: &Workspace<T>| space.sums.len() == rows, create, job)
+}
+
+impl<T: Scalar> Workspace<T> {
+    fn accumulate<S: Semiring>(&mut self, problem: &Problem<T, S>) -> Result<()> {
+        let Problem { a, x, .. } = *problem;
+        let threads = rayon::current_num_threads();
+        let tasks = match (a.storage, a.transposed) {
+            (_, false) => (a.nnz() / GRAIN).min(threads * TASKS_PER_THREAD),
+            (Storage::Compressed(_), true) => {
+                let column = a.nnz() / x.len().max(1);
+                (column * x.values().len() / GRAIN).min(column / SHARE_OF_COLUMN).min(threads)
+            }
+            (Storage::Coo(_), true) => 1,
+        };
+        let pushes = a.transposed && matches!(a.storage, Storage::Compressed(_));
+        let input = match x {
+            AnyVector::Sparse(x) if !pushes => {
+                self.spread_out(x)?;
+                Input { values: &self.spread, present: Some(&self.present) }
+            }
+            _ => Input { values: x.values().host(), present: None },
+        };
+
+        let words = self.touched.len().div_ceil(tasks.max(1)).max(1);
+        let ranges = self.sums.par_chunks_mut(words * WORD).zip(self.touched.par_chunks_mut(words));
+        ranges.enumerate().for_each(|(task, (sums, touched))| {
+            let first = task * words * WORD;
+            Task { problem, rows: first..first + sums.len(), sums, touched }.run(input);
+        });
+        Ok(())
+    }
+
+    fn spread_out(&mut self, x: &SparseVector<T>) -> Result<()> {
+        if self.spread.len() != x.len() {
+            (self.spread, self.present) = (host::zeros(x.len())?, host::zeros(x.len().div_ceil(WORD))?);
+        }
+        self.present.fill(0);
+        for (&index, &value) in x.indices.host().iter().zip(x.values.host()) {
+            self.spread[index as usize] = value;
+            self.present[index as usize / WORD] |= 1 << (index as usize % WORD);
+        }
+        Ok(())
+    }
+}
+
+/// The entries of `x` by index.
+#[derive(Clone, Copy)]
+struct Input<'a, T> {
+    values: &'a [T],
+    present: Option<&'a [u64]>,
+}
+
+impl<T: Copy> Input<'_, T> {
+    #[inline]
+    fn get(self, index: u32) -> Option<T> {
+        let index = index as usize;
+        self.present
+            .is_none_or(|bits| bits[index / WORD] >> (index % WORD) & 1 == 1)
+            .then(|| self.values[index])
+    }
+}
+
+/// Some rows of the result, and their part of the workspace.
+struct Task<'a, T: Scalar, S> {
+    problem: &'a Problem<'a, T, S>,
+    rows: Range<usize>,
+    sums: &'a mut [T],
+    touched: &'a mut [u64],
+}
+
+impl<T: Scalar, S: Semiring> Task<'_, T, S> {
+    fn run(mut self, input: Input<T>) {
+        let Problem { a, x, .. } = *self.problem;
+        match (a.storage, a.transposed) {
+            (Storage::Compressed(matrix), false) => self.pull(CompressedView::new(matrix), input),
+            (Storage::Compressed(matrix), true) => {
+                let columns = CompressedView::new(matrix);
+                for (at, &factor) in input.values.iter().enumerate() {
+                    let column =
+                        if let AnyVector::Sparse(x) = x { x.indices.host()[at] as usize } else { at };
+                    self.push(columns.row(column), factor);
+                }
+            }
+            (Storage::Coo(matrix), transposed) => {
+                let (rows, cols) = (matrix.entries.rows.host(), matrix.entries.cols.host());
+                let (targets, sources, entries) =
+                    if transposed { (cols, rows, 0..rows.len()) } else { (rows, cols, self.own(rows)) };
+                let values = matrix.entries.values.host();
+                for at in entries {
+                    if let Some(factor) = input.get(sources[at]) {
+                        self.add(targets[at] as usize, self.term(values[at], factor));
+                    }
+                }
+            }
+        }
+    }
+
+    fn pull(&mut self, matrix: CompressedView<T>, input: Input<T>) {
+        for row in self.rows.clone() {
+            let (cols, values) = matrix.row(row);
+            let terms = cols.iter().zip(values).filter_map(|(&col, &a)| Some(self.term(a, input.get(col)?)));
+            if let Some(sum) = terms.reduce(|sum, term| self.problem.semiring.plus(sum, term)) {
+                self.add(row, sum);
+            }
+        }
+    }
+
+    fn push(&mut self, (rows, values): (&[u32], &[T]), factor: T) {
+        for at in self.own(rows) {
+            self.add(rows[at] as usize, self.term(values[at], factor));
+        }
+    }
+
+    /// The positions of this task's rows in a sorted list.
+    #[inline]
+    fn own(&self, rows: &[u32]) -> Range<usize> {
+        if self.rows.len() == self.problem.a.shape().0 {
+            return 0..rows.len();
+        }
+        let position = |bound| rows.partition_point(|&row| (row as usize) < bound);
+        position(self.rows.start)..position(self.rows.end)
+    }
+
+    #[inline]
+    fn term(&self, a: T, x: T) -> T {
+        self.problem.semiring.times(if self.problem.a.conjugated { a.conjugate() } else { a }, x)
+    }
+
+    #[inline]
+    fn add(&mut self, row: usize, term: T) {
+        let at = row - self.rows.start;
+        self.sums[at] = self.problem.semiring.plus(self.sums[at], term);
+        self.touched[at / WORD] |= 1 << (at % WORD);
+    }
+}

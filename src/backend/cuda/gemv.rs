@@ -1,0 +1,319 @@
+//! [`VectorProduct`]: `kernels/gemv.cu`, or cuSPARSE where that can do the job.
+
+use bytemuck::Pod;
+
+use super::descriptors::SparseArrays;
+use super::semiring::RawSemiring;
+use super::tuning::{BALANCED_BLOCKS, BLOCK, PUSH_BLOCKS, SCAN_BLOCKS};
+use crate::algebra::semiring::{Arithmetic, Semiring};
+use crate::backend::gemv::{Mask, Prior, Problem, VectorProduct};
+use crate::data::operand::{AnyVector, Operand, Storage};
+use crate::data::vector::SparseVector;
+use crate::error::Result;
+use crate::runtime::buffer::Buffer;
+use crate::runtime::cuda::launch::{Argument, Grid, Plain};
+use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
+use crate::runtime::cuda::program::Program;
+use crate::runtime::cuda::session::Session;
+use crate::scalar::Scalar;
+
+pub(super) const FILE: &str = "gemv.cu";
+
+const WORD: usize = u32::BITS as usize;
+
+impl VectorProduct for Session {
+    fn gemv_sparse<T: Scalar, S: Semiring>(&self, problem: &Problem<T, S>) -> Result<SparseVector<T>> {
+        Call::new(self, problem)?.with_workspace(|call, space| {
+            call.accumulate(space, true)?;
+            call.compact(space)
+        })
+    }
+
+    fn gemv_dense<T: Scalar, S: Semiring>(
+        &self,
+        problem: &Problem<T, S>,
+        prior: Prior<T>,
+        y: &mut Buffer<T>,
+    ) -> Result<()> {
+        let beta = if let Prior::Scaled(beta) = prior { Some(beta) } else { None };
+        if let (true, AnyVector::Dense(x), None) = (S::IS_ORDINARY, problem.x, problem.mask)
+            && Self::spmv_takes(&problem.a)
+        {
+            let scalars = [problem.alpha.unwrap_or(T::from_real(1.0)), beta.unwrap_or_default()];
+            return self.spmv(problem.a, x.values.gpu(), scalars, y.gpu_mut());
+        }
+        Call::new(self, problem)?.with_workspace(|call, space| {
+            call.accumulate(space, false)?;
+            call.finish(space, beta, prior == Prior::Absent, y.gpu_mut())
+        })
+    }
+}
+
+/// Between calls, every sum is `zero`, no row is touched and no column is listed.
+struct Workspace<T> {
+    zero: T,
+    sums: GpuBuffer<T>,
+    /// `span` words for each of the `totals`.
+    touched: GpuBuffer<u32>,
+    span: usize,
+    totals: GpuBuffer<u32>,
+    /// For `list_columns`.
+    listed: GpuBuffer<u64>,
+    starts: GpuBuffer<u32>,
+    chosen: GpuBuffer<[u32; 2]>,
+    /// For `spread`.
+    spread: GpuBuffer<T>,
+    present: GpuBuffer<u32>,
+}
+
+impl<T: Scalar> Workspace<T> {
+    fn new(session: &Session, rows: usize) -> Result<Self> {
+        let words = rows.div_ceil(WORD);
+        let span = words.div_ceil(SCAN_BLOCKS).max(1).next_multiple_of(BLOCK);
+        Ok(Self {
+            zero: T::default(),
+            sums: session.zeros(rows)?,
+            touched: session.zeros(words.next_multiple_of(span))?,
+            span,
+            totals: session.alloc(words.div_ceil(span))?,
+            listed: session.zeros(1)?,
+            starts: session.alloc(0)?,
+            chosen: session.alloc(0)?,
+            spread: session.alloc(0)?,
+            present: session.alloc(0)?,
+        })
+    }
+}
+
+/// One product. The semiring is compiled into `program`, so nothing here is generic over it.
+struct Call<'a, T: Scalar> {
+    session: &'a Session,
+    program: &'static Program,
+    ring: Plain<RawSemiring<T>>,
+    a: Operand<'a, T>,
+    x: AnyVector<'a, T>,
+    alpha: Plain<Factor<T>>,
+    mask: RawMask<'a, T>,
+}
+
+impl<'a, T: Scalar> Call<'a, T> {
+    fn new<S: Semiring>(session: &'a Session, problem: &Problem<'a, T, S>) -> Result<Self> {
+        let Problem { a, x, alpha, mask, semiring } = *problem;
+        let (program, ring) = session.semiring_program(FILE, semiring)?;
+        Ok(Self {
+            session,
+            program,
+            ring,
+            a,
+            x,
+            alpha: Factor::new(alpha),
+            mask: RawMask::new(session, mask)?,
+        })
+    }
+
+    fn with_workspace<O>(&self, job: impl FnOnce(&Self, &mut Workspace<T>) -> Result<O>) -> Result<O> {
+        let (rows, zero) = (self.a.shape().0, self.ring.0.zero);
+        let job = |space: &mut Workspace<T>| {
+            if bytemuck::bytes_of(&space.zero) != bytemuck::bytes_of(&zero) {
+                space.zero = zero;
+                let arguments = (&mut space.sums, rows as u32, Plain(zero));
+                // SAFETY: there is a sum for each row.
+                unsafe { self.session.launch(self.program, c"fill", Grid::over(rows), arguments)? };
+            }
+            job(self, space)
+        };
+        let fits = |space: &Workspace<T>| space.sums.len() == rows;
+        self.a.storage.plans().borrow(fits, || Workspace::new(self.session, rows), job)
+    }
+
+    /// Adds all terms to the sums, and if asked `marks` their rows as touched.
+    fn accumulate(&self, space: &mut Workspace<T>, marks: bool) -> Result<()> {
+        let Self { session, program, ring, a, .. } = *self;
+        let Workspace { sums, touched, listed, starts, chosen, spread, present, .. } = space;
+        let touched = if marks { session.write(touched)? } else { Ptr::NULL };
+        let sums = Plain(RawSums { values: session.write(sums)?, touched, mask: self.mask });
+        let (stored, values) = (self.x.values().len(), self.x.values().gpu());
+        if stored == 0 {
+            return Ok(());
+        }
+        match (self.x, a.storage) {
+            (AnyVector::Sparse(x), Storage::Compressed(_)) if a.transposed => {
+                log::debug!("gemv: pushing the {stored} columns that x chooses");
+                self.reserve(starts, stored, x.len())?;
+                self.reserve(chosen, stored, x.len())?;
+                let list = (a, x.indices.gpu(), stored as u32, &mut *listed, &mut *starts, &mut *chosen);
+                // Only the GPU knows how many entries were chosen, so the grid suits the expected number.
+                let grid = self.balanced_grid(stored * a.nnz().div_ceil(x.len()));
+                // SAFETY: each entry of x has a thread and room in the lists, and `listed` starts at 0.
+                // The lists then name only entries of the matrix, whose rows all have a sum and a bit.
+                unsafe {
+                    session.launch(
+                        program,
+                        c"list_columns",
+                        Grid::new(stored.div_ceil(BLOCK), BLOCK),
+                        list,
+                    )?;
+                    session.launch(
+                        program,
+                        c"push",
+                        grid,
+                        (ring, a, values, &*listed, &*starts, &*chosen, sums),
+                    )
+                }
+            }
+            (AnyVector::Sparse(x), _) => {
+                log::debug!("gemv: sweeping all {} entries, as they are not held by columns", a.nnz());
+                let words = x.len().div_ceil(WORD);
+                self.reserve(spread, x.len(), x.len())?;
+                self.reserve(present, words, words)?;
+                session.fill_bytes(present, 0)?;
+                let lay_out = (x.indices.gpu(), values, stored as u32, &mut *spread, &mut *present);
+                // SAFETY: each column has a value and a bit in x, and each row a sum and a bit.
+                unsafe {
+                    session.launch(program, c"spread", Grid::over(stored), lay_out)?;
+                    session.launch(
+                        program,
+                        c"sweep",
+                        self.balanced_grid(a.nnz()),
+                        (ring, a, &*spread, &*present, sums),
+                    )
+                }
+            }
+            (AnyVector::Dense(_), _) => {
+                log::debug!("gemv: sweeping all {} entries, as cuSPARSE lacks this product", a.nnz());
+                let arguments = (ring, a, values, Ptr::<u32>::NULL, sums);
+                // SAFETY: each column has a value in x, and each row a sum and a bit.
+                unsafe { session.launch(program, c"sweep", self.balanced_grid(a.nnz()), arguments) }
+            }
+        }
+    }
+
+    /// Makes room for `len` items, and to spare for a vector that grows, up to `most`.
+    fn reserve<I: Pod>(&self, buffer: &mut GpuBuffer<I>, len: usize, most: usize) -> Result<()> {
+        if buffer.len() < len {
+            *buffer = self.session.alloc(len.next_power_of_two().min(most))?;
+        }
+        Ok(())
+    }
+
+    /// A grid for about this many entries, and at most all of them.
+    fn balanced_grid(&self, entries: usize) -> Grid {
+        let multiprocessors = self.session.gpu.multiprocessors;
+        let blocks =
+            entries.div_ceil(BLOCK).clamp(PUSH_BLOCKS * multiprocessors, BALANCED_BLOCKS * multiprocessors);
+        Grid::new(blocks.min(self.a.nnz().div_ceil(BLOCK)), BLOCK)
+    }
+
+    /// Reads the size of the result back, so that it takes no more memory than it needs.
+    fn compact(&self, space: &mut Workspace<T>) -> Result<SparseVector<T>> {
+        let Self { session, program, ring, alpha, .. } = *self;
+        let Workspace { sums, touched, totals, listed, .. } = space;
+        let (grid, span) = (Grid::new(totals.len(), BLOCK), space.span as u32);
+        // SAFETY: each block has a total, and `span` words of `touched`.
+        unsafe { session.launch(program, c"count_touched", grid, (&*touched, span, &mut *totals, listed))? };
+        let count = session.download(totals, 0..totals.len())?.iter().sum::<u32>() as usize;
+
+        let (mut indices, mut values) = (session.alloc::<u32>(count)?, session.alloc::<T>(count)?);
+        if count > 0 {
+            let arguments = (ring, alpha, sums, touched, span, &*totals, &mut indices, &mut values);
+            // SAFETY: as above; only rows have their bits set, and `count` is how many.
+            unsafe { session.launch(program, c"compact", grid, arguments)? };
+        }
+        Ok(SparseVector::from_canonical(self.a.shape().0, Buffer::from(indices), values.into()))
+    }
+
+    fn finish(
+        &self,
+        space: &mut Workspace<T>,
+        beta: Option<T>,
+        is_new: bool,
+        y: &mut GpuBuffer<T>,
+    ) -> Result<()> {
+        let Self { session, program, ring, alpha, mask, .. } = *self;
+        let sums = Plain(RawSums { values: session.write(&mut space.sums)?, touched: Ptr::NULL, mask });
+        let rows = y.len();
+        let arguments =
+            (ring, alpha, Factor::new(beta), u32::from(is_new), sums, rows as u32, y, &mut space.listed);
+        // SAFETY: the sums, a dense mask and y have an item for each row.
+        unsafe { session.launch(program, c"finish", Grid::over(rows), arguments) }
+    }
+}
+
+/// `Matrix` of `gemv.cu`.
+#[repr(C)]
+pub(crate) struct RawMatrix<'a, T> {
+    majors: Ptr<'a, u32>,
+    minors: Ptr<'a, u32>,
+    values: Ptr<'a, T>,
+    major_count: u32,
+    entries: u32,
+    compressed: u32,
+    transposed: u32,
+    conjugated: u32,
+}
+
+impl<'a, T: Scalar> Argument<'a> for Operand<'a, T> {
+    type Raw = RawMatrix<'a, T>;
+
+    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
+        let arrays = SparseArrays::read(session, self.storage)?;
+        Ok(RawMatrix {
+            majors: arrays.rows,
+            minors: arrays.cols,
+            values: arrays.values,
+            major_count: arrays.shape.0 as u32,
+            entries: arrays.nnz as u32,
+            compressed: arrays.compressed.into(),
+            transposed: self.transposed.into(),
+            conjugated: self.conjugated.into(),
+        })
+    }
+}
+
+/// `Mask` of `gemv.cu`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct RawMask<'a, T> {
+    dense: Ptr<'a, T>,
+    indices: Ptr<'a, u32>,
+    count: u32,
+    complement: u32,
+}
+
+impl<'a, T: Scalar> RawMask<'a, T> {
+    fn new(session: &'a Session, mask: Option<Mask<'a, T>>) -> Result<Self> {
+        // No mask is the complement of an empty one.
+        let complement = mask.is_none_or(|mask| mask.complement).into();
+        let empty = Self { dense: Ptr::NULL, indices: Ptr::NULL, count: 0, complement };
+        Ok(match mask.map(|mask| mask.vector) {
+            None => empty,
+            Some(AnyVector::Dense(mask)) => Self { dense: session.read(mask.values.gpu())?, ..empty },
+            Some(AnyVector::Sparse(mask)) => {
+                Self { indices: session.read(mask.indices.gpu())?, count: mask.nnz() as u32, ..empty }
+            }
+        })
+    }
+}
+
+/// `Sums` of `gemv.cu`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct RawSums<'a, T> {
+    values: Ptr<'a, T>,
+    touched: Ptr<'a, u32>,
+    mask: RawMask<'a, T>,
+}
+
+/// `Factor` of `gemv.cu`.
+#[derive(Clone, Copy)]
+#[repr(C, align(16))]
+struct Factor<T> {
+    value: T,
+    given: u32,
+}
+
+impl<T: Scalar> Factor<T> {
+    fn new(value: Option<T>) -> Plain<Self> {
+        Plain(Self { value: value.unwrap_or_default(), given: value.is_some().into() })
+    }
+}

@@ -1,0 +1,68 @@
+//! cuSPARSE: checked calls, and a handle for each stream.
+
+use std::ffi::CStr;
+use std::sync::Mutex;
+
+use sparring_sys::cusparse::{
+    self as sys, Cusparse, cudaDataType, cusparseContext, cusparseHandle_t, cusparseStatus_t,
+};
+
+use super::library::Owned;
+use super::session::Session;
+use crate::error::{Error, Result};
+use crate::runtime::host::lock;
+use crate::scalar::Scalar;
+
+/// Calls a function of cuSPARSE, and turns its status into a `Result`. Needs an `unsafe` block.
+macro_rules! cusparse {
+    ($name:ident($($argument:expr),* $(,)?)) => {
+        match $crate::runtime::cuda::cusparse::library() {
+            Ok(library) => {
+                $crate::runtime::cuda::cusparse::check(library, stringify!($name), library.$name($($argument),*))
+            }
+            Err(error) => Err(error),
+        }
+    };
+}
+pub(crate) use cusparse;
+
+pub(crate) fn library() -> Result<&'static Cusparse> {
+    sys::library().map_err(|error| Error::Unavailable(error.to_string()))
+}
+
+pub(crate) fn check(library: &Cusparse, call: &'static str, status: cusparseStatus_t) -> Result<()> {
+    if status == cusparseStatus_t::CUSPARSE_STATUS_SUCCESS {
+        return Ok(());
+    }
+    // SAFETY: cuSPARSE returns a static C string for any status.
+    let message = unsafe { CStr::from_ptr(library.cusparseGetErrorString(status)) };
+    Err(Error::Cuda { call, status: status.0.into(), message: message.to_string_lossy().into_owned() })
+}
+
+pub(crate) fn data_type<T: Scalar>() -> cudaDataType {
+    match (T::IS_COMPLEX, size_of::<T::Magnitude>()) {
+        (false, 4) => cudaDataType::CUDA_R_32F,
+        (false, _) => cudaDataType::CUDA_R_64F,
+        (true, 4) => cudaDataType::CUDA_C_32F,
+        (true, _) => cudaDataType::CUDA_C_64F,
+    }
+}
+
+impl Session {
+    /// Lends `job` a handle that enqueues on this session's stream, and reads scalars on the host.
+    pub(crate) fn with_cusparse<O>(&self, job: impl FnOnce(cusparseHandle_t) -> Result<O>) -> Result<O> {
+        self.borrow(|| self.new_cusparse(), |handle| job(handle.raw()))
+    }
+
+    fn new_cusparse(&self) -> Result<Owned<cusparseContext>> {
+        // Before CUDA 13.1, threads race when cuSPARSE first looks up the driver's functions.
+        static STARTING: Mutex<()> = Mutex::new(());
+        let _alone = lock(&STARTING);
+        // SAFETY: the session made its context current, and its stream lives for ever.
+        unsafe {
+            let handle =
+                Owned::new(|out| cusparse!(cusparseCreate(out)), |raw| cusparse!(cusparseDestroy(raw)))?;
+            cusparse!(cusparseSetStream(handle.raw(), self.stream().cast())).map(|()| handle)
+        }
+    }
+}
