@@ -75,10 +75,3 @@ pub(super) fn within_limit(what: &str, count: u64) -> Result<usize, Fault> {
     }
     Ok(count as usize)
 }
-
-/// Appends to a vector whose size only the file's content decides.
-pub(super) fn extend<T: Copy>(vector: &mut Vec<T>, more: &[T]) -> Result<(), Fault> {
-    vector.try_reserve(more.len())?;
-    vector.extend_from_slice(more);
-    Ok(())
-}

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 use std::{fmt, iter};
 
+use super::assemble;
 use super::contents::{Contents, Layout, ValueType};
 use super::libsvm::Labels;
 use crate::data::compressed::{Csc, Csr};
@@ -128,9 +129,13 @@ impl MatrixFile {
             return Csr::from_compressed(device, *shape, offsets, indices, &self.values()?);
         }
         let ((rows, cols, values), (height, width)) = (self.triplets()?, self.shape());
+        let build = |shape, rows, cols| match device.is_cuda() {
+            true => Csr::from_triplets(device, shape, rows, cols, &values),
+            false => assemble::csr(shape, rows, cols, &values),
+        };
         match transpose {
-            false => Csr::from_triplets(device, (height, width), &rows, &cols, &values),
-            true => Csr::from_triplets(device, (width, height), &cols, &rows, &values),
+            false => build((height, width), &rows, &cols),
+            true => build((width, height), &cols, &rows),
         }
     }
 

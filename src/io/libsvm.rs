@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use super::contents::{Contents, Layout, ValueType, Values};
 use super::encoder::{Encoder, Entry, Plan};
-use super::fault::{Fault, extend, refuse, within_limit};
+use super::fault::{Fault, refuse, within_limit};
+use super::memory::extend;
 use super::scanner::{Scanner, quoted};
 use super::sink::{Target, TextSink};
 use super::text::Text;

@@ -27,12 +27,14 @@
 //! Reading takes memory for what a file holds, never for what its header claims. A file is written
 //! whole or not at all.
 
+mod assemble;
 mod contents;
 mod encoder;
 mod fault;
 mod file;
 mod format;
 mod libsvm;
+mod memory;
 mod mtx;
 mod numpy;
 mod options;

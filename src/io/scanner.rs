@@ -2,12 +2,7 @@
 //!
 //! Words are separated by spaces and tabs. A line ends with LF, CRLF or CR.
 
-use atoi::FromRadix10;
-
 use super::fault::{Fault, refuse};
-
-/// Any number of this many digits fits a `u64`.
-const SAFE_DIGITS: usize = 19;
 
 pub(super) struct Scanner<'a> {
     rest: &'a [u8],
@@ -25,7 +20,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Moves past blank lines and comments to the next word. False at the end of the text.
-    #[inline]
+    #[inline(always)]
     pub fn next_line(&mut self, comment: Option<u8>) -> bool {
         self.comment = comment;
         loop {
@@ -43,7 +38,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Moves to the line's next word. False if there is none.
-    #[inline]
+    #[inline(always)]
     pub fn has_word(&mut self) -> bool {
         while let [b' ' | b'\t', rest @ ..] = self.rest {
             self.rest = rest;
@@ -65,16 +60,16 @@ impl<'a> Scanner<'a> {
     }
 
     /// Refuses anything further on the line.
-    #[inline]
+    #[inline(always)]
     pub fn end_line(&mut self, after: &str) -> Result<(), Fault> {
         if self.has_word() {
-            refuse!("unexpected {} after {after}", quoted(self.word()));
+            return unexpected(self.word(), after);
         }
         Ok(())
     }
 
     /// An index or a size.
-    #[inline]
+    #[inline(always)]
     pub fn count(&mut self, what: &str) -> Result<u64, Fault> {
         self.has_word();
         match self.digits() {
@@ -87,7 +82,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// An index with a colon after it.
-    #[inline]
+    #[inline(always)]
     pub fn key(&mut self) -> Result<u64, Fault> {
         let (index, length) = match self.digits() {
             Some((index, length)) if self.rest.get(length) == Some(&b':') => (index, length),
@@ -106,7 +101,7 @@ impl<'a> Scanner<'a> {
         Ok(index)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self, what: &str) -> Result<f64, Fault> {
         self.has_word();
         match fast_float2::parse_partial::<f64, _>(self.rest) {
@@ -118,24 +113,28 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn digits(&self) -> Option<(u64, usize)> {
-        let (count, length) = u64::from_radix_10(&self.rest[..self.rest.len().min(SAFE_DIGITS)]);
-        (length > 0).then_some((count, length))
+        atoi_simd::parse_prefix_pos::<u64, false>(self.rest).ok()
     }
 
-    #[inline]
+    #[inline(always)]
     fn ends_word(&self, at: usize) -> bool {
         let ends = |&byte: &u8| byte.is_ascii_whitespace() || Some(byte) == self.comment;
         self.rest.get(at).is_none_or(ends)
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, length: usize) -> &'a [u8] {
         let taken;
         (taken, self.rest) = self.rest.split_at(length);
         taken
     }
+}
+
+#[cold]
+fn unexpected(word: &[u8], after: &str) -> Result<(), Fault> {
+    refuse!("unexpected {} after {after}", quoted(word))
 }
 
 /// Reads NaN, infinity and Fortran's `1D3`, and refuses what is not a number.

@@ -9,7 +9,8 @@ use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use flate2::bufread::MultiGzDecoder;
 use rayon::prelude::*;
 
-use super::fault::{Fault, extend};
+use super::fault::Fault;
+use super::memory::extend;
 use super::scanner::{Scanner, count_lines};
 
 /// Small enough to stay in a core's cache between being read and being parsed.
@@ -22,6 +23,7 @@ type Bytes = Box<dyn Read + Send>;
 pub(super) struct Text {
     bytes: DecodeReaderBytes<Bytes, Vec<u8>>,
     gzip: bool,
+    bytes_on_disk: usize,
     /// Read, but not yet handed out.
     pending: Vec<u8>,
     /// The number of the line that `pending` starts in.
@@ -49,13 +51,18 @@ impl Chunk {
 impl Text {
     pub fn open(path: &Path, gzip: bool) -> Result<Self, Fault> {
         let file = File::open(path)?;
+        let bytes_on_disk = file.metadata()?.len().try_into().unwrap_or(usize::MAX);
         let bytes: Bytes = match gzip {
             true => Box::new(MultiGzDecoder::new(BufReader::new(file))),
             false => Box::new(file),
         };
         let mut decoder = DecodeReaderBytesBuilder::new();
         let bytes = decoder.utf8_passthru(true).strip_bom(true).build(bytes);
-        Ok(Self { bytes, gzip, pending: Vec::new(), line: 1 })
+        Ok(Self { bytes, gzip, bytes_on_disk, pending: Vec::new(), line: 1 })
+    }
+
+    pub fn bytes_on_disk(&self) -> usize {
+        self.bytes_on_disk
     }
 
     /// The number of the last line read.

@@ -1,4 +1,4 @@
-//! The entries after the header. Memory grows with the lines read, never with the sizes declared.
+//! The entries after the header. The size of the file bounds the memory taken, whatever it declares.
 
 use num_complex::Complex64;
 use rayon::prelude::*;
@@ -6,10 +6,13 @@ use rayon::prelude::*;
 use super::COMMENT;
 use super::header::{Field, Header, Storage, Symmetry};
 use crate::io::contents::{Contents, Layout, Values};
-use crate::io::fault::{Fault, extend, refuse, within_limit};
+use crate::io::fault::{Fault, refuse, within_limit};
+use crate::io::memory::{extend, with_room};
 use crate::io::scanner::Scanner;
 use crate::io::text::{Chunk, Text};
 use crate::scalar::Scalar;
+
+const TYPICAL_LINE_BYTES: usize = 12;
 
 pub fn read(mut text: Text) -> Result<Contents, Fault> {
     let header = Header::read(&mut text)?;
@@ -21,7 +24,6 @@ pub fn read(mut text: Text) -> Result<Contents, Fault> {
 }
 
 /// Lines of data. An array leaves `rows` and `cols` empty.
-#[derive(Default)]
 struct Entries<T> {
     rows: Vec<u32>,
     cols: Vec<u32>,
@@ -34,7 +36,7 @@ fn read_body<T: Scalar>(
     wrap: fn(Vec<T>) -> Values,
 ) -> Result<Contents, Fault> {
     let declared = header.entries;
-    let mut all = Entries::default();
+    let mut all = Entries::with_room(header, declared.min(text.bytes_on_disk() / 2));
     text.parse_rest(
         |lines| parse_entries(lines, header),
         |part, chunk| {
@@ -68,7 +70,7 @@ fn read_body<T: Scalar>(
 }
 
 fn parse_entries<T: Scalar>(lines: &mut Scanner, header: &Header) -> Result<Entries<T>, Fault> {
-    let mut entries = Entries::default();
+    let mut entries = Entries::with_room(header, lines.rest().len() / TYPICAL_LINE_BYTES);
     while lines.next_line(COMMENT) {
         let mut on_diagonal = false;
         if header.storage == Storage::Coordinate {
@@ -88,7 +90,7 @@ fn parse_entries<T: Scalar>(lines: &mut Scanner, header: &Header) -> Result<Entr
     Ok(entries)
 }
 
-#[inline]
+#[inline(always)]
 fn parse_index(line: &mut Scanner, axis: &str, size: usize) -> Result<u32, Fault> {
     match line.count(axis)? {
         0 => refuse!("{axis} 0 does not exist: indices start at 1"),
@@ -97,7 +99,7 @@ fn parse_index(line: &mut Scanner, axis: &str, size: usize) -> Result<u32, Fault
     }
 }
 
-#[inline]
+#[inline(always)]
 fn parse_value(line: &mut Scanner, field: Field) -> Result<Complex64, Fault> {
     if field == Field::Pattern {
         return Ok(Complex64::ONE);
@@ -105,7 +107,8 @@ fn parse_value(line: &mut Scanner, field: Field) -> Result<Complex64, Fault> {
     let value = line.number("value")?;
     match field {
         Field::Complex => Ok(Complex64::new(value, line.number("imaginary part")?)),
-        Field::Integer if value.fract() != 0.0 => {
+        // The cast settles the usual case without the library call that `fract` may be.
+        Field::Integer if value as i64 as f64 != value && value.fract() != 0.0 => {
             refuse!("{value} is not an integer, but the banner says integer")
         }
         _ => Ok(value.into()),
@@ -125,6 +128,11 @@ fn refuse_surplus(chunk: &Chunk, room: usize, declared: usize) -> Result<(), Fau
 }
 
 impl<T: Scalar> Entries<T> {
+    fn with_room(header: &Header, entries: usize) -> Self {
+        let indices = if header.storage == Storage::Coordinate { entries } else { 0 };
+        Self { rows: with_room(indices), cols: with_room(indices), values: with_room(entries) }
+    }
+
     fn add_mirror_images(&mut self, symmetry: Symmetry) -> Result<(), Fault> {
         if symmetry == Symmetry::General {
             return Ok(());
