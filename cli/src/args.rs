@@ -1,0 +1,146 @@
+//! The flags, and what they select.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use sparring::Device;
+use sparring::io::{self, IndexBase, MatrixFile};
+
+/// Exact nearest neighbors, distances and products of sparse matrices, on a GPU or the CPU.
+///
+/// A file's extension gives its format: .mtx (Matrix Market) and .svm or .libsvm, each also with .gz;
+/// .npz (SciPy); .npy (NumPy); and .tsv, for output only.
+#[derive(Parser)]
+#[command(name = "sparring", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Multiply a matrix by a vector
+    Gemv(Gemv),
+    /// Write a matrix in another format, at the same precision
+    Convert(Convert),
+    /// Show the GPUs and CUDA libraries found, or a matrix's statistics
+    Info {
+        /// The matrix to describe
+        file: Option<PathBuf>,
+    },
+    /// Print a shell's completion script
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Args)]
+pub struct Gemv {
+    /// The matrix
+    pub a: PathBuf,
+    /// The vector, as one column or one row
+    pub x: PathBuf,
+    /// Scale the product
+    #[arg(long, default_value_t = 1.0, allow_hyphen_values = true)]
+    pub alpha: f64,
+    /// Write the result, one column, here [default: print it]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Convert {
+    /// The file to read
+    #[arg(value_name = "IN")]
+    pub input: PathBuf,
+    /// The file to write
+    #[arg(value_name = "OUT")]
+    pub output: PathBuf,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Common {
+    /// auto (the first usable GPU, else the CPU), cpu, cuda or cuda:N
+    #[arg(long, global = true, default_value = "auto", value_parser = DeviceChoice::parse)]
+    device: DeviceChoice,
+    /// The type to compute in [default: f32; for convert, the file's]
+    #[arg(long, global = true, ignore_case = true)]
+    pub precision: Option<Precision>,
+    /// Swap the rows and columns of each matrix read, but not of gemv's X
+    #[arg(long, global = true)]
+    pub transpose: bool,
+    /// The first column's index in LIBSVM files [default: 1, unless a file read uses 0]
+    #[arg(long, global = true, value_name = "0|1", value_parser = parse_index_base)]
+    index_base: Option<IndexBase>,
+}
+
+impl Common {
+    /// Opens the device, and says which it is.
+    pub fn device(&self) -> Result<Device> {
+        let device = match self.device {
+            DeviceChoice::Auto => Device::auto(),
+            DeviceChoice::Cpu => Device::cpu(),
+            DeviceChoice::Cuda(ordinal) => Device::cuda(ordinal)?,
+        };
+        crate::report(format_args!("device: {device}"));
+        Ok(device)
+    }
+
+    pub fn wants_f64(&self) -> bool {
+        self.precision == Some(Precision::F64)
+    }
+
+    pub fn file_options(&self) -> io::Options {
+        self.index_base.map_or_else(io::Options::new, |base| io::Options::new().index_base(base))
+    }
+
+    /// Reads two files that count their columns alike. They are not transposed yet.
+    pub fn read_pair(&self, paths: [&Path; 2]) -> Result<[MatrixFile; 2]> {
+        Ok(self.file_options().read_all(&paths)?.try_into().expect("each path gives a file"))
+    }
+
+    /// Applies `--transpose`.
+    pub fn orient(&self, file: MatrixFile) -> MatrixFile {
+        if self.transpose { file.into_transpose() } else { file }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Precision {
+    F32,
+    F64,
+}
+
+#[derive(Clone, Copy)]
+enum DeviceChoice {
+    Auto,
+    Cpu,
+    Cuda(usize),
+}
+
+impl DeviceChoice {
+    fn parse(text: &str) -> Result<Self, &'static str> {
+        match text.to_lowercase().as_str() {
+            "auto" => Ok(Self::Auto),
+            "cpu" => Ok(Self::Cpu),
+            "cuda" => Ok(Self::Cuda(0)),
+            other => {
+                let ordinal = other.strip_prefix("cuda:").and_then(|ordinal| ordinal.parse().ok());
+                ordinal.map(Self::Cuda).ok_or("expected auto, cpu, cuda or cuda:N")
+            }
+        }
+    }
+}
+
+fn parse_index_base(text: &str) -> Result<IndexBase, &'static str> {
+    match text {
+        "0" => Ok(IndexBase::Zero),
+        "1" => Ok(IndexBase::One),
+        _ => Err("expected 0 or 1"),
+    }
+}

@@ -1,0 +1,45 @@
+//! One file for each command.
+
+mod convert;
+mod gemv;
+mod info;
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use clap::CommandFactory;
+use sparring::io::{MatrixFile, ValueType};
+
+use crate::args::{Arguments, Command};
+
+pub fn run(Arguments { command, common }: &Arguments) -> Result<()> {
+    match command {
+        Command::Gemv(args) => gemv::run(args, common),
+        Command::Convert(args) => convert::run(args, common),
+        Command::Info { file: Some(path) } => info::matrix(path, common),
+        Command::Info { file: None } => info::system(),
+        Command::Completions { shell } => {
+            // The generator panics if a write fails, so it does not get the pipe itself.
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Arguments::command(), "sparring", &mut script);
+            Ok(io::stdout().write_all(&script)?)
+        }
+    }
+}
+
+fn is_complex(file: &MatrixFile) -> bool {
+    matches!(file.value_type(), ValueType::Complex32 | ValueType::Complex64)
+}
+
+/// Calls a generic function with the one of the four value types that is `complex` and `double`.
+macro_rules! with_scalar {
+    ($complex:expr, $double:expr, $function:ident $arguments:tt) => {
+        match ($complex, $double) {
+            (false, false) => $function::<f32> $arguments,
+            (false, true) => $function::<f64> $arguments,
+            (true, false) => $function::<sparring::Complex32> $arguments,
+            (true, true) => $function::<sparring::Complex64> $arguments,
+        }
+    };
+}
+use with_scalar;
