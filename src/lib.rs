@@ -10,12 +10,15 @@ mod ops;
 mod runtime;
 mod scalar;
 
+pub use algebra::formula::{Columns, Formula, Pair, Row};
+pub use algebra::metric::{IntoMetric, Metric};
 pub use algebra::number::{Number, Real};
 pub use algebra::semiring::{MaxMin, MinPlus, OrAnd, PlusTimes, Semiring};
 pub use data::compressed::{Csc, Csr};
 pub use data::coo::Coo;
 pub use data::dense::DenseMatrix;
 pub use data::host::{HostCompressed, HostCoo, HostPattern, HostSparseVector};
+pub use data::neighbors::{HostNeighbors, Neighbors};
 pub use data::operand::Vector;
 pub use data::pattern::Pattern;
 pub use data::vector::{DenseVector, SparseVector};
@@ -23,6 +26,7 @@ pub use data::view::{DenseView, DenseViewMut};
 pub use error::{Error, Result};
 pub use num_complex::{Complex32, Complex64};
 pub use ops::options::{Gemv, Product};
+pub use ops::search::{NeighborIndex, Search};
 pub use runtime::device::{Device, GpuProperties};
 pub use scalar::{Index, Scalar};
 /// The raw bindings to cuSPARSE, cuBLAS and NVRTC.

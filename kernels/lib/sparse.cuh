@@ -16,6 +16,10 @@ template <class T> struct SparseRow {
   const u32* indices;
   const T* values;
   u32 length;
+
+  // The position of a column's entry, or NONE.
+  __device__ u32 find(u32 column) const { return find_sorted(indices, 0, length, column); }
+  __device__ T value_or_zero(u32 position) const { return position == NONE ? T(0) : values[position]; }
 };
 
 template <class T> struct Compressed {

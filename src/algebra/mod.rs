@@ -1,5 +1,12 @@
 //! Formulas that are written once and run on both devices. Nothing here knows a device or a matrix.
 
+mod emit;
+pub(crate) mod formula;
+pub(crate) mod interval;
+pub(crate) mod measure;
+pub(crate) mod metric;
+mod metrics;
 pub(crate) mod number;
 pub(crate) mod semiring;
+pub(crate) mod split;
 pub(crate) mod symbolic;

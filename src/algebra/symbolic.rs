@@ -54,10 +54,11 @@ pub(crate) fn line(text: impl Display) {
 }
 
 /// Writes `template <class N> RETURNS NAME(const Parameters& p, ARGUMENTS) { return BODY; }`.
+/// An argument of type `const Of&` may be of any class.
 pub(crate) fn function<R: Display>(returns: &str, name: &str, arguments: &str, body: impl FnOnce() -> R) {
     let comma = if arguments.is_empty() { "" } else { ", " };
     line(format_args!(
-        "template <class N> __device__ __forceinline__ {returns} {name}(const Parameters& p{comma}{arguments}) {{"
+        "template <class N, class Of = void> __device__ __forceinline__ {returns} {name}(const Parameters& p{comma}{arguments}) {{"
     ));
     let result = body();
     line(format_args!("return {result};\n}}"));

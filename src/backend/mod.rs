@@ -4,6 +4,7 @@
 pub(crate) mod cpu;
 pub(crate) mod cuda;
 
+pub(crate) mod distances;
 pub(crate) mod gemv;
 pub(crate) mod spmm;
 pub(crate) mod staging;

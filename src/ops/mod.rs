@@ -2,7 +2,9 @@
 
 mod construct;
 mod convert;
+mod distances;
 mod example;
 mod gemv;
 pub(crate) mod options;
+pub(crate) mod search;
 mod spmm;

@@ -6,6 +6,7 @@ mod support;
 #[macro_use]
 mod reference;
 
+mod distances;
 mod formats;
 mod gemv;
 #[cfg(feature = "io")]

@@ -1,5 +1,6 @@
 //! The CPU back end, on rayon.
 
+mod distances;
 mod gemv;
 mod spmm;
 mod structure;

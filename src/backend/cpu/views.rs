@@ -5,7 +5,16 @@ use std::ops::Range;
 
 use crate::data::compressed::Compressed;
 use crate::data::pattern::Pattern;
+use crate::error::Result;
+use crate::runtime::host;
 use crate::scalar::Scalar;
+
+/// Cuts a slice at offsets that rise from 0, so that threads can fill the parts.
+pub(super) fn cut<'a, T>(mut items: &'a mut [T], offsets: &[u32]) -> Result<Vec<&'a mut [T]>> {
+    let mut parts = host::with_capacity(offsets.len() - 1)?;
+    parts.extend(offsets.windows(2).filter_map(|ends| items.split_off_mut(..(ends[1] - ends[0]) as usize)));
+    Ok(parts)
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct PatternView<'a> {

@@ -3,8 +3,10 @@
 use num_complex::{Complex32, Complex64};
 use rayon::prelude::*;
 
+use super::{distances, primitives, row_engine, structure};
 use super::{gemv, typed_source, values};
-use super::{primitives, structure};
+use crate::algebra::metric::{IntoMeasure, Metric};
+use crate::algebra::number::Real;
 use crate::algebra::semiring::{Arithmetic, MaxMin, MinPlus, OrAnd, PlusTimes};
 use crate::runtime::cuda::compiler::{Compiler, FILES, Source};
 use crate::scalar::Scalar;
@@ -22,6 +24,15 @@ fn for_algebra<T: Scalar>() -> Vec<Source> {
     sources
 }
 
+/// The kernels of every metric, and those that counts use when there are very many columns.
+fn for_distances<T: Real>() -> Vec<Source> {
+    let metrics = Metric::all().map(|metric| (metric, 1000)).chain([(Metric::Hamming, 1 << 30)]);
+    let of_metric = |(metric, columns): (Metric, _)| {
+        distances::sources::<T>(&metric.into_measure(false).unwrap(), columns)
+    };
+    metrics.flat_map(of_metric).collect()
+}
+
 fn sources() -> Vec<Source> {
     [
         vec![primitives::source(), structure::source(), structure::indices_source()],
@@ -29,6 +40,9 @@ fn sources() -> Vec<Source> {
         for_algebra::<f64>(),
         for_algebra::<Complex32>(),
         for_algebra::<Complex64>(),
+        vec![row_engine::source()],
+        for_distances::<f32>(),
+        for_distances::<f64>(),
         for_any_scalar::<f32>(),
         for_any_scalar::<f64>(),
         for_any_scalar::<Complex32>(),

@@ -3,8 +3,10 @@
 #[cfg(test)]
 mod catalog;
 mod descriptors;
+mod distances;
 mod gemv;
 mod primitives;
+mod row_engine;
 mod semiring;
 mod spmm;
 mod spmv;

@@ -18,6 +18,68 @@ pub(super) const SORT_SPAN: usize = 512;
 /// The radix sort's most warps: enough to fill a GPU, and their counters stay in its cache.
 pub(super) const SORT_WARPS: usize = 4096;
 
+fn knob(name: &str, default: usize) -> usize {
+    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
+}
+
+pub(super) fn index_threads() -> usize {
+    static VALUE: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
+    *VALUE.get_or_init(|| knob("K_THREADS", 256))
+}
+
+pub(super) fn index_loads() -> usize {
+    knob("K_LOADS", 4)
+}
+
+pub(super) fn index_blocks(narrow: bool) -> usize {
+    if narrow { knob("K_BLOCKS", 5) } else { knob("K_BLOCKS_WIDE", 4) }
+}
+
+pub(super) fn shares_per_multiprocessor() -> usize {
+    knob("K_SHARES", 16)
+}
+
+/// The sums of a group of rows, which one thread screens: eight 16-byte loads, one for each bank.
+pub(super) const GROUP_BYTES: usize = 128;
+
+/// Sweeping this many rows costs as much as one product.
+pub(super) const ROWS_PER_PRODUCT: usize = 4;
+
+/// A row is summarized by enough lanes to give each about this many entries, but by no fewer than
+/// [`NARROWEST_TEAM`], since one row may be far longer than the mean.
+pub(super) const ENTRIES_PER_LANE: usize = 4;
+pub(super) const NARROWEST_TEAM: usize = 4;
+
+/// The most queries, and entries of queries, in a batch. Its scratch is then under 100 MB.
+pub(super) const BATCH_QUERIES: usize = 1 << 18;
+pub(super) const BATCH_ENTRIES: usize = 1 << 22;
+
+/// The longest list in shared memory: 1,024 neighbors in `f32`, 512 in `f64`. With its double and
+/// the tile, a block stays under the 64 KB of the smallest GPUs.
+pub(super) const TOP_K_BYTES: usize = 8 << 10;
+
+/// The most memory for places in lists that a radius may leave empty.
+pub(super) const PADDING_BYTES: usize = 96 << 20;
+
+/// Neighbors that are sorted at once. Each takes up to 40 bytes of scratch.
+pub(super) const COLLECTED_ITEMS: usize = 1 << 22;
+
+/// The row engine holds a row densely up to this many columns: 32 KB, so several blocks share a
+/// multiprocessor.
+pub(super) const DENSE_COLUMNS: usize = 16 << 10;
+
+/// Its hash tables, of 1, 8 and 32 KB. Each takes rows of up to half as many entries.
+pub(super) const HASH_SLOTS: [usize; 3] = [128, 1024, 4096];
+
+/// A longer row is cut into this many chunks.
+pub(super) const CHUNKS: usize = 4096;
+
+/// Blocks that the row engine wants on each multiprocessor.
+pub(super) const ROW_BLOCKS_PER_MULTIPROCESSOR: usize = 16;
+
+/// The most partners that one of its teams takes in turn, so that no block outlasts the others.
+pub(super) const PARTNERS_PER_TEAM: usize = 1024;
+
 /// Blocks per multiprocessor, at most, of a kernel that deals entries evenly to its warps: a few
 /// waves, so that the last one matters little and each warp's first search is repaid.
 pub(super) const BALANCED_BLOCKS: usize = 24;

@@ -1,0 +1,182 @@
+//! Metrics on the inner product: itself, cosine and correlation.
+
+use super::{any_entries, counted, indicator, norm_factors, one_is_empty, ratio, scale_of, square};
+use crate::algebra::formula::{Columns, Formula, Pair, Row};
+use crate::algebra::number::Number;
+
+/// [`near_unit`] rows have norms from 0.8 to 1.6. The range keeps clear of 1, where rounding would
+/// give rows of unit norm two different scales.
+const SMALLEST_SCALED_NORM: f64 = 0.8;
+
+/// The least product of the norms of two [`near_unit`] rows, and the most.
+pub(crate) const SCALED_DOT_FLOOR: f64 = SMALLEST_SCALED_NORM * SMALLEST_SCALED_NORM;
+pub(super) const SCALED_DOT_BOUND: f64 = 4.0 * SCALED_DOT_FLOOR;
+
+/// The power of two that [`near_unit`] divides by; 0 for an empty row.
+pub(super) fn near_unit_scale<N: Number>(row: &impl Row<N>) -> N {
+    let (scale, rest) = norm_factors(row);
+    N::select(rest.is_zero(), N::zero(), scale_of(scale * rest / N::constant(SMALLEST_SCALED_NORM)))
+}
+
+/// Brings a row's norm near 1 without rounding, so that small whole numbers stay exact.
+pub(super) fn near_unit<N: Number>(row: &impl Row<N>) -> impl Fn(N) -> N {
+    let scale = near_unit_scale(row);
+    move |value| ratio(value, scale)
+}
+
+fn unit<N: Number>(row: &impl Row<N>) -> impl Fn(N) -> N {
+    let (scale, rest) = norm_factors(row);
+    move |value| ratio(value / scale, rest)
+}
+
+pub(crate) struct InnerProduct;
+
+impl Formula for InnerProduct {
+    const COLUMNS: Columns = Columns::Shared;
+    const SPLITS: bool = true;
+    const SIMILARITY: bool = true;
+
+    #[inline(always)]
+    fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
+        let ([a_scale, _], [b_scale, _]) = pair.statistics();
+        // The smaller scale goes first, so that only a result that is too large overflows.
+        pair.sum(|a, b| a * b) * a_scale.min(b_scale) * a_scale.max(b_scale)
+    }
+
+    fn transform<N: Number>(&self, row: &impl Row<N>) -> impl Fn(N) -> N {
+        near_unit(row)
+    }
+
+    fn statistics<N: Number>(&self, row: &impl Row<N>) -> [N; 2] {
+        [near_unit_scale(row), N::zero()]
+    }
+
+    fn bound<N: Number>(&self, _: &impl Row<N>) -> Option<N> {
+        Some(N::constant(SCALED_DOT_BOUND))
+    }
+}
+
+/// Half the squared distance of the unit rows, which does not cancel as `1 - a.b` does.
+pub(crate) struct Cosine;
+
+impl Formula for Cosine {
+    fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
+        N::select(
+            one_is_empty(pair.statistics()),
+            N::one(),
+            pair.sum(|a, b| square(a - b)) * N::constant(0.5),
+        )
+    }
+
+    fn transform<N: Number>(&self, row: &impl Row<N>) -> impl Fn(N) -> N {
+        unit(row)
+    }
+
+    fn statistics<N: Number>(&self, row: &impl Row<N>) -> [N; 2] {
+        counted(row)
+    }
+}
+
+pub(crate) struct CosineEstimate;
+
+impl Formula for CosineEstimate {
+    const COLUMNS: Columns = Columns::Shared;
+    const SPLITS: bool = true;
+
+    #[inline(always)]
+    fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
+        (any_entries(pair.statistics()) - pair.sum(|a, b| a * b)).max(N::zero())
+    }
+
+    fn transform<N: Number>(&self, row: &impl Row<N>) -> impl Fn(N) -> N {
+        unit(row)
+    }
+
+    fn statistics<N: Number>(&self, row: &impl Row<N>) -> [N; 2] {
+        counted(row)
+    }
+
+    fn bound<N: Number>(&self, _: &impl Row<N>) -> Option<N> {
+        Some(N::one())
+    }
+}
+
+/// A row's mean and its norm about the mean, in units of `scale`.
+struct Centred<N> {
+    scale: N,
+    /// Taken off before anything is summed: the values of a full row may be almost equal.
+    shift: N,
+    mean: N,
+    norm: N,
+}
+
+impl<N: Number> Centred<N> {
+    fn new(row: &impl Row<N>) -> Self {
+        let (scale, absent) = (scale_of(row.max(N::abs)), row.columns() - row.count());
+        let shift =
+            N::select(absent.is_zero() & !row.count().is_zero(), row.max(|value| value) / scale, N::zero());
+        let mean = ratio(row.sum(|value| value / scale - shift), row.columns());
+        let norm = (row.sum(|value| square(value / scale - shift - mean)) + absent * square(mean)).sqrt();
+        Self { scale, shift, mean, norm }
+    }
+
+    fn standardize(&self, value: N) -> N {
+        ratio(value / self.scale - self.shift - self.mean, self.norm)
+    }
+}
+
+/// Cosine of the centred rows. Centring moves the absent values too, so they are counted in.
+pub(crate) struct Correlation;
+
+impl Formula for Correlation {
+    fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
+        let ([a_norm, a_rest], [b_norm, b_rest]) = pair.statistics();
+        let absent = pair.columns() - pair.sum(|_, _| N::one());
+        let apart = pair.sum(|a, b| square(a - b)) + absent * square(a_rest - b_rest);
+        let same_constant = a_norm.max(b_norm).is_zero() & a_rest.equals(b_rest);
+        N::select(a_norm.min(b_norm).is_zero(), indicator(!same_constant), apart * N::constant(0.5))
+    }
+
+    fn transform<N: Number>(&self, row: &impl Row<N>) -> impl Fn(N) -> N {
+        let centred = Centred::new(row);
+        move |value| centred.standardize(value)
+    }
+
+    /// The centred norm; then what an absent value becomes or, for a constant row, its value.
+    fn statistics<N: Number>(&self, row: &impl Row<N>) -> [N; 2] {
+        let centred = Centred::new(row);
+        let absent = centred.standardize(N::zero());
+        [centred.norm, N::select(centred.norm.is_zero(), centred.shift * centred.scale, absent)]
+    }
+}
+
+/// `1 - (a.b - d mean(a) mean(b)) / (centred norms)`, from the inner product of the unit rows.
+pub(crate) struct CorrelationEstimate;
+
+impl Formula for CorrelationEstimate {
+    const COLUMNS: Columns = Columns::Shared;
+    const SPLITS: bool = true;
+
+    #[inline(always)]
+    fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
+        let ([a_mean, a_norm], [b_mean, b_norm]) = pair.statistics();
+        let correlation = pair.sum(|a, b| a * b) * a_norm * b_norm - a_mean * b_mean;
+        (a_norm.max(b_norm).min(N::one()) - correlation).max(N::zero())
+    }
+
+    fn transform<N: Number>(&self, row: &impl Row<N>) -> impl Fn(N) -> N {
+        unit(row)
+    }
+
+    /// The norm of the constant part, signed, and the whole norm, both over the centred norm. They
+    /// are infinite for a constant row, which the index then leaves to the definition.
+    fn statistics<N: Number>(&self, row: &impl Row<N>) -> [N; 2] {
+        let (centred, empty) = (Centred::new(row), row.count().is_zero());
+        let mean = (centred.shift + centred.mean) * row.columns().sqrt() / centred.norm;
+        [mean, (N::one() + square(mean)).sqrt()].map(|statistic| N::select(empty, N::zero(), statistic))
+    }
+
+    fn bound<N: Number>(&self, _: &impl Row<N>) -> Option<N> {
+        Some(N::one())
+    }
+}

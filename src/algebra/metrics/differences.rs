@@ -1,0 +1,188 @@
+//! Metrics on the differences of values: the Minkowski family, Canberra and Bray-Curtis.
+
+use super::angles::{SCALED_DOT_BOUND, near_unit, near_unit_scale};
+use super::{indicator, scale_of, square, unknown};
+use crate::algebra::formula::{Columns, Formula, Pair, Row};
+use crate::algebra::number::Number;
+
+/// A shared column changes `|a - b|` or `|a + b|` from `|a| + |b|` by at most `2 |a|`.
+#[inline]
+fn twice_the_magnitudes<N: Number>(query: &impl Row<N>) -> Option<N> {
+    Some(N::constant(2.0) * query.sum(N::abs))
+}
+
+#[inline]
+fn largest_difference<N: Number>(pair: &impl Pair<N>) -> N {
+    pair.max(|a, b| (a - b).abs()).max(N::zero())
+}
+
+pub(crate) struct Manhattan;
+
+impl Formula for Manhattan {
+    const SPLITS: bool = true;
+
+    #[inline(always)]
+    fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
+        pair.sum(|a, b| (a - b).abs()).max(N::zero())
+    }
+
+    fn bound<N: Number>(&self, query: &impl Row<N>) -> Option<N> {
+        twice_the_magnitudes(query)
+    }
+}
+
+pub(crate) struct Euclidean<const SQUARED: bool>;
+
+impl<const SQUARED: bool> Formula for Euclidean<SQUARED> {
+    fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
+        if SQUARED {
+            return pair.sum(|a, b| square(a - b));
+        }
+        let scale = scale_of(largest_difference(pair));
+        scale * pair.sum(|a, b| square((a - b) / scale)).sqrt()
+    }
+}
+
+/// `|a|^2 + |b|^2 - 2 a.b`, with each row scaled on its own.
+pub(crate) struct EuclideanEstimate<const SQUARED: bool>;
+
+impl<const SQUARED: bool> Formula for EuclideanEstimate<SQUARED> {
+    const COLUMNS: Columns = Columns::Shared;
+    const SPLITS: bool = true;
+
+    #[inline(always)]
+    fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
+        let ([a_squared, a_scale], [b_squared, b_scale]) = pair.statistics();
+        let dot = pair.sum(|a, b| a * b) * a_scale * b_scale;
+        let squared = (a_squared + b_squared - (dot + dot)).max(N::zero());
+        if SQUARED { squared } else { squared.sqrt() }
+    }
+
+    fn transform<N: Number>(&self, row: &impl Row<N>) -> impl Fn(N) -> N {
+        near_unit(row)
+    }
+
+    fn statistics<N: Number>(&self, row: &impl Row<N>) -> [N; 2] {
+        [row.sum(square), near_unit_scale(row)]
+    }
+
+    fn bound<N: Number>(&self, _: &impl Row<N>) -> Option<N> {
+        Some(N::constant(SCALED_DOT_BOUND))
+    }
+}
+
+/// Differences are scaled by the largest, so that no power overflows or vanishes.
+pub(crate) struct Minkowski(pub(crate) f64);
+
+impl Formula for Minkowski {
+    fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
+        let (p, largest) = (N::parameter(self.0), largest_difference(pair));
+        // For a small p the root alone could overflow, so it is applied in two halves.
+        let half_root = pair.sum(|a, b| ((a - b).abs() / largest).powf(p)).powf(N::constant(0.5) / p);
+        let settled = largest.is_zero() | largest.equals(N::constant(f64::INFINITY));
+        N::select(settled, largest, largest * half_root * half_root)
+    }
+}
+
+pub(crate) struct MinkowskiEstimate(pub(crate) f64);
+
+impl Formula for MinkowskiEstimate {
+    const SPLITS: bool = true;
+
+    #[inline(always)]
+    fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
+        let sum = pair.sum(|a, b| (a - b).abs().rough_powf(N::parameter(self.0)));
+        sum.max(N::zero()).rough_powf(N::parameter(1.0 / self.0))
+    }
+}
+
+pub(crate) struct Chebyshev;
+
+impl Formula for Chebyshev {
+    fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
+        largest_difference(pair)
+    }
+}
+
+/// Chebyshev is the larger of the two rows' largest magnitudes, unless a shared column holds one of
+/// those, or differs by more. The index counts such columns, and pairs with any are recomputed.
+pub(crate) struct ChebyshevEstimate;
+
+impl Formula for ChebyshevEstimate {
+    const COLUMNS: Columns = Columns::Shared;
+    const SPLITS: bool = true;
+
+    #[inline(always)]
+    fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
+        let ([a_largest, _], [b_largest, _]) = pair.statistics();
+        // Each value is a fraction of its own row's largest. The margin covers their rounding.
+        let matters =
+            |a: N, b: N| N::one().at_most(a.abs().max(b.abs())) | N::constant(0.9999).at_most((a - b).abs());
+        let suspects = pair.sum(|a, b| indicator(matters(a, b)));
+        N::select(
+            suspects.is_zero(),
+            a_largest.max(b_largest),
+            unknown::<N>().max((a_largest - b_largest).abs()),
+        )
+    }
+
+    fn transform<N: Number>(&self, row: &impl Row<N>) -> impl Fn(N) -> N {
+        let largest = row.max(N::abs);
+        move |value| value / largest
+    }
+
+    fn statistics<N: Number>(&self, row: &impl Row<N>) -> [N; 2] {
+        [row.max(N::abs).max(N::zero()), N::zero()]
+    }
+
+    fn bound<N: Number>(&self, query: &impl Row<N>) -> Option<N> {
+        Some(query.count())
+    }
+}
+
+pub(crate) struct Canberra;
+
+impl Formula for Canberra {
+    const SPLITS: bool = true;
+
+    #[inline(always)]
+    fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
+        let term = |a: N, b: N| {
+            let fits = (a.abs() + b.abs()).less_than(N::constant(f64::INFINITY));
+            let shrink = N::select(fits, N::one(), N::constant(0.5));
+            let (x, y) = (a * shrink, b * shrink);
+            N::select(a.is_zero() | b.is_zero(), N::one(), (x - y).abs() / (x.abs() + y.abs()))
+        };
+        pair.sum(term).max(N::zero())
+    }
+
+    fn bound<N: Number>(&self, query: &impl Row<N>) -> Option<N> {
+        Some(N::constant(2.0) * query.count())
+    }
+}
+
+/// The definition shrinks huge rows so that no sum overflows. That takes both rows, so it does not
+/// split; the estimate needs no such care, as the index leaves huge rows to the definition.
+pub(crate) struct BrayCurtis<const ESTIMATE: bool>;
+
+impl<const ESTIMATE: bool> Formula for BrayCurtis<ESTIMATE> {
+    const SPLITS: bool = ESTIMATE;
+
+    #[inline(always)]
+    fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
+        let ([a_largest, _], [b_largest, _]) = pair.statistics();
+        let huge = N::constant(1e290).less_than(a_largest.max(b_largest));
+        let shrink = if ESTIMATE { N::one() } else { N::select(huge, N::constant(2f64.powi(-40)), N::one()) };
+        let apart = pair.sum(|a, b| (a * shrink - b * shrink).abs()).max(N::zero());
+        let together = pair.sum(|a, b| (a * shrink + b * shrink).abs());
+        N::select(together.is_zero(), indicator(!apart.is_zero()), apart / together)
+    }
+
+    fn statistics<N: Number>(&self, row: &impl Row<N>) -> [N; 2] {
+        [row.max(N::abs).max(N::zero()), N::zero()]
+    }
+
+    fn bound<N: Number>(&self, query: &impl Row<N>) -> Option<N> {
+        twice_the_magnitudes(query)
+    }
+}

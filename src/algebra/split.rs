@@ -1,0 +1,371 @@
+//! How a formula goes through the inverted index. Any sum of a term `f` over columns splits exactly:
+//!
+//! ```text
+//! sum f(a, b)  =  sum f(a, 0)  +  sum f(0, b)  +  sum over shared columns of [f(a, b) - f(a, 0) - f(0, b)]
+//! ```
+//!
+//! The first two sums are each row's *own*, and go into its summary; the index accumulates only the
+//! last. That cancels for close rows, so every result comes with a [`Verdict`]: the formula is run
+//! on intervals that cover all rounding, and a pair whose range is too wide is recomputed directly.
+//! Run on the ranges of a whole group of rows, the same code says whether any of them can rank.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use super::formula::{Columns, Formula, Operand, Pair, Row};
+use super::interval::Interval;
+use super::number::Number;
+
+/// The most sums that a formula may accumulate.
+pub(crate) const MAX_SUMS: usize = 2;
+
+/// What the index keeps of a row: its two statistics, its two own sums, and its length. An infinite
+/// length marks a row that the estimate cannot be trusted with.
+pub(crate) type Summary<N> = [N; FIELDS];
+pub(crate) const FIELDS: usize = 5;
+const OWN: usize = 2;
+const LENGTH: usize = 4;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Side {
+    Query,
+    Corpus,
+}
+
+/// What is known of a query while it meets the corpus.
+#[derive(Clone, Copy)]
+pub(crate) struct Query<N> {
+    pub(crate) summary: Summary<N>,
+    /// No accumulated sum passes this magnitude. Infinite if the formula has no bound.
+    pub(crate) bound: N,
+    pub(crate) columns: N,
+}
+
+/// What the index can say of one pair, or of a query and a group of rows. A similarity is negated,
+/// so that smaller is always nearer.
+pub(crate) struct Verdict<N: Number> {
+    /// No result is below this. For one pair that is certain, it is the result.
+    pub(crate) least: N,
+    /// Whether the estimate is within the tolerance.
+    pub(crate) certain: N::Condition,
+}
+
+/// The types that a back end estimates in.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Arithmetic {
+    /// Whether results are `f32`, which sets the tolerance.
+    pub(crate) narrow_result: bool,
+    /// Whether terms and summaries are `f32`.
+    pub(crate) narrow_work: bool,
+    /// Whether sums are integers as wide as a term. If not, they are `f64`.
+    pub(crate) fixed_point: bool,
+}
+
+impl Arithmetic {
+    fn pick(self, narrow: i32, wide: i32) -> f64 {
+        2f64.powi(if self.narrow_work { narrow } else { wide })
+    }
+
+    /// The value of 1 in a fixed-point sum. The bound then takes half of the integer's range.
+    pub(crate) fn unit<N: Number>(self, bound: N) -> N {
+        bound.max(N::constant(self.pick(-90, -900))).binade() * N::constant(self.pick(-29, -61))
+    }
+}
+
+/// Which way a formula's one sum brings rows nearer, if that is known. A group is then judged by
+/// its best sum alone, which is tighter than by the range of its sums.
+#[derive(Clone, Copy)]
+pub(crate) enum Nearer {
+    Larger,
+    Smaller,
+    Unknown,
+}
+
+/// The absolute tolerance that a metric may add to the relative one.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Slack {
+    None,
+    Absolute,
+    /// Times both rows' first statistic, and this factor.
+    Scaled(f64),
+}
+
+/// What a built-in estimate knows of itself, beyond its formula.
+#[derive(Clone, Copy)]
+pub(crate) struct Hints {
+    /// Terms are small whole numbers, so nothing is rounded before the finish.
+    pub(crate) counts: bool,
+    /// How many roundings a term may be off by.
+    pub(crate) roundings: f64,
+    pub(crate) nearer: Nearer,
+    pub(crate) slack: Slack,
+    /// Whether to use [`Formula::bound`].
+    pub(crate) use_bound: bool,
+}
+
+impl Hints {
+    pub(crate) const NONE: Self =
+        Self { counts: false, roundings: 4.0, nearer: Nearer::Unknown, slack: Slack::None, use_bound: true };
+}
+
+/// What a back end lays its index out by. It is read from the formula once, so that a formula that
+/// answers differently each time cannot make a kernel and its memory disagree.
+#[derive(Clone, Copy)]
+pub(crate) struct Layout {
+    pub(crate) sums: usize,
+    /// Whether the sums have a bound, which allows fixed point.
+    pub(crate) bounded: bool,
+    pub(crate) counts: bool,
+    /// The field of the summaries that the corpus is sorted by: falling for a similarity, else rising.
+    pub(crate) order_field: usize,
+}
+
+pub(crate) struct Split<F> {
+    pub(crate) formula: Arc<F>,
+    pub(crate) hints: Hints,
+}
+
+impl<F: Formula> Split<F> {
+    const UNION: bool = matches!(F::COLUMNS, Columns::Union);
+
+    /// The field of a summary to sort the corpus by, so that neighbors in the index are alike.
+    pub(crate) const ORDER_FIELD: usize = if Self::UNION { OWN } else { 0 };
+
+    /// The formula's terms for one column, and how many it has.
+    #[inline(always)]
+    fn terms<N: Number>(&self, a: N, b: N) -> ([N; MAX_SUMS], usize) {
+        let column = OneColumn { a, b, terms: Cell::new([N::zero(); MAX_SUMS]), count: Cell::new(0) };
+        self.formula.distance(&column);
+        (column.terms.get(), column.count.get())
+    }
+
+    /// The number of sums; more than [`MAX_SUMS`] if the index cannot serve the formula.
+    #[inline(always)]
+    pub(crate) fn sums(&self) -> usize {
+        self.terms(1.0, 1.0).1.max(1)
+    }
+
+    /// What a shared column adds to each sum.
+    #[inline(always)]
+    pub(crate) fn contribution<N: Number>(&self, a: N, b: N) -> [N; MAX_SUMS] {
+        let both = self.terms(a, b).0;
+        if !Self::UNION {
+            return both;
+        }
+        let (own_a, own_b) = (self.terms(a, N::zero()).0, self.terms(N::zero(), b).0);
+        [0, 1].map(|sum| both[sum] - own_b[sum] - own_a[sum])
+    }
+
+    pub(crate) fn bound<N: Number>(&self, query: &impl Row<N>) -> Option<N> {
+        self.formula.bound(query).filter(|_| self.hints.use_bound)
+    }
+
+    pub(crate) fn summarize<N: Number>(
+        &self,
+        arithmetic: Arithmetic,
+        side: Side,
+        row: &impl Row<N>,
+    ) -> Summary<N> {
+        let transform = self.formula.transform(row);
+        let own = |sum: usize| {
+            if !Self::UNION || sum >= self.sums() {
+                return N::zero();
+            }
+            row.sum(|value| match side {
+                Side::Query => self.terms(transform(value), N::zero()).0[sum],
+                Side::Corpus => self.terms(N::zero(), transform(value)).0[sum],
+            })
+        };
+        let [first, second] = self.formula.statistics(row);
+        let mut summary = [first, second, own(0), own(1), row.count()];
+
+        // Trust needs squares that neither overflow nor vanish, and counts that add up exactly.
+        let limit = |narrow, wide| N::constant(arithmetic.pick(narrow, wide));
+        let (largest, length) = (row.max(N::abs), summary[LENGTH]);
+        let mut trusted =
+            length.is_zero() | limit(-44, -400).at_most(largest) & largest.at_most(limit(44, 400));
+        trusted = trusted & length.at_most(limit(22, 50)) & transform(N::zero()).is_zero();
+        for field in &summary[..LENGTH] {
+            trusted = trusted & field.abs().at_most(limit(120, 1000));
+        }
+        summary[LENGTH] = N::select(trusted, length, N::constant(f64::INFINITY));
+        summary
+    }
+
+    /// Judges a query against rows whose summaries and accumulated sums lie in these ranges.
+    #[inline(always)]
+    pub(crate) fn assess<N: Number>(
+        &self,
+        arithmetic: Arithmetic,
+        bounded: bool,
+        query: &Query<N>,
+        rows: Summary<Interval<N>>,
+        sums: [Interval<N>; MAX_SUMS],
+    ) -> Verdict<N> {
+        let (own, infinity) = (query.summary.map(Interval::point), N::constant(f64::INFINITY));
+        let sums = sums.map(|sum| match self.hints.nearer {
+            Nearer::Larger => Interval::point(sum.high),
+            Nearer::Smaller => Interval::point(sum.low),
+            Nearer::Unknown => sum,
+        });
+        let totals = [0, 1]
+            .map(|sum| if Self::UNION { own[OWN + sum] + rows[OWN + sum] + sums[sum] } else { sums[sum] });
+        let statistics = [own[0], own[1], rows[0], rows[1]];
+        let nominal = self.finish(totals, statistics, query.columns);
+        let mut trusted = (query.summary[LENGTH] + rows[LENGTH].high).less_than(infinity);
+
+        let mut range = nominal;
+        if !self.hints.counts {
+            let errors = [0, 1].map(|sum| self.error(arithmetic, bounded, query, &rows, sum, sums[sum]));
+            let rounding = N::constant(2.0 * arithmetic.pick(-24, -53));
+            let statistics = statistics.map(|statistic| statistic.widen(statistic.reach() * rounding));
+            range = self.finish([0, 1].map(|sum| totals[sum].widen(errors[sum])), statistics, query.columns);
+            let error = if self.sums() > 1 { errors[0] + errors[1] } else { errors[0] };
+            trusted = trusted & (error + range.low.abs() + range.high.abs()).less_than(infinity);
+        }
+
+        let certain = trusted & self.is_tight(arithmetic, range, query.summary[0], rows[0].low);
+        let floor = N::select(trusted, range.low.max(-infinity), -infinity);
+        Verdict { least: N::select(certain, nominal.low, floor), certain }
+    }
+
+    /// The most that rounding can have moved one total.
+    #[inline(always)]
+    fn error<N: Number>(
+        &self,
+        arithmetic: Arithmetic,
+        bounded: bool,
+        query: &Query<N>,
+        rows: &Summary<Interval<N>>,
+        which: usize,
+        sum: Interval<N>,
+    ) -> N {
+        let (query_length, row_length) = (query.summary[LENGTH], rows[LENGTH].high);
+        let magnitude = match (Self::UNION, bounded) {
+            (true, _) => query.summary[OWN + which].abs() + rows[OWN + which].reach() + sum.reach(),
+            (false, true) => query.bound,
+            (false, false) => sum.reach(),
+        };
+        let addition = if arithmetic.fixed_point {
+            arithmetic.unit(query.bound) * N::constant(0.5)
+        } else {
+            magnitude * N::constant(f64::EPSILON / 2.0)
+        };
+        let rounding = N::parameter(self.hints.roundings * arithmetic.pick(-24, -53));
+        let error = magnitude * rounding + query_length.min(row_length) * addition;
+        // Each of a row's own terms may have underflowed.
+        if Self::UNION {
+            error + (query_length + row_length) * N::constant(arithmetic.pick(-126, -1022))
+        } else {
+            error
+        }
+    }
+
+    /// Whether every value in the range is within the tolerance of every other.
+    #[inline(always)]
+    fn is_tight<N: Number>(
+        &self,
+        arithmetic: Arithmetic,
+        range: Interval<N>,
+        query_scale: N,
+        row_scale: N,
+    ) -> N::Condition {
+        let (relative, absolute) = if arithmetic.narrow_result { (1e-4, 1e-5) } else { (1e-10, 1e-12) };
+        let (smallest, width) = (range.abs().low, range.high - range.low);
+        let relative = smallest * N::constant(relative);
+        let within = match self.hints.slack {
+            Slack::None => width.at_most(relative),
+            // Equal rows must give exactly 0, so a range that reaches it gets no slack.
+            Slack::Absolute => width.at_most(relative + N::constant(absolute)) & !smallest.is_zero(),
+            Slack::Scaled(factor) => {
+                width.at_most(relative + query_scale * row_scale * N::constant(factor * absolute))
+            }
+        };
+        range.low.equals(range.high) | within & width.less_than(N::constant(f64::INFINITY))
+    }
+
+    #[inline(always)]
+    fn finish<N: Number>(
+        &self,
+        totals: [Interval<N>; MAX_SUMS],
+        statistics: [Interval<N>; 4],
+        columns: N,
+    ) -> Interval<N> {
+        let pair = Totals { totals, taken: Cell::new(0), statistics, columns: Interval::point(columns) };
+        let value = self.formula.distance(&pair);
+        if F::SIMILARITY { -value } else { value }
+    }
+}
+
+/// A pair of one column, which notes each term that the formula sums. The formula's result is unused.
+struct OneColumn<N> {
+    a: N,
+    b: N,
+    terms: Cell<[N; MAX_SUMS]>,
+    count: Cell<usize>,
+}
+
+impl<N> Operand for OneColumn<N> {}
+
+impl<N: Number> Pair<N> for OneColumn<N> {
+    #[inline(always)]
+    fn sum(&self, term: impl Fn(N, N) -> N) -> N {
+        let (mut terms, count) = (self.terms.get(), self.count.get());
+        if let Some(slot) = terms.get_mut(count) {
+            *slot = term(self.a, self.b);
+        }
+        self.terms.set(terms);
+        self.count.set(count + 1);
+        N::constant(f64::NAN)
+    }
+
+    #[inline(always)]
+    fn max(&self, _: impl Fn(N, N) -> N) -> N {
+        self.count.set(MAX_SUMS + 1);
+        N::constant(f64::NAN)
+    }
+
+    #[inline(always)]
+    fn statistics(&self) -> ([N; 2], [N; 2]) {
+        ([N::constant(f64::NAN); 2], [N::constant(f64::NAN); 2])
+    }
+
+    #[inline(always)]
+    fn columns(&self) -> N {
+        N::constant(f64::NAN)
+    }
+}
+
+/// A pair whose sums are already known: the formula gets them in the order that it asks.
+struct Totals<N> {
+    totals: [N; MAX_SUMS],
+    taken: Cell<usize>,
+    statistics: [N; 4],
+    columns: N,
+}
+
+impl<N> Operand for Totals<N> {}
+
+impl<N: Number> Pair<N> for Totals<N> {
+    #[inline(always)]
+    fn sum(&self, _: impl Fn(N, N) -> N) -> N {
+        let next = self.taken.replace(self.taken.get() + 1);
+        self.totals.get(next).copied().unwrap_or_else(|| N::constant(f64::NAN))
+    }
+
+    #[inline(always)]
+    fn max(&self, _: impl Fn(N, N) -> N) -> N {
+        N::constant(f64::NAN)
+    }
+
+    #[inline(always)]
+    fn statistics(&self) -> ([N; 2], [N; 2]) {
+        let [a0, a1, b0, b1] = self.statistics;
+        ([a0, a1], [b0, b1])
+    }
+
+    #[inline(always)]
+    fn columns(&self) -> N {
+        self.columns
+    }
+}

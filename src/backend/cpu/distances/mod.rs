@@ -1,0 +1,136 @@
+//! Distances and search on the CPU. Queries are shared among threads; all arithmetic is in `f64`.
+
+mod index;
+mod ranking;
+mod rows;
+mod sweep;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+
+use self::index::CpuIndex;
+use self::ranking::{Key, Selection};
+use self::rows::Direct;
+use self::sweep::Sweep;
+use super::Cpu;
+use super::views::{PatternView, cut};
+use crate::algebra::measure::Measure;
+use crate::algebra::number::Real;
+use crate::backend::distances::{Corpus, Distances, Index, Purpose, Request, list_offsets};
+use crate::data::compressed::Compressed;
+use crate::data::neighbors::Neighbors;
+use crate::data::pattern::Pattern;
+use crate::error::Result;
+use crate::runtime::buffer::Buffer;
+use crate::runtime::host::{self, GRAIN};
+
+/// Lists of unknown length are kept while they are counted, up to this many neighbors in all. The
+/// others are searched again once the result is allocated.
+const KEPT_NEIGHBORS: usize = 1 << 23;
+
+/// A thread takes at least this many of a query's direct distances.
+const PAIRS_PER_TASK: usize = 256;
+
+impl Distances for Cpu {
+    fn first_invalid<T: Real>(&self, values: &Buffer<T>, floor: f64) -> Result<Option<usize>> {
+        let is_invalid = |&value: &T| !(value.into().is_finite() && value.into() >= floor);
+        Ok(values.host().par_iter().with_min_len(GRAIN).position_first(is_invalid))
+    }
+
+    fn build_index<T: Real>(
+        &self,
+        rows: &Compressed<T>,
+        measure: &Measure,
+        purpose: Purpose,
+    ) -> Result<Option<Index>> {
+        let Some(estimator) = &measure.estimator else { return Ok(None) };
+        let index = CpuIndex::build(rows, &**estimator, measure.similarity, purpose)?;
+        Ok(Some(Index { bytes: index.bytes(), inner: Box::new(index) }))
+    }
+
+    fn all_distances<T: Real>(&self, queries: &Compressed<T>, corpus: &Corpus<T>) -> Result<Buffer<T>> {
+        let rows = corpus.rows.pattern.rows();
+        let mut out = host::zeros(queries.pattern.rows() * rows)?;
+        let lines = out.par_chunks_mut(rows).enumerate();
+        lines.for_each_init(
+            || Sweep::new(queries, corpus),
+            |sweep, (query, line)| match sweep {
+                Some(sweep) => sweep.distances(query, line),
+                None => fill_directly(queries, corpus, query, line, |at| at),
+            },
+        );
+        Ok(out.into())
+    }
+
+    fn pair_distances<T: Real>(
+        &self,
+        queries: &Compressed<T>,
+        corpus: &Corpus<T>,
+        pairs: &Pattern,
+    ) -> Result<Buffer<T>> {
+        let (mut out, partners) = (host::zeros(pairs.nnz())?, PatternView::new(pairs));
+        cut(&mut out, pairs.offsets().host())?.into_par_iter().enumerate().for_each(|(query, line)| {
+            fill_directly(queries, corpus, query, line, |at| partners.row(query)[at] as usize);
+        });
+        Ok(out.into())
+    }
+
+    fn search<T: Real>(
+        &self,
+        queries: &Compressed<T>,
+        corpus: &Corpus<T>,
+        request: &Request<T>,
+    ) -> Result<Neighbors<T>> {
+        let (count, corpus_rows, similarity) =
+            (queries.pattern.rows(), corpus.rows.pattern.rows(), corpus.measure.similarity);
+        let new_sweep = || Sweep::new(queries, corpus);
+        let search_one = |sweep: &mut Option<Sweep<T>>, query: usize| {
+            let mut selection = Selection::new(request, similarity, query);
+            match sweep {
+                Some(sweep) => sweep.search(query, &mut selection),
+                None => Direct::new(queries, corpus).search(query, &mut selection),
+            }
+            selection.into_sorted()
+        };
+
+        // The length of each list and, where it was kept, the list.
+        let mut lists: Vec<(usize, Option<Vec<Key>>)> = host::tabulate(count, |_| (request.k, None))?;
+        if request.is_ragged() {
+            let kept = AtomicUsize::new(0);
+            lists.par_iter_mut().enumerate().for_each_init(new_sweep, |sweep, (query, list)| {
+                let keys = search_one(sweep, query);
+                *list = (
+                    keys.len(),
+                    (kept.fetch_add(keys.len(), Ordering::Relaxed) < KEPT_NEIGHBORS).then_some(keys),
+                );
+            });
+        }
+
+        let offsets = list_offsets(lists.iter().map(|&(length, _)| length))?;
+        let (mut ids, mut distances) =
+            (host::zeros(offsets[count] as usize)?, host::zeros(offsets[count] as usize)?);
+        let places = (lists, cut(&mut ids, &offsets)?, cut(&mut distances, &offsets)?).into_par_iter();
+        places.enumerate().for_each_init(new_sweep, |sweep, (query, ((_, kept), ids, distances))| {
+            let keys = kept.unwrap_or_else(|| search_one(sweep, query));
+            for ((key, id), distance) in keys.into_iter().zip(ids).zip(distances) {
+                (*id, *distance) = (key.row, key.distance(similarity));
+            }
+        });
+        Ok(Neighbors { corpus_rows, offsets: offsets.into(), ids: ids.into(), distances: distances.into() })
+    }
+}
+
+/// Fills `line` with the query's distances to the rows `partner(0), partner(1), ...`.
+fn fill_directly<T: Real>(
+    queries: &Compressed<T>,
+    corpus: &Corpus<T>,
+    query: usize,
+    line: &mut [T],
+    partner: impl Fn(usize) -> usize + Sync,
+) {
+    line.par_iter_mut().with_min_len(PAIRS_PER_TASK).enumerate().for_each_init(
+        || Direct::new(queries, corpus),
+        |direct, (at, distance)| *distance = direct.distance(query, partner(at)),
+    );
+}

@@ -1,0 +1,148 @@
+//! Distances by the row engine: `kernels/row_distances.cu`. A pair costs the entries of both rows.
+
+use std::ops::Range;
+
+use super::collect::{Collected, RawCollector};
+use crate::algebra::measure::Measure;
+use crate::algebra::number::Real;
+use crate::backend::cuda::row_engine::{HeldRows, Partners};
+use crate::backend::cuda::tuning::WARP;
+use crate::backend::cuda::typed_source;
+use crate::backend::distances::{Corpus, Request};
+use crate::data::compressed::Compressed;
+use crate::data::pattern::Pattern;
+use crate::error::Result;
+use crate::runtime::buffer::Buffer;
+use crate::runtime::cuda::compiler::Source;
+use crate::runtime::cuda::launch::{Argument, Plain};
+use crate::runtime::cuda::memory::Ptr;
+use crate::runtime::cuda::session::Session;
+
+pub(super) fn source<T: Real>(measure: &Measure) -> Source {
+    typed_source::<T>("row_distances.cu", &measure.code(None).text)
+}
+
+/// The distance for each of `pairs`, or else of each query to each row.
+pub(super) fn distances<T: Real>(
+    session: &Session,
+    queries: &Compressed<T>,
+    corpus: &Corpus<T>,
+    pairs: Option<&Pattern>,
+) -> Result<Buffer<T>> {
+    distances_of(session, queries, &HeldRows::new(&queries.pattern, 0..queries.pattern.rows()), corpus, pairs)
+}
+
+fn distances_of<T: Real>(
+    session: &Session,
+    queries: &Compressed<T>,
+    held: &HeldRows,
+    corpus: &Corpus<T>,
+    pairs: Option<&Pattern>,
+) -> Result<Buffer<T>> {
+    let mut out =
+        session.alloc::<T>(pairs.map_or(held.rows.len() * corpus.rows.pattern.rows(), Pattern::nnz))?;
+    let everything = Request { k: 1, radius: None, first_self: None, excluded: None };
+    run(
+        session,
+        queries,
+        held,
+        corpus,
+        pairs,
+        (session.write(&mut out)?, &everything, RawCollector::UNUSED),
+    )?;
+    Ok(out.into())
+}
+
+/// Collects the rows that a request allows, for a range of queries.
+pub(super) fn collect<T: Real>(
+    session: &Session,
+    queries: &Compressed<T>,
+    range: Range<usize>,
+    corpus: &Corpus<T>,
+    request: &Request<T>,
+    found: &mut Collected,
+) -> Result<()> {
+    run(
+        session,
+        queries,
+        &HeldRows::new(&queries.pattern, range),
+        corpus,
+        None,
+        (Ptr::NULL, request, found.lower(session)?),
+    )
+}
+
+fn run<T: Real>(
+    session: &Session,
+    queries: &Compressed<T>,
+    held: &HeldRows,
+    corpus: &Corpus<T>,
+    pairs: Option<&Pattern>,
+    (out, request, found): (Ptr<T>, &Request<T>, RawCollector),
+) -> Result<()> {
+    let (program, parameters) =
+        (session.program(&source::<T>(&corpus.measure))?, corpus.measure.code(None).parameters);
+    let partners = pairs.map_or(Partners::All(corpus.rows.pattern.rows()), Partners::Listed);
+    held.for_each_bucket(session, partners, WARP, |grid, bucket| {
+        let arguments = (Plain(parameters), queries, &corpus.rows, bucket, pairs, out, request, Plain(found));
+        // SAFETY: the matrices have one width, the pairs are in range, the grid has the bucket's
+        // shared memory, and both callers give room for every result.
+        unsafe { session.launch(program, c"row_distances", grid, arguments) }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::algebra::metric::{IntoMeasure, Metric};
+    use crate::backend::cuda::row_engine::Way;
+    use crate::data::compressed::Csr;
+    use crate::runtime::device::Device;
+
+    fn check_each_way<T: Real>() {
+        let (device, columns) = (Device::cuda(0).unwrap(), 531);
+        let mut rng = fastrand::Rng::with_seed(1);
+        let lengths = [0, 1, 2, 31, 32, 33, 255, 256, 400, columns];
+        let mut dense = lengths.map(|length| {
+            (0..columns).map(|at| if at < length { rng.i8(1..9) } else { 0 }).collect::<Vec<_>>()
+        });
+        dense.iter_mut().for_each(|row| rng.shuffle(row));
+        let cells = dense.concat().into_iter().enumerate().filter(|&(_, value)| value != 0);
+        let (rows, cols, values): (Vec<_>, Vec<_>, Vec<_>) =
+            cells.map(|(at, value)| (at / columns, at % columns, T::constant(value.into()))).collect();
+        let matrix = Csr::from_triplets(&device, (dense.len(), columns), &rows, &cols, &values).unwrap().0;
+        let manhattan =
+            |a: &[i8], b: &[i8]| T::constant(a.iter().zip(b).map(|(a, b)| f64::from((a - b).abs())).sum());
+        let expected: Vec<T> = dense.iter().flat_map(|a| dense.iter().map(|b| manhattan(a, b))).collect();
+
+        let session = Session::new(device.gpu().unwrap()).unwrap();
+        let corpus = Corpus {
+            rows: matrix.clone(),
+            measure: Metric::Manhattan.into_measure(false).unwrap(),
+            index: None,
+        };
+        for ways in [
+            vec![Way::Dense { columns }],
+            vec![Way::Hashed { slots: 2048 }],
+            vec![Way::Chunks { chunks: 1 }],
+            vec![Way::Chunks { chunks: 32 }],
+            vec![
+                Way::Hashed { slots: 2 },
+                Way::Hashed { slots: 64 },
+                Way::Hashed { slots: 512 },
+                Way::Chunks { chunks: 7 },
+            ],
+        ] {
+            let held = HeldRows { matrix: &matrix.pattern, rows: 0..dense.len(), ways };
+            let found = distances_of(&session, &matrix, &held, &corpus, None).unwrap();
+            assert_eq!(found.to_vec().unwrap(), expected, "{:?}", held.ways);
+        }
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn each_way_to_hold_a_row_gives_the_same_distances() {
+        check_each_way::<f32>();
+        check_each_way::<f64>();
+    }
+}

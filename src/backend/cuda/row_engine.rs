@@ -1,0 +1,151 @@
+//! The row engine's plan: which way each row is held in shared memory (`kernels/lib/held_row.cuh`).
+//! Rows are sorted into buckets, one launch each, so that short rows do not pay for long ones.
+
+use std::ops::Range;
+
+use super::tuning::{
+    BLOCK, CHUNKS, DENSE_COLUMNS, HASH_SLOTS, PARTNERS_PER_TEAM, ROW_BLOCKS_PER_MULTIPROCESSOR,
+};
+use crate::backend::structure::{Structure, key_bits};
+use crate::data::pattern::Pattern;
+use crate::error::{MAX_SIZE, Result};
+use crate::runtime::cuda::compiler::Source;
+use crate::runtime::cuda::launch::{Grid, Plain};
+use crate::runtime::cuda::memory::Ptr;
+use crate::runtime::cuda::session::Session;
+
+pub(super) fn source() -> Source {
+    Source::new("row_buckets.cu", "")
+}
+
+/// A way to hold a row, with its size.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Way {
+    Dense { columns: usize },
+    Hashed { slots: usize },
+    Chunks { chunks: usize },
+}
+
+impl Way {
+    /// The ways for a matrix with this many columns, cheapest first. The last takes any row.
+    pub(super) fn for_columns(columns: usize) -> Vec<Self> {
+        let mut ways = HASH_SLOTS.map(|slots| Self::Hashed { slots }).to_vec();
+        if columns <= DENSE_COLUMNS {
+            // Only a table that is smaller than the dense row is worth its probing.
+            let dense = Self::Dense { columns };
+            ways.retain(|way| 2 * way.shared_bytes() < dense.shared_bytes());
+            ways.push(dense);
+        } else {
+            ways.push(Self::Chunks { chunks: CHUNKS });
+        }
+        ways
+    }
+
+    fn longest_row(self) -> usize {
+        match self {
+            Self::Hashed { slots } => slots / 2,
+            Self::Dense { .. } | Self::Chunks { .. } => MAX_SIZE,
+        }
+    }
+
+    fn shared_bytes(self) -> usize {
+        match self {
+            Self::Dense { columns } => 4 * columns.div_ceil(2),
+            Self::Hashed { slots } => 8 * slots,
+            Self::Chunks { chunks } => 4 * chunks,
+        }
+    }
+
+    /// The kernels' `Way`, and the size.
+    fn raw(self) -> [u32; 2] {
+        match self {
+            Self::Dense { columns } => [0, columns as u32],
+            Self::Hashed { slots } => [1, slots as u32],
+            Self::Chunks { chunks } => [2, chunks as u32],
+        }
+    }
+}
+
+/// The rows that each held row meets.
+#[derive(Clone, Copy)]
+pub(super) enum Partners<'a> {
+    /// This many, for every row.
+    All(usize),
+    Listed(&'a Pattern),
+}
+
+impl<'a> Partners<'a> {
+    pub(super) fn listed(self) -> Option<&'a Pattern> {
+        match self {
+            Self::All(_) => None,
+            Self::Listed(pairs) => Some(pairs),
+        }
+    }
+}
+
+/// `Bucket` of `held_row.cuh`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Bucket<'a> {
+    rows: Ptr<'a, u32>,
+    way: [u32; 2],
+    splits: u32,
+}
+
+/// Rows to hold, each in the first of at most five ways that takes it.
+pub(super) struct HeldRows<'a> {
+    pub(super) matrix: &'a Pattern,
+    pub(super) rows: Range<usize>,
+    pub(super) ways: Vec<Way>,
+}
+
+impl<'a> HeldRows<'a> {
+    pub(super) fn new(matrix: &'a Pattern, rows: Range<usize>) -> Self {
+        Self { matrix, rows, ways: Way::for_columns(matrix.cols()) }
+    }
+
+    /// Calls `launch` for each bucket. A team of `width` lanes takes one partner at a time.
+    pub(super) fn for_each_bucket(
+        &self,
+        session: &Session,
+        partners: Partners,
+        width: usize,
+        mut launch: impl FnMut(Grid, Plain<Bucket>) -> Result<()>,
+    ) -> Result<()> {
+        #[derive(Clone, Copy)]
+        #[repr(C, align(16))]
+        struct Limits([u32; 4]);
+
+        let (ways, count) = (&self.ways, self.rows.len());
+        let limits =
+            Limits([0, 1, 2, 3].map(|at| ways.get(at).map_or(MAX_SIZE, |way| way.longest_row()) as u32));
+        let (mut rows, mut buckets, mut most) =
+            (session.alloc(count)?, session.alloc(count)?, session.zeros::<u32>(1)?);
+        let (first, pairs) = (self.rows.start as u32, partners.listed());
+        let arguments =
+            (self.matrix, first, count as u32, Plain(limits), pairs, &mut rows, &mut buckets, &mut most);
+        // SAFETY: the rows exist in both patterns, and each output has an item for each.
+        unsafe { session.for_each(&source(), c"classify_rows", count, arguments)? };
+        let [buckets, rows] = session.sort_pairs(&buckets, Some(&rows), key_bits(ways.len()))?;
+        let starts = session.compress(&buckets.into(), ways.len())?.to_vec()?;
+        let most = match partners {
+            Partners::All(count) => count,
+            Partners::Listed(_) => session.item(&most, 0)? as usize,
+        };
+
+        for (way, ends) in ways.iter().zip(starts.windows(2)).filter(|(_, ends)| ends[0] < ends[1]) {
+            // Enough blocks to fill the GPU, and to share out a row with very many partners.
+            let (count, rounds) = ((ends[1] - ends[0]) as usize, most.div_ceil(BLOCK / width));
+            let to_fill = (session.gpu.multiprocessors * ROW_BLOCKS_PER_MULTIPROCESSOR).div_ceil(count);
+            let splits = to_fill.max(rounds.div_ceil(PARTNERS_PER_TEAM)).min(rounds).min(MAX_SIZE / count);
+            log::debug!("row engine: {count} rows held as {way:?}, each by {splits} blocks");
+            let bucket = Bucket {
+                rows: session.read(&rows)?.skip(ends[0] as usize),
+                way: way.raw(),
+                splits: splits as u32,
+            };
+            launch(Grid::new(count * splits, BLOCK).shared(way.shared_bytes()), Plain(bucket))?;
+        }
+        Ok(())
+    }
+}

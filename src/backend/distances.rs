@@ -1,0 +1,143 @@
+//! Distances and nearest neighbors. `docs/engines.md` explains the two engines behind them.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use super::structure::{Indices, Structure};
+use crate::algebra::measure::Measure;
+use crate::algebra::number::Real;
+use crate::data::compressed::Compressed;
+use crate::data::neighbors::Neighbors;
+use crate::data::pattern::Pattern;
+use crate::error::{Result, check_size};
+use crate::runtime::buffer::Buffer;
+use crate::runtime::host;
+
+/// Rows to measure against. With an index the index engine does the work, and else the row engine.
+pub(crate) struct Corpus<T> {
+    pub(crate) rows: Compressed<T>,
+    pub(crate) measure: Arc<Measure>,
+    pub(crate) index: Option<Index>,
+}
+
+impl<T> Corpus<T> {
+    /// The index, as the type that the calling back end built.
+    pub(super) fn index<I: Any>(&self) -> Option<&I> {
+        self.index.as_ref()?.inner.downcast_ref()
+    }
+}
+
+/// A back end's inverted index.
+pub(crate) struct Index {
+    pub(super) inner: Box<dyn Any + Send + Sync>,
+    pub(crate) bytes: usize,
+}
+
+/// What an index is built for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// Rows are sorted by a statistic, so that whole groups of them can be ruled out.
+    Search,
+    /// Rows keep their order, which is that of the output.
+    AllDistances,
+}
+
+/// A checked search.
+pub(crate) struct Request<'a, T> {
+    /// From 1 to the number of the corpus's rows.
+    pub(crate) k: usize,
+    pub(crate) radius: Option<T>,
+    /// The corpus row that query 0 is, if each query is to leave itself out.
+    pub(crate) first_self: Option<usize>,
+    /// Rows to leave out, and the pattern's row for query 0.
+    pub(crate) excluded: Option<(&'a Pattern, usize)>,
+}
+
+impl<T> Request<'_, T> {
+    /// Whether a query may get fewer than `k` rows.
+    pub(crate) fn is_ragged(&self) -> bool {
+        self.radius.is_some() || self.excluded.is_some()
+    }
+}
+
+/// Values are finite, column counts agree, and a corpus has at least one row.
+pub(crate) trait Distances {
+    /// The position of the first value that is not finite, or is below `floor`.
+    fn first_invalid<T: Real>(&self, values: &Buffer<T>, floor: f64) -> Result<Option<usize>>;
+
+    /// The index of a corpus, if its measure can use one.
+    fn build_index<T: Real>(
+        &self,
+        rows: &Compressed<T>,
+        measure: &Measure,
+        purpose: Purpose,
+    ) -> Result<Option<Index>>;
+
+    /// The distance of each query to each row, query after query.
+    fn all_distances<T: Real>(&self, queries: &Compressed<T>, corpus: &Corpus<T>) -> Result<Buffer<T>>;
+
+    /// The distance for each entry of `pairs`, which has a row for each query. Within a row, its
+    /// indices are in range, but need not be sorted or distinct.
+    fn pair_distances<T: Real>(
+        &self,
+        queries: &Compressed<T>,
+        corpus: &Corpus<T>,
+        pairs: &Pattern,
+    ) -> Result<Buffer<T>>;
+
+    fn search<T: Real>(
+        &self,
+        queries: &Compressed<T>,
+        corpus: &Corpus<T>,
+        request: &Request<T>,
+    ) -> Result<Neighbors<T>>;
+}
+
+/// Where an index keeps the postings of each column in each tile. A *run* is those of one column in
+/// one tile. Only columns and runs that have postings take memory.
+pub(super) struct Directory {
+    /// The columns that have postings, rising.
+    pub(super) columns: Indices,
+    /// Where the runs of each of those start, and then their count.
+    pub(super) column_runs: Indices,
+    /// The tile of each run, rising within a column.
+    pub(super) run_tiles: Indices,
+    /// Where the postings of each run start, and then their count.
+    pub(super) run_starts: Indices,
+}
+
+impl Directory {
+    /// From the column and the tile of each posting, sorted by both.
+    pub(super) fn new(backend: &impl Structure, columns: &Indices, tiles: &Indices) -> Result<Self> {
+        let without_end = |starts: &Indices| starts.slice(0..starts.len() - 1);
+        let run_starts = backend.find_runs(columns, tiles)?;
+        let firsts = without_end(&run_starts)?;
+        let (run_columns, run_tiles) =
+            (backend.gather_indices(columns, &firsts)?, backend.gather_indices(tiles, &firsts)?);
+        let column_runs = backend.find_runs(&run_columns, &run_columns)?;
+        let columns = backend.gather_indices(&run_columns, &without_end(&column_runs)?)?;
+        Ok(Self { columns, column_runs, run_tiles, run_starts })
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        let lengths = [&self.columns, &self.column_runs, &self.run_tiles, &self.run_starts].map(Buffer::len);
+        size_of::<u32>() * lengths.iter().sum::<usize>()
+    }
+}
+
+/// Refuses a search's result that is too large to hold.
+pub(crate) fn check_result_size(total: usize) -> Result<()> {
+    check_size(
+        "the number of neighbors in one result (search fewer queries at a time, or for fewer rows)",
+        total,
+    )
+}
+
+/// The offsets of lists with these lengths.
+pub(super) fn list_offsets(lengths: impl ExactSizeIterator<Item = usize> + Clone) -> Result<Vec<u32>> {
+    check_result_size(lengths.clone().sum())?;
+    let mut offsets = host::with_capacity(lengths.len() + 1)?;
+    offsets.push(0);
+    lengths.for_each(|length| offsets.push(offsets[offsets.len() - 1] + length as u32));
+    Ok(offsets)
+}

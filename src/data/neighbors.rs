@@ -1,0 +1,85 @@
+//! The result of a search.
+
+use super::debug_summary;
+use crate::error::Result;
+use crate::runtime::buffer::Buffer;
+use crate::runtime::device::Device;
+use crate::scalar::Scalar;
+
+/// For each query, its neighbors among the corpus's rows: nearest first, and equal distances by row
+/// number. It stays on the device until [`to_host`](Self::to_host).
+pub struct Neighbors<T> {
+    pub(crate) corpus_rows: usize,
+    /// Query `q` has the items `offsets[q]..offsets[q + 1]`.
+    pub(crate) offsets: Buffer<u32>,
+    pub(crate) ids: Buffer<u32>,
+    pub(crate) distances: Buffer<T>,
+}
+
+debug_summary!([T: Scalar] Neighbors<T>: len, total, device);
+
+impl<T: Scalar> Neighbors<T> {
+    /// The number of queries.
+    pub fn len(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    /// Whether there were no queries.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The number of neighbors of all queries together.
+    pub fn total(&self) -> usize {
+        self.ids.len()
+    }
+
+    /// Where the lists live.
+    pub fn device(&self) -> Device {
+        self.offsets.device()
+    }
+
+    /// Reads the lists back.
+    pub fn to_host(&self) -> Result<HostNeighbors<T>> {
+        Ok(HostNeighbors {
+            offsets: self.offsets.to_vec()?,
+            ids: self.ids.to_vec()?,
+            distances: self.distances.to_vec()?,
+        })
+    }
+}
+
+/// [`Neighbors`] that were read back.
+#[derive(Clone, Debug, PartialEq)]
+pub struct HostNeighbors<T> {
+    offsets: Vec<u32>,
+    ids: Vec<u32>,
+    distances: Vec<T>,
+}
+
+impl<T> HostNeighbors<T> {
+    /// The number of queries.
+    pub fn len(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    /// Whether there were no queries.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The row numbers of a query's neighbors. Like indexing, it panics past the last query.
+    pub fn ids(&self, query: usize) -> &[u32] {
+        &self.ids[self.offsets[query] as usize..self.offsets[query + 1] as usize]
+    }
+
+    /// The distances of a query's neighbors. Like indexing, it panics past the last query.
+    pub fn distances(&self, query: usize) -> &[T] {
+        &self.distances[self.offsets[query] as usize..self.offsets[query + 1] as usize]
+    }
+
+    /// Each query's row numbers and distances.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&[u32], &[T])> {
+        (0..self.len()).map(|query| (self.ids(query), self.distances(query)))
+    }
+}

@@ -1,0 +1,192 @@
+//! Distances between the rows of two matrices: all pairs, or chosen ones.
+
+use std::sync::Arc;
+
+use super::construct::checked_coordinates;
+use crate::algebra::measure::Measure;
+use crate::algebra::metric::IntoMetric;
+use crate::algebra::number::Real;
+use crate::backend::dispatch;
+use crate::backend::distances::{Corpus, Distances, Purpose};
+use crate::backend::structure::Structure;
+use crate::data::compressed::{Compressed, Csr};
+use crate::data::dense::DenseMatrix;
+use crate::data::pattern::Pattern;
+use crate::data::vector::DenseVector;
+use crate::error::{Error, Result, check_shapes};
+use crate::runtime::buffer::Buffer;
+use crate::scalar::Index;
+
+/// An index costs about as much to build as this many queries cost without one.
+const QUERIES_THAT_REPAY_AN_INDEX: usize = 3;
+
+impl<T: Real> Csr<T> {
+    /// The distance from each row of this matrix, the queries, to each row of `corpus`.
+    ///
+    /// A NaN or an infinity in either is an error. To take a large result in blocks of rows, build
+    /// a [`NeighborIndex`](super::search::NeighborIndex) once and call its `distances`.
+    ///
+    /// ```
+    /// use sparring::{Csr, Device, Metric};
+    ///
+    /// // 3 .
+    /// // . 4
+    /// let rows = Csr::from_triplets(&Device::auto(), (2, 2), &[0, 1], &[0, 1], &[3.0f32, 4.0])?;
+    /// assert_eq!(rows.distances(&rows, Metric::Euclidean)?.to_vec()?, [0.0, 5.0, 5.0, 0.0]);
+    /// # Ok::<(), sparring::Error>(())
+    /// ```
+    pub fn distances(&self, corpus: &Self, metric: impl IntoMetric) -> Result<DenseMatrix<T>> {
+        let mut corpus = Corpus::for_queries("distances", self, corpus, metric)?;
+        if self.shape().0 >= QUERIES_THAT_REPAY_AN_INDEX {
+            corpus.build_index(Purpose::AllDistances)?;
+        }
+        corpus.distances(self)
+    }
+
+    /// The distances of chosen pairs only: cell `(i, j)` of `pairs` asks for that from row `i` of
+    /// this matrix to row `j` of `corpus`. The result shares the pattern, and keeps zero distances.
+    ///
+    /// ```
+    /// use sparring::{Csr, Device, Metric, Pattern};
+    ///
+    /// let device = Device::auto();
+    /// let rows = Csr::from_triplets(&device, (2, 2), &[0, 1], &[0, 1], &[3.0f32, 4.0])?;
+    /// let pairs = Pattern::from_coordinates(&device, (2, 2), &[0, 1], &[1, 1])?;
+    /// assert_eq!(rows.distances_at(&rows, &pairs, Metric::Manhattan)?.to_host()?.values(), [7.0, 0.0]);
+    /// # Ok::<(), sparring::Error>(())
+    /// ```
+    pub fn distances_at(&self, corpus: &Self, pairs: &Pattern, metric: impl IntoMetric) -> Result<Self> {
+        let (device, all) = (self.device(), (self.shape().0, corpus.shape().0));
+        device.check_same("distances_at", &pairs.device())?;
+        let rule = "the pattern needs a row for each query and a column for each row of the corpus";
+        check_shapes("distances_at", pairs.shape(), all, pairs.shape() == all, rule)?;
+        let corpus = Corpus::for_queries("distances_at", self, corpus, metric)?;
+        let distances = dispatch!(device, |backend| backend.pair_distances(&self.0, &corpus, pairs))?;
+        Ok(Self(Compressed::new(pairs.clone(), distances)))
+    }
+
+    /// The distances of a list of pairs, in its order: item `n` is that from row `rows[n]` of this
+    /// matrix to row `corpus_rows[n]` of `corpus`. A pair may come more than once.
+    ///
+    /// ```
+    /// use sparring::{Csr, Device, Metric};
+    ///
+    /// let rows = Csr::from_triplets(&Device::auto(), (2, 2), &[0, 1], &[0, 1], &[3.0f32, 4.0])?;
+    /// let found = rows.pair_distances(&rows, &[1, 0], &[0, 0], Metric::Chebyshev)?;
+    /// assert_eq!(found.to_vec()?, [4.0, 0.0]);
+    /// # Ok::<(), sparring::Error>(())
+    /// ```
+    pub fn pair_distances<I: Index>(
+        &self,
+        corpus: &Self,
+        rows: &[I],
+        corpus_rows: &[I],
+        metric: impl IntoMetric,
+    ) -> Result<DenseVector<T>> {
+        let (device, all) = (self.device(), (self.shape().0, corpus.shape().0));
+        let corpus = Corpus::for_queries("pair_distances", self, corpus, metric)?;
+        let (rows, partners) = checked_coordinates(&device, all, rows, corpus_rows)?;
+        dispatch!(device, |backend| {
+            // Grouped by query, but neither sorted nor distinct within one: the back ends allow that.
+            let by_query = backend.sort(&rows, all.0)?;
+            let (offsets, partners) = (
+                backend.compress(&by_query.keys, all.0)?,
+                backend.gather_indices(&partners, &by_query.order)?,
+            );
+            let grouped = backend.pair_distances(
+                &self.0,
+                &corpus,
+                &Pattern::from_canonical(all.1, offsets, partners),
+            )?;
+            Ok(DenseVector {
+                values: backend.gather(&grouped, &backend.sort(&by_query.order, rows.len())?.order)?,
+            })
+        })
+    }
+}
+
+impl<T: Real> Corpus<T> {
+    /// A checked corpus, without an index.
+    pub(super) fn new(rows: &Csr<T>, metric: impl IntoMetric) -> Result<Self> {
+        let measure = metric.into_measure(size_of::<T>() == size_of::<f32>())?;
+        check_values(rows, &measure, "the corpus", 0)?;
+        Ok(Self { rows: rows.0.clone(), measure, index: None })
+    }
+
+    fn for_queries(
+        operation: &'static str,
+        queries: &Csr<T>,
+        rows: &Csr<T>,
+        metric: impl IntoMetric,
+    ) -> Result<Self> {
+        let corpus = Self::new(rows, metric)?;
+        corpus.check_queries(operation, queries, 0).map(|()| corpus)
+    }
+
+    pub(super) fn build_index(&mut self, purpose: Purpose) -> Result<()> {
+        if self.rows.pattern.rows() > 0 {
+            self.index = dispatch!(self.rows.device(), |backend| backend.build_index(
+                &self.rows,
+                &self.measure,
+                purpose
+            ))?;
+        }
+        let engine = if self.index.is_some() { "index engine" } else { "row engine, as it does not split" };
+        log::debug!("{} goes through the {engine}", self.measure.name);
+        Ok(())
+    }
+
+    /// `first_row` is the number that messages give the first query.
+    pub(super) fn check_queries(
+        &self,
+        operation: &'static str,
+        queries: &Csr<T>,
+        first_row: usize,
+    ) -> Result<()> {
+        queries.device().check_same(operation, &self.rows.device())?;
+        let (shape, own) = (queries.shape(), self.rows.pattern.shape());
+        check_shapes(
+            operation,
+            shape,
+            own,
+            shape.1 == own.1,
+            "the queries and the corpus need the same number of columns",
+        )?;
+        if Arc::ptr_eq(&queries.0.values, &self.rows.values) {
+            return Ok(());
+        }
+        check_values(queries, &self.measure, "the queries", first_row)
+    }
+
+    /// The queries were checked.
+    pub(super) fn distances(&self, queries: &Csr<T>) -> Result<DenseMatrix<T>> {
+        let (device, shape) = (queries.device(), (queries.shape().0, self.rows.pattern.rows()));
+        let cells = match shape {
+            (0, _) | (_, 0) => Buffer::zeros(&device, 0),
+            _ => dispatch!(device, |backend| backend.all_distances(&queries.0, self)),
+        };
+        Ok(DenseMatrix::from_rows(shape, cells?))
+    }
+}
+
+/// Refuses the first value that the measure cannot take.
+fn check_values<T: Real>(
+    matrix: &Csr<T>,
+    measure: &Measure,
+    operand: &'static str,
+    first_row: usize,
+) -> Result<()> {
+    let (pattern, values) = (matrix.pattern(), &matrix.0.values);
+    let floor = if measure.nonnegative { 0.0 } else { f64::NEG_INFINITY };
+    let Some(entry) = dispatch!(matrix.device(), |backend| backend.first_invalid(values, floor))? else {
+        return Ok(());
+    };
+    let row = pattern.offsets().to_vec()?.partition_point(|&start| start as usize <= entry) - 1;
+    Err(Error::InvalidValue {
+        metric: measure.name.clone(),
+        operand,
+        row: first_row.saturating_add(row),
+        column: pattern.indices().item(entry)? as usize,
+        value: values.item(entry)?.into(),
+    })
+}

@@ -1,0 +1,187 @@
+//! Exact nearest neighbors.
+
+use crate::algebra::metric::IntoMetric;
+use crate::algebra::number::Real;
+use crate::backend::dispatch;
+use crate::backend::distances::{Corpus, Distances, Purpose, Request, check_result_size};
+use crate::backend::structure::Structure;
+use crate::data::compressed::{Compressed, Csr};
+use crate::data::coo::Triplets;
+use crate::data::debug_summary;
+use crate::data::dense::DenseMatrix;
+use crate::data::neighbors::Neighbors;
+use crate::data::pattern::Pattern;
+use crate::error::{Result, check_shapes, ensure};
+use crate::runtime::buffer::Buffer;
+use crate::runtime::device::Device;
+
+/// What a search looks for.
+///
+/// ```
+/// use sparring::Search;
+///
+/// let graph = Search::nearest(10).exclude_self();
+/// let duplicates = Search::within(0.1);
+/// let best_matches = Search::nearest(3).radius(0.4);
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Search {
+    k: Option<usize>,
+    radius: Option<f64>,
+    exclude_self: bool,
+    excluded: Option<Pattern>,
+    first_query_row: usize,
+}
+
+impl Search {
+    const EVERYTHING: Self =
+        Self { k: None, radius: None, exclude_self: false, excluded: None, first_query_row: 0 };
+
+    /// The `k` nearest rows. Without a radius, `k` runs from 1 to the corpus's rows (less one with
+    /// [`exclude_self`](Self::exclude_self)); with a radius it is only a cap.
+    pub fn nearest(k: usize) -> Self {
+        Self { k: Some(k), ..Self::EVERYTHING }
+    }
+
+    /// All rows within a [`radius`](Self::radius).
+    pub fn within(radius: impl Into<f64>) -> Self {
+        Self::EVERYTHING.radius(radius)
+    }
+
+    /// Only rows at this distance or nearer; for a similarity, with this value or a larger one.
+    /// The radius is first rounded to the matrix's value type.
+    pub fn radius(self, radius: impl Into<f64>) -> Self {
+        Self { radius: Some(radius.into()), ..self }
+    }
+
+    /// Leaves out, for each query, the corpus row with the query's own row number.
+    pub fn exclude_self(self) -> Self {
+        Self { exclude_self: true, ..self }
+    }
+
+    /// Leaves out corpus row `j` for query `i` wherever the pattern has cell `(i, j)`, before the
+    /// best `k` are chosen. The pattern has a row for each query given or, for queries in blocks,
+    /// for the queries of all blocks.
+    pub fn exclude(self, rows: &Pattern) -> Self {
+        Self { excluded: Some(rows.clone()), ..self }
+    }
+
+    /// Says that the queries are a block that starts at this row of a larger matrix. Then
+    /// [`exclude_self`](Self::exclude_self), [`exclude`](Self::exclude) and error messages count
+    /// queries from there.
+    pub fn first_query_row(self, row: usize) -> Self {
+        Self { first_query_row: row, ..self }
+    }
+
+    /// Checks the search against its queries and the number of the corpus's rows.
+    fn request<T: Real>(&self, queries: &Csr<T>, rows: usize) -> Result<Request<'_, T>> {
+        let (count, k) = (queries.shape().0, self.k.unwrap_or(usize::MAX));
+        ensure!(k > 0, "k must be at least 1");
+        ensure!(!self.radius.is_some_and(f64::is_nan), "the radius is NaN");
+        let (candidates, less) =
+            if self.exclude_self { (rows.saturating_sub(1), ", less the query itself") } else { (rows, "") };
+        ensure!(
+            self.radius.is_some() || k <= candidates,
+            "k = {k} is more than the corpus has: {rows} rows{less}"
+        );
+
+        let mut excluded = None;
+        if let Some(pattern) = &self.excluded {
+            queries.device().check_same("search", &pattern.device())?;
+            let first = if pattern.rows() == count { 0 } else { self.first_query_row };
+            let covers = pattern.rows() >= first.saturating_add(count) && pattern.cols() == rows;
+            let rule =
+                "the pattern to exclude needs a row for each query and a column for each row of the corpus";
+            check_shapes("search", pattern.shape(), (first.saturating_add(count), rows), covers, rule)?;
+            excluded = Some((pattern, first));
+        }
+        let (radius, first_self) =
+            (self.radius.map(T::constant), self.exclude_self.then_some(self.first_query_row));
+        Ok(Request { k: k.min(rows), radius, first_self, excluded })
+    }
+}
+
+/// The rows of a matrix, ready to be searched under one metric. Build it once, and search it many
+/// times, from any thread.
+///
+/// Search is exact: rows that share no column with a query compete too. No queries x corpus matrix
+/// is ever stored.
+///
+/// ```
+/// use sparring::{Csr, Device, Metric, NeighborIndex, Search};
+///
+/// // Three points on a line: 1, 2 and 5.
+/// let points = Csr::from_triplets(&Device::auto(), (3, 1), &[0, 1, 2], &[0; 3], &[1.0f32, 2.0, 5.0])?;
+/// let index = NeighborIndex::new(&points, Metric::Manhattan)?;
+///
+/// let found = index.search(&points, &Search::nearest(2).exclude_self())?.to_host()?;
+/// assert_eq!((found.ids(2), found.distances(2)), (&[1, 0][..], &[3.0, 4.0][..]));
+///
+/// let graph = index.search(&points, &Search::within(1.0))?.to_csr()?;
+/// assert_eq!(graph.to_host()?.values(), [0.0, 1.0, 1.0, 0.0, 0.0]);
+///
+/// let last_row = index.distances(&points.slice_rows(2..3)?)?;
+/// assert_eq!(last_row.to_vec()?, [4.0, 3.0, 0.0]);
+/// # Ok::<(), sparring::Error>(())
+/// ```
+pub struct NeighborIndex<T>(Corpus<T>);
+
+debug_summary!([T: Real] NeighborIndex<T>: shape, device, memory_bytes);
+
+impl<T: Real> NeighborIndex<T> {
+    /// Builds the index on the corpus's device. It shares the corpus's arrays.
+    pub fn new(corpus: &Csr<T>, metric: impl IntoMetric) -> Result<Self> {
+        let mut corpus = Corpus::new(corpus, metric)?;
+        corpus.build_index(Purpose::Search)?;
+        Ok(Self(corpus))
+    }
+
+    /// Rows and columns of the corpus.
+    pub fn shape(&self) -> (usize, usize) {
+        self.0.rows.pattern.shape()
+    }
+
+    /// Where the index lives.
+    pub fn device(&self) -> Device {
+        self.0.rows.device()
+    }
+
+    /// The memory that the index takes beside the corpus.
+    pub fn memory_bytes(&self) -> usize {
+        self.0.index.as_ref().map_or(0, |index| index.bytes)
+    }
+
+    /// The neighbors of each row of `queries`. One result holds at most 2^31 - 1 of them.
+    pub fn search(&self, queries: &Csr<T>, search: &Search) -> Result<Neighbors<T>> {
+        let (device, count, corpus_rows) = (self.device(), queries.shape().0, self.shape().0);
+        self.0.check_queries("search", queries, search.first_query_row)?;
+        let request = search.request(queries, corpus_rows)?;
+        if !request.is_ragged() {
+            check_result_size(count * request.k)?;
+        }
+        if count == 0 || corpus_rows == 0 {
+            let (offsets, ids) = (Buffer::zeros(&device, count + 1)?, Buffer::zeros(&device, 0)?);
+            return Ok(Neighbors { corpus_rows, offsets, ids, distances: Buffer::zeros(&device, 0)? });
+        }
+        dispatch!(device, |backend| backend.search(&queries.0, &self.0, &request))
+    }
+
+    /// The distance from each row of `queries` to each row of the corpus: the way to take a large
+    /// result in blocks of rows.
+    pub fn distances(&self, queries: &Csr<T>) -> Result<DenseMatrix<T>> {
+        self.0.check_queries("distances", queries, 0)?;
+        self.0.distances(queries)
+    }
+}
+
+impl<T: Real> Neighbors<T> {
+    /// The graph with a row for each query, a column for each row of the corpus, and an entry for
+    /// each neighbor. Zero distances are stored. [`NeighborIndex`] has an example.
+    pub fn to_csr(&self) -> Result<Csr<T>> {
+        let device = self.device();
+        let rows = dispatch!(device, |backend| backend.expand(&self.offsets, self.total()))?;
+        let (cols, values) = (self.ids.to_device(&device)?, self.distances.to_device(&device)?);
+        Compressed::from_entries((self.len(), self.corpus_rows), Triplets { rows, cols, values }).map(Csr)
+    }
+}

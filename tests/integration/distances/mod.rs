@@ -1,0 +1,8 @@
+//! Distances and search.
+
+mod accuracy;
+mod every_metric;
+mod formulas;
+mod limits;
+mod search;
+mod textbook;
