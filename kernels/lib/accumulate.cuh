@@ -65,20 +65,27 @@ class Accumulator {
     return at == NONE ? Run{} : Run{index.run_starts[at], index.run_starts[at + 1], task.batch.values[entry]};
   }
 
-  // Adds up to LOADS postings, `stride` apart. All loads are in flight before the first is used.
-  template <u32 stride> __device__ __forceinline__ void add_postings(u32 first, u32 stop, Work a) const {
+  // Adds this thread's share of the piece of LOADS * team postings that starts at `start`. Most
+  // postings lie in whole pieces, which need no test of where the run stops.
+  template <u32 team> __device__ __forceinline__ void add_piece(u32 start, u32 stop, Work a) const {
+    const u32 first = start + threadIdx.x % team;
+    if (stop - start >= LOADS * team) add_postings<team>(first, LOADS * team, a);
+    else add_postings<team>(first, stop - first, a);
+  }
+
+  // All loads are in flight before the first is used.
+  template <i32 stride> __device__ __forceinline__ void add_postings(u32 first, i32 left, Work a) const {
     const u16* slots = task.index.slots + first;
     const Work* values = task.index.values + first;
-    const i32 left = stop - first;
     u32 slot[LOADS];
     Work b[LOADS];
 #pragma unroll
-    for (i32 i = 0; i < LOADS; i++) {
-      if (i * i32(stride) < left) slot[i] = __ldg(slots + i * stride), b[i] = __ldg(values + i * stride);
+    for (i32 i = 0; i < i32(LOADS); i++) {
+      if (i * stride < left) slot[i] = __ldg(slots + i * stride), b[i] = __ldg(values + i * stride);
     }
 #pragma unroll
-    for (i32 i = 0; i < LOADS; i++) {
-      if (i * i32(stride) >= left) break;
+    for (i32 i = 0; i < i32(LOADS); i++) {
+      if (i * stride >= left) break;
       Work terms[2];
       split::contribution<Work>(task.parameters, a, b[i], terms);
 #pragma unroll
@@ -95,7 +102,7 @@ class Accumulator {
     run.begin -= (through - own) * PIECE;  // where the run would start if it held all earlier pieces
     for (u32 piece = (warp_id() - dealt) % WARPS; piece < total; piece += WARPS) {
       const Run source = run.of_lane(__popc(__ballot_sync(ALL_LANES, through <= piece)));
-      add_postings<WARP>(source.begin + piece * PIECE + lane_id(), source.end, source.value);
+      add_piece<WARP>(source.begin + piece * PIECE, source.end, source.value);
     }
     return total;
   }
@@ -105,8 +112,8 @@ class Accumulator {
     const u32 present = __ballot_sync(ALL_LANES, run.end > run.begin);
     for (u32 lanes = present; lanes; lanes &= lanes - 1) {
       const Run source = run.of_lane(__ffs(lanes) - 1);
-      for (u32 first = source.begin + threadIdx.x; first < source.end; first += LOADS * THREADS) {
-        add_postings<THREADS>(first, source.end, source.value);
+      for (u32 start = source.begin; start < source.end; start += LOADS * THREADS) {
+        add_piece<THREADS>(start, source.end, source.value);
       }
       __syncthreads();
     }
