@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand, ValueEnum};
-use sparring::Device;
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use sparring::io::{self, IndexBase, MatrixFile};
+use sparring::{Device, Metric};
 
 /// Exact nearest neighbors, distances and products of sparse matrices, on a GPU or the CPU.
 ///
@@ -22,6 +23,10 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Find each query's nearest rows of a corpus
+    Knn(Knn),
+    /// Compute the distance from every row of A to every row of B
+    Distances(Distances),
     /// Multiply a matrix by a vector
     Gemv(Gemv),
     /// Write a matrix in another format, at the same precision
@@ -36,6 +41,42 @@ pub enum Command {
         /// The shell
         shell: clap_complete::Shell,
     },
+}
+
+#[derive(Args)]
+pub struct Knn {
+    /// The rows to search among
+    pub corpus: PathBuf,
+    /// The rows to find neighbors for [default: the corpus]
+    #[arg(long, value_name = "FILE")]
+    pub queries: Option<PathBuf>,
+    /// The number of neighbors; with a radius, the most to list [default: 10, without a radius]
+    #[arg(short, value_name = "N")]
+    pub k: Option<usize>,
+    /// List the rows at this distance or nearer; for inner_product, at this product or larger
+    #[arg(long, value_name = "R", allow_hyphen_values = true)]
+    pub radius: Option<f64>,
+    /// Leave out the row with the query's own number
+    #[arg(long)]
+    pub exclude_self: bool,
+    #[command(flatten)]
+    pub metric: MetricFlags,
+    /// Write a table (.tsv) or a sparse graph (.npz, .mtx, .svm) [default: print the table]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Distances {
+    /// Gives the result's rows
+    pub a: PathBuf,
+    /// Gives the result's columns [default: A]
+    pub b: Option<PathBuf>,
+    #[command(flatten)]
+    pub metric: MetricFlags,
+    /// Write the result here [default: print it]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -60,6 +101,32 @@ pub struct Convert {
     /// The file to write
     #[arg(value_name = "OUT")]
     pub output: PathBuf,
+}
+
+#[derive(Args)]
+pub struct MetricFlags {
+    /// cosine, euclidean (l2), sqeuclidean, manhattan (l1, cityblock), minkowski, chebyshev (linf),
+    /// canberra, braycurtis, hamming, correlation, jaccard, dice, russellrao, jensenshannon,
+    /// hellinger, kl_divergence or inner_product (dot)
+    #[arg(long, value_name = "M", default_value = "cosine")]
+    metric: Metric,
+    /// The power, for minkowski [default: 2]
+    #[arg(short, allow_hyphen_values = true)]
+    p: Option<f64>,
+}
+
+impl MetricFlags {
+    /// Exits as for any other bad flag if `-p` does not go with the metric.
+    pub fn metric(&self) -> Metric {
+        match (self.metric, self.p) {
+            (metric, None) => metric,
+            (Metric::Minkowski(_), Some(p)) => Metric::Minkowski(p),
+            (metric, Some(_)) => {
+                let message = format!("-p is the power of minkowski, but the metric is {metric}");
+                Arguments::command().error(ErrorKind::ArgumentConflict, message).exit()
+            }
+        }
+    }
 }
 
 #[derive(Args)]

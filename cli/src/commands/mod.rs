@@ -1,8 +1,10 @@
 //! One file for each command.
 
 mod convert;
+mod distances;
 mod gemv;
 mod info;
+mod knn;
 
 use std::io::{self, Write};
 
@@ -14,6 +16,10 @@ use crate::args::{Arguments, Command};
 
 pub fn run(Arguments { command, common }: &Arguments) -> Result<()> {
     match command {
+        Command::Knn(args) if common.wants_f64() => knn::run::<f64>(args, common),
+        Command::Knn(args) => knn::run::<f32>(args, common),
+        Command::Distances(args) if common.wants_f64() => distances::run::<f64>(args, common),
+        Command::Distances(args) => distances::run::<f32>(args, common),
         Command::Gemv(args) => gemv::run(args, common),
         Command::Convert(args) => convert::run(args, common),
         Command::Info { file: Some(path) } => info::matrix(path, common),

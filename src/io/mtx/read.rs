@@ -12,6 +12,8 @@ use crate::io::scanner::Scanner;
 use crate::io::text::{Chunk, Text};
 use crate::scalar::Scalar;
 
+/// These only decide how much room the arrays start with.
+const SHORT_LINE_BYTES: usize = 6;
 const TYPICAL_LINE_BYTES: usize = 12;
 
 pub fn read(mut text: Text) -> Result<Contents, Fault> {
@@ -36,7 +38,8 @@ fn read_body<T: Scalar>(
     wrap: fn(Vec<T>) -> Values,
 ) -> Result<Contents, Fault> {
     let declared = header.entries;
-    let mut all = Entries::with_room(header, declared.min(text.bytes_on_disk() / 2));
+    let believable = declared <= text.bytes_on_disk() / SHORT_LINE_BYTES;
+    let mut all = Entries::with_room(header, if believable { declared } else { 0 });
     text.parse_rest(
         |lines| parse_entries(lines, header),
         |part, chunk| {

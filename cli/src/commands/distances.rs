@@ -1,0 +1,32 @@
+//! `sparring distances`
+
+use anyhow::Result;
+use sparring::Real;
+
+use crate::args::{Common, Distances};
+use crate::blocks;
+use crate::comparison::Comparison;
+use crate::output::{self, Output};
+use crate::tsv::Cell;
+
+pub fn run<T: Real + Cell>(args: &Distances, common: &Common) -> Result<()> {
+    let (metric, path) = (args.metric.metric(), args.output.as_deref());
+    output::write(path, |output| {
+        let Comparison { queries, index, shape } = match &args.b {
+            Some(b) => Comparison::<T>::load(Some(&args.a), b, metric, common)?,
+            None => Comparison::load(None, &args.a, metric, common)?,
+        };
+        match output {
+            Output::Table(mut table) => blocks::for_each(&queries, shape.1, path.is_none(), |_, block| {
+                table.dense(&index.distances(block)?)
+            }),
+            Output::Matrix(path) => {
+                let mut writer = common.file_options().writer(path, shape)?;
+                blocks::for_each(&queries, shape.1, false, |_, block| {
+                    Ok(writer.append_dense(&index.distances(block)?)?)
+                })?;
+                Ok(writer.finish()?)
+            }
+        }
+    })
+}

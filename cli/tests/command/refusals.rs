@@ -1,0 +1,54 @@
+use super::Folder;
+
+#[test]
+fn bad_flags_exit_with_2() {
+    let folder = Folder::new();
+    folder.assert_fails("knn base.mtx --metric nearest", 2, "nearest");
+    folder.assert_fails("knn base.mtx -p 3", 2, "-p is the power of minkowski");
+    folder.assert_fails("knn base.mtx --device gpu", 2, "auto, cpu, cuda or cuda:N");
+    folder.assert_fails("knn base.mtx --index-base 2", 2, "0 or 1");
+}
+
+#[test]
+fn an_impossible_k_prints_not_even_a_header() {
+    let folder = Folder::new();
+    folder.assert_fails("knn base.mtx -k 4", 1, "k = 4 is more than the corpus has: 3 rows");
+    folder.assert_fails("knn base.mtx -k 0 -o graph.npz", 1, "k must be at least 1");
+}
+
+#[test]
+fn shapes_that_do_not_fit_are_named_with_their_files() {
+    let folder = Folder::new();
+    folder.mtx("narrow.mtx", "1 4 0");
+    folder.assert_fails("distances base.mtx narrow.mtx", 1, "base.mtx has 5 columns, but narrow.mtx has 4");
+    folder.assert_fails("gemv base.mtx narrow.mtx", 1, "base.mtx has 5 columns, but narrow.mtx has length 4");
+    folder.assert_fails("gemv base.mtx other.mtx", 1, "other.mtx is 2 x 5, but X must have one column");
+}
+
+#[test]
+fn a_bad_value_is_placed_in_its_file_before_any_result() {
+    let folder = Folder::new();
+    folder.mtx("late.mtx", "5000 5 1|4999 2 nan");
+    let place = "late.mtx: cosine cannot take NaN at row 4999, column 2 (counted from 1)";
+    folder.assert_fails("knn base.mtx --queries late.mtx", 1, place);
+    folder.assert_fails("distances base.mtx late.mtx -o d.npy", 1, place);
+    folder.assert_fails("knn late.mtx --transpose", 1, place);
+}
+
+#[test]
+fn a_failure_keeps_the_old_output() {
+    let folder = Folder::new();
+    folder.mtx("short.mtx", "3 3 4|1 1 1");
+    folder.file("out.tsv", "old");
+    folder.assert_fails("knn short.mtx -o out.tsv", 1, "short.mtx, line 3");
+    assert_eq!(folder.read("out.tsv"), "old\n");
+}
+
+#[test]
+fn an_unusable_path_is_named_as_it_was_given() {
+    let folder = Folder::new();
+    folder.assert_fails("knn missing.mtx", 1, "error: missing.mtx: ");
+    folder.assert_fails("knn base.mtx -o missing/graph.npz", 1, "cannot write missing/graph.npz");
+    folder.assert_fails("convert base.mtx out.csv", 1, "error: out.csv: the name must end in");
+    folder.assert_fails("knn base.mtx -o graph.npy", 1, "a missing neighbor would look like");
+}
