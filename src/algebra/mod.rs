@@ -7,6 +7,7 @@ pub(crate) mod measure;
 pub(crate) mod metric;
 mod metrics;
 pub(crate) mod number;
+pub(crate) mod predicate;
 pub(crate) mod semiring;
 pub(crate) mod split;
 pub(crate) mod symbolic;

@@ -15,7 +15,7 @@ use super::number::{Internal, Number};
 const PARAMETER_SLOTS: usize = 8;
 
 /// The values of [`Number::parameter`], in both precisions: the kernels' `Parameters`.
-#[derive(Clone, Copy, Debug, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[repr(C)]
 pub struct Parameters {
     wide: [f64; PARAMETER_SLOTS],
@@ -23,7 +23,7 @@ pub struct Parameters {
 }
 
 /// Generated CUDA functions, and the parameters to launch them with.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Code {
     pub(crate) text: String,
     pub(crate) parameters: Parameters,

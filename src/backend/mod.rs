@@ -6,6 +6,8 @@ pub(crate) mod cuda;
 
 pub(crate) mod distances;
 pub(crate) mod gemv;
+pub(crate) mod masked;
+pub(crate) mod sparsify;
 pub(crate) mod spmm;
 pub(crate) mod staging;
 pub(crate) mod structure;

@@ -4,6 +4,7 @@ pub(crate) mod compressed;
 pub(crate) mod coo;
 pub(crate) mod dense;
 pub(crate) mod host;
+pub(crate) mod mask;
 pub(crate) mod neighbors;
 pub(crate) mod operand;
 pub(crate) mod pattern;

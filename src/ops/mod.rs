@@ -5,6 +5,8 @@ mod convert;
 mod distances;
 mod example;
 mod gemv;
+pub(crate) mod masked;
 pub(crate) mod options;
 pub(crate) mod search;
+mod sparsify;
 mod spmm;

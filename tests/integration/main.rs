@@ -6,9 +6,11 @@ mod support;
 #[macro_use]
 mod reference;
 
+mod concurrency;
 mod distances;
 mod formats;
 mod gemv;
 #[cfg(feature = "io")]
 mod io;
+mod masked;
 mod spmm;

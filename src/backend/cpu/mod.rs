@@ -2,6 +2,8 @@
 
 mod distances;
 mod gemv;
+mod masked;
+mod sparsify;
 mod spmm;
 mod structure;
 mod values;

@@ -5,9 +5,17 @@ use std::ops::Range;
 
 use crate::data::compressed::Compressed;
 use crate::data::pattern::Pattern;
+use crate::data::view::DenseView;
 use crate::error::Result;
 use crate::runtime::host;
 use crate::scalar::Scalar;
+
+/// The function from a row and a column to the cell's value.
+#[inline]
+pub(super) fn cell_reader<T: Scalar>(view: DenseView<'_, T>) -> impl Fn(usize, usize) -> T + Sync {
+    let cells = view.cells.host();
+    move |row, col| cells[view.window.position(row, col)]
+}
 
 /// Cuts a slice at offsets that rise from 0, so that threads can fill the parts.
 pub(super) fn cut<'a, T>(mut items: &'a mut [T], offsets: &[u32]) -> Result<Vec<&'a mut [T]>> {

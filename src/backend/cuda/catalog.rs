@@ -3,16 +3,17 @@
 use num_complex::{Complex32, Complex64};
 use rayon::prelude::*;
 
-use super::{distances, primitives, row_engine, structure};
+use super::{distances, masked, primitives, row_engine, sparsify, structure};
 use super::{gemv, typed_source, values};
 use crate::algebra::metric::{IntoMeasure, Metric};
 use crate::algebra::number::Real;
+use crate::algebra::predicate::{Keep, MagnitudeAbove};
 use crate::algebra::semiring::{Arithmetic, MaxMin, MinPlus, OrAnd, PlusTimes};
 use crate::runtime::cuda::compiler::{Compiler, FILES, Source};
 use crate::scalar::Scalar;
 
 fn for_any_scalar<T: Scalar>() -> Vec<Source> {
-    vec![structure::values_source::<T>()]
+    vec![structure::values_source::<T>(), sparsify::source(&Keep::<T>::nonzero())]
 }
 
 /// The kernels of linear algebra.
@@ -33,6 +34,13 @@ fn for_distances<T: Real>() -> Vec<Source> {
     metrics.flat_map(of_metric).collect()
 }
 
+fn for_masks<T: Real>() -> Vec<Source> {
+    let keep = Keep::<T>::new(MagnitudeAbove(0.5));
+    let products =
+        [PlusTimes.code(), MinPlus.code()].map(|semiring| masked::sources::<T>(&semiring, &keep.code));
+    [products.concat(), vec![sparsify::source(&keep)]].concat()
+}
+
 fn sources() -> Vec<Source> {
     [
         vec![primitives::source(), structure::source(), structure::indices_source()],
@@ -41,6 +49,8 @@ fn sources() -> Vec<Source> {
         for_algebra::<Complex32>(),
         for_algebra::<Complex64>(),
         vec![row_engine::source()],
+        for_masks::<f32>(),
+        for_masks::<f64>(),
         for_distances::<f32>(),
         for_distances::<f64>(),
         for_any_scalar::<f32>(),

@@ -20,6 +20,12 @@ pub(super) struct RawSemiring<T> {
     pub(super) zero: T,
 }
 
+impl<T: Scalar> RawSemiring<T> {
+    pub(super) fn new(semiring: &impl Semiring, parameters: Parameters) -> Plain<Self> {
+        Plain(Self { parameters, zero: semiring.identity() })
+    }
+}
+
 /// A GPU, a kernel file, a value type and a built-in semiring.
 type Key = (usize, &'static str, &'static str, BuiltIn);
 
@@ -32,7 +38,7 @@ impl Session {
         semiring: &S,
     ) -> Result<(&'static Program, Plain<RawSemiring<T>>)> {
         static KNOWN: Mutex<Vec<(Key, &'static Program)>> = Mutex::new(Vec::new());
-        let argument = |parameters| Plain(RawSemiring { parameters, zero: semiring.identity() });
+        let argument = |parameters| RawSemiring::new(semiring, parameters);
         let key = S::BUILT_IN.map(|built_in| (self.gpu.ordinal, file, T::CUDA_TYPE, built_in));
         let known = lock(&KNOWN).iter().find(|(known, _)| Some(*known) == key).map(|&(_, program)| program);
         if let Some(program) = known {

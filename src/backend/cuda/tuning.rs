@@ -39,6 +39,24 @@ pub(super) fn shares_per_multiprocessor() -> usize {
     knob("K_SHARES", 16)
 }
 
+pub(super) fn spmm_cached_bytes() -> usize {
+    knob("K_CACHED", 32) << 20
+}
+
+pub(super) fn spmm_least_share() -> f64 {
+    knob("K_SHARE", 5) as f64 / 100.0
+}
+
+/// A masked product with fewer multiplications than this is over before SpMM could repay the
+/// sampling of its mask.
+pub(super) const SPMM_LEAST_PRODUCTS: usize = 1 << 26;
+
+/// The most scratch for a block of its operand and its result.
+pub(super) const SPMM_SCRATCH_BYTES: usize = 256 << 20;
+
+/// Cells of a mask that are tested to estimate its share: good to 0.2% where the choice falls.
+pub(super) const MASK_SAMPLES: usize = 16 << 10;
+
 /// The sums of a group of rows, which one thread screens: eight 16-byte loads, one for each bank.
 pub(super) const GROUP_BYTES: usize = 128;
 

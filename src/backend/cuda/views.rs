@@ -67,7 +67,7 @@ pub(crate) struct RawStrided<'a, T> {
 }
 
 impl<'a, T> RawStrided<'a, T> {
-    fn new(cells: Ptr<'a, T>, window: Window) -> Self {
+    pub(super) fn new(cells: Ptr<'a, T>, window: Window) -> Self {
         Self {
             cells: cells.skip(window.start),
             row_stride: window.row_stride as u64,

@@ -1,0 +1,118 @@
+//! [`Masked`]. A cell costs the entries of its sparse rows; a dense mask also costs a test of each cell.
+
+use std::cmp::Ordering;
+
+use rayon::prelude::*;
+
+use super::Cpu;
+use super::sparsify::at_entries;
+use super::views::{CompressedView, PatternView, cell_reader};
+use crate::algebra::number::Real;
+use crate::algebra::semiring::Semiring;
+use crate::backend::masked::{Masked, MaskedProduct};
+use crate::data::mask::{Cells, Mask, Rows};
+use crate::data::pattern::Pattern;
+use crate::error::Result;
+use crate::runtime::buffer::Buffer;
+
+/// Threads cannot share a strided output, so this many cells are computed, and then written.
+const CELLS_AT_ONCE: usize = 1 << 22;
+
+impl Masked for Cpu {
+    fn masked_products<T: Real>(
+        &self,
+        products: Vec<MaskedProduct<T>>,
+        semiring: &impl Semiring,
+    ) -> Result<()> {
+        products.into_par_iter().for_each(|MaskedProduct { a, b, mask, c }| {
+            let (rows, cols) = c.shape();
+            let product = cell_product(Rows::Dense(a), Rows::Sparse(b), semiring);
+            let line = |row| {
+                wanted(mask, row)
+                    .into_iter()
+                    .map(|col| (c.window.position(row, col), product(row, col)))
+                    .collect()
+            };
+            let (cells, step) = (c.cells.host_mut(), CELLS_AT_ONCE.div_ceil(cols.max(1)));
+            for top in (0..rows).step_by(step) {
+                let lines: Vec<Vec<_>> = (top..rows.min(top + step)).into_par_iter().map(line).collect();
+                lines.into_iter().flatten().for_each(|(position, value)| cells[position] = value);
+            }
+        });
+        Ok(())
+    }
+
+    fn sampled_product<T: Real>(
+        &self,
+        a: Rows<T>,
+        b: Rows<T>,
+        pattern: &Pattern,
+        semiring: &impl Semiring,
+    ) -> Result<Buffer<T>> {
+        at_entries(pattern, cell_product(a, b, semiring))
+    }
+}
+
+/// The columns that a mask allows in one row.
+fn wanted<T: Real>(mask: &Mask<T>, row: usize) -> Vec<usize> {
+    let all = 0..mask.shape().1;
+    match &mask.cells {
+        Cells::Dense(values, keep) => {
+            let cell = cell_reader(*values);
+            all.filter(|&col| (keep.test)(cell(row, col)) != mask.complement).collect()
+        }
+        Cells::Pattern(pattern) => {
+            let mut listed = PatternView::new(pattern).row(row).iter().map(|&col| col as usize).peekable();
+            if mask.complement {
+                all.filter(|col| listed.next_if_eq(col).is_none()).collect()
+            } else {
+                listed.collect()
+            }
+        }
+    }
+}
+
+/// The function that multiplies row `i` of `a` by row `j` of `b`.
+fn cell_product<T: Real>(
+    a: Rows<T>,
+    b: Rows<T>,
+    semiring: &impl Semiring,
+) -> impl Fn(usize, usize) -> T + Sync {
+    let zero = T::constant(semiring.zero());
+    let step = move |sum, (a, b)| semiring.add(sum, semiring.multiply(a, b));
+    move |i, j| match (a, b) {
+        (Rows::Dense(a), Rows::Dense(b)) => {
+            let (in_a, in_b) = (cell_reader(a), cell_reader(b));
+            (0..a.shape().1).map(|col| (in_a(i, col), in_b(j, col))).fold(zero, step)
+        }
+        (Rows::Dense(a), Rows::Sparse(b)) => {
+            let (in_a, (cols, values)) = (cell_reader(a), CompressedView::new(&b.0).row(j));
+            cols.iter().zip(values).map(|(&col, &b)| (in_a(i, col as usize), b)).fold(zero, step)
+        }
+        (Rows::Sparse(a), Rows::Dense(b)) => {
+            let ((cols, values), in_b) = (CompressedView::new(&a.0).row(i), cell_reader(b));
+            cols.iter().zip(values).map(|(&col, &a)| (a, in_b(j, col as usize))).fold(zero, step)
+        }
+        (Rows::Sparse(a), Rows::Sparse(b)) => {
+            shared_entries(CompressedView::new(&a.0).row(i), CompressedView::new(&b.0).row(j))
+                .fold(zero, step)
+        }
+    }
+}
+
+/// Both values of each column that two sorted rows store.
+fn shared_entries<T: Copy>(
+    (a_cols, a): (&[u32], &[T]),
+    (b_cols, b): (&[u32], &[T]),
+) -> impl Iterator<Item = (T, T)> {
+    let (mut i, mut j) = (0, 0);
+    std::iter::from_fn(move || {
+        loop {
+            let order = a_cols.get(i)?.cmp(b_cols.get(j)?);
+            (i, j) = (i + usize::from(order.is_le()), j + usize::from(order.is_ge()));
+            if order == Ordering::Equal {
+                return Some((a[i - 1], b[j - 1]));
+            }
+        }
+    })
+}

@@ -1,0 +1,48 @@
+//! [`Sparsify`], with rows shared among threads. Each cell is read at most twice.
+
+use rayon::prelude::*;
+
+use super::Cpu;
+use super::views::{PatternView, cell_reader, cut};
+use crate::algebra::predicate::Keep;
+use crate::backend::sparsify::{Sparsify, check_kept};
+use crate::data::pattern::Pattern;
+use crate::data::view::DenseView;
+use crate::error::{Result, ensure};
+use crate::runtime::buffer::Buffer;
+use crate::runtime::host;
+use crate::scalar::Scalar;
+
+impl Sparsify for Cpu {
+    fn kept_cells<T: Scalar>(&self, values: DenseView<T>, keep: &Keep<T>) -> Result<Pattern> {
+        let ((rows, cols), cell) = (values.shape(), &cell_reader(values));
+        let kept = |row: usize| (0..cols).filter(move |&col| (keep.test)(cell(row, col)));
+        let mut offsets = host::zeros::<u32>(rows + 1)?;
+        offsets[1..].par_iter_mut().enumerate().for_each(|(row, count)| *count = kept(row).count() as u32);
+        check_kept(offsets.iter().map(|&count| count as usize).sum())?;
+        (1..=rows).for_each(|row| offsets[row] += offsets[row - 1]);
+
+        let mut indices = host::zeros(offsets[rows] as usize)?;
+        let filled = cut(&mut indices, &offsets)?.into_par_iter().enumerate().all(|(row, indices)| {
+            indices.iter_mut().zip(kept(row)).map(|(index, col)| *index = col as u32).count() == indices.len()
+        });
+        ensure!(filled, "the predicate gave two answers for one value");
+        Ok(Pattern::from_canonical(cols, offsets.into(), indices.into()))
+    }
+
+    fn values_at<T: Scalar>(&self, values: DenseView<T>, pattern: &Pattern) -> Result<Buffer<T>> {
+        at_entries(pattern, cell_reader(values))
+    }
+}
+
+/// `value(row, col)` for each entry of a pattern.
+pub(super) fn at_entries<T: Scalar>(
+    pattern: &Pattern,
+    value: impl Fn(usize, usize) -> T + Sync,
+) -> Result<Buffer<T>> {
+    let (mut values, view) = (host::zeros(pattern.nnz())?, PatternView::new(pattern));
+    cut(&mut values, pattern.offsets().host())?.into_par_iter().enumerate().for_each(|(row, values)| {
+        values.iter_mut().zip(view.row(row)).for_each(|(slot, &col)| *slot = value(row, col as usize));
+    });
+    Ok(values.into())
+}

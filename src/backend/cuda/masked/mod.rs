@@ -1,0 +1,179 @@
+//! [`Masked`] with a dense result: `kernels/masked.cu`. Where few cells are wanted, each is computed
+//! by itself, and a whole batch is one launch. Where many are, cuSPARSE computes them all.
+
+mod most_cells;
+mod sampled;
+
+use std::sync::Arc;
+
+use super::semiring::RawSemiring;
+use super::tuning::{BLOCK, WARP};
+use super::typed_source;
+use super::views::{RawCompressed, RawPattern, RawStrided};
+use crate::algebra::number::Real;
+use crate::algebra::predicate::Keep;
+use crate::algebra::semiring::{Arithmetic, Semiring};
+use crate::algebra::symbolic::{Code, Parameters};
+use crate::backend::masked::{Masked, MaskedProduct};
+use crate::data::mask::{Cells, Mask, Rows};
+use crate::data::pattern::Pattern;
+use crate::data::view::Window;
+use crate::error::{Result, check_size};
+use crate::runtime::buffer::Buffer;
+use crate::runtime::cuda::compiler::Source;
+use crate::runtime::cuda::launch::{Argument, Grid, Plain};
+use crate::runtime::cuda::memory::Ptr;
+use crate::runtime::cuda::program::Program;
+use crate::runtime::cuda::session::Session;
+
+/// `SPAN` and `LISTED_SPAN` of the kernels.
+const SPAN: usize = 1024;
+const LISTED_SPAN: usize = 64;
+
+fn source<T: Real>(semiring: &Code, predicate: &Code) -> Source {
+    typed_source::<T>("masked.cu", &[&*semiring.text, &predicate.text].concat())
+}
+
+#[cfg(test)]
+pub(super) fn sources<T: Real>(semiring: &Code, predicate: &Code) -> [Source; 2] {
+    [source::<T>(semiring, predicate), typed_source::<T>(sampled::FILE, &semiring.text)]
+}
+
+/// The kernels for one semiring and one predicate.
+#[derive(Clone, Copy)]
+struct Kernels<T> {
+    program: &'static Program,
+    semiring: Plain<RawSemiring<T>>,
+    predicate: Plain<Parameters>,
+}
+
+impl Masked for Session {
+    fn masked_products<T: Real>(
+        &self,
+        products: Vec<MaskedProduct<T>>,
+        semiring: &impl Semiring,
+    ) -> Result<()> {
+        let ring = semiring.code();
+        for (predicate, group) in by_predicate(products) {
+            let kernels = Kernels {
+                program: self.program(&source::<T>(&ring, &predicate))?,
+                semiring: RawSemiring::new(semiring, ring.parameters),
+                predicate: Plain(predicate.parameters),
+            };
+            let mut few_cells = Vec::with_capacity(group.len());
+            for product in group {
+                if most_cells::pays(self, kernels, &product, semiring)? {
+                    most_cells::compute(self, kernels, product)?;
+                } else {
+                    few_cells.push(product);
+                }
+            }
+            compute_each_cell(self, kernels, few_cells)?;
+        }
+        Ok(())
+    }
+
+    fn sampled_product<T: Real>(
+        &self,
+        a: Rows<T>,
+        b: Rows<T>,
+        pattern: &Pattern,
+        semiring: &impl Semiring,
+    ) -> Result<Buffer<T>> {
+        sampled::compute(self, a, b, pattern, semiring).map(Buffer::from)
+    }
+}
+
+/// Groups the products that can share a launch.
+fn by_predicate<T: Real>(products: Vec<MaskedProduct<T>>) -> Vec<(Arc<Code>, Vec<MaskedProduct<T>>)> {
+    let (mut groups, mut unused) = (Vec::<(Arc<Code>, Vec<_>)>::new(), None);
+    for product in products {
+        let code = match &product.mask.cells {
+            Cells::Dense(_, keep) => &keep.code,
+            Cells::Pattern(_) => &*unused.get_or_insert_with(|| Keep::<T>::nonzero().code),
+        };
+        match groups.iter_mut().find(|(known, _)| known == code) {
+            Some((_, group)) => group.push(product),
+            None => groups.push((code.clone(), vec![product])),
+        }
+    }
+    groups
+}
+
+fn compute_each_cell<T: Real>(
+    session: &Session,
+    kernels: Kernels<T>,
+    products: Vec<MaskedProduct<T>>,
+) -> Result<()> {
+    let (mut list, mut total) = (Vec::with_capacity(products.len()), 0);
+    for MaskedProduct { a, b, mask, c } in products {
+        let spans = spans(mask);
+        let (a, b, mask, c) =
+            (a.lower(session)?, b.0.lower(session)?, mask.lower(session)?, c.lower(session)?);
+        list.push(RawProduct { a, b, mask, c, first_span: total as u32, spans: spans as u32 });
+        total += spans;
+    }
+    check_size("the number of rows in a batch of masked products", total)?;
+    let Some(&first) = list.first() else { return Ok(()) };
+
+    // SAFETY: a `RawProduct` is integers without padding.
+    let bytes = unsafe { std::slice::from_raw_parts(list.as_ptr().cast::<u8>(), size_of_val(&list[..])) };
+    let uploaded = (list.len() > 1).then(|| session.upload_pageable(bytes)).transpose()?;
+    let arguments = (kernels.semiring, kernels.predicate, Plain(first), uploaded.as_ref(), list.len() as u32);
+    // SAFETY: each product's shapes fit, its spans cover its mask, and its output is borrowed alone.
+    unsafe {
+        session.launch(
+            kernels.program,
+            c"masked_products",
+            Grid::new(total.div_ceil(BLOCK / WARP), BLOCK),
+            arguments,
+        )
+    }
+}
+
+/// How many warps a product takes.
+fn spans<T: Real>(mask: &Mask<T>) -> usize {
+    let (rows, cols) = mask.shape();
+    match &mask.cells {
+        Cells::Pattern(pattern) if !mask.complement => pattern.nnz().div_ceil(LISTED_SPAN),
+        Cells::Dense(values, _) if values.window.col_stride > values.window.row_stride => {
+            cols * rows.div_ceil(SPAN)
+        }
+        _ => rows * cols.div_ceil(SPAN),
+    }
+}
+
+/// `Product` of the kernels.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct RawProduct<'a, T> {
+    a: RawStrided<'a, T>,
+    b: RawCompressed<'a, T>,
+    mask: RawMask<'a, T>,
+    c: RawStrided<'a, T>,
+    first_span: u32,
+    spans: u32,
+}
+
+/// `Mask` of the kernels.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct RawMask<'a, T> {
+    values: RawStrided<'a, T>,
+    pattern: RawPattern<'a>,
+    complement: u64,
+}
+
+impl<'a, T: Real> Argument<'a> for &'a Mask<'a, T> {
+    type Raw = RawMask<'a, T>;
+
+    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
+        let (values, pattern) = match &self.cells {
+            Cells::Dense(values, _) => (values.lower(session)?, None),
+            Cells::Pattern(pattern) => {
+                (RawStrided::new(Ptr::NULL, Window::row_major(pattern.shape())), Some(*pattern))
+            }
+        };
+        Ok(RawMask { values, pattern: pattern.lower(session)?, complement: self.complement.into() })
+    }
+}

@@ -1,0 +1,84 @@
+//! A masked product that wants many of its cells: SpMM for a block of A's rows, then a masked copy.
+
+use super::Kernels;
+use crate::algebra::number::Real;
+use crate::algebra::semiring::{Arithmetic, Semiring};
+use crate::backend::cuda::tuning::{
+    self, BLOCK, MASK_SAMPLES, SPMM_LEAST_PRODUCTS, SPMM_SCRATCH_BYTES, WARP,
+};
+use crate::backend::masked::MaskedProduct;
+use crate::backend::spmm::Spmm;
+use crate::backend::staging::Staging;
+use crate::data::dense::DenseMatrix;
+use crate::data::mask::Cells;
+use crate::data::view::DenseViewMut;
+use crate::error::Result;
+use crate::runtime::cuda::launch::Grid;
+use crate::runtime::cuda::session::Session;
+
+/// How many of A's rows go into one SpMM, in whole warps; 0 if even one warp's need too much scratch.
+fn rows_at_once<T: Real>(product: &MaskedProduct<T>) -> usize {
+    let (partners, inner) = product.b.shape();
+    let fitting = |bytes: usize, cells_per_row: usize| bytes / size_of::<T>() / cells_per_row.max(1);
+    let in_cache = fitting(tuning::spmm_cached_bytes(), inner).max(4 * WARP);
+    in_cache.min(fitting(SPMM_SCRATCH_BYTES, inner + partners)) / WARP * WARP
+}
+
+/// Whether computing all cells is quicker than computing the wanted ones.
+pub(super) fn pays<T: Real, S: Semiring>(
+    session: &Session,
+    kernels: Kernels<T>,
+    product: &MaskedProduct<T>,
+    _: &S,
+) -> Result<bool> {
+    let ((rows, cols), mask) = (product.c.shape(), product.mask);
+    if !S::IS_ORDINARY || rows * product.b.nnz() < SPMM_LEAST_PRODUCTS || rows_at_once(product) == 0 {
+        return Ok(false);
+    }
+    let share = if let Cells::Pattern(pattern) = mask.cells {
+        let listed = pattern.nnz() as f64 / (rows * cols) as f64;
+        if mask.complement { 1.0 - listed } else { listed }
+    } else {
+        let (mut allowed, grid) = (session.zeros::<u32>(1)?, Grid::new(MASK_SAMPLES / BLOCK, BLOCK));
+        // SAFETY: there are products, so the mask has a cell.
+        unsafe {
+            session.launch(kernels.program, c"sample_mask", grid, (kernels.predicate, mask, &mut allowed))?
+        };
+        f64::from(session.item(&allowed, 0)?) / MASK_SAMPLES as f64
+    };
+    let pays = share > tuning::spmm_least_share();
+    log::debug!(
+        "masked product: {:.1}% of cells are wanted, so {}",
+        100.0 * share,
+        if pays { "SpMM computes all" } else { "each is computed" }
+    );
+    Ok(pays)
+}
+
+pub(super) fn compute<T: Real>(
+    session: &Session,
+    kernels: Kernels<T>,
+    product: MaskedProduct<T>,
+) -> Result<()> {
+    let step = rows_at_once(&product);
+    let MaskedProduct { a, b, mask, c } = product;
+    let ((rows, inner), cols) = (a.shape(), c.shape().1);
+    for top in (0..rows).step_by(step) {
+        let block = a.slice(top..rows.min(top + step), 0..inner)?.transpose();
+        let mut transposed = DenseMatrix::for_overwrite(&a.device(), (cols, block.shape().1))?;
+        session.spmm(
+            T::one(),
+            b.operand(),
+            session.copy_by_rows(block)?.view(),
+            T::zero(),
+            transposed.view_mut(),
+        )?;
+
+        let grid = Grid::new(cols.div_ceil(WARP) * block.shape().1.div_ceil(WARP), BLOCK);
+        let arguments =
+            (kernels.predicate, mask, transposed.view(), DenseViewMut { cells: c.cells, ..c }, top as u32);
+        // SAFETY: the block's rows lie inside the output and the mask, and it has a cell.
+        unsafe { session.launch(kernels.program, c"copy_masked", grid, arguments)? };
+    }
+    Ok(())
+}

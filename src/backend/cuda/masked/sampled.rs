@@ -1,0 +1,108 @@
+//! A product at the entries of a pattern: cuSPARSE SDDMM for two dense factors in ordinary
+//! arithmetic, and else `kernels/sampled.cu`.
+
+use sparring_sys::cusparse::cusparseSDDMMAlg_t;
+
+use crate::algebra::number::Real;
+use crate::algebra::semiring::{Arithmetic, Semiring};
+use crate::backend::cuda::descriptors::{AS_STORED, Order, SparseArrays, describe_matrix};
+use crate::backend::cuda::row_engine::{HeldRows, Partners};
+use crate::backend::staging::Staging;
+use crate::data::mask::Rows;
+use crate::data::pattern::Pattern;
+use crate::data::view::DenseView;
+use crate::error::Result;
+use crate::runtime::cuda::cusparse::{cusparse, data_type};
+use crate::runtime::cuda::driver::output;
+use crate::runtime::cuda::launch::Grid;
+use crate::runtime::cuda::library::Aligned;
+use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
+use crate::runtime::cuda::session::Session;
+
+pub(super) const FILE: &str = "sampled.cu";
+
+/// `TEAM` of the kernels.
+const TEAM: usize = 8;
+
+pub(super) fn compute<T: Real, S: Semiring>(
+    session: &Session,
+    a: Rows<T>,
+    b: Rows<T>,
+    pattern: &Pattern,
+    semiring: &S,
+) -> Result<GpuBuffer<T>> {
+    // Zeros, because cuSPARSE multiplies what it finds there by beta.
+    let mut values = session.zeros::<T>(pattern.nnz())?;
+    if pattern.nnz() == 0 {
+        return Ok(values);
+    }
+    let out = session.write(&mut values)?;
+    if let (Rows::Dense(a), Rows::Dense(b), true) = (a, b, S::IS_ORDINARY && a.shape().1 > 0) {
+        let suits = |view: DenseView<T>| Order::Rows.pitch::<T>(view.window).is_some();
+        session
+            .reading(a, suits(a), |a| session.reading(b, suits(b), |b| sddmm(session, a, b, pattern, out)))?;
+        return Ok(values);
+    }
+
+    let ((program, ring), grid) =
+        (session.semiring_program::<T, S>(FILE, semiring)?, Grid::over(pattern.nnz() * TEAM));
+    // SAFETY: the shapes fit, `out` has an item for each entry, and a bucket's grid has its shared memory.
+    unsafe {
+        match (a, b) {
+            (Rows::Dense(a), Rows::Dense(b)) => {
+                session.launch(program, c"dense_by_dense", grid, (ring, a, b, pattern, out))
+            }
+            (Rows::Dense(dense), Rows::Sparse(sparse)) | (Rows::Sparse(sparse), Rows::Dense(dense)) => {
+                let swapped = u32::from(matches!(a, Rows::Sparse(_)));
+                session.launch(
+                    program,
+                    c"dense_by_sparse",
+                    grid,
+                    (ring, dense, &sparse.0, swapped, pattern, out),
+                )
+            }
+            (Rows::Sparse(a), Rows::Sparse(b)) => HeldRows::new(a.pattern(), 0..pattern.rows())
+                .for_each_bucket(session, Partners::Listed(pattern), TEAM, |grid, bucket| {
+                    session.launch(
+                        program,
+                        c"sparse_by_sparse",
+                        grid,
+                        (ring, &a.0, &b.0, bucket, pattern, out),
+                    )
+                }),
+        }?;
+    }
+    Ok(values)
+}
+
+/// Both factors are stored by rows, which is also cuSPARSE's quickest case.
+fn sddmm<T: Real>(
+    session: &Session,
+    a: DenseView<T>,
+    b: DenseView<T>,
+    pattern: &Pattern,
+    values: Ptr<T>,
+) -> Result<()> {
+    let (rows, cols) = (session.read(pattern.offsets().gpu())?, session.read(pattern.indices().gpu())?);
+    let c = SparseArrays { shape: pattern.shape(), nnz: pattern.nnz(), compressed: true, rows, cols, values }
+        .describe()?;
+    let left = describe_matrix(session.read(a.cells.gpu())?, a.window, Order::Rows)?;
+    let right = describe_matrix(session.read(b.cells.gpu())?, b.window.transpose(), Order::Columns)?;
+    let ([alpha, beta], algorithm) =
+        ([T::one(), T::zero()].map(Aligned), cusparseSDDMMAlg_t::CUSPARSE_SDDMM_ALG_DEFAULT);
+    let (alpha, beta, kind) = (alpha.as_ptr(), beta.as_ptr(), data_type::<T>());
+    let (a, b, c) = (left.raw(), right.raw(), c.raw());
+    // SAFETY: the operands are live and their shapes fit, and the workspace has the size asked for.
+    session.with_cusparse(|handle| unsafe {
+        let bytes = output(|out| {
+            cusparse!(cusparseSDDMM_bufferSize(
+                handle, AS_STORED, AS_STORED, alpha, a, b, beta, c, kind, algorithm, out
+            ))
+        })?;
+        let mut workspace = session.alloc::<u8>(bytes)?;
+        let workspace = session.write(&mut workspace)?.raw();
+        cusparse!(cusparseSDDMM(
+            handle, AS_STORED, AS_STORED, alpha, a, b, beta, c, kind, algorithm, workspace
+        ))
+    })
+}
