@@ -1,0 +1,1 @@
+"""The machinery of a run. It knows no workload and no operation."""

@@ -1,0 +1,1 @@
+"""Recipes for what is timed on, and for the right answers."""

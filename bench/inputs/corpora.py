@@ -1,0 +1,89 @@
+"""The real matrices, as counts, from Debian's dict-gcide, ieee-data and wordnet-base.
+
+They derive from the GNU Collaborative International Dictionary of English (GPL), the IEEE
+registry listings (public domain) and WordNet 3.0 (Princeton University).
+
+usage: python3 -m bench.inputs.corpora SHARE OUT
+SHARE is /usr/share, or where the packages are unpacked. OUT then serves as `--data`.
+"""
+
+import csv
+import gzip
+import string
+import sys
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.feature_extraction.text import CountVectorizer
+
+DICTD_DIGITS = string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/"
+
+
+def dictd_number(text: str) -> int:
+    return sum(DICTD_DIGITS.index(c) * 64**i for i, c in enumerate(reversed(text)))
+
+
+def gcide(share: Path) -> sp.csr_matrix:
+    """Dictionary entries by words, stop words kept: a few columns are nearly full."""
+    text = gzip.decompress((share / "dictd/gcide.dict.dz").read_bytes())
+    lines = (share / "dictd/gcide.index").read_text("latin-1").splitlines()
+    spans = sorted({tuple(map(dictd_number, line.split("\t")[1:3])) for line in lines})
+    entries = [text[at : at + size].decode("latin-1") for at, size in spans]
+    return CountVectorizer().fit_transform(entries)
+
+
+def names(share: Path) -> sp.csr_matrix:
+    """Company names and addresses by character trigrams, with true and near duplicates."""
+    records = []
+    for path in sorted((share / "ieee-data").glob("*.csv")):
+        with path.open(encoding="utf-8") as file:
+            records += [f"{row[2]} {row[3]}" for row in list(csv.reader(file))[1:]]
+    return CountVectorizer(analyzer="char_wb", ngram_range=(3, 3)).fit_transform(records)
+
+
+def wordnet(share: Path) -> sp.csr_matrix:
+    """The graph of pointers between synsets."""
+    number: dict[tuple[str, str], int] = {}
+    edges = set()
+    for part, tag in [("noun", "n"), ("verb", "v"), ("adj", "a"), ("adv", "r")]:
+        for line in (share / f"wordnet/data.{part}").read_text("latin-1").splitlines():
+            if line.startswith(" "):
+                continue
+            fields = line.split()
+            number[tag, fields[0]] = len(number)
+            at = 4 + 2 * int(fields[3], 16)
+            for p in range(at + 1, at + 1 + 4 * int(fields[at]), 4):
+                edges.add(((tag, fields[0]), (fields[p + 2], fields[p + 1])))
+    rows, cols = zip(*((number[a], number[b]) for a, b in edges), strict=True)
+    return sp.csr_matrix((np.ones(len(rows)), (rows, cols)), shape=(len(number),) * 2)
+
+
+CORPORA = {"gcide": gcide, "names": names, "wordnet": wordnet}
+
+
+def load(name: str, saved: Path | None) -> sp.csr_matrix:
+    """Reads the matrix from the folder `saved`, or builds it from the installed packages."""
+    if saved:
+        return sp.load_npz(saved / f"{name}.npz")
+    share = Path("/usr/share")
+    if not all((share / part).exists() for part in ("dictd/gcide.index", "ieee-data", "wordnet")):
+        raise FileNotFoundError("apt install dict-gcide ieee-data wordnet-base, or give --data")
+    return build(name, share)
+
+
+def build(name: str, share: Path) -> sp.csr_matrix:
+    return sp.csr_matrix(CORPORA[name](share), dtype=np.float32).sorted_indices()
+
+
+def main() -> None:
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    share, out = map(Path, sys.argv[1:])
+    out.mkdir(parents=True, exist_ok=True)
+    for name in CORPORA:
+        sp.save_npz(out / f"{name}.npz", build(name, share))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,38 @@
+"""Workloads as the files that users hold."""
+
+import io
+
+import scipy.io
+import scipy.sparse as sp
+
+from bench.harness.store import Contents, Input, Store
+from bench.inputs import workloads
+
+MATRIX_MARKET_BYTES = 100_000_000
+
+
+def npz(store: Store, workload: str) -> Contents:
+    """A corpus and one query."""
+    files = {
+        "corpus.npz": Input(workloads.matrix, workload),
+        "query.npz": Input(workloads.queries, workload, 1),
+    }
+    contents = {}
+    for name, matrix in files.items():
+        file = io.BytesIO()
+        sp.save_npz(file, store.csr(matrix), compressed=False)
+        contents[name] = file.getvalue()
+    return contents
+
+
+def matrix_market(store: Store, workload: str) -> Contents:
+    """As many of the workload's rows as make about 100 MB."""
+
+    def text(matrix: sp.csr_matrix) -> bytes:
+        file = io.BytesIO()
+        scipy.io.mmwrite(file, matrix.astype(float), symmetry="general")
+        return file.getvalue()
+
+    matrix = store.csr(Input(workloads.matrix, workload))
+    share = MATRIX_MARKET_BYTES / store.shrink / len(text(matrix))
+    return {"matrix.mtx": text(matrix[: round(matrix.shape[0] * share)])}

@@ -1,0 +1,1 @@
+"""Workers that time other libraries. Their answers are not checked."""

@@ -1,0 +1,54 @@
+"""A Python worker's end of the protocol in `bench.harness.worker`, and its stopwatch."""
+
+import json
+import os
+import statistics
+import sys
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from bench.harness.worker import Figures
+
+Work = Callable[[], object]
+
+MAX_RUNS = 51
+BUDGET_MS = 100
+"""Timed runs stop once they add up to this."""
+SLOW_MS = 3000
+"""What a first run pays for warming up is lost in a run this long, so it is not repeated."""
+
+
+def median_ms(work: Work, synchronize: Work = lambda: None) -> float:
+    def once() -> float:
+        synchronize()
+        start = time.perf_counter()
+        work()
+        synchronize()
+        return (time.perf_counter() - start) * 1e3
+
+    warm_up = once()
+    if warm_up > SLOW_MS:
+        return warm_up
+    times: list[float] = []
+    while sum(times) < BUDGET_MS and len(times) < MAX_RUNS:
+        times.append(once())
+    return statistics.median(times)
+
+
+def serve(jobs: Iterable[Callable[..., Figures]], paths: list[str]) -> None:
+    """Runs the job files at `paths`, or else those named on standard input.
+
+    A file's `job` field names the function, and its other fields are the arguments.
+    """
+    by_name = {job.__name__: job for job in jobs}
+    # Whatever a library prints must not be taken for a reply.
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    for path in paths or sys.stdin:
+        try:
+            fields = json.loads(Path(path.rstrip("\n")).read_text())
+            reply = json.dumps(by_name[fields.pop("job")](**fields))
+        except Exception as error:  # noqa: BLE001  The driver reports it.
+            reply = json.dumps({"error": f"{type(error).__name__}: {error}"})
+        print(reply, file=replies, flush=True)
