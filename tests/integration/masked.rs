@@ -179,7 +179,7 @@ on_each_device! {
         // Just enough multiplications for a GPU to choose SpMM, and more rows than it takes at once.
         let (rows, cols, inner) = (267, 33, 60_000);
         let a = Table::<f32>::from_fn((rows, inner), |row, col| Some(((row % 7) * (col % 3)) as f32));
-        let b = Table::<f32>::random(11, (cols, inner), 0.1);
+        let b = Table::<f32>::random(11, (cols, inner), 0.12);
         let per_unit: Vec<f32> = (0..cols).map(|j| product_at(&PLUS_TIMES, &a, &b, 1, j)).collect();
         let cells = Table::<f32>::from_fn((rows, cols), |i, j| ((i + 2 * j) % 9 == 0).then_some(1.0));
         let expected = Table::from_fn((rows, cols), |i, j| Some(cells.get(i, j).map_or(UNTOUCHED as f32, |_| (i % 7) as f32 * per_unit[j])));
