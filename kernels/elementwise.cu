@@ -6,6 +6,11 @@ extern "C" __global__ void scale(const Value* values, u64 count, Value factor, V
   FOR_EACH(i, count) out[i] = factor * values[i];
 }
 
+extern "C" __global__ void scale_by(const Value* values, u64 count, const Value* factors, const u32* indices,
+                                    Value* out) {
+  FOR_EACH(i, count) out[i] = factors[indices[i]] * values[i];
+}
+
 extern "C" __global__ void conjugate_all(const Value* values, u64 count, Value* out) {
   FOR_EACH(i, count) out[i] = conjugate(values[i]);
 }
@@ -17,4 +22,25 @@ extern "C" __global__ void scale_matrix(Strided<Value> matrix, Value beta) {
                                             : matrix(i % matrix.rows, i / matrix.rows);
     cell = beta == Value(0) ? beta : beta * cell;
   }
+}
+
+// y += alpha * x, or y = x unless it `adds`. The indices are distinct.
+extern "C" __global__ void scatter_vector(const u32* indices, const Value* x, u32 count, u32 adds, Value alpha,
+                                          Value* y) {
+  FOR_EACH(i, count) y[indices[i]] = adds ? y[indices[i]] + alpha * x[i] : x[i];
+}
+
+// For each entry of x, its value and that of y at the same index; or two zeros if y has none.
+extern "C" __global__ void pair_up(const u32* x_indices, const Value* x, u32 x_count, const u32* y_indices,
+                                   const Value* y, u32 y_count, Value* left, Value* right) {
+  FOR_EACH(i, x_count) {
+    const u32 other = find_sorted(y_indices, 0, y_count, x_indices[i]);
+    left[i] = other == NONE ? Value(0) : x[i];
+    right[i] = other == NONE ? Value(0) : y[other];
+  }
+}
+
+// marks[i] = 1 where the value is not 0. One more mark, 0, ends the list.
+extern "C" __global__ void mark_nonzeros(const Value* values, u32 count, u32* marks) {
+  FOR_EACH(i, u64(count) + 1) marks[i] = i < count && values[i] != Value(0);
 }

@@ -15,6 +15,8 @@ pub use algebra::metric::{IntoMetric, Metric};
 pub use algebra::number::{Number, Real};
 pub use algebra::predicate::{MagnitudeAbove, Nonzero, Predicate};
 pub use algebra::semiring::{MaxMin, MinPlus, OrAnd, PlusTimes, Semiring};
+pub use backend::triangular::Triangle;
+pub use backend::values::Norm;
 pub use data::compressed::{Csc, Csr};
 pub use data::coo::Coo;
 pub use data::dense::DenseMatrix;
@@ -30,7 +32,13 @@ pub use num_complex::{Complex32, Complex64};
 pub use ops::masked::{masked_product, masked_product_batch, sampled_product};
 pub use ops::options::{Gemv, Product};
 pub use ops::search::{NeighborIndex, Search};
+pub use ops::triangular::TriangularSolver;
 pub use runtime::device::{Device, GpuProperties};
 pub use scalar::{Index, Scalar};
 /// The raw bindings to cuSPARSE, cuBLAS and NVRTC.
 pub use sparring_sys as sys;
+
+/// Mixing safe objects with raw CUDA calls. [`Device::raw_access`] is the way in.
+pub mod raw {
+    pub use crate::ops::raw::{RawAccess, RawCompressed, RawCoo, RawMatrix, RawSparseVector};
+}

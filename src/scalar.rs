@@ -86,7 +86,7 @@ scalar!(Complex32, f32, "Complex<float>", true, |z| Self::new(z.re as f32, z.im 
 pub trait Index: Integer {}
 
 /// What the library needs of an [`Index`]. Other crates cannot name it, which seals `Index`.
-pub trait Integer: Copy + Display + Send + Sync {
+pub trait Integer: bytemuck::Pod + Display + Send + Sync {
     /// The value, if it lies in `0..bound`. The bound is at most 2^31.
     #[doc(hidden)]
     fn below(self, bound: usize) -> Option<u32>;

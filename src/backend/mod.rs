@@ -4,13 +4,17 @@
 pub(crate) mod cpu;
 pub(crate) mod cuda;
 
+pub(crate) mod blas;
 pub(crate) mod distances;
 pub(crate) mod gemv;
 pub(crate) mod masked;
+pub(crate) mod selection;
 pub(crate) mod sparsify;
+pub(crate) mod spgemm;
 pub(crate) mod spmm;
 pub(crate) mod staging;
 pub(crate) mod structure;
+pub(crate) mod triangular;
 pub(crate) mod values;
 
 /// Evaluates an expression with the back end of a device, which implements every family's trait.

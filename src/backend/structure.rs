@@ -1,5 +1,7 @@
 //! Sorting entries and changing formats: a few primitives, and the algorithms written once on them.
 
+use std::ops::Range;
+
 use crate::data::compressed::Compressed;
 use crate::data::coo::Triplets;
 use crate::data::operand::{Operand, Storage};
@@ -32,7 +34,7 @@ pub(crate) trait Structure {
     /// The offsets of `count` rows, from the sorted row of each entry.
     fn compress(&self, rows: &Indices, count: usize) -> Result<Indices>;
 
-    /// The same offsets, less `amount` each.
+    /// The same offsets, less `amount` each, modulo 2^32.
     fn shift_down(&self, offsets: Indices, amount: usize) -> Result<Indices>;
 
     /// A stable sort of keys that are below `bound`.
@@ -134,6 +136,22 @@ pub(crate) trait Structure {
     /// The row of each entry of a pattern.
     fn rows_of(&self, pattern: &Pattern) -> Result<Indices> {
         self.expand(pattern.offsets(), pattern.nnz())
+    }
+
+    /// A copy of some rows that are in range, and the positions that their entries had.
+    fn slice_pattern(&self, pattern: &Pattern, rows: Range<usize>) -> Result<(Pattern, Range<usize>)> {
+        let entries = pattern.entries_of(rows.clone())?;
+        let offsets = self.shift_down(pattern.offsets().slice(rows.start..rows.end + 1)?, entries.start)?;
+        Ok((
+            Pattern::from_canonical(pattern.cols(), offsets, pattern.indices().slice(entries.clone())?),
+            entries,
+        ))
+    }
+
+    /// A copy of some rows that are in range.
+    fn slice_rows<T: Scalar>(&self, matrix: &Compressed<T>, rows: Range<usize>) -> Result<Compressed<T>> {
+        let (pattern, entries) = self.slice_pattern(&matrix.pattern, rows)?;
+        Ok(Compressed::new(pattern, matrix.values.slice(entries)?))
     }
 
     /// The storage of the transpose.

@@ -1,15 +1,62 @@
-//! Work on each value by itself.
+//! Arithmetic on the values of a matrix or a vector that leaves its pattern alone.
 
+use super::structure::Indices;
+use crate::algebra::number::Real;
+use crate::algebra::semiring::Semiring;
+use crate::data::compressed::Compressed;
+use crate::data::vector::SparseVector;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 use crate::scalar::Scalar;
 
 #[derive(Clone, Copy)]
-pub(crate) enum Map<T> {
+pub(crate) enum Map<'a, T> {
     Scale(T),
+    /// Multiplies each value by the factor that its index names. The indices are in range.
+    ScaleBy {
+        factors: &'a Buffer<T>,
+        indices: &'a Indices,
+    },
     Conjugate,
+}
+
+/// A measure of the size of a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Norm {
+    /// The sum of the magnitudes.
+    L1,
+    /// The square root of the sum of their squares.
+    L2,
+    /// The largest magnitude.
+    Max,
 }
 
 pub(crate) trait Values {
     fn map<T: Scalar>(&self, values: &Buffer<T>, map: Map<T>) -> Result<Buffer<T>>;
+
+    /// Computed in `f64`, and without overflow in squares.
+    fn row_norms<T: Scalar>(&self, matrix: &Compressed<T>, norm: Norm) -> Result<Buffer<T::Magnitude>>;
+
+    /// The values over their row's norm, unless that is 0.
+    fn normalize_rows<T: Scalar>(&self, matrix: &Compressed<T>, norm: Norm) -> Result<Buffer<T>>;
+
+    /// At the indices of `x`: `y += alpha * x`, or without an `alpha`, `y = x`.
+    fn scatter_vector<T: Scalar>(
+        &self,
+        alpha: Option<T>,
+        x: &SparseVector<T>,
+        y: &mut Buffer<T>,
+    ) -> Result<()>;
+
+    /// For each entry of `x`, its value and that of `y` at the same index; or two zeros if `y` has none.
+    fn pair_up<T: Scalar>(&self, x: &SparseVector<T>, y: &SparseVector<T>) -> Result<[Buffer<T>; 2]>;
+
+    /// Adds `x` to `y` in a semiring. Returns the positions of the entries of `x` that changed `y`.
+    fn relax<T: Real>(
+        &self,
+        semiring: &impl Semiring,
+        x: &SparseVector<T>,
+        y: &mut Buffer<T>,
+    ) -> Result<Indices>;
 }

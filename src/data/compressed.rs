@@ -26,6 +26,13 @@ impl<T: Scalar> Compressed<T> {
         Self { pattern, values, plans: Plans::default() }
     }
 
+    /// A matrix without entries.
+    pub(crate) fn empty(device: &Device, (rows, cols): (usize, usize)) -> Result<Self> {
+        let pattern =
+            Pattern::from_canonical(cols, Buffer::zeros(device, rows + 1)?, Buffer::zeros(device, 0)?);
+        Ok(Self::new(pattern, Buffer::zeros(device, 0)?))
+    }
+
     pub(crate) fn device(&self) -> Device {
         self.pattern.device()
     }

@@ -140,9 +140,14 @@ impl<T: Scalar> SparseVector<T> {
         check_size("the length of a vector", len)?;
         check_lengths(("indices", indices.len()), ("values", values.len()))?;
         let cols = checked_indices(device, ("vector", len), indices)?;
-        let (rows, values) = (Buffer::zeros(device, cols.len())?, Buffer::from_slice(device, values)?);
-        let entries = dispatch!(device, |backend| backend
-            .canonical_triplets((1, len), Triplets { rows, cols, values }))?;
+        Self::from_entries(len, cols, Buffer::from_slice(device, values)?)
+    }
+
+    /// From entries that are in range, in any order.
+    pub(super) fn from_entries(len: usize, cols: Indices, values: Buffer<T>) -> Result<Self> {
+        let given = Triplets { rows: Buffer::zeros(&cols.device(), cols.len())?, cols, values };
+        let entries =
+            dispatch!(given.values.device(), |backend| backend.canonical_triplets((1, len), given))?;
         Ok(Self::from_canonical(len, entries.cols, entries.values))
     }
 }
@@ -248,7 +253,7 @@ pub(super) fn checked_indices(
     }
 }
 
-fn checked_offsets(
+pub(super) fn checked_offsets(
     device: &Device,
     (axis, size): Axis,
     offsets: &[impl Index],

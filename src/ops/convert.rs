@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::backend::dispatch;
+use crate::backend::staging::Staging;
 use crate::backend::structure::{Indices, Structure};
 use crate::data::compressed::{Compressed, Csc, Csr};
 use crate::data::coo::{Coo, Triplets};
@@ -58,8 +59,8 @@ impl<T: Scalar> Csr<T> {
     /// A copy of some neighboring rows.
     #[doc = example!(Csr, "assert_eq!(matrix.slice_rows(1..2)?.to_dense()?.to_vec()?, [7.0, 0.0]);")]
     pub fn slice_rows(&self, rows: Range<usize>) -> Result<Self> {
-        let (pattern, entries) = self.pattern().slice(rows)?;
-        Ok(Self(Compressed::new(pattern, self.0.values.slice(entries)?)))
+        check_range("rows", &rows, self.shape().0)?;
+        dispatch!(self.device(), |backend| backend.slice_rows(&self.0, rows)).map(Self)
     }
 }
 
@@ -67,16 +68,8 @@ impl Pattern {
     /// A copy of some neighboring rows.
     #[doc = example!(Csr, "assert_eq!(matrix.pattern().slice_rows(1..2)?.to_host()?.indices(), [0]);")]
     pub fn slice_rows(&self, rows: Range<usize>) -> Result<Self> {
-        Ok(self.slice(rows)?.0)
-    }
-
-    /// Also returns the positions that the entries had.
-    fn slice(&self, rows: Range<usize>) -> Result<(Self, Range<usize>)> {
         check_range("rows", &rows, self.rows())?;
-        let entries = self.entries_of(rows.clone())?;
-        let offsets = self.offsets().slice(rows.start..rows.end + 1)?;
-        let offsets = dispatch!(self.device(), |backend| backend.shift_down(offsets, entries.start))?;
-        Ok((Self::from_canonical(self.cols(), offsets, self.indices().slice(entries.clone())?), entries))
+        Ok(dispatch!(self.device(), |backend| backend.slice_pattern(self, rows))?.0)
     }
 }
 
@@ -136,17 +129,15 @@ impl<T: Scalar> Coo<T> {
 impl<T: Scalar> SparseVector<T> {
     /// The same vector with every entry stored. [`SparseVector::new`] has an example.
     pub fn to_dense(&self) -> Result<DenseVector<T>> {
-        let rows = Buffer::zeros(&self.device(), self.nnz())?;
-        Ok(DenseVector { values: dense((1, self.len()), &rows, &self.indices, &self.values)?.cells })
+        let mut dense = DenseVector::zeros(&self.device(), self.len())?;
+        dense.scatter(self).map(|()| dense)
     }
 }
 
 impl<T: Scalar> DenseView<'_, T> {
     /// A copy of the cells, stored by rows.
     pub fn to_matrix(&self) -> Result<DenseMatrix<T>> {
-        let mut copy = DenseMatrix::zeros(&self.device(), self.shape())?;
-        dispatch!(self.device(), |backend| backend.copy_matrix(*self, copy.view_mut()))?;
-        Ok(copy)
+        dispatch!(self.device(), |backend| backend.copy_by_rows(*self))
     }
 
     /// Reads the cells back, row after row.

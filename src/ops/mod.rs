@@ -1,12 +1,20 @@
 //! The public operations: each checks its arguments, then hands over to the device's back end.
 
+mod blas;
 mod construct;
 mod convert;
 mod distances;
+mod entries;
 mod example;
 mod gemv;
+mod import;
+mod interop;
 pub(crate) mod masked;
 pub(crate) mod options;
+pub(crate) mod raw;
 pub(crate) mod search;
 mod sparsify;
+mod spgemm;
 mod spmm;
+pub(crate) mod triangular;
+mod vectors;

@@ -102,6 +102,15 @@ impl<T: Pod> Buffer<T> {
         }
     }
 
+    /// Copies an array of the same device over the items that start at `at`.
+    pub(crate) fn write(&mut self, at: usize, from: &Self) -> Result<()> {
+        match self {
+            Self::Host(items) => items[at..][..from.len()].copy_from_slice(from.host()),
+            Self::Gpu(buffer) => Session::new(buffer.gpu())?.copy(from.gpu(), 0..from.len(), buffer, at)?,
+        }
+        Ok(())
+    }
+
     /// A copy on any device.
     pub(crate) fn to_device(&self, device: &Device) -> Result<Self> {
         match self {

@@ -6,11 +6,19 @@ mod support;
 #[macro_use]
 mod reference;
 
+mod blas;
 mod concurrency;
 mod distances;
+mod entries;
 mod formats;
 mod gemv;
+#[cfg(any(feature = "ndarray-0-17", feature = "sprs-0-11"))]
+mod interop;
 #[cfg(feature = "io")]
 mod io;
 mod masked;
+mod raw;
+mod spgemm;
 mod spmm;
+mod triangular;
+mod vectors;

@@ -1,6 +1,9 @@
 //! What the tests of linear algebra share: the naive product, and ways to try every type and format.
 
-use sparring::{Complex64, DenseMatrix, DenseVector, DenseView, DenseViewMut, Device, Product, SparseVector};
+use sparring::{
+    Complex64, Coo, Csc, Csr, DenseMatrix, DenseVector, DenseView, DenseViewMut, Device, Product,
+    SparseVector,
+};
 
 use crate::support::{Table, Value};
 
@@ -123,6 +126,39 @@ impl<T: Value> Table<T> {
         host.indices().iter().zip(host.values()).for_each(|(&at, &value)| cells[at as usize] = Some(value));
         Self { shape: (vector.len(), 1), cells }
     }
+}
+
+/// A sparse matrix of any format, read back and checked to be canonical.
+pub trait ToTable<T> {
+    fn table(&self) -> Table<T>;
+}
+
+impl<T: Value> ToTable<T> for Csr<T> {
+    fn table(&self) -> Table<T> {
+        Table::of(self)
+    }
+}
+
+impl<T: Value> ToTable<T> for Csc<T> {
+    fn table(&self) -> Table<T> {
+        Table::of(&self.transpose()).transpose()
+    }
+}
+
+impl<T: Value> ToTable<T> for Coo<T> {
+    fn table(&self) -> Table<T> {
+        Table::of(&self.to_csr().unwrap())
+    }
+}
+
+/// Asserts that two numbers differ by a few roundings of their type at most.
+#[track_caller]
+pub fn assert_close<T: Value>(found: T, expected: Complex64) {
+    let epsilon = if size_of::<T::Magnitude>() == 4 { f32::EPSILON.into() } else { f64::EPSILON };
+    assert!(
+        (found.widen() - expected).norm() <= 8.0 * epsilon * expected.norm(),
+        "{found} is not {expected}"
+    );
 }
 
 /// How the cells of a view lie in their matrix.

@@ -1,11 +1,15 @@
 //! The CPU back end, on rayon.
 
+mod blas;
 mod distances;
 mod gemv;
 mod masked;
+mod selection;
 mod sparsify;
+mod spgemm;
 mod spmm;
 mod structure;
+mod triangular;
 mod values;
 mod views;
 

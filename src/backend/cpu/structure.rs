@@ -35,7 +35,7 @@ impl Structure for Cpu {
     }
 
     fn shift_down(&self, mut offsets: Indices, amount: usize) -> Result<Indices> {
-        offsets.host_mut().iter_mut().for_each(|offset| *offset -= amount as u32);
+        offsets.host_mut().iter_mut().for_each(|offset| *offset = offset.wrapping_sub(amount as u32));
         Ok(offsets)
     }
 

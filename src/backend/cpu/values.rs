@@ -1,19 +1,103 @@
-//! [`Values`], in linear time.
+//! [`Values`], in time linear in the entries.
+
+use rayon::prelude::*;
 
 use super::Cpu;
-use crate::backend::values::{Map, Values};
+use super::views::CompressedView;
+use crate::algebra::number::Real;
+use crate::algebra::semiring::Semiring;
+use crate::backend::structure::{Indices, Structure};
+use crate::backend::values::{Map, Norm, Values};
+use crate::data::compressed::Compressed;
+use crate::data::vector::SparseVector;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::host;
-use crate::scalar::Scalar;
+use crate::scalar::{Element, Scalar};
 
 impl Values for Cpu {
     fn map<T: Scalar>(&self, values: &Buffer<T>, map: Map<T>) -> Result<Buffer<T>> {
         let values = values.host();
         let mapped = |at: usize| match map {
             Map::Scale(factor) => factor * values[at],
+            Map::ScaleBy { factors, indices } => factors.host()[indices.host()[at] as usize] * values[at],
             Map::Conjugate => values[at].conjugate(),
         };
         host::tabulate(values.len(), mapped).map(Buffer::from)
+    }
+
+    fn row_norms<T: Scalar>(&self, matrix: &Compressed<T>, norm: Norm) -> Result<Buffer<T::Magnitude>> {
+        let norms = wide_row_norms(matrix, norm)?;
+        host::tabulate(norms.len(), |row| T::Magnitude::from_real(norms[row])).map(Buffer::from)
+    }
+
+    fn normalize_rows<T: Scalar>(&self, matrix: &Compressed<T>, norm: Norm) -> Result<Buffer<T>> {
+        let (norms, rows) = (wide_row_norms(matrix, norm)?, self.rows_of(&matrix.pattern)?);
+        let (values, rows) = (matrix.values.host(), rows.host());
+        let normalized = |at: usize| match norms[rows[at] as usize] {
+            0.0 => values[at],
+            norm => T::from_complex(values[at].to_complex() / norm),
+        };
+        host::tabulate(values.len(), normalized).map(Buffer::from)
+    }
+
+    fn scatter_vector<T: Scalar>(
+        &self,
+        alpha: Option<T>,
+        x: &SparseVector<T>,
+        y: &mut Buffer<T>,
+    ) -> Result<()> {
+        for (&index, &value) in x.indices.host().iter().zip(x.values.host()) {
+            let target = &mut y.host_mut()[index as usize];
+            *target = alpha.map_or(value, |alpha| *target + alpha * value);
+        }
+        Ok(())
+    }
+
+    fn pair_up<T: Scalar>(&self, x: &SparseVector<T>, y: &SparseVector<T>) -> Result<[Buffer<T>; 2]> {
+        let (mut left, mut right) = (host::zeros(x.nnz())?, host::zeros(x.nnz())?);
+        for (at, index) in x.indices.host().iter().enumerate() {
+            if let Ok(other) = y.indices.host().binary_search(index) {
+                (left[at], right[at]) = (x.values.host()[at], y.values.host()[other]);
+            }
+        }
+        Ok([left.into(), right.into()])
+    }
+
+    fn relax<T: Real>(
+        &self,
+        semiring: &impl Semiring,
+        x: &SparseVector<T>,
+        y: &mut Buffer<T>,
+    ) -> Result<Indices> {
+        let (y, mut changed) = (y.host_mut(), host::with_capacity(x.nnz())?);
+        for (at, (&index, &value)) in x.indices.host().iter().zip(x.values.host()).enumerate() {
+            let (old, new) = (y[index as usize], semiring.add(y[index as usize], value));
+            if new != old && (new.equals(new) || old.equals(old)) {
+                y[index as usize] = new;
+                changed.push(at as u32);
+            }
+        }
+        Ok(changed.into())
+    }
+}
+
+fn wide_row_norms<T: Scalar>(matrix: &Compressed<T>, norm: Norm) -> Result<Vec<f64>> {
+    let (rows, mut norms) = (CompressedView::new(matrix), host::zeros(matrix.pattern.rows())?);
+    norms.par_iter_mut().enumerate().for_each(|(row, out)| *out = norm_of(rows.row(row).1, norm));
+    Ok(norms)
+}
+
+/// NaN if any value is. Squares are taken of ratios to the largest magnitude, so they cannot overflow.
+pub(super) fn norm_of<T: Scalar>(values: &[T], norm: Norm) -> f64 {
+    let magnitude =
+        |value: &T| if T::IS_COMPLEX { value.to_complex().norm() } else { value.to_complex().re.abs() };
+    let magnitudes = || values.iter().map(magnitude);
+    let largest = magnitudes().fold(0.0, |most, next| if next > most || next.is_nan() { next } else { most });
+    match norm {
+        _ if largest == 0.0 || !largest.is_finite() => largest,
+        Norm::L1 => magnitudes().sum(),
+        Norm::L2 => largest * magnitudes().map(|size| (size / largest).powi(2)).sum::<f64>().sqrt(),
+        Norm::Max => largest,
     }
 }

@@ -20,7 +20,8 @@ fn for_any_scalar<T: Scalar>() -> Vec<Source> {
 fn for_algebra<T: Scalar>() -> Vec<Source> {
     let semirings = [PlusTimes.code(), MinPlus.code(), MaxMin.code(), OrAnd.code()];
     let semirings = semirings.iter().take(if T::IS_COMPLEX { 1 } else { usize::MAX });
-    let mut sources = vec![values::source::<T>()];
+    let mut sources = vec![values::source::<T>(), values::norms_source::<T>()];
+    sources.extend((!T::IS_COMPLEX).then(|| typed_source::<T>(values::RELAX_FILE, &MinPlus.code().text)));
     sources.extend(semirings.map(|code| typed_source::<T>(gemv::FILE, &code.text)));
     sources
 }
@@ -44,6 +45,7 @@ fn for_masks<T: Real>() -> Vec<Source> {
 fn sources() -> Vec<Source> {
     [
         vec![primitives::source(), structure::source(), structure::indices_source()],
+        vec![super::selection::source()],
         for_algebra::<f32>(),
         for_algebra::<f64>(),
         for_algebra::<Complex32>(),

@@ -1,5 +1,6 @@
 //! The CUDA back end: each trait is implemented for a [`Session`](crate::runtime::cuda::session::Session).
 
+mod blas;
 #[cfg(test)]
 mod catalog;
 mod descriptors;
@@ -8,11 +9,14 @@ mod gemv;
 mod masked;
 mod primitives;
 mod row_engine;
+mod selection;
 mod semiring;
 mod sparsify;
+mod spgemm;
 mod spmm;
 mod spmv;
 mod structure;
+mod triangular;
 mod tuning;
 mod values;
 mod views;

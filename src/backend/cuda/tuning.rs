@@ -104,3 +104,7 @@ pub(super) const BALANCED_BLOCKS: usize = 24;
 
 /// And at least: one chosen column may hold millions of entries, but idle blocks delay a small product.
 pub(super) const PUSH_BLOCKS: usize = 4;
+
+/// SpGEMM takes its rows in parts rather than more than this fraction of the card for a workspace:
+/// parts that large still fill the GPU, and other work keeps room.
+pub(super) const SPGEMM_FRACTION: usize = 4;

@@ -1,17 +1,33 @@
-//! [`Values`]: `kernels/elementwise.cu`.
+//! [`Values`]: `kernels/elementwise.cu`, `kernels/norms.cu` and `kernels/relax.cu`.
 
+use std::ffi::CStr;
+
+use bytemuck::Pod;
+
+use super::tuning::WARP;
 use super::typed_source;
-use crate::backend::values::{Map, Values};
+use crate::algebra::number::Real;
+use crate::algebra::semiring::Semiring;
+use crate::backend::structure::Indices;
+use crate::backend::values::{Map, Norm, Values};
+use crate::data::compressed::Compressed;
+use crate::data::vector::SparseVector;
 use crate::data::view::DenseViewMut;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::compiler::Source;
-use crate::runtime::cuda::launch::Plain;
+use crate::runtime::cuda::launch::{Grid, Plain};
 use crate::runtime::cuda::session::Session;
-use crate::scalar::Scalar;
+use crate::scalar::{Element, Scalar};
+
+pub(super) const RELAX_FILE: &str = "relax.cu";
 
 pub(super) fn source<T: Scalar>() -> Source {
     typed_source::<T>("elementwise.cu", "")
+}
+
+pub(super) fn norms_source<T: Scalar>() -> Source {
+    typed_source::<T>("norms.cu", &format!("typedef {} Magnitude;", T::Magnitude::CUDA_TYPE))
 }
 
 impl Session {
@@ -21,23 +37,87 @@ impl Session {
         // SAFETY: the kernel stays inside the view.
         unsafe { self.for_each(&source::<T>(), c"scale_matrix", cells, (matrix, Plain(beta))) }
     }
+
+    /// # Safety
+    /// The kernel of `norms.cu` writes `len` items of the type `O`.
+    unsafe fn with_norms<T: Scalar, O: Pod>(
+        &self,
+        kernel: &'static CStr,
+        matrix: &Compressed<T>,
+        norm: Norm,
+        len: usize,
+    ) -> Result<Buffer<O>> {
+        let (mut out, threads) = (self.alloc::<O>(len)?, matrix.pattern.rows() * WARP);
+        // SAFETY: as the caller promises; the kernels list the norms in the same order.
+        unsafe { self.for_each(&norms_source::<T>(), kernel, threads, (matrix, norm as u32, &mut out))? };
+        Ok(out.into())
+    }
 }
 
 impl Values for Session {
     fn map<T: Scalar>(&self, values: &Buffer<T>, map: Map<T>) -> Result<Buffer<T>> {
-        let (source, values, count) = (source::<T>(), values.gpu(), values.len());
-        let mut out = self.alloc::<T>(count)?;
-        // SAFETY: both arrays have that length.
+        let (source, values, len) = (source::<T>(), values.gpu(), values.len());
+        let (mut out, count) = (self.alloc::<T>(len)?, len as u64);
+        // SAFETY: the values, their indices and `out` have that length, and the indices are in range.
         unsafe {
             match map {
                 Map::Scale(factor) => {
-                    self.for_each(&source, c"scale", count, (values, count as u64, Plain(factor), &mut out))?
+                    self.for_each(&source, c"scale", len, (values, count, Plain(factor), &mut out))
                 }
-                Map::Conjugate => {
-                    self.for_each(&source, c"conjugate_all", count, (values, count as u64, &mut out))?
-                }
-            }
-        }
+                Map::ScaleBy { factors, indices } => self.for_each(
+                    &source,
+                    c"scale_by",
+                    len,
+                    (values, count, factors.gpu(), indices.gpu(), &mut out),
+                ),
+                Map::Conjugate => self.for_each(&source, c"conjugate_all", len, (values, count, &mut out)),
+            }?
+        };
         Ok(out.into())
+    }
+
+    fn row_norms<T: Scalar>(&self, matrix: &Compressed<T>, norm: Norm) -> Result<Buffer<T::Magnitude>> {
+        // SAFETY: it writes a magnitude for each row.
+        unsafe { self.with_norms(c"row_norms", matrix, norm, matrix.pattern.rows()) }
+    }
+
+    fn normalize_rows<T: Scalar>(&self, matrix: &Compressed<T>, norm: Norm) -> Result<Buffer<T>> {
+        // SAFETY: it writes a value for each entry.
+        unsafe { self.with_norms(c"normalize_rows", matrix, norm, matrix.pattern.nnz()) }
+    }
+
+    fn scatter_vector<T: Scalar>(
+        &self,
+        alpha: Option<T>,
+        x: &SparseVector<T>,
+        y: &mut Buffer<T>,
+    ) -> Result<()> {
+        let (adds, alpha) = (u32::from(alpha.is_some()), Plain(alpha.unwrap_or_default()));
+        let arguments = (x.indices.gpu(), x.values.gpu(), x.nnz() as u32, adds, alpha, y.gpu_mut());
+        // SAFETY: the indices are distinct, and below the length of y.
+        unsafe { self.for_each(&source::<T>(), c"scatter_vector", x.nnz(), arguments) }
+    }
+
+    fn pair_up<T: Scalar>(&self, x: &SparseVector<T>, y: &SparseVector<T>) -> Result<[Buffer<T>; 2]> {
+        let (mut left, mut right) = (self.alloc::<T>(x.nnz())?, self.alloc::<T>(x.nnz())?);
+        let [a, b] = [x, y].map(|vector| (vector.indices.gpu(), vector.values.gpu(), vector.nnz() as u32));
+        let arguments = (a.0, a.1, a.2, b.0, b.1, b.2, &mut left, &mut right);
+        // SAFETY: the counts are the vectors' own, and both outputs have an item for each entry of x.
+        unsafe { self.for_each(&source::<T>(), c"pair_up", x.nnz(), arguments)? };
+        Ok([left.into(), right.into()])
+    }
+
+    fn relax<T: Real>(
+        &self,
+        semiring: &impl Semiring,
+        x: &SparseVector<T>,
+        y: &mut Buffer<T>,
+    ) -> Result<Indices> {
+        let (program, ring) = self.semiring_program::<T, _>(RELAX_FILE, semiring)?;
+        let mut marks = self.alloc::<u32>(x.nnz() + 1)?;
+        let arguments = (ring, x.indices.gpu(), x.values.gpu(), x.nnz() as u32, y.gpu_mut(), &mut marks);
+        // SAFETY: the indices are distinct and below the length of y. Each mark is 0 or 1.
+        unsafe { self.launch(program, c"relax", Grid::over(x.nnz() + 1), arguments)? };
+        self.marked_positions(marks)
     }
 }

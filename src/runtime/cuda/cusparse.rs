@@ -15,14 +15,7 @@ use crate::scalar::Scalar;
 
 /// Calls a function of cuSPARSE, and turns its status into a `Result`. Needs an `unsafe` block.
 macro_rules! cusparse {
-    ($name:ident($($argument:expr),* $(,)?)) => {
-        match $crate::runtime::cuda::cusparse::library() {
-            Ok(library) => {
-                $crate::runtime::cuda::cusparse::check(library, stringify!($name), library.$name($($argument),*))
-            }
-            Err(error) => Err(error),
-        }
-    };
+    ($($call:tt)*) => { $crate::runtime::cuda::library::checked_call!(cusparse, $($call)*) };
 }
 pub(crate) use cusparse;
 
@@ -54,7 +47,7 @@ impl Session {
         self.borrow(|| self.new_cusparse(), |handle| job(handle.raw()))
     }
 
-    fn new_cusparse(&self) -> Result<Owned<cusparseContext>> {
+    pub(crate) fn new_cusparse(&self) -> Result<Owned<cusparseContext>> {
         // Before CUDA 13.1, threads race when cuSPARSE first looks up the driver's functions.
         static STARTING: Mutex<()> = Mutex::new(());
         let _alone = lock(&STARTING);

@@ -70,9 +70,10 @@ impl<'a, T: Pod> Argument<'a> for Option<&'a GpuBuffer<T>> {
     }
 }
 
-/// Passes a value as it is: a scalar, or a `#[repr(C)]` twin of a struct in `kernels/`.
+/// Passes a value as it is: a scalar, or a `#[repr(C)]` twin of a struct in `kernels/`. It is
+/// aligned for any of them: the kernels align complex numbers more than Rust does.
 #[derive(Clone, Copy)]
-#[repr(transparent)]
+#[repr(C, align(16))]
 pub(crate) struct Plain<T>(pub(crate) T);
 
 macro_rules! by_value {

@@ -46,3 +46,28 @@ impl<T> Aligned<T> {
         ptr::from_ref(self).cast()
     }
 }
+
+/// Calls, through the macro `$library`, the one of four functions that takes `$T`. They are listed
+/// for `f32`, `f64`, `Complex32` and `Complex64`.
+macro_rules! by_type {
+    ($T:ty, $library:ident, [$s:ident, $d:ident, $c:ident, $z:ident] $arguments:tt) => {
+        match (<$T as $crate::scalar::Element>::IS_COMPLEX, size_of::<$T>()) {
+            (false, 4) => $library!($s $arguments),
+            (false, _) => $library!($d $arguments),
+            (true, 8) => $library!($c $arguments),
+            (true, _) => $library!($z $arguments),
+        }
+    };
+}
+pub(crate) use by_type;
+
+/// Calls a function of the library that a sibling module loads, and has that module check the status.
+macro_rules! checked_call {
+    ($module:ident, $name:ident $arguments:tt) => {
+        match $crate::runtime::cuda::$module::library() {
+            Ok(library) => $crate::runtime::cuda::$module::check(library, stringify!($name), library.$name $arguments),
+            Err(error) => Err(error),
+        }
+    };
+}
+pub(crate) use checked_call;

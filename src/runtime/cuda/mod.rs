@@ -2,6 +2,7 @@
 //! them, then memory, and last the session through which an operation copies and launches.
 
 pub(crate) mod compiler;
+pub(crate) mod cublas;
 pub(crate) mod cusparse;
 pub(crate) mod driver;
 pub(crate) mod gpu;

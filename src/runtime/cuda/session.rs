@@ -9,7 +9,7 @@ use cudarc::driver::sys::CUstream;
 use super::gpu::Gpu;
 use super::memory::{GpuBuffer, Ptr};
 use super::stream::Ticket;
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::runtime::host;
 
 /// An operation in progress on the thread's current stream. Every pointer that it hands out is for
@@ -75,6 +75,22 @@ impl Session {
             unsafe { self.gpu.driver.cuMemcpyHtoDAsync_v2(to, from, size_of_val(items), self.stream())? };
         }
         Ok(buffer)
+    }
+
+    /// A copy of memory that other code owns. Blocks until that may be freed.
+    ///
+    /// # Safety
+    /// Work enqueued on the stream now may read `len` items there.
+    pub(crate) unsafe fn import<T: Pod>(&self, items: *const T, len: usize) -> Result<GpuBuffer<T>> {
+        ensure!(len == 0 || !items.is_null(), "an array of {len} items was given as a null pointer");
+        self.gpu.bind()?;
+        let mut buffer = self.alloc(len)?;
+        if len > 0 {
+            let (to, bytes) = (self.write(&mut buffer)?.address(), len * size_of::<T>());
+            // SAFETY: both sides have that many bytes, as the caller promises.
+            unsafe { self.gpu.driver.cuMemcpyDtoDAsync_v2(to, items as u64, bytes, self.stream())? };
+        }
+        self.ticket.stream.synchronize().map(|()| buffer)
     }
 
     /// Blocks until the items are on the host.

@@ -1,0 +1,50 @@
+// The L1, L2 or largest-magnitude norm of each row of a canonical matrix of `Value`s, in double.
+// One warp takes one row; no shared memory. Blocks are whole warps.
+#include "lib/scan.cuh"
+#include "lib/sparse.cuh"
+
+enum Norm : u32 { L1, L2, MAX };
+
+template <class R> __device__ inline double magnitude(R x) { return fabs(double(x)); }
+template <class R> __device__ inline double magnitude(Complex<R> z) { return hypot(double(z.re), double(z.im)); }
+
+template <class R> __device__ inline R over(R x, double norm) { return R(x / norm); }
+template <class R> __device__ inline Complex<R> over(Complex<R> z, double norm) {
+  return {over(z.re, norm), over(z.im, norm)};
+}
+
+// NaN if any value is. Squares are taken of ratios to the largest magnitude, so they cannot overflow.
+__device__ inline double norm_of(SparseRow<Value> row, Norm norm) {
+  const auto larger = [](double a, double b) { return b > a || b != b ? b : a; };
+  double largest = 0, sum = 0;
+  for (u32 i = lane_id(); i < row.length; i += WARP) largest = larger(largest, magnitude(row.values[i]));
+  largest = warp_reduce(largest, larger);
+  if (norm == MAX || largest == 0 || !isfinite(largest)) return largest;
+
+  for (u32 i = lane_id(); i < row.length; i += WARP) {
+    const double size = magnitude(row.values[i]), ratio = size / largest;
+    sum += norm == L1 ? size : ratio * ratio;
+  }
+  sum = warp_sum(sum);
+  return norm == L1 ? sum : largest * sqrt(sum);
+}
+
+#define FOR_EACH_ROW(r, matrix) \
+  for (u64 r = thread_id() / WARP; r < matrix.pattern.rows; r += thread_count() / WARP)
+
+extern "C" __global__ void row_norms(Compressed<Value> matrix, Norm norm, Magnitude* norms) {
+  FOR_EACH_ROW(r, matrix) {
+    const double size = norm_of(matrix.row(r), norm);
+    if (lane_id() == 0) norms[r] = size;
+  }
+}
+
+// `out` gets each value over its row's norm, unless that is 0.
+extern "C" __global__ void normalize_rows(Compressed<Value> matrix, Norm norm, Value* out) {
+  FOR_EACH_ROW(r, matrix) {
+    const double size = norm_of(matrix.row(r), norm);
+    for (u32 at = matrix.pattern.offsets[r] + lane_id(); at < matrix.pattern.offsets[r + 1]; at += WARP) {
+      out[at] = size == 0 ? matrix.values[at] : over(matrix.values[at], size);
+    }
+  }
+}

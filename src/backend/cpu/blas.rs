@@ -1,0 +1,75 @@
+//! [`Blas`], by the textbook loops. Sums are cut into fixed pieces, so they do not depend on the
+//! number of threads.
+
+use rayon::prelude::*;
+
+use super::Cpu;
+use super::values::norm_of;
+use crate::backend::blas::{Blas, Left};
+use crate::backend::values::Norm;
+use crate::data::view::{DenseView, DenseViewMut};
+use crate::error::Result;
+use crate::runtime::buffer::Buffer;
+use crate::runtime::host::GRAIN;
+use crate::scalar::{Element, Scalar};
+
+/// Rows whose sums `gemv` keeps at once. Whichever way the matrix is stored, it then reads whole cache lines.
+const BAND: usize = 16;
+
+impl Blas for Cpu {
+    fn dot<T: Scalar>(&self, x: &Buffer<T>, conjugated: bool, y: &Buffer<T>) -> Result<T> {
+        let term = |(&x, &y): (&T, &T)| if conjugated { x.conjugate() * y } else { x * y };
+        let pieces = x.host().par_chunks(GRAIN).zip(y.host().par_chunks(GRAIN));
+        let sums: Vec<T> = pieces.map(|(x, y)| sum(x.iter().zip(y).map(term))).collect();
+        Ok(sum(sums.into_iter()))
+    }
+
+    fn norm<T: Scalar>(&self, x: &Buffer<T>) -> Result<T::Magnitude> {
+        let norms: Vec<f64> = x.host().par_chunks(GRAIN).map(|piece| norm_of(piece, Norm::L2)).collect();
+        Ok(T::Magnitude::from_real(norm_of(&norms, Norm::L2)))
+    }
+
+    fn axpy<T: Scalar>(&self, alpha: T, x: &Buffer<T>, y: &mut Buffer<T>) -> Result<()> {
+        y.host_mut().par_iter_mut().zip(x.host()).with_min_len(GRAIN).for_each(|(y, &x)| *y += alpha * x);
+        Ok(())
+    }
+
+    fn scale<T: Scalar>(&self, alpha: T, x: &mut Buffer<T>) -> Result<()> {
+        x.host_mut().par_iter_mut().with_min_len(GRAIN).for_each(|x| *x = alpha * *x);
+        Ok(())
+    }
+
+    fn dense_gemv<T: Scalar>(&self, a: Left<T>, x: &Buffer<T>, beta: T, y: &mut Buffer<T>) -> Result<()> {
+        let cell = reader(a);
+        y.host_mut().par_chunks_mut(BAND).enumerate().for_each(|(band, y)| {
+            let mut sums = [T::default(); BAND];
+            for (col, &x) in x.host().iter().enumerate() {
+                (0..y.len()).for_each(|at| sums[at] += cell(band * BAND + at, col) * x);
+            }
+            for (y, sum) in y.iter_mut().zip(sums) {
+                *y = if beta == T::default() { a.alpha * sum } else { a.alpha * sum + beta * *y };
+            }
+        });
+        Ok(())
+    }
+
+    fn gemm<T: Scalar>(&self, a: Left<T>, b: DenseView<T>, beta: T, c: DenseViewMut<T>) -> Result<()> {
+        let cell = reader(a);
+        self.combine_rows(b, beta, c, |row| {
+            (0..b.window.rows).map(move |col| (col, a.alpha * cell(row, col)))
+        })
+    }
+}
+
+fn sum<T: Scalar>(terms: impl Iterator<Item = T>) -> T {
+    terms.fold(T::default(), |sum, term| sum + term)
+}
+
+/// The cell at a row and a column, conjugated if asked, but without `alpha`.
+fn reader<T: Scalar>(a: Left<T>) -> impl Fn(usize, usize) -> T + Copy + Sync {
+    let (cells, window) = (a.view.cells.host(), a.view.window);
+    move |row, col| {
+        let cell = cells[window.position(row, col)];
+        if a.conjugated { cell.conjugate() } else { cell }
+    }
+}

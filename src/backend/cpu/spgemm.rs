@@ -1,0 +1,129 @@
+//! The primitives of [`Spgemm`]. A row of either result merges some scaled rows, by Gustavson's
+//! method for the product: time is linear in the terms, plus a sort of each row of the result.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::Cpu;
+use super::selection::offsets_of;
+use super::views::CompressedView;
+use crate::backend::spgemm::Spgemm;
+use crate::data::compressed::Compressed;
+use crate::data::pattern::Pattern;
+use crate::error::Result;
+use crate::runtime::buffer::Buffer;
+use crate::runtime::host;
+use crate::scalar::Scalar;
+
+/// Rows differ in cost, so each thread gets several blocks; but each block has its own workspace.
+const BLOCKS_PER_THREAD: usize = 8;
+
+impl Spgemm for Cpu {
+    fn try_spgemm<T: Scalar>(&self, a: &Compressed<T>, b: &Compressed<T>) -> Result<Option<Compressed<T>>> {
+        let shape = (a.pattern.rows(), b.pattern.cols());
+        let (a, b) = (CompressedView::new(a), CompressedView::new(b));
+        // `seen[col]` is one more than the last row that had the column.
+        let is_new = |seen: &mut [u32], row: usize, col: u32| {
+            std::mem::replace(&mut seen[col as usize], row as u32 + 1) != row as u32 + 1
+        };
+        let measure = |rows: Range<usize>, lengths: &mut [usize]| {
+            let mut seen = host::zeros(shape.1)?;
+            for (row, length) in rows.zip(lengths) {
+                let cols = a.pattern.row(row).iter().flat_map(|&inner| b.pattern.row(inner as usize));
+                *length = cols.filter(|&&col| is_new(&mut seen, row, col)).count();
+            }
+            Ok(())
+        };
+        let fill = |rows: Range<usize>, indices: &mut [u32], values: &mut [T]| {
+            let (mut seen, mut sums, mut end) = (host::zeros(shape.1)?, host::zeros::<T>(shape.1)?, 0);
+            for row in rows {
+                let (start, (inners, factors)) = (end, a.row(row));
+                for (&inner, &factor) in inners.iter().zip(factors) {
+                    let (cols, terms) = b.row(inner as usize);
+                    for (&col, &term) in cols.iter().zip(terms) {
+                        sums[col as usize] += factor * term;
+                        if is_new(&mut seen, row, col) {
+                            indices[end] = col;
+                            end += 1;
+                        }
+                    }
+                }
+                indices[start..end].sort_unstable();
+                (start..end).for_each(|at| values[at] = std::mem::take(&mut sums[indices[at] as usize]));
+            }
+            Ok(())
+        };
+        build(shape, measure, fill).map(Some)
+    }
+
+    fn add<T: Scalar>(
+        &self,
+        alpha: T,
+        a: &Compressed<T>,
+        beta: T,
+        b: &Compressed<T>,
+    ) -> Result<Compressed<T>> {
+        let shape = a.pattern.shape();
+        let (a, b) = (CompressedView::new(a), CompressedView::new(b));
+        let sum = |row| merge(alpha, a.row(row), beta, b.row(row));
+        let measure = |rows: Range<usize>, lengths: &mut [usize]| {
+            rows.zip(lengths).for_each(|(row, length)| *length = sum(row).count());
+            Ok(())
+        };
+        let fill = |rows: Range<usize>, indices: &mut [u32], values: &mut [T]| {
+            rows.flat_map(sum).enumerate().for_each(|(at, entry)| (indices[at], values[at]) = entry);
+            Ok(())
+        };
+        build(shape, measure, fill)
+    }
+}
+
+/// The entries of `alpha * a + beta * b`, for two rows.
+fn merge<T: Scalar>(
+    alpha: T,
+    a: (&[u32], &[T]),
+    beta: T,
+    b: (&[u32], &[T]),
+) -> impl Iterator<Item = (u32, T)> {
+    let (mut i, mut j) = (0, 0);
+    std::iter::from_fn(move || {
+        let [left, right] = [a.0.get(i), b.0.get(j)].map(|col| col.copied().unwrap_or(u32::MAX));
+        let value = match left.cmp(&right) {
+            Ordering::Less => alpha * a.1[i],
+            Ordering::Greater => beta * b.1[j],
+            Ordering::Equal => alpha * *a.1.get(i)? + beta * b.1[j],
+        };
+        (i, j) = (i + usize::from(left <= right), j + usize::from(right <= left));
+        Some((left.min(right), value))
+    })
+}
+
+/// Makes a matrix by blocks of rows: first the rows' lengths, then, in arrays of that size, their entries.
+fn build<T: Scalar>(
+    (rows, cols): (usize, usize),
+    measure: impl Fn(Range<usize>, &mut [usize]) -> Result<()> + Sync,
+    fill: impl Fn(Range<usize>, &mut [u32], &mut [T]) -> Result<()> + Sync,
+) -> Result<Compressed<T>> {
+    let height = rows.div_ceil(BLOCKS_PER_THREAD * rayon::current_num_threads()).max(1);
+    let block = |number: usize| number * height..rows.min((number + 1) * height);
+    let mut lengths = host::zeros(rows)?;
+    lengths
+        .par_chunks_mut(height)
+        .enumerate()
+        .try_for_each(|(number, lengths)| measure(block(number), lengths))?;
+    let offsets = offsets_of(lengths.into_iter())?;
+
+    let (mut indices, mut values) =
+        (host::zeros(offsets[rows] as usize)?, host::zeros(offsets[rows] as usize)?);
+    let (mut rest, mut blocks) = ((&mut indices[..], &mut values[..]), Vec::new());
+    for rows in (0..rows.div_ceil(height)).map(block) {
+        let entries = (offsets[rows.end] - offsets[rows.start]) as usize;
+        let (indices, values) = (rest.0.split_at_mut(entries), rest.1.split_at_mut(entries));
+        blocks.push((rows, indices.0, values.0));
+        rest = (indices.1, values.1);
+    }
+    blocks.into_par_iter().try_for_each(|(rows, indices, values)| fill(rows, indices, values))?;
+    Ok(Compressed::new(Pattern::from_canonical(cols, offsets.into(), indices.into()), Buffer::from(values)))
+}

@@ -1,0 +1,57 @@
+//! Choosing some of the entries of a matrix or a vector. Each primitive returns their positions.
+
+use std::ops::RangeInclusive;
+
+use super::structure::{Indices, Structure};
+use crate::data::coo::Triplets;
+use crate::data::operand::Storage;
+use crate::data::pattern::Pattern;
+use crate::error::Result;
+use crate::runtime::buffer::Buffer;
+use crate::scalar::Scalar;
+
+/// Which entries to keep.
+pub(crate) enum Keep {
+    Nonzeros,
+    /// Those whose column less their row is in this range.
+    Band(RangeInclusive<i32>),
+}
+
+pub(crate) trait Selection: Structure {
+    /// Of at most 2^31 - 1 values, those that are not 0.
+    fn find_nonzeros<T: Scalar>(&self, values: &Buffer<T>) -> Result<Indices>;
+
+    /// The entries whose column less their row is in the band.
+    fn find_band(&self, rows: &Indices, cols: &Indices, band: RangeInclusive<i32>) -> Result<Indices>;
+
+    /// The offsets of a matrix of the chosen rows, which are in range, and then their entries.
+    /// Refuses more entries than a matrix may have.
+    fn find_rows(&self, pattern: &Pattern, chosen: &Indices) -> Result<(Indices, Indices)>;
+
+    /// Lends `job` the row of each entry.
+    fn with_rows<T: Scalar, O>(
+        &self,
+        storage: Storage<T>,
+        job: impl FnOnce(&Indices) -> Result<O>,
+    ) -> Result<O> {
+        match storage {
+            Storage::Compressed(matrix) => job(&self.rows_of(&matrix.pattern)?),
+            Storage::Coo(matrix) => job(&matrix.entries.rows),
+        }
+    }
+
+    /// The entries that are kept, still in canonical order.
+    fn filter<T: Scalar>(&self, storage: Storage<T>, keep: Keep) -> Result<Triplets<T>> {
+        self.with_rows(storage, |rows| {
+            let kept = match keep {
+                Keep::Nonzeros => self.find_nonzeros(storage.values())?,
+                Keep::Band(band) => self.find_band(rows, storage.cols(), band)?,
+            };
+            Ok(Triplets {
+                rows: self.gather_indices(rows, &kept)?,
+                cols: self.gather_indices(storage.cols(), &kept)?,
+                values: self.gather(storage.values(), &kept)?,
+            })
+        })
+    }
+}

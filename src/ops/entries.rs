@@ -1,0 +1,182 @@
+//! Everyday changes to the entries of a sparse matrix. Each gives a new matrix on the same device.
+
+use super::construct::checked_indices;
+use super::example::example;
+use crate::backend::dispatch;
+use crate::backend::selection::{Keep, Selection};
+use crate::backend::structure::Structure;
+use crate::backend::values::{Map, Norm, Values};
+use crate::data::compressed::{Compressed, Csc, Csr};
+use crate::data::coo::{Coo, Triplets};
+use crate::data::operand::{Operand, Storage};
+use crate::data::pattern::Pattern;
+use crate::data::vector::{DenseVector, SparseVector};
+use crate::error::{Result, check_dimensions, check_shapes};
+use crate::runtime::buffer::Buffer;
+use crate::scalar::{Index, Scalar};
+
+macro_rules! helpers {
+    ($($format:ident: |$own:ident| $inner:expr, $wrap:expr;)*) => {$(
+        impl<T: Scalar> $format<T> {
+            /// The main diagonal, with zeros where nothing is stored.
+            ///
+            #[doc = example!($format, "", "assert_eq!(a.spgemm(&a)?.diagonal()?.to_vec()?, [35.0, 35.0]);")]
+            pub fn diagonal(&self) -> Result<DenseVector<T>> {
+                diagonal(self.operand().storage)
+            }
+
+            /// The matrix times a number.
+            ///
+            #[doc = example!($format, "", "assert_eq!(a.scaled(2.0)?.to_dense()?.to_vec()?, [0.0, 10.0, 14.0, 0.0]);")]
+            pub fn scaled(&self, factor: T) -> Result<Self> {
+                self.revalued(map(self.operand().storage.values(), Map::Scale(factor))?)
+            }
+
+            /// Each row times its own factor.
+            ///
+            #[doc = example!($format, "DenseVector",
+                "let scaled = a.scaled_rows(&DenseVector::new(&device, &[2.0, 3.0])?)?;"
+                "assert_eq!(scaled.to_dense()?.to_vec()?, [0.0, 10.0, 21.0, 0.0]);")]
+            pub fn scaled_rows(&self, factors: &DenseVector<T>) -> Result<Self> {
+                self.revalued(scale_along(Along::Rows, self.operand(), factors)?)
+            }
+
+            /// Each column times its own factor.
+            ///
+            #[doc = example!($format, "DenseVector",
+                "let scaled = a.scaled_columns(&DenseVector::new(&device, &[2.0, 3.0])?)?;"
+                "assert_eq!(scaled.to_dense()?.to_vec()?, [0.0, 15.0, 14.0, 0.0]);")]
+            pub fn scaled_columns(&self, factors: &DenseVector<T>) -> Result<Self> {
+                self.revalued(scale_along(Along::Columns, self.operand(), factors)?)
+            }
+
+            /// The complex conjugate of each entry. A real matrix is its own.
+            ///
+            /// ```
+            #[doc = concat!("# use sparring::{Complex64, Device, ", stringify!($format), "};")]
+            #[doc = concat!("let a = ", stringify!($format), "::from_triplets(&Device::auto(), (1, 1), &[0], &[0], &[Complex64::I])?;")]
+            /// assert_eq!(a.conjugated()?.to_host()?.values(), [-Complex64::I]);
+            /// # Ok::<(), sparring::Error>(())
+            /// ```
+            pub fn conjugated(&self) -> Result<Self> {
+                if !T::IS_COMPLEX {
+                    return Ok(self.clone());
+                }
+                self.revalued(map(self.operand().storage.values(), Map::Conjugate)?)
+            }
+
+            /// The same matrix without its stored zeros.
+            ///
+            #[doc = example!($format, "", "assert_eq!(a.add(1.0, &a, -1.0)?.without_zeros()?.nnz(), 0);")]
+            pub fn without_zeros(&self) -> Result<Self> {
+                let $own = self;
+                $inner.filter(Keep::Nonzeros).map($wrap)
+            }
+
+            fn revalued(&self, values: Buffer<T>) -> Result<Self> {
+                let $own = self;
+                $inner.replace_values(values).map($wrap)
+            }
+        }
+    )*};
+}
+
+helpers! {
+    Csr: |own| own.0, Csr;
+    Csc: |own| own.0, Csc;
+    Coo: |own| own, |matrix| matrix;
+}
+
+impl<T: Scalar> Csr<T> {
+    /// A matrix of the listed rows. They may come in any order, and more than once.
+    ///
+    #[doc = example!(Csr, "", "assert_eq!(a.select_rows(&[1, 1, 0])?.to_host()?.values(), [7.0, 7.0, 5.0]);")]
+    pub fn select_rows(&self, rows: &[impl Index]) -> Result<Self> {
+        let (pattern, (height, width)) = (self.pattern(), self.shape());
+        check_dimensions((rows.len(), width))?;
+        let chosen = checked_indices(&self.device(), ("row", height), rows)?;
+        dispatch!(self.device(), |backend| {
+            let (offsets, positions) = backend.find_rows(pattern, &chosen)?;
+            let pattern = Pattern::from_canonical(
+                width,
+                offsets,
+                backend.gather_indices(pattern.indices(), &positions)?,
+            );
+            Ok(Self(Compressed::new(pattern, backend.gather(&self.0.values, &positions)?)))
+        })
+    }
+
+    /// The norm of each row: 0 for an empty one, and NaN for one that holds NaN.
+    ///
+    #[doc = example!(Csr, "Norm", "assert_eq!(a.row_norms(Norm::L2)?.to_vec()?, [5.0, 7.0]);")]
+    pub fn row_norms(&self, norm: Norm) -> Result<DenseVector<T::Magnitude>> {
+        Ok(DenseVector { values: dispatch!(self.device(), |backend| backend.row_norms(&self.0, norm))? })
+    }
+
+    /// Each row divided by its norm. A row whose norm is 0 stays as it is.
+    ///
+    #[doc = example!(Csr, "Norm", "assert_eq!(a.normalized_rows(Norm::L1)?.to_host()?.values(), [1.0, 1.0]);")]
+    pub fn normalized_rows(&self, norm: Norm) -> Result<Self> {
+        self.revalued(dispatch!(self.device(), |backend| backend.normalize_rows(&self.0, norm))?)
+    }
+}
+
+impl<T: Scalar> Compressed<T> {
+    pub(super) fn map(&self, change: Map<T>) -> Result<Self> {
+        self.replace_values(map(&self.values, change)?)
+    }
+
+    pub(super) fn filter(&self, keep: Keep) -> Result<Self> {
+        dispatch!(self.device(), |backend| {
+            backend.compress_entries(self.pattern.shape(), backend.filter(Storage::Compressed(self), keep)?)
+        })
+    }
+
+    fn replace_values(&self, values: Buffer<T>) -> Result<Self> {
+        Ok(Self::new(self.pattern.clone(), values))
+    }
+}
+
+impl<T: Scalar> Coo<T> {
+    fn filter(&self, keep: Keep) -> Result<Self> {
+        let entries = dispatch!(self.device(), |backend| backend.filter(Storage::Coo(self), keep))?;
+        Ok(Self::from_canonical(self.shape(), entries))
+    }
+
+    fn replace_values(&self, values: Buffer<T>) -> Result<Self> {
+        let (rows, cols) =
+            (self.entries.rows.to_device(&self.device())?, self.entries.cols.to_device(&self.device())?);
+        Ok(Self::from_canonical(self.shape(), Triplets { rows, cols, values }))
+    }
+}
+
+pub(super) fn map<T: Scalar>(values: &Buffer<T>, change: Map<T>) -> Result<Buffer<T>> {
+    dispatch!(values.device(), |backend| backend.map(values, change))
+}
+
+pub(super) fn diagonal<T: Scalar>(storage: Storage<T>) -> Result<DenseVector<T>> {
+    let (rows, cols) = storage.shape();
+    let entries = dispatch!(storage.values().device(), |backend| backend.filter(storage, Keep::Band(0..=0)))?;
+    SparseVector::from_canonical(rows.min(cols), entries.cols, entries.values).to_dense()
+}
+
+#[derive(PartialEq)]
+enum Along {
+    Rows,
+    Columns,
+}
+
+/// The values, each times the factor of its row or its column.
+fn scale_along<T: Scalar>(along: Along, a: Operand<T>, factors: &DenseVector<T>) -> Result<Buffer<T>> {
+    let (operation, count, rule) = match along {
+        Along::Rows => ("scaled_rows", a.shape().0, "each row needs one factor"),
+        Along::Columns => ("scaled_columns", a.shape().1, "each column needs one factor"),
+    };
+    a.device().check_same(operation, &factors.device())?;
+    check_shapes(operation, a.shape(), (factors.len(), 1), factors.len() == count, rule)?;
+    let scale = |indices: &_| map(a.storage.values(), Map::ScaleBy { factors: &factors.values, indices });
+    if (along == Along::Columns) != a.transposed {
+        return scale(a.storage.cols());
+    }
+    dispatch!(a.device(), |backend| backend.with_rows(a.storage, scale))
+}
