@@ -30,7 +30,7 @@ fn reproducible_gemv(
 ) -> Result<DenseVector<f32>, Box<dyn std::error::Error>> {
     assert_eq!(a.shape().1, x.len());
     let (device, library) = (a.device(), cusparse::library()?);
-    let mut y = DenseVector::zeros(&device, a.shape().0)?;
+    let mut y = DenseVector::<f32>::zeros(&device, a.shape().0)?;
     let [rows, cols, nnz] = [a.shape().0, a.shape().1, a.nnz()].map(|size| size as i64);
 
     let raw = device.raw_access()?;

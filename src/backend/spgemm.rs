@@ -94,27 +94,40 @@ pub(crate) trait Spgemm: Structure + VectorProduct {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::backend::cpu::Cpu;
+    use crate::backend::dispatch;
+    use crate::data::coo::Triplets;
+    use crate::runtime::device::Device;
 
-    /// Row `r` has `r % 5` entries.
-    fn matrix(size: u32) -> Compressed<f64> {
-        let cells = (0..size).flat_map(|row| (0..row % 5).map(move |at| (row, (row / 2 + 2 * at) % size)));
+    /// Squares a matrix whose row `r` has `r % 5` entries, with parts of at most a few entries.
+    fn check_parts(device: &Device) -> Result<()> {
+        let cells = (0..23).flat_map(|row| (0..row % 5).map(move |at| (row, row / 2 + 2 * at)));
         let (rows, cols): (Vec<u32>, Vec<u32>) = cells.unzip();
         let values: Vec<f64> = (0..rows.len()).map(|at| at as f64 - 9.0).collect();
         let entries =
-            crate::data::coo::Triplets { rows: rows.into(), cols: cols.into(), values: values.into() };
-        Cpu.compress_entries((size as usize, size as usize), entries).unwrap()
+            Triplets { rows: rows.into(), cols: cols.into(), values: values.into() }.to_device(device)?;
+        dispatch!(device, |backend| {
+            let a = backend.compress_entries((23, 23), entries)?;
+            for most in [0, 3, 10] {
+                let attempt = |part: &Compressed<f64>| {
+                    if part.pattern.nnz() > most { Ok(None) } else { backend.try_spgemm(part, &a) }
+                };
+                assert_eq!(
+                    backend.spgemm_in_parts(&a, &a, attempt)?.to_host()?,
+                    backend.spgemm(&a, &a)?.to_host()?
+                );
+            }
+            Ok(())
+        })
     }
 
     #[test]
-    fn a_product_in_parts_equals_the_whole() {
-        let a = matrix(23);
-        let whole = Cpu.spgemm(&a, &a).unwrap().to_host().unwrap();
-        for most in [0, 3, 10] {
-            let attempt = |rows: &Compressed<f64>| {
-                if rows.pattern.nnz() > most { Ok(None) } else { Cpu.try_spgemm(rows, &a) }
-            };
-            assert_eq!(Cpu.spgemm_in_parts(&a, &a, attempt).unwrap().to_host().unwrap(), whole);
-        }
+    fn a_product_in_parts_equals_the_whole() -> Result<()> {
+        check_parts(&Device::cpu())
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn a_product_in_parts_equals_the_whole_on_a_gpu() -> Result<()> {
+        check_parts(&Device::cuda(0)?)
     }
 }

@@ -69,7 +69,7 @@ fn check_masks<T: Value>(device: &Device) {
     let (sparse_mask, dense_mask) = (mask.sparse_vector(device), mask.dense_vector(device));
     let stored = |row| mask.get(row, 0).is_some();
     let nonzero = |row| mask.get(row, 0).is_some_and(|value| value != T::default());
-    let cases: [(Gemv<T>, &dyn Fn(usize) -> bool); 4] = [
+    let cases: [(_, &dyn Fn(usize) -> bool); 4] = [
         (Gemv::new().mask(&sparse_mask), &stored),
         (Gemv::new().mask(&dense_mask), &nonzero),
         (Gemv::new().mask_complement(&sparse_mask), &|row| !stored(row)),
@@ -125,7 +125,7 @@ impl Semiring for Lawless {
     }
 
     fn add<N: Number>(&self, a: N, b: N) -> N {
-        N::select(a.equals(a), -a / (b - b), b)
+        N::select(a.equals(a), -a / (b * N::zero()), b)
     }
 
     fn multiply<N: Number>(&self, a: N, b: N) -> N {

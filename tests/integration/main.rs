@@ -17,6 +17,7 @@ mod interop;
 #[cfg(feature = "io")]
 mod io;
 mod masked;
+mod memory;
 mod raw;
 mod spgemm;
 mod spmm;

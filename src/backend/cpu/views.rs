@@ -1,5 +1,4 @@
 //! The library's storage as plain slices.
-#![allow(dead_code)]
 
 use std::ops::Range;
 

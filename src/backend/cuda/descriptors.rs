@@ -10,7 +10,7 @@ use sparring_sys::cusparse::{
 
 use crate::data::operand::{Operand, Storage};
 use crate::data::view::Window;
-use crate::error::Result;
+use crate::error::{Error, MAX_SIZE, Result};
 use crate::runtime::cuda::cusparse::{cusparse, data_type};
 use crate::runtime::cuda::library::Owned;
 use crate::runtime::cuda::memory::Ptr;
@@ -22,6 +22,9 @@ pub(super) type VectorDescriptor = Owned<cusparseDnVecDescr>;
 pub(super) type MatrixDescriptor = Owned<cusparseDnMatDescr>;
 
 pub(super) const AS_STORED: cusparseOperation_t = cusparseOperation_t::CUSPARSE_OPERATION_NON_TRANSPOSE;
+
+/// cuSPARSE's own counts overflow for a matrix with nearly 2^31 entries.
+pub(super) const MOST_ENTRIES: usize = MAX_SIZE - (1 << 24);
 
 /// No index or offset reaches 2^31, so cuSPARSE may read them as signed.
 const INDEX: cusparseIndexType_t = cusparseIndexType_t::CUSPARSE_INDEX_32I;
@@ -66,6 +69,10 @@ impl<'a, T: Scalar> SparseArrays<'a, T> {
     }
 
     pub(super) fn describe(self) -> Result<SparseDescriptor> {
+        if self.nnz > MOST_ENTRIES {
+            let (size, limit) = (self.nnz as u64, MOST_ENTRIES as u64);
+            return Err(Error::TooLarge { what: "the number of entries for cuSPARSE", size, limit });
+        }
         let [m, n, nnz] = [self.shape.0, self.shape.1, self.nnz].map(|size| size as i64);
         let (rows, cols, values, kind) =
             (self.rows.raw(), self.cols.raw(), self.values.raw(), data_type::<T>());

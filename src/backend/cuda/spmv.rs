@@ -2,7 +2,9 @@
 
 use sparring_sys::cusparse::{cusparseOperation_t, cusparseSpMVAlg_t};
 
-use super::descriptors::{AS_STORED, SparseArrays, SparseDescriptor, describe_vector, operation};
+use super::descriptors::{
+    AS_STORED, MOST_ENTRIES, SparseArrays, SparseDescriptor, describe_vector, operation,
+};
 use crate::data::operand::Operand;
 use crate::error::Result;
 use crate::runtime::cuda::cusparse::{cusparse, data_type, library};
@@ -22,7 +24,7 @@ struct Plan {
 impl Session {
     /// Whether cuSPARSE has this product. Before CUDA 13, it gets empty matrices wrong.
     pub(super) fn spmv_takes<T: Scalar>(a: &Operand<T>) -> bool {
-        a.nnz() > 0 && operation(a).is_some()
+        (1..=MOST_ENTRIES).contains(&a.nnz()) && operation(a).is_some()
     }
 
     /// `y = alpha * a * x + beta * y`, for a matrix that [`Self::spmv_takes`].

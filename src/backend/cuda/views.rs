@@ -1,5 +1,4 @@
 //! The library's storage as kernel arguments: twins of the structs in `kernels/lib/`.
-#![allow(dead_code)]
 
 use crate::data::compressed::Compressed;
 use crate::data::pattern::Pattern;

@@ -31,7 +31,6 @@ impl Grid {
     }
 
     /// Gives each block this much dynamic shared memory.
-    #[allow(dead_code)]
     pub(crate) fn shared(self, shared_bytes: usize) -> Self {
         Self { shared_bytes, ..self }
     }
