@@ -7,6 +7,7 @@ JSON object of figures, or of one `error`.
 import json
 import select
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 Figures = dict[str, float]
@@ -37,14 +38,15 @@ class Worker:
         """After a failure the next job gets a new process, since a GPU fault spoils a context."""
         try:
             return self._exchange(job, seconds)
-        except (JobFailed, OSError, ValueError):
+        except (JobFailed, ValueError):
             self.stop()
             raise
 
     def _exchange(self, job: Path, seconds: float) -> Figures:
         process = self.start()
         assert process.stdin and process.stdout
-        process.stdin.write(bytes(job) + b"\n")
+        with suppress(BrokenPipeError):  # A dead worker is reported below, with its status.
+            process.stdin.write(bytes(job) + b"\n")
         if not select.select([process.stdout], [], [], seconds)[0]:
             raise JobFailed(f"no reply in {seconds:g} s")
         line = process.stdout.readline()

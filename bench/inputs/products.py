@@ -91,7 +91,7 @@ def masked_operands(store: Store, kind: str) -> Contents:
     rng = np.random.default_rng(6)
     if kind == "batch":
         sizes = rng.integers(192, 321, (max(256 // store.shrink, 2), 2))
-        sparse = sp.random(sizes[:, 1].sum(), 256, 0.05, "csr", random_state=rng)
+        sparse = sp.random(sizes[:, 1].sum(), 256, 0.05, "csr", rng=rng)
     else:
         sparse = store.csr(Input(workloads.matrix, kind))
         sizes = np.array([[max(workloads.QUERIES // store.shrink, 2), sparse.shape[0]]])

@@ -107,9 +107,9 @@ def product_search(corpus: str, queries: str, k: int) -> Figures:
     if b.shape[0] * b.shape[1] < 2e9:
         dense = b.toarray()
         settings["gemm"] = lambda: top_k(a.toarray() @ dense.T)
-    # SpGEMM stores every product, so it stands a chance only where there are few for each pair.
+    # SpGEMM stores every product, so it stands a chance only with fewer of them than pairs.
     products = int(cp.diff(columns.indptr)[a.indices].sum(dtype=cp.int64))
-    if products < 4 * a.shape[0] * b.shape[0]:
+    if products < a.shape[0] * b.shape[0]:
         for size in (256, 1024):
             settings[f"spgemm_{size}"] = in_blocks(size, lambda q: top_k((q @ columns).toarray()))
     return best_of(settings)
