@@ -97,7 +97,7 @@ def main() -> None:
         sys.exit("these are the results of a trial with --shrink")
     docs = Path(sys.argv[2] if sys.argv[2:] else "docs")
     page = docs / "performance.md"
-    before, begin, rest = page.read_text().partition(BEGIN)
+    before, begin, rest = page.read_text("utf-8").partition(BEGIN)
     _, end, after = rest.partition(END)
     if not (begin and end):
         sys.exit(f"{page} needs the lines {BEGIN} and {END}")

@@ -45,7 +45,7 @@ def describe_machine(device: str) -> dict[str, str]:
 def replace_text(path: Path, text: str) -> None:
     """A run that is killed leaves the file whole."""
     partial = path.with_name(f"{path.name}.partial")
-    partial.write_text(text)
+    partial.write_text(text, "utf-8")
     os.replace(partial, path)
 
 
@@ -65,14 +65,15 @@ def cells(row: Outcome) -> list[str]:
 
 def table(report: Report) -> str:
     def line(case: str, texts: list[str], verdict: str = "") -> str:
-        return f" {case:20}{''.join(f' {text:>7}' for text in texts)} {verdict}".rstrip()
+        columns = " ".join(map(str.rjust, texts, (6, 7, 6, 6)))
+        return f" {case:19} {columns} {verdict}".rstrip()
 
     lines = [line("", list(COLUMNS))]
     for (group, title), rows in groupby(report["rows"], lambda row: (row["group"], row["title"])):
         lines.append(f"{group}: {title}")
         lines += [line(row["case"], cells(row), row["verdict"]) for row in rows]
     # One cause, such as a missing package, often fails many measurements.
-    for error, count in Counter(report["errors"].values()).most_common(5):
+    for error, count in Counter(report["errors"].values()).most_common(3):
         first = next(name for name, text in report["errors"].items() if text == error)
         lines.append(f"{first}{f' and {count - 1} more' if count > 1 else ''}: {error}"[:160])
     verdicts = Counter(row["verdict"] for row in report["rows"] if row["verdict"])
