@@ -24,8 +24,8 @@ macro_rules! gemv {
             /// # Sparse or dense?
             ///
             /// A sparse `x` pays with a [`Csc`], or a transposed [`Csr`]: only the columns that it
-            /// chooses are read. That wins while up to about a tenth of `x` is set. Beyond, the
-            /// result is nearly full, and a dense `x` is quicker and need not wait for the GPU to
+            /// chooses are read. That wins while up to about a tenth of `x` is set. As it fills
+            /// further, a dense `x` takes the lead; it also need not wait for the GPU to
             /// report a size. In the other formats all entries are read, whatever `x` is.
             ///
             #[doc = example!($format, "SparseVector, DenseVector",
