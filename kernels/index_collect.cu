@@ -10,13 +10,9 @@ collect(const __grid_constant__ Task task, const __grid_constant__ Selection sel
   const Sweep sweep(task, job.query, sums);
   const Key limit = selection.limit();
 
-  for (u32 tile = job.part; tile < task.index.tiles; tile += job.parts) {
-    if (!is_worth_visiting(sweep, tile, limit)) continue;
-    const bool touched = sweep.accumulate(tile);
-    for (u32 lanes = __ballot_sync(ALL_LANES, sweep.screen(tile, touched) < limit); lanes; lanes &= lanes - 1) {
+  sweep.visit_tiles(job, limit, [&](u32 tile, Key promise) {
+    for (u32 lanes = __ballot_sync(ALL_LANES, promise < limit); lanes; lanes &= lanes - 1) {
       found.add(job.query, sweep.examine(tile, warp_id() * WARP + __ffs(lanes) - 1, selection, limit));
     }
-    __syncwarp();
-    if (touched) sweep.clear_group();
-  }
+  });
 }

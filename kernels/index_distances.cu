@@ -10,9 +10,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) distances(const __
   if (job.parts == 0) return;
   const Sweep sweep(task, job.query, sums);
   out += u64(job.query) * index.rows;
+  __syncthreads();
 
   for (u32 tile = job.part; tile < index.tiles; tile += job.parts) {
-    __syncthreads();
     sweep.accumulate(tile);
     const u32 start = tile * TILE, slots = min(TILE, index.rows - start);
     u32 doubts = 0;  // a bit for each of this thread's rows

@@ -32,10 +32,7 @@ nearest(const __grid_constant__ Task task, const __grid_constant__ Selection sel
   const Sweep sweep(task, job.query, sums);
   TopK best(reinterpret_cast<Key*>(sums + TILE * SUMS), results.k, selection.limit());
 
-  for (u32 tile = job.part; tile < task.index.tiles; tile += job.parts) {
-    if (!is_worth_visiting(sweep, tile, best.limit)) continue;
-    const bool touched = sweep.accumulate(tile);
-    Key promise = sweep.screen(tile, touched);
+  sweep.visit_tiles(job, best.limit, [&](u32 tile, Key promise) {
     while (__syncthreads_or(promise < best.limit)) {
       if (__any_sync(ALL_LANES, promise < best.limit)) {
         const Rank own = promise < best.limit ? promise.rank : ~Rank(0);
@@ -46,8 +43,7 @@ nearest(const __grid_constant__ Task task, const __grid_constant__ Selection sel
       }
       best.merge();
     }
-    if (touched) sweep.clear_group();
-  }
+  });
 
   if (job.parts == 1) return results.store(job.query, best);
   for (u32 place = threadIdx.x; place < results.k; place += THREADS) {

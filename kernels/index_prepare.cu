@@ -31,19 +31,25 @@ extern "C" __global__ void reorder_rows(Pattern corpus, const u32* ids, const Wo
   }
 }
 
-// The range of each field over each group, and the group's lowest row.
-extern "C" __global__ void summarize_groups(const u32* ids, const Work* summaries, u32 rows, u32 groups,
-                                            Work* ranges, u32* first_ids) {
-  for_each_team(groups, GROUP, [&](u32 group) {
-    const u32 position = group == NONE ? 0 : min(group * GROUP + threadIdx.x % GROUP, rows - 1);
-    const bool writes = group != NONE && threadIdx.x % GROUP == 0;
-    const u32 first = warp_reduce<GROUP>(ids ? ids[position] : position, [](u32 a, u32 b) { return min(a, b); });
-    if (writes) first_ids[group] = first;
-    for (u64 field = 0; field < FIELDS; field++) {
-      const Work own = summaries[field * rows + position];
-      const Work low = warp_reduce<GROUP>(own, [](Work a, Work b) { return number::smaller(a, b); });
-      const Work high = warp_reduce<GROUP>(own, [](Work a, Work b) { return number::larger(a, b); });
-      if (writes) ranges[2 * field * groups + group] = low, ranges[(2 * field + 1) * groups + group] = high;
+// The lowest row, and the range of each field, of each of `count` sets of `size` neighboring items.
+// A warp takes a set. For groups the items are rows, whose `lows` and `highs` are their summaries;
+// for tiles they are groups. Fields are `stride` apart in the input, and ends `out_stride` in the output.
+extern "C" __global__ void summarize_sets(const u32* ids, const Work* lows, const Work* highs, u64 stride, u32 items,
+                                          u32 size, u32* first_ids, Work* ranges, u64 out_stride) {
+  for_each_team((items + size - 1) / size, WARP, [&](u32 set) {
+    const auto reduce = [&](auto item, auto combine) {
+      const u32 end = min(items, (set + 1) * size);
+      auto value = item(end - 1);
+      for (u32 i = set * size + lane_id(); i < end; i += WARP) value = combine(value, item(i));
+      return warp_reduce(value, combine);
+    };
+    const u32 first = reduce([&](u32 i) { return ids ? ids[i] : i; }, [](u32 a, u32 b) { return min(a, b); });
+    if (lane_id() == 0) first_ids[set] = first;
+#pragma unroll
+    for (u32 field = 0; field < FIELDS; field++) {
+      const Work low = reduce([&](u32 i) { return lows[field * stride + i]; }, [](Work a, Work b) { return number::smaller(a, b); });
+      const Work high = reduce([&](u32 i) { return highs[field * stride + i]; }, [](Work a, Work b) { return number::larger(a, b); });
+      if (lane_id() == 0) ranges[2 * field * out_stride + set] = low, ranges[(2 * field + 1) * out_stride + set] = high;
     }
   });
 }
@@ -71,8 +77,8 @@ extern "C" __global__ void fill_postings(const u32* order, u32 count, const u32*
   FOR_EACH(i, count) {
     const u32 position = positions[order[i]];
     tiles[i] = position / TILE;
-    slots[i] = position % TILE;
-    values[i] = listed[order[i]];
+    slots[place_of_posting(i)] = position % TILE;
+    values[place_of_posting(i)] = listed[order[i]];
   }
 }
 

@@ -18,10 +18,21 @@ __device__ inline void add_term(i64& sum, double term, double scale) {
 
 __device__ inline void add_term(double& sum, Work term, Work) { sum += term; }
 
+// One lane's part of a piece of postings.
+template <class T> struct alignas(sizeof(T) * PIECE / WARP) Share {
+  T items[PIECE / WARP];
+};
+
+template <class T> __device__ inline Share<T> load_share(const T* __restrict__ postings, u32 piece) {
+  return reinterpret_cast<const Share<T>*>(postings)[piece * WARP + lane_id()];
+}
+
 // The postings `begin..end` of one query entry in one tile, and the entry's value.
 struct Run {
   u32 begin, end;
   Work value;
+
+  __device__ u32 pieces() const { return end > begin ? (end - 1) / PIECE - begin / PIECE + 1 : 0; }
 
   __device__ Run of_lane(u32 lane) const {
     return {__shfl_sync(ALL_LANES, begin, lane), __shfl_sync(ALL_LANES, end, lane), __shfl_sync(ALL_LANES, value, lane)};
@@ -37,19 +48,23 @@ class Accumulator {
         begin(task.batch.matrix.pattern.offsets[query] - task.batch.first_entry),
         end(task.batch.matrix.pattern.offsets[query + 1] - task.batch.first_entry) {}
 
-  // Returns whether the query shares any column with the tile. All threads of the block must call,
-  // after a barrier; if it returns true, it ended with one.
+  // Returns whether the query shares any column with the tile. All threads of the block must call.
+  // If it returns true, it began and ended its additions with a barrier; if not, it held none.
   __device__ bool add_tile(u32 tile) const {
-    u32 pieces = 0;
+    u32 dealt = 0;
     for (u32 entry = begin + lane_id(); entry - lane_id() < end; entry += WARP) {
       const Run run = entry < end ? find_run(entry, tile) : Run{};
-      pieces += split::FIXED_POINT ? add_in_pieces(run, pieces) : add_in_order(run);
+      const u32 present = __ballot_sync(ALL_LANES, run.end > run.begin);
+      if (!present) continue;
+      if (dealt == 0) __syncthreads();
+      dealt += split::FIXED_POINT ? add_at_once(run, dealt) : add_in_order(run, present);
     }
-    if (split::FIXED_POINT && pieces > 0) __syncthreads();
-    return pieces > 0;
+    if (split::FIXED_POINT && dealt > 0) __syncthreads();
+    return dealt > 0;
   }
 
  private:
+  static constexpr u32 WARPS = THREADS / WARP;
   const Task& task;
   Sum* sums;
   Work scale;
@@ -65,56 +80,51 @@ class Accumulator {
     return at == NONE ? Run{} : Run{index.run_starts[at], index.run_starts[at + 1], task.batch.values[entry]};
   }
 
-  // Adds this thread's share of the piece of LOADS * team postings that starts at `start`. Most
-  // postings lie in whole pieces, which need no test of where the run stops.
-  template <u32 team> __device__ __forceinline__ void add_piece(u32 start, u32 stop, Work a) const {
-    const u32 first = start + threadIdx.x % team;
-    if (stop - start >= LOADS * team) add_postings<team>(first, LOADS * team, a);
-    else add_postings<team>(first, stop - first, a);
+  // A warp adds the postings of one piece that belong to a run.
+  __device__ __forceinline__ void add_piece(u32 piece, Run run) const {
+    const u32 first = piece * PIECE + lane_id();
+    // Most postings lie in whole pieces, which need no test of where the run begins and ends.
+    if (run.begin <= piece * PIECE && run.end - piece * PIECE >= PIECE) {
+      add_postings(piece, run.value, [](u32) { return true; });
+    } else if ((first - run.begin) % WARP < run.end - run.begin) {
+      add_postings(piece, run.value, [&](u32 i) { return first + i * WARP - run.begin < run.end - run.begin; });
+    }
   }
 
-  // All loads are in flight before the first is used.
-  template <i32 stride> __device__ __forceinline__ void add_postings(u32 first, i32 left, Work a) const {
-    const u16* slots = task.index.slots + first;
-    const Work* values = task.index.values + first;
-    u32 slot[LOADS];
-    Work b[LOADS];
+  template <class InRun> __device__ __forceinline__ void add_postings(u32 piece, Work a, InRun in_run) const {
+    const Share<u16> slots = load_share(task.index.slots, piece);
+    const Share<Work> values = load_share(task.index.values, piece);
 #pragma unroll
-    for (i32 i = 0; i < i32(LOADS); i++) {
-      if (i * stride < left) slot[i] = __ldg(slots + i * stride), b[i] = __ldg(values + i * stride);
-    }
-#pragma unroll
-    for (i32 i = 0; i < i32(LOADS); i++) {
-      if (i * stride >= left) break;
+    for (u32 i = 0; i < PIECE / WARP; i++) {
+      if (!in_run(i)) continue;
       Work terms[2];
-      split::contribution<Work>(task.parameters, a, b[i], terms);
+      split::contribution<Work>(task.parameters, a, values.items[i], terms);
 #pragma unroll
-      for (u32 s = 0; s < SUMS; s++) add_term(sums[slot[i] * SUMS + s], terms[s], scale);
+      for (u32 s = 0; s < SUMS; s++) add_term(sums[slots.items[i] * SUMS + s], terms[s], scale);
     }
   }
 
-  // Each lane holds a run, and every warp holds the same 32. They are cut into pieces, which are
-  // dealt round the warps, carrying on from the `dealt` before. Returns the number of pieces.
-  __device__ u32 add_in_pieces(Run run, u32 dealt) const {
-    constexpr u32 PIECE = LOADS * WARP, WARPS = THREADS / WARP;
-    const u32 own = (run.end - run.begin + PIECE - 1) / PIECE, through = warp_inclusive_sum(own);
+  // Each lane holds a run, and every warp holds the same 32. Their pieces are dealt round the warps,
+  // carrying on from the `dealt` before. Returns the number of pieces.
+  __device__ u32 add_at_once(Run run, u32 dealt) const {
+    const u32 own = run.pieces(), through = warp_inclusive_sum(own);
     const u32 total = __shfl_sync(ALL_LANES, through, WARP - 1);
-    run.begin -= (through - own) * PIECE;  // where the run would start if it held all earlier pieces
-    for (u32 piece = (warp_id() - dealt) % WARPS; piece < total; piece += WARPS) {
-      const Run source = run.of_lane(__popc(__ballot_sync(ALL_LANES, through <= piece)));
-      add_piece<WARP>(source.begin + piece * PIECE, source.end, source.value);
+    for (u32 n = (warp_id() - dealt) % WARPS; n < total;) {
+      const u32 lane = __popc(__ballot_sync(ALL_LANES, through <= n)), stop = __shfl_sync(ALL_LANES, through, lane);
+      const Run source = run.of_lane(lane);
+      const u32 shift = (source.end - 1) / PIECE - (stop - 1);
+#pragma unroll 1
+      for (; n < stop; n += WARPS) add_piece(n + shift, source);
     }
     return total;
   }
 
   // The whole block takes one run at a time; its rows are distinct. Returns the number of runs.
-  __device__ u32 add_in_order(Run run) const {
-    const u32 present = __ballot_sync(ALL_LANES, run.end > run.begin);
+  __device__ u32 add_in_order(Run run, u32 present) const {
     for (u32 lanes = present; lanes; lanes &= lanes - 1) {
       const Run source = run.of_lane(__ffs(lanes) - 1);
-      for (u32 start = source.begin; start < source.end; start += LOADS * THREADS) {
-        add_piece<THREADS>(start, source.end, source.value);
-      }
+#pragma unroll 1
+      for (u32 n = warp_id(); n < source.pieces(); n += WARPS) add_piece(source.begin / PIECE + n, source);
       __syncthreads();
     }
     return __popc(present);

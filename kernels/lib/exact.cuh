@@ -40,15 +40,16 @@ struct Largest {
 // `Row` of a formula. A team of `width` neighboring lanes, a power of two, shares the row.
 struct TeamRow {
   SparseRow<Value> entries;
-  u32 width;
-  double columns, count;
+  u32 width, columns;
 
-  __device__ TeamRow(SparseRow<Value> entries, u32 columns, u32 width = WARP)
-      : entries(entries), width(width), columns(columns) {
+  // The same row for this lane alone: for a reduction inside a term, which not all lanes reach.
+  __device__ TeamRow alone() const { return {entries, 1, columns}; }
+
+  __device__ double count() const {
     u32 nonzero = 0;
     for_each([&](u32, double) { nonzero++; });
     for (u32 step = width / 2; step > 0; step /= 2) nonzero += __shfl_xor_sync(ALL_LANES, nonzero, step);
-    count = nonzero;
+    return nonzero;
   }
 
   __device__ u32 member() const { return threadIdx.x & (width - 1); }
@@ -78,7 +79,8 @@ template <class Transform> struct PreparedRow {
 };
 
 __device__ __forceinline__ auto prepare(const Parameters& p, SparseRow<Value> entries, u32 columns) {
-  const TeamRow row(entries, columns);
+  // A short row takes a narrow team, whose reductions have fewer steps; the other lanes repeat it.
+  const TeamRow row{entries, entries.length <= 8 ? 8 : WARP, columns};
   auto transform = exact::transform<double>(p, row);
   PreparedRow<decltype(transform)> prepared{row, transform, {}};
   exact::statistics<double>(p, row, prepared.statistics);
@@ -89,21 +91,24 @@ __device__ __forceinline__ auto prepare(const Parameters& p, SparseRow<Value> en
 template <class Prepared, class Finder> struct WarpPair {
   const Prepared &a, &b;
   const Finder& in_a;
+  u32 width;
+
+  __device__ WarpPair alone() const { return {a, b, in_a, 1}; }
 
   template <class Reducer, class Term> __device__ double reduce(Term term) const {
     const SparseRow<Value> a_entries = a.row.entries, b_entries = b.row.entries;
     Reducer reducer;
-    b.row.for_each([&](u32 j, double in_b) {
+    TeamRow{b_entries, width}.for_each([&](u32 j, double in_b) {
       const double value = a_entries.value_or_zero(in_a.find(b_entries.indices[j]));
       if (exact::UNION || value != 0) reducer.add(term(a.transform(value), b.transform(in_b)));
     });
     if (exact::UNION) {
-      a.row.for_each([&](u32 i, double value) {
+      TeamRow{a_entries, width}.for_each([&](u32 i, double value) {
         const bool alone = b_entries.value_or_zero(b_entries.find(a_entries.indices[i])) == 0;
         if (alone) reducer.add(term(a.transform(value), b.transform(0.0)));
       });
     }
-    return reducer.over_lanes(WARP);
+    return reducer.over_lanes(width);
   }
 
   template <class Term> __device__ double sum(Term term) const { return reduce<CarefulSum>(term); }
@@ -114,6 +119,6 @@ template <class Prepared, class Finder>
 __device__ __forceinline__ Value exact_distance(const Parameters& p, const Prepared& a, const Finder& in_a,
                                                 SparseRow<Value> b_entries) {
   const Prepared b = prepare(p, b_entries, a.row.columns);
-  const Value distance = exact::distance<double>(p, WarpPair<Prepared, Finder>{a, b, in_a});
+  const Value distance = exact::distance<double>(p, WarpPair<Prepared, Finder>{a, b, in_a, max(a.row.width, b.row.width)});
   return distance + Value(0);  // never -0
 }

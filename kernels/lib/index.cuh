@@ -12,6 +12,12 @@ using split::FIELDS;
 using split::SUMS;
 constexpr u32 TILE = THREADS * GROUP;
 
+// Postings are stored in pieces, the last one padded. Lane l of a warp takes the postings l, l + 32,
+// l + 64 and l + 96 of a piece: neighboring lanes then add to neighboring rows, which lie in different
+// banks. Those four are stored side by side, so that they are one aligned load.
+constexpr u32 PIECE = 4 * WARP;
+__device__ inline u32 place_of_posting(u32 n) { return n / PIECE * PIECE + n % WARP * 4 + n / WARP % 4; }
+
 struct Index {
   // Column c is `columns[i]`, and has the runs `column_runs[i]..column_runs[i + 1]`.
   const u32 *columns, *column_runs;
@@ -22,8 +28,8 @@ struct Index {
   const Work* values;
   const u32* ids;           // the row at each position; null if the corpus kept its order
   const Work* summaries;    // [field][position]
-  const Work* ranges;       // [field][low, high][group]
-  const u32* first_ids;     // the lowest row of each group
+  const Work* ranges;       // [field][low, high][each group, then each tile]
+  const u32* first_ids;     // the lowest row of each group, then of each tile
   u32 column_count, rows, groups, tiles;
 
   __device__ u32 id(u32 position) const { return ids ? ids[position] : position; }
@@ -85,5 +91,5 @@ template <class Visit> __device__ inline void for_each_team(u32 count, u32 width
 }
 
 __device__ inline TeamRow team_row(const Compressed<Value>& matrix, u32 row, u32 width) {
-  return TeamRow(row == NONE ? SparseRow<Value>{} : matrix.row(row), matrix.pattern.cols, width);
+  return {row == NONE ? SparseRow<Value>{} : matrix.row(row), width, matrix.pattern.cols};
 }

@@ -7,9 +7,15 @@
 
 // The rare, slow path stays out of line, so that it costs the loops around it no registers.
 __device__ __noinline__ Value recompute(const Task& task, u32 query, u32 row) {
-  const SparseRow<Value> a = task.batch.matrix.row(query);
+  const SparseRow<Value> a = task.batch.matrix.row(query), b = task.corpus.row(row);
+  // Most close pairs are a row and itself, or a copy of it.
+  if (split::ZERO_IF_EQUAL && a.length == b.length) {
+    bool equal = true;
+    for (u32 i = lane_id(); i < a.length; i += WARP) equal &= (a.indices[i] == b.indices[i]) & (a.values[i] == b.values[i]);
+    if (__all_sync(ALL_LANES, equal)) return 0;
+  }
   const auto prepared = prepare(task.parameters, a, task.corpus.pattern.cols);
-  return oriented(exact_distance(task.parameters, prepared, a, task.corpus.row(row)));
+  return oriented(exact_distance(task.parameters, prepared, a, b));
 }
 
 // What the index says of one pair.
@@ -20,7 +26,7 @@ struct Estimate {
 
 class Sweep {
  public:
-  // A barrier must come before the first `accumulate`.
+  // A barrier must come before another thread's sums are read.
   __device__ Sweep(const Task& task, u32 query, Sum* sums)
       : task(task),
         query(query),
@@ -32,31 +38,27 @@ class Sweep {
 
   __device__ bool accumulate(u32 tile) const { return Accumulator(task, query, sums, unit).add_tile(tile); }
 
-  // No row of this thread's group can have a key below this, whatever it shares with the query.
-  __device__ Key best_possible(u32 tile) const {
-    const Work reach = summary.bound, least[2] = {-reach, -reach}, most[2] = {reach, reach};
-    return assess_group(tile, least, most);
-  }
-
-  // No row of this thread's group has a key below this, given its sums.
-  __device__ Key screen(u32 tile, bool touched) const {
-    Work least[2] = {}, most[2] = {};
-    if (touched) {
-      Sum low[SUMS], high[SUMS];
-#pragma unroll
-      for (u32 c = 0; c < CHUNKS; c++) {
-        const Chunk chunk = own_chunk(c);
-#pragma unroll
-        for (u32 i = 0; i < PER_CHUNK; i++) {
-          const bool first = c == 0 && i < SUMS;
-          low[i % SUMS] = first ? chunk.sums[i] : min(low[i % SUMS], chunk.sums[i]);
-          high[i % SUMS] = first ? chunk.sums[i] : max(high[i % SUMS], chunk.sums[i]);
-        }
+  // Calls `visit(tile, promise)` for each of the job's tiles that might hold a key below `limit`, which
+  // the visits may lower. No row of this thread's group has a key below its `promise`.
+  template <class Visit> __device__ __forceinline__ void visit_tiles(const Job& job, const Key& limit, Visit visit) const {
+    // The best key that each of 32 tiles could hold: whatever it shares with the query, and if nothing.
+    __shared__ Key prospects[2][WARP];
+    for (u32 tile = job.part, n = 0; tile < task.index.tiles; tile += job.parts, n = (n + 1) % WARP) {
+      if (n == 0) {
+        __syncthreads();
+        const u32 own = tile + lane_id() * job.parts;
+        const Work reach = warp_id() == 0 ? summary.bound : 0, least[2] = {-reach, -reach}, most[2] = {reach, reach};
+        if (warp_id() < 2 && own < task.index.tiles) prospects[warp_id()][lane_id()] = assess(task.index.groups + own, least, most);
+        __syncthreads();
       }
-#pragma unroll
-      for (u32 s = 0; s < SUMS; s++) least[s] = Work(low[s]) * unit, most[s] = Work(high[s]) * unit;
+      if (!(prospects[0][n] < limit)) continue;
+      const bool touched = accumulate(tile);
+      if (!touched && !(prospects[1][n] < limit)) continue;
+      visit(tile, screen(tile, touched));
+      __syncwarp();
+      if (touched) clear_group();
+      __syncwarp();
     }
-    return assess_group(tile, least, most);
   }
 
   // The key of this lane's row in the group of thread `owner`, or `Key::none()` if the row is no
@@ -99,11 +101,6 @@ class Sweep {
     for (u32 s = 0; s < SUMS; s++) sums[slot * SUMS + s] = 0;
   }
 
-  __device__ void clear_group() const {
-#pragma unroll
-    for (u32 c = 0; c < CHUNKS; c++) own_chunk(c) = {};
-  }
-
  private:
   static constexpr u32 PER_CHUNK = 16 / sizeof(Sum), CHUNKS = GROUP * SUMS / PER_CHUNK;
   struct alignas(16) Chunk {
@@ -121,22 +118,44 @@ class Sweep {
     return reinterpret_cast<Chunk*>(sums)[threadIdx.x * CHUNKS + (c ^ threadIdx.x % CHUNKS)];
   }
 
-  __device__ Key assess_group(u32 tile, const Work* least, const Work* most) const {
-    const Index& index = task.index;
+  __device__ void clear_group() const {
+#pragma unroll
+    for (u32 c = 0; c < CHUNKS; c++) own_chunk(c) = {};
+  }
+
+  // No row of this thread's group has a key below this, given its sums.
+  __device__ Key screen(u32 tile, bool touched) const {
+    Work least[2] = {}, most[2] = {};
+    if (touched) {
+      Sum low[SUMS], high[SUMS];
+#pragma unroll
+      for (u32 c = 0; c < CHUNKS; c++) {
+        const Chunk chunk = own_chunk(c);
+#pragma unroll
+        for (u32 i = 0; i < PER_CHUNK; i++) {
+          const bool first = c == 0 && i < SUMS;
+          low[i % SUMS] = first ? chunk.sums[i] : min(low[i % SUMS], chunk.sums[i]);
+          high[i % SUMS] = first ? chunk.sums[i] : max(high[i % SUMS], chunk.sums[i]);
+        }
+      }
+#pragma unroll
+      for (u32 s = 0; s < SUMS; s++) least[s] = Work(low[s]) * unit, most[s] = Work(high[s]) * unit;
+    }
     const u32 group = tile * THREADS + threadIdx.x;
-    if (group >= index.groups) return Key::none();
+    return group < task.index.groups ? assess(group, least, most) : Key::none();
+  }
+
+  // The best key in a group or a tile whose sums lie in these ranges.
+  __device__ Key assess(u32 set, const Work* least, const Work* most) const {
+    const Index& index = task.index;
+    const u32 sets = index.groups + index.tiles;
     Work low[FIELDS], high[FIELDS], cost;
 #pragma unroll
     for (u32 f = 0; f < FIELDS; f++) {
-      low[f] = __ldg(&index.ranges[2 * f * index.groups + group]);
-      high[f] = __ldg(&index.ranges[(2 * f + 1) * index.groups + group]);
+      low[f] = __ldg(&index.ranges[2 * f * sets + set]);
+      high[f] = __ldg(&index.ranges[(2 * f + 1) * sets + set]);
     }
     split::assess<Work>(task.parameters, summary, low, high, least, most, cost);
-    return Key::of(cost, __ldg(&index.first_ids[group]));
+    return Key::of(cost, __ldg(&index.first_ids[set]));
   }
 };
-
-// Whether any row of the tile might have a key below `limit`. Holds a barrier.
-__device__ inline bool is_worth_visiting(const Sweep& sweep, u32 tile, Key limit) {
-  return __syncthreads_or(!split::BOUNDED || sweep.best_possible(tile) < limit);
-}

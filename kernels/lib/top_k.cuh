@@ -32,7 +32,8 @@ class TopK {
     for (u32 i = threadIdx.x; i < count + fresh; i += blockDim.x) {
       const Key key = i < count ? kept[i] : offered()[i - count];
       u32 place = i < count ? i : count_below(kept, key);
-      for (u32 j = 0; j < fresh && place < k; j++) place += offered()[j] < key;
+#pragma unroll 8
+      for (u32 j = 0; j < fresh; j++) place += offered()[j] < key;
       if (place < k) memory[front + place] = key;
     }
     __syncthreads();

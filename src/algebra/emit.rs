@@ -1,6 +1,7 @@
 //! Writes a formula as the CUDA functions that `kernels/lib/exact.cuh` and `index.cuh` call.
 
 use std::array;
+use std::cell::Cell;
 
 use super::formula::{Columns, Formula, Operand, Pair, Row};
 use super::interval::Interval;
@@ -13,8 +14,8 @@ pub(super) fn definition<F: Formula>(formula: &F) {
     line(format_args!("constexpr bool SIMILARITY = {};", F::SIMILARITY));
     line(format_args!("namespace exact {{\nconstexpr bool UNION = {};", F::COLUMNS == Columns::Union));
     transform(formula);
-    procedure("statistics", "const Of& row, N* out", || formula.statistics(&Traced));
-    function("N", "distance", "const Of& pair", || formula.distance(&Traced));
+    procedure("statistics", "const Of& row, N* out", || formula.statistics(&Traced::default()));
+    function("N", "distance", "const Of& pair", || formula.distance(&Traced::default()));
     line("}");
 }
 
@@ -23,13 +24,16 @@ pub(super) fn estimator<F: Formula>(split: &Split<F>, arithmetic: Arithmetic, la
     let Layout { sums, bounded, order_field, .. } = layout;
     line(format_args!("namespace split {{\nconstexpr u32 FIELDS = {FIELDS}, SUMS = {sums};"));
     line(format_args!("constexpr u32 ORDER_FIELD = {order_field};"));
-    line(format_args!("constexpr bool BOUNDED = {bounded}, FIXED_POINT = {};", arithmetic.fixed_point));
+    line(format_args!(
+        "constexpr bool FIXED_POINT = {}, ZERO_IF_EQUAL = {};",
+        arithmetic.fixed_point, split.hints.zero_if_equal
+    ));
     transform(&*split.formula);
     for (name, side) in [("summarize_query", Side::Query), ("summarize_corpus", Side::Corpus)] {
-        procedure(name, "const Of& row, N* out", || split.summarize(arithmetic, side, &Traced));
+        procedure(name, "const Of& row, N* out", || split.summarize(arithmetic, side, &Traced::default()));
     }
     function("N", "bound", "const Of& row", || {
-        split.bound(&Traced).unwrap_or_else(|| Symbol::constant(f64::INFINITY))
+        split.bound(&Traced::default()).unwrap_or_else(|| Symbol::constant(f64::INFINITY))
     });
     function("N", "unit", "N bound", || arithmetic.unit(Symbol::new("bound")));
     procedure("contribution", "N a, N b, N* out", || split.contribution(Symbol::new("a"), Symbol::new("b")));
@@ -56,7 +60,9 @@ pub(super) fn estimator<F: Formula>(split: &Split<F>, arithmetic: Arithmetic, la
 /// Writes a function that reduces a row, and returns the transform of its values as a lambda.
 fn transform(formula: &impl Formula) {
     function("auto", "transform", "const Of& row", || {
-        let transform = formula.transform(&Traced);
+        let row = Traced::default();
+        let transform = formula.transform(&row);
+        row.nested.set(true);
         line("const auto of_value = [=, &p](N value) {");
         let result = transform(Symbol::new("value"));
         line(format_args!("return {result};\n}};"));
@@ -84,17 +90,35 @@ fn ranges<const COUNT: usize>(lows: &str, highs: &str) -> [Interval<Symbol>; COU
 }
 
 /// The generated function's argument `row` or `pair`.
-struct Traced;
+#[derive(Default)]
+struct Traced {
+    /// Whether the text being written is a term or a transform. Lanes run those on different values,
+    /// so a reduction there must not wait for the others.
+    nested: Cell<bool>,
+}
+
+impl Traced {
+    fn method(&self, operand: &str, name: &str) -> String {
+        format!("{operand}{}.{name}", if self.nested.get() { ".alone()" } else { "" })
+    }
+
+    fn reduce(&self, operand: &str, reducer: &str, arguments: &str, term: impl FnOnce() -> Symbol) -> Symbol {
+        let (method, outer) = (self.method(operand, reducer), self.nested.replace(true));
+        let result = call_with_closure(&method, arguments, term);
+        self.nested.set(outer);
+        result
+    }
+}
 
 impl Operand for Traced {}
 
 impl Row<Symbol> for Traced {
     fn sum(&self, term: impl Fn(Symbol) -> Symbol) -> Symbol {
-        call_with_closure("row.sum", "N x", || term(Symbol::new("x")))
+        self.reduce("row", "sum", "N x", || term(Symbol::new("x")))
     }
 
     fn max(&self, term: impl Fn(Symbol) -> Symbol) -> Symbol {
-        call_with_closure("row.max", "N x", || term(Symbol::new("x")))
+        self.reduce("row", "max", "N x", || term(Symbol::new("x")))
     }
 
     fn columns(&self) -> Symbol {
@@ -102,17 +126,17 @@ impl Row<Symbol> for Traced {
     }
 
     fn count(&self) -> Symbol {
-        Symbol::new("row.count")
+        Symbol::new(self.method("row", "count()"))
     }
 }
 
 impl Pair<Symbol> for Traced {
     fn sum(&self, term: impl Fn(Symbol, Symbol) -> Symbol) -> Symbol {
-        call_with_closure("pair.sum", "N a, N b", || term(Symbol::new("a"), Symbol::new("b")))
+        self.reduce("pair", "sum", "N a, N b", || term(Symbol::new("a"), Symbol::new("b")))
     }
 
     fn max(&self, term: impl Fn(Symbol, Symbol) -> Symbol) -> Symbol {
-        call_with_closure("pair.max", "N a, N b", || term(Symbol::new("a"), Symbol::new("b")))
+        self.reduce("pair", "max", "N a, N b", || term(Symbol::new("a"), Symbol::new("b")))
     }
 
     fn statistics(&self) -> ([Symbol; 2], [Symbol; 2]) {

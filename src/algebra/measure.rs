@@ -27,7 +27,7 @@ impl Measure {
         estimate: Arc<E>,
         hints: Hints,
     ) -> Self {
-        let split = Split { formula: estimate, hints };
+        let split = Split::new(estimate, hints);
         let bounded = split.bound(&Values { values: &[], columns: 0.0 }).is_some();
         let layout = Layout {
             sums: split.sums(),

@@ -93,8 +93,10 @@ impl Metric {
     fn build(self, narrow: bool) -> Measure {
         use {angles::*, differences::*, distributions::*, sets::*};
 
-        let difference = Hints { nearer: Nearer::Smaller, ..Hints::NONE };
-        let product = Hints { nearer: Nearer::Larger, ..Hints::NONE };
+        let any =
+            Hints { zero_if_equal: !matches!(self, Self::InnerProduct | Self::RussellRao), ..Hints::NONE };
+        let difference = Hints { nearer: Nearer::Smaller, ..any };
+        let product = Hints { nearer: Nearer::Larger, ..any };
         let angle = Hints { slack: Slack::Absolute, ..product };
         let count = Hints { counts: true, ..product };
         match self {
@@ -109,7 +111,7 @@ impl Metric {
             }
             Self::Chebyshev => self.pair(Chebyshev, ChebyshevEstimate, count),
             Self::Canberra => self.pair(Canberra, Canberra, difference),
-            Self::BrayCurtis => self.pair(BrayCurtis::<false>, BrayCurtis::<true>, Hints::NONE),
+            Self::BrayCurtis => self.pair(BrayCurtis::<false>, BrayCurtis::<true>, any),
             Self::Correlation => self.pair(Correlation, CorrelationEstimate, angle),
             Self::InnerProduct => self.pair(
                 InnerProduct,

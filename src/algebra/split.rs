@@ -101,11 +101,19 @@ pub(crate) struct Hints {
     pub(crate) slack: Slack,
     /// Whether to use [`Formula::bound`].
     pub(crate) use_bound: bool,
+    /// Whether equal rows give 0.
+    pub(crate) zero_if_equal: bool,
 }
 
 impl Hints {
-    pub(crate) const NONE: Self =
-        Self { counts: false, roundings: 4.0, nearer: Nearer::Unknown, slack: Slack::None, use_bound: true };
+    pub(crate) const NONE: Self = Self {
+        counts: false,
+        roundings: 4.0,
+        nearer: Nearer::Unknown,
+        slack: Slack::None,
+        use_bound: true,
+        zero_if_equal: false,
+    };
 }
 
 /// What a back end lays its index out by. It is read from the formula once, so that a formula that
@@ -123,6 +131,9 @@ pub(crate) struct Layout {
 pub(crate) struct Split<F> {
     pub(crate) formula: Arc<F>,
     pub(crate) hints: Hints,
+    /// For each sum, whether its term is never negative. Then neither is its total, however it was
+    /// rounded, so a search that has found `k` rows at 0 need not recompute more copies of them.
+    nonnegative: [bool; MAX_SUMS],
 }
 
 impl<F: Formula> Split<F> {
@@ -130,6 +141,12 @@ impl<F: Formula> Split<F> {
 
     /// The field of a summary to sort the corpus by, so that neighbors in the index are alike.
     pub(crate) const ORDER_FIELD: usize = if Self::UNION { OWN } else { 0 };
+
+    pub(crate) fn new(formula: Arc<F>, hints: Hints) -> Self {
+        let (split, anything) =
+            (Self { formula, hints, nonnegative: [false; MAX_SUMS] }, Interval::<f64>::constant(f64::NAN));
+        Self { nonnegative: split.terms(anything, anything).0.map(|term| term.low >= 0.0), ..split }
+    }
 
     /// The formula's terms for one column, and how many it has.
     #[inline(always)]
@@ -291,6 +308,8 @@ impl<F: Formula> Split<F> {
         statistics: [Interval<N>; 4],
         columns: N,
     ) -> Interval<N> {
+        let totals = [0, 1]
+            .map(|sum| if self.nonnegative[sum] { totals[sum].max(Interval::zero()) } else { totals[sum] });
         let pair = Totals { totals, taken: Cell::new(0), statistics, columns: Interval::point(columns) };
         let value = self.formula.distance(&pair);
         if F::SIMILARITY { -value } else { value }

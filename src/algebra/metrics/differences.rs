@@ -23,7 +23,7 @@ impl Formula for Manhattan {
 
     #[inline(always)]
     fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
-        pair.sum(|a, b| (a - b).abs()).max(N::zero())
+        pair.sum(|a, b| (a - b).abs())
     }
 
     fn bound<N: Number>(&self, query: &impl Row<N>) -> Option<N> {
@@ -173,7 +173,7 @@ impl<const ESTIMATE: bool> Formula for BrayCurtis<ESTIMATE> {
         let ([a_largest, _], [b_largest, _]) = pair.statistics();
         let huge = N::constant(1e290).less_than(a_largest.max(b_largest));
         let shrink = if ESTIMATE { N::one() } else { N::select(huge, N::constant(2f64.powi(-40)), N::one()) };
-        let apart = pair.sum(|a, b| (a * shrink - b * shrink).abs()).max(N::zero());
+        let apart = pair.sum(|a, b| (a * shrink - b * shrink).abs());
         let together = pair.sum(|a, b| (a * shrink + b * shrink).abs());
         N::select(together.is_zero(), indicator(!apart.is_zero()), apart / together)
     }

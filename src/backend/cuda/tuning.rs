@@ -27,10 +27,6 @@ pub(super) fn index_threads() -> usize {
     *VALUE.get_or_init(|| knob("K_THREADS", 256))
 }
 
-pub(super) fn index_loads() -> usize {
-    knob("K_LOADS", 4)
-}
-
 pub(super) fn index_blocks(narrow: bool) -> usize {
     if narrow { knob("K_BLOCKS", 5) } else { knob("K_BLOCKS_WIDE", 4) }
 }

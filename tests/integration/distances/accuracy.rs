@@ -88,7 +88,7 @@ on_each_device! {
         assert_eq!(first_line(Metric::Hamming), [0.0, 2.0, 1.0].map(|count| (count / columns as f64) as f32));
 
         let index = NeighborIndex::new(&wide, Metric::Cosine).unwrap();
-        assert!(index.memory_bytes() < 1000);
+        assert!(index.memory_bytes() < 2000);
         assert_eq!(index.search(&wide, &Search::nearest(3)).unwrap().to_host().unwrap().ids(2), [2, 0, 1]);
     }
 

@@ -70,6 +70,20 @@ impl Formula for LargestLead {
     }
 }
 
+/// Reduces inside its transform and inside a term, where a GPU's lanes have gone separate ways.
+#[derive(Clone, Copy)]
+struct Nested;
+
+impl Formula for Nested {
+    fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
+        pair.sum(|a, _| a * pair.sum(|_, b| b))
+    }
+
+    fn transform<N: Number>(&self, row: &impl Row<N>) -> impl Fn(N) -> N {
+        |value| value * row.count()
+    }
+}
+
 /// NaN where the inner product is negative.
 #[derive(Clone, Copy)]
 struct RootOfDot<const SPLITS: bool>;
@@ -157,6 +171,14 @@ on_each_device! {
         });
         check_formula::<f64, _>(device, LargestLead, |columns| {
             columns.iter().map(|(a, b)| a - b).fold(f64::NEG_INFINITY, f64::max)
+        });
+    }
+
+    fn a_formula_may_nest_its_reductions(device: &Device) {
+        let weight = |values: Vec<f64>| values.iter().sum::<f64>() * values.iter().filter(|&&value| value != 0.0).count() as f64;
+        check_formula::<f64, _>(device, Nested, |columns| {
+            let (a, b) = columns.iter().copied().unzip();
+            weight(a) * weight(b)
         });
     }
 

@@ -118,7 +118,7 @@ impl<'a, T: Real> Batch<'a, T> {
 
     /// A block for each job, with the sums of a tile and some more shared memory.
     pub(super) fn grid(&self, more_shared_bytes: usize) -> Grid {
-        let threads = tuning::index_threads();
+        let threads = self.index.design.threads;
         Grid::new(self.jobs.len(), threads).shared(threads * GROUP_BYTES + more_shared_bytes)
     }
 

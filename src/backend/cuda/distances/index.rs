@@ -21,6 +21,9 @@ use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
 use crate::runtime::cuda::program::Program;
 use crate::runtime::cuda::session::Session;
 
+/// `PIECE` of the kernels.
+const PIECE: usize = 128;
+
 /// The index engine's kernel files. Each is compiled only when it is needed.
 #[derive(Clone, Copy)]
 pub(super) enum Kernels {
@@ -49,6 +52,8 @@ pub(super) struct Design {
     arithmetic: Arithmetic,
     /// Rows in a group.
     group: usize,
+    /// Threads in a block, and so groups in a tile.
+    pub(super) threads: usize,
 }
 
 impl Design {
@@ -62,6 +67,7 @@ impl Design {
         Some(Self {
             code: measure.code(Some(arithmetic)),
             arithmetic,
+            threads: tuning::index_threads(),
             group: GROUP_BYTES / (sum_bytes * layout.sums),
         })
     }
@@ -74,9 +80,9 @@ impl Design {
     pub(super) fn source<T: Real>(&self, kernels: Kernels) -> Source {
         let (work, integer) = if self.arithmetic.narrow_work { ("float", "i32") } else { ("double", "i64") };
         let sum = if self.arithmetic.fixed_point { integer } else { "double" };
-        let (threads, group, loads) = (tuning::index_threads(), self.group, tuning::index_loads());
+        let (threads, group) = (self.threads, self.group);
         let blocks = tuning::index_blocks(self.arithmetic.narrow_work);
-        let sizes = format!("THREADS = {threads}, GROUP = {group}, LOADS = {loads}, BLOCKS = {blocks}");
+        let sizes = format!("THREADS = {threads}, GROUP = {group}, BLOCKS = {blocks}");
         typed_source::<T>(
             kernels.file(),
             &format!("typedef {work} Work;\ntypedef {sum} Sum;\nconstexpr u32 {sizes};\n{}", self.code.text),
@@ -97,8 +103,10 @@ pub(super) struct GpuIndex {
 /// What the index keeps of the rows.
 struct Rows {
     count: usize,
+    groups: usize,
     ids: Option<GpuBuffer<u32>>,
     summaries: GpuBuffer<u8>,
+    /// This and the next are filled only for a search.
     ranges: GpuBuffer<u8>,
     first_ids: GpuBuffer<u32>,
 }
@@ -137,8 +145,8 @@ impl GpuIndex {
         unsafe { session.launch(program, c"list_entries", Grid::over(rows.count * width), arguments)? };
         let [sorted_columns, order] = session.sort_pairs(&columns, None, key_bits(pattern.cols() + 1))?;
 
-        let (mut tiles, mut slots, mut values) =
-            (columns, session.alloc(entries)?, session.alloc(listed.len())?);
+        let (mut tiles, padded) = (columns, entries.next_multiple_of(PIECE));
+        let (mut slots, mut values) = (session.alloc(padded)?, session.alloc(padded * design.work_bytes())?);
         let arguments = (&order, entries as u32, &positions, &listed, &mut tiles, &mut slots, &mut values);
         // SAFETY: every array has an item for each entry, and `order` is a permutation of them.
         unsafe { session.launch(program, c"fill_postings", Grid::over(entries), arguments)? };
@@ -156,7 +164,7 @@ impl GpuIndex {
     }
 
     pub(super) fn tiles(&self) -> usize {
-        self.rows.first_ids.len().div_ceil(tuning::index_threads())
+        self.rows.groups.div_ceil(self.design.threads)
     }
 
     pub(super) fn bytes(&self) -> usize {
@@ -200,14 +208,40 @@ impl Rows {
         }
 
         let groups = count.div_ceil(design.group);
-        let (mut ranges, mut first_ids) =
-            (session.alloc(2 * groups * summary_bytes)?, session.alloc(groups)?);
-        let arguments = (ids.as_ref(), &summaries, count as u32, groups as u32, &mut ranges, &mut first_ids);
-        // SAFETY: there is a row, and both outputs have room for each group.
-        unsafe {
-            session.launch(program, c"summarize_groups", Grid::over(groups * design.group), arguments)?
-        };
-        Ok((Self { count, ids, summaries, ranges, first_ids }, starts))
+        let sets = groups + groups.div_ceil(design.threads);
+        let (mut ranges, mut first_ids) = (session.alloc(2 * sets * summary_bytes)?, session.alloc(sets)?);
+        if purpose == Purpose::Search {
+            let (ends, firsts, bytes) =
+                (session.write(&mut ranges)?, session.write(&mut first_ids)?, design.work_bytes());
+            let summarize =
+                |ids: Ptr<u32>, lows: Ptr<u8>, highs: Ptr<u8>, [stride, items, size, at]: [usize; 4]| {
+                    let (first_ids, ranges) = (firsts.skip(at), ends.skip(at * bytes));
+                    let arguments = (
+                        ids,
+                        lows,
+                        highs,
+                        stride as u64,
+                        items as u32,
+                        size as u32,
+                        first_ids,
+                        ranges,
+                        sets as u64,
+                    );
+                    // SAFETY: the inputs hold `items` of each field, and the outputs have room from `at` on.
+                    unsafe {
+                        session.launch(
+                            program,
+                            c"summarize_sets",
+                            Grid::over(items.div_ceil(size) * WARP),
+                            arguments,
+                        )
+                    }
+                };
+            let of_rows = session.read(&summaries)?;
+            summarize(ids.as_ref().lower(session)?, of_rows, of_rows, [count, count, design.group, 0])?;
+            summarize(firsts, ends, ends.skip(sets * bytes), [2 * sets, groups, design.threads, groups])?;
+        }
+        Ok((Self { count, groups, ids, summaries, ranges, first_ids }, starts))
     }
 }
 
@@ -240,7 +274,7 @@ impl<'a> Argument<'a> for &'a GpuIndex {
             summaries: session.read(&rows.summaries)?,
             ranges: session.read(&rows.ranges)?,
             first_ids: session.read(&rows.first_ids)?,
-            counts: [columns.len(), rows.count, rows.first_ids.len(), self.tiles()].map(|count| count as u32),
+            counts: [columns.len(), rows.count, rows.groups, self.tiles()].map(|count| count as u32),
         })
     }
 }

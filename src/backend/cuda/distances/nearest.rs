@@ -4,7 +4,7 @@ use super::batch::{Batch, batches, most_slots};
 use super::index::{GpuIndex, Kernels};
 use super::results_source;
 use crate::algebra::number::Real;
-use crate::backend::cuda::tuning::{self, PADDING_BYTES, TOP_K_BYTES};
+use crate::backend::cuda::tuning::{PADDING_BYTES, TOP_K_BYTES};
 use crate::backend::distances::{Corpus, Request};
 use crate::data::compressed::Compressed;
 use crate::data::neighbors::Neighbors;
@@ -58,7 +58,7 @@ pub(super) fn search<T: Real>(
         ragged: request.is_ragged().into(),
     });
 
-    let threads = tuning::index_threads();
+    let threads = index.design.threads;
     let top_k_bytes = (2 * k + threads + 1) * key_bytes::<T>();
     for range in batches(&queries.pattern)? {
         let batch = Batch::new(session, queries, range, &corpus.rows, index)?;
