@@ -21,10 +21,10 @@ fn main() -> sparring::Result<()> {
     let edges = Csr::from_triplets(&device, (VERTICES, VERTICES), &from, &to, &lengths)?;
 
     let mut distances = DenseVector::new(&device, &[f32::INFINITY; VERTICES])?;
-    let mut frontier = distances.relax(&SparseVector::new(&device, VERTICES, &[0], &[0.0])?, &MinPlus)?;
+    let mut frontier = distances.relax(&SparseVector::new(&device, VERTICES, &[0], &[0.0])?, MinPlus)?;
     let step = Gemv::new().transpose().semiring(MinPlus);
     while frontier.nnz() > 0 {
-        frontier = distances.relax(&edges.gemv_with(&frontier, &step)?, &MinPlus)?;
+        frontier = distances.relax(&edges.gemv_with(&frontier, &step)?, MinPlus)?;
     }
 
     // Lengths are positive, so the distances are right if each is the best that its incoming edges offer.

@@ -1,4 +1,24 @@
 //! Safe GPU sparse linear algebra, with exact distances and nearest neighbors between sparse rows.
+//!
+//! Data lives on a [`Device`], a GPU or the CPU, and results stay there. Both give the same answers.
+//! Building needs no CUDA toolkit: the libraries load at run time.
+//!
+//! ```
+#![doc = include_str!("../examples/tour.rs")]
+//! ```
+//!
+//! | to | start at |
+//! |---|---|
+//! | hold a matrix or a vector | [`Csr`], [`Csc`], [`Coo`], [`DenseMatrix`], [`SparseVector`], [`DenseVector`] |
+//! | find nearest neighbors | [`NeighborIndex`], [`Search`] |
+//! | compute distances | [`Csr::distances`], [`Metric`], or your own [`Formula`] |
+//! | multiply, in any [`Semiring`] | [`Csc::gemv`], [`Gemv`] |
+//! | multiply and solve through cuSPARSE | [`Csr::spmm`], [`Csr::spgemm`], [`Csr::triangular`] |
+//! | compute only some cells of a product | [`masked_product`], [`sampled_product`] |
+//! | run jobs side by side | [`Device::concurrently`] |
+//! | mix in raw CUDA calls | [`raw`], [`sys`] |
+//!
+//! The module `io` reads and writes files. It is behind the feature `io`, which is on by default.
 
 mod algebra;
 mod backend;

@@ -18,14 +18,24 @@ __device__ inline void add_term(i64& sum, double term, double scale) {
 
 __device__ inline void add_term(double& sum, Work term, Work) { sum += term; }
 
-// One lane's part of a piece of postings.
-template <class T> struct alignas(sizeof(T) * PIECE / WARP) Share {
-  T items[PIECE / WARP];
-};
+// One lane's part of a piece of postings. A piece is seldom read twice on one multiprocessor, so it
+// is kept out of that cache.
+struct Share {
+  static constexpr u32 SIZE = PIECE / WARP;
+  alignas(8) u16 slots[SIZE];
+  alignas(16) Work values[SIZE];
 
-template <class T> __device__ inline Share<T> load_share(const T* __restrict__ postings, u32 piece) {
-  return reinterpret_cast<const Share<T>*>(postings)[piece * WARP + lane_id()];
-}
+  __device__ Share(const Index& index, u32 piece) {
+    const u32 first = piece * PIECE + lane_id() * SIZE;
+    const uint2 packed = __ldcg(reinterpret_cast<const uint2*>(index.slots + first));
+    memcpy(slots, &packed, sizeof packed);
+#pragma unroll
+    for (u32 i = 0; i < SIZE; i += sizeof(uint4) / sizeof(Work)) {
+      const uint4 some = __ldcg(reinterpret_cast<const uint4*>(index.values + first + i));
+      memcpy(values + i, &some, sizeof some);
+    }
+  }
+};
 
 // The postings `begin..end` of one query entry in one tile, and the entry's value.
 struct Run {
@@ -80,28 +90,36 @@ class Accumulator {
     return at == NONE ? Run{} : Run{index.run_starts[at], index.run_starts[at + 1], task.batch.values[entry]};
   }
 
-  // A warp adds the postings of one piece that belong to a run.
-  __device__ __forceinline__ void add_piece(u32 piece, Run run) const {
-    const u32 first = piece * PIECE + lane_id();
-    // Most postings lie in whole pieces, which need no test of where the run begins and ends.
-    if (run.begin <= piece * PIECE && run.end - piece * PIECE >= PIECE) {
-      add_postings(piece, run.value, [](u32) { return true; });
-    } else if ((first - run.begin) % WARP < run.end - run.begin) {
-      add_postings(piece, run.value, [&](u32 i) { return first + i * WARP - run.begin < run.end - run.begin; });
-    }
+  __device__ __forceinline__ void add_posting(Work a, const Share& share, u32 i) const {
+    Work terms[2];
+    split::contribution<Work>(task.parameters, a, share.values[i], terms);
+#pragma unroll
+    for (u32 s = 0; s < SUMS; s++) add_term(sums[share.slots[i] * SUMS + s], terms[s], scale);
   }
 
-  template <class InRun> __device__ __forceinline__ void add_postings(u32 piece, Work a, InRun in_run) const {
-    const Share<u16> slots = load_share(task.index.slots, piece);
-    const Share<Work> values = load_share(task.index.values, piece);
+  // A warp adds the pieces `piece, piece + WARPS, ...` of a run, and returns the first past its end.
+  __device__ __forceinline__ u32 add_pieces(u32 piece, Run run) const {
+#pragma unroll 1
+    while (piece * PIECE < run.end) {
+      if (run.begin <= piece * PIECE && (piece + WARPS + 1) * PIECE <= run.end) {
+        // Most postings lie in whole pieces, which need no tests. Two keep more loads in flight.
+        const Share both[2] = {{task.index, piece}, {task.index, piece + WARPS}};
 #pragma unroll
-    for (u32 i = 0; i < PIECE / WARP; i++) {
-      if (!in_run(i)) continue;
-      Work terms[2];
-      split::contribution<Work>(task.parameters, a, values.items[i], terms);
+        for (u32 i = 0; i < 2 * Share::SIZE; i++) add_posting(run.value, both[i / Share::SIZE], i % Share::SIZE);
+        piece += 2 * WARPS;
+      } else {
+        const u32 first = piece * PIECE + lane_id() - run.begin, length = run.end - run.begin;
+        if (first % WARP < length) {
+          const Share share(task.index, piece);
 #pragma unroll
-      for (u32 s = 0; s < SUMS; s++) add_term(sums[slots.items[i] * SUMS + s], terms[s], scale);
+          for (u32 i = 0; i < Share::SIZE; i++) {
+            if (first + i * WARP < length) add_posting(run.value, share, i);
+          }
+        }
+        piece += WARPS;
+      }
     }
+    return piece;
   }
 
   // Each lane holds a run, and every warp holds the same 32. Their pieces are dealt round the warps,
@@ -113,8 +131,7 @@ class Accumulator {
       const u32 lane = __popc(__ballot_sync(ALL_LANES, through <= n)), stop = __shfl_sync(ALL_LANES, through, lane);
       const Run source = run.of_lane(lane);
       const u32 shift = (source.end - 1) / PIECE - (stop - 1);
-#pragma unroll 1
-      for (; n < stop; n += WARPS) add_piece(n + shift, source);
+      n = add_pieces(n + shift, source) - shift;
     }
     return total;
   }
@@ -123,8 +140,7 @@ class Accumulator {
   __device__ u32 add_in_order(Run run, u32 present) const {
     for (u32 lanes = present; lanes; lanes &= lanes - 1) {
       const Run source = run.of_lane(__ffs(lanes) - 1);
-#pragma unroll 1
-      for (u32 n = warp_id(); n < source.pieces(); n += WARPS) add_piece(source.begin / PIECE + n, source);
+      add_pieces(source.begin / PIECE + warp_id(), source);
       __syncthreads();
     }
     return __popc(present);

@@ -76,8 +76,7 @@ pub(crate) trait Distances {
     /// The distance of each query to each row, query after query.
     fn all_distances<T: Real>(&self, queries: &Compressed<T>, corpus: &Corpus<T>) -> Result<Buffer<T>>;
 
-    /// The distance for each entry of `pairs`, which has a row for each query. Within a row, its
-    /// indices are in range, but need not be sorted or distinct.
+    /// The distance for each entry of `pairs`, which has a row for each query.
     fn pair_distances<T: Real>(
         &self,
         queries: &Compressed<T>,

@@ -133,6 +133,30 @@ pub(crate) trait Structure {
         Ok(Compressed::new(Pattern::from_canonical(shape.1, offsets, entries.cols), entries.values))
     }
 
+    /// Compresses entries that are in range, in any order, and sums duplicates in the order given.
+    fn compress_triplets<T: Scalar>(
+        &self,
+        shape: (usize, usize),
+        given: Triplets<T>,
+    ) -> Result<Compressed<T>> {
+        self.compress_entries(shape, self.canonical_triplets(shape, given)?)
+    }
+
+    /// The set of some coordinates that are in range, and for each of them its entry in that set.
+    /// There is no list if they were canonical already.
+    fn pattern_of(
+        &self,
+        shape: (usize, usize),
+        rows: Indices,
+        cols: Indices,
+    ) -> Result<(Pattern, Option<Indices>)> {
+        let Canonical { rows, cols, moves } = self.canonical_coordinates(shape, rows, cols)?;
+        let entries = moves.map(|(order, starts)| {
+            self.gather_indices(&self.expand(&starts, order.len())?, &self.sort(&order, order.len())?.order)
+        });
+        Ok((Pattern::from_canonical(shape.1, self.compress(&rows, shape.0)?, cols), entries.transpose()?))
+    }
+
     /// The row of each entry of a pattern.
     fn rows_of(&self, pattern: &Pattern) -> Result<Indices> {
         self.expand(pattern.offsets(), pattern.nnz())

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 use std::{fmt, iter};
 
-use super::assemble;
 use super::contents::{Contents, Layout, ValueType};
 use super::libsvm::Labels;
+use crate::backend::cpu::assemble::assemble;
 use crate::data::compressed::{Csc, Csr};
 use crate::data::coo::Coo;
 use crate::data::dense::DenseMatrix;
@@ -131,7 +131,8 @@ impl MatrixFile {
         let ((rows, cols, values), (height, width)) = (self.triplets()?, self.shape());
         let build = |shape, rows, cols| match device.is_cuda() {
             true => Csr::from_triplets(device, shape, rows, cols, &values),
-            false => assemble::csr(shape, rows, cols, &values),
+            // The reader has checked every index, so its arrays need no copy.
+            false => assemble(shape, rows, cols, &values).map(Csr),
         };
         match transpose {
             false => build((height, width), &rows, &cols),

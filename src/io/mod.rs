@@ -27,7 +27,6 @@
 //! Reading takes memory for what a file holds, never for what its header claims. A file is written
 //! whole or not at all.
 
-mod assemble;
 mod contents;
 mod encoder;
 mod fault;

@@ -182,8 +182,7 @@ pub(super) type Axis = (&'static str, usize);
 impl<T: Scalar> Compressed<T> {
     /// From entries that are in range, in any order.
     pub(super) fn from_entries(shape: (usize, usize), given: Triplets<T>) -> Result<Self> {
-        dispatch!(given.values.device(), |backend| backend
-            .compress_entries(shape, backend.canonical_triplets(shape, given)?))
+        dispatch!(given.values.device(), |backend| backend.compress_triplets(shape, given))
     }
 
     fn from_arrays(

@@ -87,20 +87,13 @@ impl<T: Real> Csr<T> {
         let corpus = Corpus::for_queries("pair_distances", self, corpus, metric)?;
         let (rows, partners) = checked_coordinates(&device, all, rows, corpus_rows)?;
         dispatch!(device, |backend| {
-            // Grouped by query, but neither sorted nor distinct within one: the back ends allow that.
-            let by_query = backend.sort(&rows, all.0)?;
-            let (offsets, partners) = (
-                backend.compress(&by_query.keys, all.0)?,
-                backend.gather_indices(&partners, &by_query.order)?,
-            );
-            let grouped = backend.pair_distances(
-                &self.0,
-                &corpus,
-                &Pattern::from_canonical(all.1, offsets, partners),
-            )?;
-            Ok(DenseVector {
-                values: backend.gather(&grouped, &backend.sort(&by_query.order, rows.len())?.order)?,
-            })
+            let (pairs, entries) = backend.pattern_of(all, rows, partners)?;
+            let distances = backend.pair_distances(&self.0, &corpus, &pairs)?;
+            let values = match entries {
+                Some(entries) => backend.gather(&distances, &entries)?,
+                None => distances,
+            };
+            Ok(DenseVector { values })
         })
     }
 }

@@ -101,16 +101,16 @@ impl<T: Scalar> DenseVector<T> {
     /// Adds `x` in a semiring, and returns the entries that changed, with their new values: the next
     /// frontier of a search for shortest or widest paths.
     ///
-    #[doc = example!("let improved = dense.relax(&sparse, &MinPlus)?;"
+    #[doc = example!("let improved = dense.relax(&sparse, MinPlus)?;"
         "assert_eq!(improved.to_host()?.into_parts(), (vec![2], vec![4.0]));"
         "assert_eq!(dense.to_vec()?, [0.0, 6.0, 4.0]);")]
-    pub fn relax(&mut self, x: &SparseVector<T>, semiring: &impl Semiring) -> Result<SparseVector<T>>
+    pub fn relax(&mut self, x: &SparseVector<T>, semiring: impl Semiring) -> Result<SparseVector<T>>
     where
         T: Real,
     {
         check_pair("relax", self.as_either(), x.as_either())?;
         let changed = dispatch!(self.device(), |backend| {
-            backend.gather_indices(&x.indices, &backend.relax(semiring, x, &mut self.values)?)
+            backend.gather_indices(&x.indices, &backend.relax(&semiring, x, &mut self.values)?)
         })?;
         self.entries_at(changed)
     }

@@ -43,3 +43,19 @@ pub(crate) fn tabulate<T: Send>(len: usize, item: impl Fn(usize) -> T + Sync + S
     items.par_extend((0..len).into_par_iter().with_min_len(GRAIN).map(item));
     Ok(items)
 }
+
+/// Faulting in small pages would take a quarter of the time of reading a large file.
+#[cfg(target_os = "linux")]
+pub(crate) fn prefer_huge_pages<T>(untouched: &mut [T]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let start = untouched.as_mut_ptr().cast::<u8>();
+    let skipped = start.align_offset(HUGE_PAGE);
+    let length = size_of_val(untouched).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    if length > 0 {
+        // SAFETY: the range lies inside the slice, and the advice changes no content.
+        unsafe { libc::madvise(start.add(skipped).cast(), length, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn prefer_huge_pages<T>(_untouched: &mut [T]) {}

@@ -177,13 +177,20 @@ on_each_device! {
 
     fn a_large_product_that_wants_most_cells_leaves_the_others_untouched(device: &Device) {
         // Just enough multiplications for a GPU to choose SpMM, and more rows than it takes at once.
-        let (rows, cols, inner) = (267, 33, 60_000);
-        let a = Table::<f32>::from_fn((rows, inner), |row, col| Some(((row % 7) * (col % 3)) as f32));
-        let b = Table::<f32>::random(11, (cols, inner), 0.12);
-        let per_unit: Vec<f32> = (0..cols).map(|j| product_at(&PLUS_TIMES, &a, &b, 1, j)).collect();
-        let cells = Table::<f32>::from_fn((rows, cols), |i, j| ((i + 2 * j) % 9 == 0).then_some(1.0));
-        let expected = Table::from_fn((rows, cols), |i, j| Some(cells.get(i, j).map_or(UNTOUCHED as f32, |_| (i % 7) as f32 * per_unit[j])));
-        let (a, b, values, listed) = (stored(device, &a, 0), b.csr(device), stored(device, &cells, 0), cells.csr(device));
+        let (rows, cols, inner) = (267, 8, 260_000);
+        let pattern = Table::<f32>::from_fn((1, inner), |_, col| (col % 101 == 0).then_some(2.0));
+        let mut a = vec![0.0; rows * inner];
+        for (row, line) in a.chunks_mut(inner).enumerate() {
+            line.iter_mut().step_by(101).for_each(|cell| *cell = 2.0 * (row % 7) as f32);
+        }
+        let b = Table::<f32>::random(11, (cols, inner), 0.01);
+        let per_unit: Vec<f32> = (0..cols).map(|j| product_at(&PLUS_TIMES, &pattern, &b, 0, j)).collect();
+        let cells = Table::<f32>::from_fn((rows, cols), |i, j| ((i + 2 * j) % 5 == 0).then_some(1.0));
+        let expected = Table::from_fn((rows, cols), |i, j| {
+            Some(cells.get(i, j).map_or(UNTOUCHED as f32, |_| (i % 7) as f32 * per_unit[j]))
+        });
+        let (a, b) = (DenseMatrix::new(device, (rows, inner), &a).unwrap(), b.csr(device));
+        let (values, listed) = (stored(device, &cells, 0), cells.csr(device));
         assert!(rows * b.nnz() >= 1 << 26);
         for mask in [Mask::dense(&values, Nonzero), Mask::pattern(listed.pattern())] {
             let mut c = filled(device, (rows, cols));

@@ -102,7 +102,7 @@ on_each_device! {
         let mut best = DenseVector::new(device, &[5.0, 5.0, 5.0, f64::INFINITY, f64::NAN, 5.0]).unwrap();
         let x = SparseVector::new(device, 6, &[0, 1, 2, 3, 4], &[4.0, 5.0, 6.0, 0.0, f64::NAN]).unwrap();
         let mut relax = |lowering| {
-            let changed = if lowering { best.relax(&x, &MinPlus) } else { best.relax(&x, &MaxMin) };
+            let changed = if lowering { best.relax(&x, MinPlus) } else { best.relax(&x, MaxMin) };
             changed.unwrap().to_host().unwrap().into_parts()
         };
         assert_eq!(relax(true), (vec![0, 3], vec![4.0, 0.0]));
@@ -117,6 +117,6 @@ on_each_device! {
         assert_refused(dense.axpy(1.0, &sparse), &["axpy", "2 x 1 and 3 x 1"]);
         assert_refused(dense.gather(&sparse), &["gather", "2 x 1 and 3 x 1"]);
         assert_refused(dense.scatter(&sparse), &["scatter", "2 x 1 and 3 x 1"]);
-        assert_refused(dense.relax(&sparse, &MinPlus), &["relax", "2 x 1 and 3 x 1"]);
+        assert_refused(dense.relax(&sparse, MinPlus), &["relax", "2 x 1 and 3 x 1"]);
     }
 }

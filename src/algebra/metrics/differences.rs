@@ -104,8 +104,9 @@ impl Formula for Chebyshev {
     }
 }
 
-/// Chebyshev is the larger of the two rows' largest magnitudes, unless a shared column holds one of
-/// those, or differs by more. The index counts such columns, and pairs with any are recomputed.
+/// Chebyshev is at least a row's largest magnitude if the other row lacks that column, and no more
+/// than the larger of the two unless signs differ. So the index counts, for each row, the shared
+/// columns that spoil this. Pairs that it leaves open are recomputed.
 pub(crate) struct ChebyshevEstimate;
 
 impl Formula for ChebyshevEstimate {
@@ -116,14 +117,14 @@ impl Formula for ChebyshevEstimate {
     fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
         let ([a_largest, _], [b_largest, _]) = pair.statistics();
         // Each value is a fraction of its own row's largest. The margin covers their rounding.
-        let matters =
-            |a: N, b: N| N::one().at_most(a.abs().max(b.abs())) | N::constant(0.9999).at_most((a - b).abs());
-        let suspects = pair.sum(|a, b| indicator(matters(a, b)));
-        N::select(
-            suspects.is_zero(),
-            a_largest.max(b_largest),
-            unknown::<N>().max((a_largest - b_largest).abs()),
-        )
+        let spoils = |own: N, other: N| {
+            indicator(N::one().at_most(own.abs()) | N::constant(1.0 - 1e-4).at_most((own - other).abs()))
+        };
+        let unless_spoiled = |count: N, largest| N::select(count.is_zero(), largest, N::zero());
+        let sure = unless_spoiled(pair.sum(spoils), a_largest)
+            .max(unless_spoiled(pair.sum(|a, b| spoils(b, a)), b_largest));
+        let open = unknown::<N>().max(sure).max((a_largest - b_largest).abs());
+        N::select(a_largest.max(b_largest).at_most(sure), sure, open)
     }
 
     fn transform<N: Number>(&self, row: &impl Row<N>) -> impl Fn(N) -> N {

@@ -1,5 +1,6 @@
 //! The CPU back end, on rayon.
 
+pub(crate) mod assemble;
 mod blas;
 mod distances;
 mod gemv;

@@ -3,7 +3,10 @@
 use rayon::prelude::*;
 
 use super::Cpu;
+use super::assemble::assemble;
 use crate::backend::structure::{Indices, Sorted, Structure, key_bits};
+use crate::data::compressed::Compressed;
+use crate::data::coo::Triplets;
 use crate::data::view::{DenseView, DenseViewMut};
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
@@ -49,6 +52,17 @@ impl Structure for Cpu {
         let (rows, cols) = (rows.host(), cols.host());
         let rises = |at: usize| (rows[at - 1], cols[at - 1]) < (rows[at], cols[at]);
         Ok((1..rows.len()).into_par_iter().with_min_len(GRAIN).all(rises))
+    }
+
+    fn compress_triplets<T: Scalar>(
+        &self,
+        shape: (usize, usize),
+        given: Triplets<T>,
+    ) -> Result<Compressed<T>> {
+        if self.is_canonical(&given.rows, &given.cols)? {
+            return self.compress_entries(shape, given);
+        }
+        assemble(shape, given.rows.host(), given.cols.host(), given.values.host())
     }
 
     fn find_runs(&self, rows: &Indices, cols: &Indices) -> Result<Indices> {

@@ -26,11 +26,11 @@ fn for_algebra<T: Scalar>() -> Vec<Source> {
     sources
 }
 
-/// The kernels of every metric, and those that counts use when there are very many columns.
+/// The kernels of every metric, and those for short rows and for counts over very many columns.
 fn for_distances<T: Real>() -> Vec<Source> {
-    let metrics = Metric::all().map(|metric| (metric, 1000)).chain([(Metric::Hamming, 1 << 30)]);
-    let of_metric = |(metric, columns): (Metric, _)| {
-        distances::sources::<T>(&metric.into_measure(false).unwrap(), columns)
+    let metrics = Metric::all().map(|metric| (metric, 1000, 100)).chain([(Metric::Hamming, 1 << 30, 1)]);
+    let of_metric = |(metric, columns, entries): (Metric, _, _)| {
+        distances::sources::<T>(&metric.into_measure(false).unwrap(), columns, entries)
     };
     metrics.flat_map(of_metric).collect()
 }

@@ -18,36 +18,25 @@ pub(super) const SORT_SPAN: usize = 512;
 /// The radix sort's most warps: enough to fill a GPU, and their counters stay in its cache.
 pub(super) const SORT_WARPS: usize = 4096;
 
-fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
-}
+/// With fewer entries than this in the mean row, a query touches little of a tile, and the index's
+/// blocks and tiles are halved: a fifth faster on such data, and up to a third slower on other.
+pub(super) const SHORT_ROWS: usize = 8;
 
-pub(super) fn index_threads() -> usize {
-    static VALUE: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
-    *VALUE.get_or_init(|| knob("K_THREADS", 256))
-}
+/// Threads of the index engine that should fit a multiprocessor, with terms in `f32` and in `f64`.
+/// More would spill registers; fewer hide less of the loads' latency.
+pub(super) const RESIDENT_THREADS: [usize; 2] = [1280, 1024];
 
-pub(super) fn index_blocks(narrow: bool) -> usize {
-    if narrow { knob("K_BLOCKS", 5) } else { knob("K_BLOCKS_WIDE", 4) }
-}
+/// A query is split over tiles if it has more than one such share of a launch's work.
+pub(super) const SHARES_PER_MULTIPROCESSOR: usize = 16;
 
-pub(super) fn shares_per_multiprocessor() -> usize {
-    knob("K_SHARES", 16)
-}
-
-pub(super) fn spmm_cached_bytes() -> usize {
-    knob("K_CACHED", 32) << 20
-}
-
-pub(super) fn spmm_least_share() -> f64 {
-    knob("K_SHARE", 5) as f64 / 100.0
-}
+/// From this share of wanted cells on, SpMM of all cells beats computing each wanted one.
+pub(super) const SPMM_LEAST_SHARE: f64 = 0.07;
 
 /// A masked product with fewer multiplications than this is over before SpMM could repay the
 /// sampling of its mask.
 pub(super) const SPMM_LEAST_PRODUCTS: usize = 1 << 26;
 
-/// The most scratch for a block of its operand and its result.
+/// The most scratch for a block of its operand and its result. Wider blocks are quicker.
 pub(super) const SPMM_SCRATCH_BYTES: usize = 256 << 20;
 
 /// Cells of a mask that are tested to estimate its share: good to 0.2% where the choice falls.

@@ -60,11 +60,20 @@ fn check_all_kinds<T: Real>(device: &Device, metric: Metric) {
     }
 }
 
-/// More rows than a tile holds on either device, and a last group that is not full.
+/// More rows than a tile holds on either device, and a last group that is not full. A GPU gives short
+/// rows smaller tiles, so there are both kinds.
 fn check_several_tiles<T: Real>(device: &Device, metric: Metric) {
     let mut rng = Rng::with_seed(8);
     let mut rows = |count| uneven_rows(&mut rng, (count, 24), |rng| rng.u8(1..40).into());
-    check::<T>(device, metric, &rows(3), &rows(8192 + 37));
+    let (queries, mut corpus) = (rows(3), rows(8192 + 37));
+    check::<T>(
+        device,
+        metric,
+        &queries[..1],
+        &corpus[..4096 + 5].iter().map(|row| [&row[..5], &[0.0; 19]].concat()).collect::<Rows>(),
+    );
+    corpus.iter_mut().for_each(|row| row[14..20].fill(2.0));
+    check::<T>(device, metric, &queries, &corpus);
 }
 
 macro_rules! metrics {

@@ -58,7 +58,7 @@ pub(super) struct Batch<'a, T> {
 
 /// Into how many shares a launch's work is cut.
 fn shares(session: &Session) -> usize {
-    session.gpu.multiprocessors * tuning::shares_per_multiprocessor()
+    session.gpu.multiprocessors * tuning::SHARES_PER_MULTIPROCESSOR
 }
 
 /// The most slots that a plan for this many queries hands out.

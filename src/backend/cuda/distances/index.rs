@@ -9,7 +9,7 @@ use crate::algebra::measure::Measure;
 use crate::algebra::number::Real;
 use crate::algebra::split::{Arithmetic, FIELDS};
 use crate::algebra::symbolic::Code;
-use crate::backend::cuda::tuning::{self, GROUP_BYTES, WARP};
+use crate::backend::cuda::tuning::{self, BLOCK, GROUP_BYTES, RESIDENT_THREADS, SHORT_ROWS, WARP};
 use crate::backend::cuda::typed_source;
 use crate::backend::distances::{Directory, Purpose};
 use crate::backend::structure::key_bits;
@@ -57,7 +57,11 @@ pub(super) struct Design {
 }
 
 impl Design {
-    pub(super) fn new<T: Real>(measure: &Measure, columns: usize) -> Option<Self> {
+    pub(super) fn new<T: Real>(
+        measure: &Measure,
+        (rows, columns): (usize, usize),
+        entries: usize,
+    ) -> Option<Self> {
         let layout = measure.estimator.as_ref()?.layout();
         let narrow_result = size_of::<T>() == size_of::<f32>();
         // A division of counts is exact only if the number of columns is.
@@ -67,7 +71,7 @@ impl Design {
         Some(Self {
             code: measure.code(Some(arithmetic)),
             arithmetic,
-            threads: tuning::index_threads(),
+            threads: if entries < SHORT_ROWS * rows { BLOCK / 2 } else { BLOCK },
             group: GROUP_BYTES / (sum_bytes * layout.sums),
         })
     }
@@ -81,7 +85,7 @@ impl Design {
         let (work, integer) = if self.arithmetic.narrow_work { ("float", "i32") } else { ("double", "i64") };
         let sum = if self.arithmetic.fixed_point { integer } else { "double" };
         let (threads, group) = (self.threads, self.group);
-        let blocks = tuning::index_blocks(self.arithmetic.narrow_work);
+        let blocks = RESIDENT_THREADS[usize::from(!self.arithmetic.narrow_work)] / threads;
         let sizes = format!("THREADS = {threads}, GROUP = {group}, BLOCKS = {blocks}");
         typed_source::<T>(
             kernels.file(),
@@ -153,6 +157,19 @@ impl GpuIndex {
         drop((order, positions, listed));
 
         let directory = Directory::new(session, &sorted_columns.into(), &tiles.into())?;
+        let (starts, grid) =
+            (directory.run_starts.gpu(), Grid::new(entries.div_ceil(design.threads), design.threads));
+        // SAFETY: each block's posting exists, and every slot is within a tile.
+        if std::env::var("K_NOSPREAD").is_err() {
+            unsafe {
+                session.launch(
+                    program,
+                    c"spread_over_banks",
+                    grid,
+                    (starts, starts.len() as u32 - 1, &mut slots, &mut values),
+                )?
+            };
+        }
         let programs = [OnceCell::with_value(program), OnceCell::new(), OnceCell::new(), OnceCell::new()];
         Ok(Self { design, programs, directory, slots, values, rows })
     }

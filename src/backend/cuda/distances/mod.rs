@@ -27,9 +27,9 @@ fn results_source<T: Real>(similarity: bool) -> Source {
 
 /// Every source that a measure can use.
 #[cfg(test)]
-pub(super) fn sources<T: Real>(measure: &Measure, columns: usize) -> Vec<Source> {
+pub(super) fn sources<T: Real>(measure: &Measure, columns: usize, entries: usize) -> Vec<Source> {
     let mut sources = vec![results_source::<T>(measure.similarity), rows::source::<T>(measure)];
-    if let Some(design) = index::Design::new::<T>(measure, columns) {
+    if let Some(design) = index::Design::new::<T>(measure, (1, columns), entries) {
         sources.extend(index::Kernels::ALL.map(|kernels| design.source::<T>(kernels)));
     }
     sources
@@ -51,7 +51,9 @@ impl Distances for Session {
         measure: &Measure,
         purpose: Purpose,
     ) -> Result<Option<Index>> {
-        let Some(design) = index::Design::new::<T>(measure, rows.pattern.cols()) else { return Ok(None) };
+        let Some(design) = index::Design::new::<T>(measure, rows.pattern.shape(), rows.pattern.nnz()) else {
+            return Ok(None);
+        };
         let index = GpuIndex::build(self, rows, design, purpose)?;
         Ok(Some(Index { bytes: index.bytes(), inner: Box::new(index) }))
     }

@@ -19,9 +19,7 @@ use crate::runtime::cuda::session::Session;
 /// How many of A's rows go into one SpMM, in whole warps; 0 if even one warp's need too much scratch.
 fn rows_at_once<T: Real>(product: &MaskedProduct<T>) -> usize {
     let (partners, inner) = product.b.shape();
-    let fitting = |bytes: usize, cells_per_row: usize| bytes / size_of::<T>() / cells_per_row.max(1);
-    let in_cache = fitting(tuning::spmm_cached_bytes(), inner).max(4 * WARP);
-    in_cache.min(fitting(SPMM_SCRATCH_BYTES, inner + partners)) / WARP * WARP
+    SPMM_SCRATCH_BYTES / size_of::<T>() / (inner + partners).max(1) / WARP * WARP
 }
 
 /// Whether computing all cells is quicker than computing the wanted ones.
@@ -46,7 +44,7 @@ pub(super) fn pays<T: Real, S: Semiring>(
         };
         f64::from(session.item(&allowed, 0)?) / MASK_SAMPLES as f64
     };
-    let pays = share > tuning::spmm_least_share();
+    let pays = share > tuning::SPMM_LEAST_SHARE;
     log::debug!(
         "masked product: {:.1}% of cells are wanted, so {}",
         100.0 * share,

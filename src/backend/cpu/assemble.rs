@@ -1,29 +1,28 @@
-//! Builds a CSR on the CPU from a file's triplets, in O(rows + entries x log(longest row)).
+//! Compresses triplets that are in range, in O(rows + entries x log(longest row)).
 //!
-//! A reader has checked every index, so each entry can move once, straight to its row. That takes a
-//! fraction of the time and memory of the general constructor's sorts.
+//! Each entry moves once, straight to its row. On a CPU that takes a fraction of the time and memory
+//! of sorting by column and then by row.
 
 use std::mem;
 
 use rayon::prelude::*;
 
-use super::memory::prefer_huge_pages;
-use crate::data::compressed::{Compressed, Csr};
+use crate::data::compressed::Compressed;
 use crate::data::pattern::Pattern;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
-use crate::runtime::host;
+use crate::runtime::host::{self, prefer_huge_pages};
 use crate::scalar::Scalar;
 
 /// Each band reads all the row indices, so more bands than this gain nothing.
 const MAX_BANDS: usize = 8;
 
-pub(super) fn csr<T: Scalar>(
+pub(crate) fn assemble<T: Scalar>(
     shape: (usize, usize),
     rows: &[u32],
     cols: &[u32],
     values: &[T],
-) -> Result<Csr<T>> {
+) -> Result<Compressed<T>> {
     let mut offsets = count_rows(rows, shape.0)?;
     let (mut indices, mut placed) = (host::zeros(rows.len())?, host::zeros(rows.len())?);
     prefer_huge_pages(&mut indices);
@@ -39,7 +38,7 @@ pub(super) fn csr<T: Scalar>(
         sum_duplicates(&mut offsets, &mut indices, &mut placed);
     }
     let pattern = Pattern::from_canonical(shape.1, offsets.into(), indices.into());
-    Ok(Csr(Compressed::new(pattern, Buffer::from(placed))))
+    Ok(Compressed::new(pattern, Buffer::from(placed)))
 }
 
 fn count_rows(rows: &[u32], height: usize) -> Result<Vec<u32>> {
