@@ -15,29 +15,26 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) distances(const __
   for (u32 tile = job.part; tile < index.tiles; tile += job.parts) {
     sweep.accumulate(tile);
     const u32 start = tile * TILE, slots = min(TILE, index.rows - start);
-    // Slots are rotated so that each warp writes one aligned line of the output.
-    const u32 shift = u64(out + start) / sizeof(Value) % WARP;
-    const auto slot_at = [&](u32 step) { return (step * THREADS + threadIdx.x - shift) % TILE; };
     u32 doubts = 0;  // a bit for each of this thread's rows
 #pragma unroll 1
-    for (u32 step = 0; step * THREADS < min(TILE, slots + shift); step += AHEAD) {
+    for (u32 step = 0; step * THREADS < slots; step += AHEAD) {
       Estimate found[AHEAD];
 #pragma unroll
       for (u32 i = 0; i < AHEAD; i++) {
-        const u32 slot = slot_at(step + i);
+        const u32 slot = (step + i) * THREADS + threadIdx.x;
         found[i] = sweep.estimate(start + min(slot, slots - 1), slot);
       }
 #pragma unroll
       for (u32 i = 0; i < AHEAD; i++) {
-        const u32 slot = slot_at(step + i);
-        if (slot >= slots) continue;
+        const u32 slot = (step + i) * THREADS + threadIdx.x;
+        if (slot >= slots) break;
         sweep.clear_slot(slot);
         doubts |= u32(!found[i].certain) << (step + i);
         __stcs(&out[index.id(start + slot)], oriented(found[i].cost));
       }
     }
     while (__any_sync(ALL_LANES, doubts != 0)) {
-      const u32 row = doubts ? index.id(start + slot_at(__ffs(doubts) - 1)) : NONE;
+      const u32 row = doubts ? index.id(start + (__ffs(doubts) - 1) * THREADS + threadIdx.x) : NONE;
       const Value cost = sweep.settle({0, false}, row);
       if (doubts) out[row] = oriented(cost);
       doubts &= doubts - 1;

@@ -1,6 +1,5 @@
 // Builds the inverted index, and readies batches of queries for it. Kernels that take a `width`
-// give each row a team of that many lanes; the others give each item a thread and
-// use no shared memory, unless they say otherwise.
+// give each row a team of that many lanes; the others give each item a thread. No shared memory.
 #include "lib/index.cuh"
 #include "lib/scan.cuh"
 
@@ -80,42 +79,6 @@ extern "C" __global__ void fill_postings(const u32* order, u32 count, const u32*
     tiles[i] = position / TILE;
     slots[place_of_posting(i)] = position % TILE;
     values[place_of_posting(i)] = listed[order[i]];
-  }
-}
-
-// Reorders each run of at least THREADS postings so that neighboring ones add to different banks of
-// shared memory: first one posting of each bank, then a second of each, and so on. Block b, of THREADS
-// threads, takes the run of posting b * THREADS unless an earlier block does.
-// Slots repeat only in the runs of stored zeros, which no query reads.
-// Shared memory: a value and a bit for each slot.
-extern "C" __global__ void spread_over_banks(const u32* run_starts, u32 runs, u16* slots, Work* values) {
-  constexpr u32 WORDS = THREADS / WARP;
-  __shared__ Work value_of[TILE];
-  __shared__ u32 present[WORDS][GROUP];  // for each place in a group, a bit for each group
-  const u32 run = segment_of(run_starts, runs, blockIdx.x * THREADS), begin = run_starts[run], end = run_starts[run + 1];
-  if (blockIdx.x * THREADS - begin >= THREADS || end - begin < THREADS) return;
-
-  if (lane_id() < GROUP) present[warp_id()][lane_id()] = 0;
-  __syncthreads();
-  for (u32 n = begin + threadIdx.x; n < end; n += THREADS) {
-    const u32 slot = slots[place_of_posting(n)], group = slot / GROUP;
-    const u32 bit = 1u << group % WARP;
-    if (!(atomicOr(&present[group / WARP][slot % GROUP], bit) & bit)) value_of[slot] = values[place_of_posting(n)];
-  }
-  __syncthreads();
-
-  u32 word = 0, groups = 0;  // each lane of the first warp works through one bank
-  for (u32 next = begin, writers = ALL_LANES; writers && warp_id() == 0;) {
-    while (!groups && word < WORDS && lane_id() < GROUP) groups = present[word++][lane_id()];
-    writers = __ballot_sync(ALL_LANES, groups != 0);
-    const u32 at = place_of_posting(next + __popc(writers & lanes_below()));
-    if (groups) {
-      const u32 slot = ((word - 1) * WARP + __ffs(groups) - 1) * GROUP + lane_id();
-      slots[at] = slot;
-      values[at] = value_of[slot];
-    }
-    groups &= groups - 1;
-    next += __popc(writers);
   }
 }
 

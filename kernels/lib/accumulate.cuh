@@ -25,7 +25,7 @@ struct Share {
   alignas(8) u16 slots[SIZE];
   alignas(16) Work values[SIZE];
 
-  __device__ Share(const Index& index, u32 piece) {
+  __device__ void load(const Index& index, u32 piece) {
     const u32 first = piece * PIECE + lane_id() * SIZE;
     const uint2 packed = __ldcg(reinterpret_cast<const uint2*>(index.slots + first));
     memcpy(slots, &packed, sizeof packed);
@@ -75,6 +75,8 @@ class Accumulator {
 
  private:
   static constexpr u32 WARPS = THREADS / WARP;
+  // Two pieces keep more loads in flight, if they fit the registers.
+  static constexpr u32 AT_ONCE = sizeof(Work) == 4 ? 2 : 1;
   const Task& task;
   Sum* sums;
   Work scale;
@@ -101,16 +103,19 @@ class Accumulator {
   __device__ __forceinline__ u32 add_pieces(u32 piece, Run run) const {
 #pragma unroll 1
     while (piece * PIECE < run.end) {
-      if (run.begin <= piece * PIECE && (piece + WARPS + 1) * PIECE <= run.end) {
-        // Most postings lie in whole pieces, which need no tests. Two keep more loads in flight.
-        const Share both[2] = {{task.index, piece}, {task.index, piece + WARPS}};
+      if (run.begin <= piece * PIECE && (piece + (AT_ONCE - 1) * WARPS + 1) * PIECE <= run.end) {
+        // Most postings lie in whole pieces, which need no tests.
+        Share whole[AT_ONCE];
 #pragma unroll
-        for (u32 i = 0; i < 2 * Share::SIZE; i++) add_posting(run.value, both[i / Share::SIZE], i % Share::SIZE);
-        piece += 2 * WARPS;
+        for (u32 n = 0; n < AT_ONCE; n++) whole[n].load(task.index, piece + n * WARPS);
+#pragma unroll
+        for (u32 i = 0; i < AT_ONCE * Share::SIZE; i++) add_posting(run.value, whole[i / Share::SIZE], i % Share::SIZE);
+        piece += AT_ONCE * WARPS;
       } else {
         const u32 first = piece * PIECE + lane_id() - run.begin, length = run.end - run.begin;
         if (first % WARP < length) {
-          const Share share(task.index, piece);
+          Share share;
+          share.load(task.index, piece);
 #pragma unroll
           for (u32 i = 0; i < Share::SIZE; i++) {
             if (first + i * WARP < length) add_posting(run.value, share, i);

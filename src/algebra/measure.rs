@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::emit;
 use super::formula::{Columns, Formula, Operand, Pair, Row};
 use super::interval::Interval;
-use super::split::{Arithmetic, Hints, Layout, MAX_SUMS, Query, Side, Split, Summary, Verdict};
+use super::probes::MAX_SUMS;
+use super::split::{Arithmetic, Hints, Layout, Query, Side, Split, Summary, Verdict};
 use super::symbolic::{self, Code};
 
 /// A metric that is ready to run.

@@ -8,6 +8,7 @@ pub(crate) mod metric;
 mod metrics;
 pub(crate) mod number;
 pub(crate) mod predicate;
+pub(crate) mod probes;
 pub(crate) mod semiring;
 pub(crate) mod split;
 pub(crate) mod symbolic;

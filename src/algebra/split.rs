@@ -9,15 +9,12 @@
 //! on intervals that cover all rounding, and a pair whose range is too wide is recomputed directly.
 //! Run on the ranges of a whole group of rows, the same code says whether any of them can rank.
 
-use std::cell::Cell;
 use std::sync::Arc;
 
-use super::formula::{Columns, Formula, Operand, Pair, Row};
+use super::formula::{Columns, Formula, Row};
 use super::interval::Interval;
 use super::number::Number;
-
-/// The most sums that a formula may accumulate.
-pub(crate) const MAX_SUMS: usize = 2;
+use super::probes::{self, MAX_SUMS};
 
 /// What the index keeps of a row: its two statistics, its two own sums, and its length. An infinite
 /// length marks a row that the estimate cannot be trusted with.
@@ -151,9 +148,7 @@ impl<F: Formula> Split<F> {
     /// The formula's terms for one column, and how many it has.
     #[inline(always)]
     fn terms<N: Number>(&self, a: N, b: N) -> ([N; MAX_SUMS], usize) {
-        let column = OneColumn { a, b, terms: Cell::new([N::zero(); MAX_SUMS]), count: Cell::new(0) };
-        self.formula.distance(&column);
-        (column.terms.get(), column.count.get())
+        probes::terms(&*self.formula, a, b)
     }
 
     /// The number of sums; more than [`MAX_SUMS`] if the index cannot serve the formula.
@@ -310,81 +305,7 @@ impl<F: Formula> Split<F> {
     ) -> Interval<N> {
         let totals = [0, 1]
             .map(|sum| if self.nonnegative[sum] { totals[sum].max(Interval::zero()) } else { totals[sum] });
-        let pair = Totals { totals, taken: Cell::new(0), statistics, columns: Interval::point(columns) };
-        let value = self.formula.distance(&pair);
+        let value = probes::finish(&*self.formula, totals, statistics, Interval::point(columns));
         if F::SIMILARITY { -value } else { value }
-    }
-}
-
-/// A pair of one column, which notes each term that the formula sums. The formula's result is unused.
-struct OneColumn<N> {
-    a: N,
-    b: N,
-    terms: Cell<[N; MAX_SUMS]>,
-    count: Cell<usize>,
-}
-
-impl<N> Operand for OneColumn<N> {}
-
-impl<N: Number> Pair<N> for OneColumn<N> {
-    #[inline(always)]
-    fn sum(&self, term: impl Fn(N, N) -> N) -> N {
-        let (mut terms, count) = (self.terms.get(), self.count.get());
-        if let Some(slot) = terms.get_mut(count) {
-            *slot = term(self.a, self.b);
-        }
-        self.terms.set(terms);
-        self.count.set(count + 1);
-        N::constant(f64::NAN)
-    }
-
-    #[inline(always)]
-    fn max(&self, _: impl Fn(N, N) -> N) -> N {
-        self.count.set(MAX_SUMS + 1);
-        N::constant(f64::NAN)
-    }
-
-    #[inline(always)]
-    fn statistics(&self) -> ([N; 2], [N; 2]) {
-        ([N::constant(f64::NAN); 2], [N::constant(f64::NAN); 2])
-    }
-
-    #[inline(always)]
-    fn columns(&self) -> N {
-        N::constant(f64::NAN)
-    }
-}
-
-/// A pair whose sums are already known: the formula gets them in the order that it asks.
-struct Totals<N> {
-    totals: [N; MAX_SUMS],
-    taken: Cell<usize>,
-    statistics: [N; 4],
-    columns: N,
-}
-
-impl<N> Operand for Totals<N> {}
-
-impl<N: Number> Pair<N> for Totals<N> {
-    #[inline(always)]
-    fn sum(&self, _: impl Fn(N, N) -> N) -> N {
-        let next = self.taken.replace(self.taken.get() + 1);
-        self.totals.get(next).copied().unwrap_or_else(|| N::constant(f64::NAN))
-    }
-
-    #[inline(always)]
-    fn max(&self, _: impl Fn(N, N) -> N) -> N {
-        N::constant(f64::NAN)
-    }
-
-    #[inline(always)]
-    fn statistics(&self) -> ([N; 2], [N; 2]) {
-        let [a0, a1, b0, b1] = self.statistics;
-        ([a0, a1], [b0, b1])
-    }
-
-    #[inline(always)]
-    fn columns(&self) -> N {
-        self.columns
     }
 }

@@ -28,9 +28,9 @@ fn for_algebra<T: Scalar>() -> Vec<Source> {
 
 /// The kernels of every metric, and those for short rows and for counts over very many columns.
 fn for_distances<T: Real>() -> Vec<Source> {
-    let metrics = Metric::all().map(|metric| (metric, 1000, 100)).chain([(Metric::Hamming, 1 << 30, 1)]);
-    let of_metric = |(metric, columns, entries): (Metric, _, _)| {
-        distances::sources::<T>(&metric.into_measure(false).unwrap(), columns, entries)
+    let metrics = Metric::all().map(|metric| (metric, 1000, false)).chain([(Metric::Hamming, 1 << 30, true)]);
+    let of_metric = |(metric, columns, small_tiles): (Metric, _, _)| {
+        distances::sources::<T>(&metric.into_measure(false).unwrap(), columns, small_tiles)
     };
     metrics.flat_map(of_metric).collect()
 }

@@ -18,7 +18,7 @@ pub(super) const SORT_SPAN: usize = 512;
 /// The radix sort's most warps: enough to fill a GPU, and their counters stay in its cache.
 pub(super) const SORT_WARPS: usize = 4096;
 
-/// With fewer entries than this in the mean row, a query touches little of a tile, and the index's
+/// With fewer entries than this in the mean row, a query touches little of a tile, and a search's
 /// blocks and tiles are halved: a fifth faster on such data, and up to a third slower on other.
 pub(super) const SHORT_ROWS: usize = 8;
 

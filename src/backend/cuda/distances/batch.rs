@@ -92,7 +92,8 @@ impl<'a, T: Real> Batch<'a, T> {
             plan: session.alloc(1)?,
             splits: session.alloc(count.min(shares))?,
         };
-        let (task, width) = (Plain(batch.task(session)?), team_width(count, entries.len()));
+        // The width comes from the whole matrix, so that a query's bits do not depend on its batch.
+        let (task, width) = (Plain(batch.task(session)?), team_width(&matrix.pattern));
         let (mut work, sweep_work) =
             (session.alloc::<u64>(count)?, corpus.pattern.rows().div_ceil(ROWS_PER_PRODUCT));
         // SAFETY: each array has the size that `index_prepare.cu` states. The kernels write through

@@ -9,11 +9,12 @@ use crate::algebra::measure::Measure;
 use crate::algebra::number::Real;
 use crate::algebra::split::{Arithmetic, FIELDS};
 use crate::algebra::symbolic::Code;
-use crate::backend::cuda::tuning::{self, BLOCK, GROUP_BYTES, RESIDENT_THREADS, SHORT_ROWS, WARP};
+use crate::backend::cuda::tuning::{self, BLOCK, GROUP_BYTES, RESIDENT_THREADS, WARP};
 use crate::backend::cuda::typed_source;
 use crate::backend::distances::{Directory, Purpose};
 use crate::backend::structure::key_bits;
 use crate::data::compressed::Compressed;
+use crate::data::pattern::Pattern;
 use crate::error::Result;
 use crate::runtime::cuda::compiler::Source;
 use crate::runtime::cuda::launch::{Argument, Grid, Plain};
@@ -57,11 +58,7 @@ pub(super) struct Design {
 }
 
 impl Design {
-    pub(super) fn new<T: Real>(
-        measure: &Measure,
-        (rows, columns): (usize, usize),
-        entries: usize,
-    ) -> Option<Self> {
+    pub(super) fn new<T: Real>(measure: &Measure, columns: usize, small_tiles: bool) -> Option<Self> {
         let layout = measure.estimator.as_ref()?.layout();
         let narrow_result = size_of::<T>() == size_of::<f32>();
         // A division of counts is exact only if the number of columns is.
@@ -71,7 +68,7 @@ impl Design {
         Some(Self {
             code: measure.code(Some(arithmetic)),
             arithmetic,
-            threads: if entries < SHORT_ROWS * rows { BLOCK / 2 } else { BLOCK },
+            threads: if small_tiles { BLOCK / 2 } else { BLOCK },
             group: GROUP_BYTES / (sum_bytes * layout.sums),
         })
     }
@@ -116,8 +113,10 @@ struct Rows {
 }
 
 /// How many lanes share a row of a matrix: a few for short rows, a warp for long ones.
-pub(super) fn team_width(rows: usize, entries: usize) -> usize {
-    (entries / rows.max(1) / tuning::ENTRIES_PER_LANE).next_power_of_two().clamp(tuning::NARROWEST_TEAM, WARP)
+pub(super) fn team_width(matrix: &Pattern) -> usize {
+    (matrix.nnz() / matrix.rows().max(1) / tuning::ENTRIES_PER_LANE)
+        .next_power_of_two()
+        .clamp(tuning::NARROWEST_TEAM, WARP)
 }
 
 impl GpuIndex {
@@ -134,7 +133,7 @@ impl GpuIndex {
 
         let (mut columns, mut positions) = (session.alloc::<u32>(entries)?, session.alloc::<u32>(entries)?);
         let mut listed = session.alloc::<u8>(entries * design.work_bytes())?;
-        let (parameters, width) = (Plain(design.code.parameters), team_width(rows.count, entries));
+        let (parameters, width) = (Plain(design.code.parameters), team_width(pattern));
         let arguments = (
             parameters,
             corpus,
@@ -157,19 +156,6 @@ impl GpuIndex {
         drop((order, positions, listed));
 
         let directory = Directory::new(session, &sorted_columns.into(), &tiles.into())?;
-        let (starts, grid) =
-            (directory.run_starts.gpu(), Grid::new(entries.div_ceil(design.threads), design.threads));
-        // SAFETY: each block's posting exists, and every slot is within a tile.
-        if std::env::var("K_NOSPREAD").is_err() {
-            unsafe {
-                session.launch(
-                    program,
-                    c"spread_over_banks",
-                    grid,
-                    (starts, starts.len() as u32 - 1, &mut slots, &mut values),
-                )?
-            };
-        }
         let programs = [OnceCell::with_value(program), OnceCell::new(), OnceCell::new(), OnceCell::new()];
         Ok(Self { design, programs, directory, slots, values, rows })
     }
@@ -208,7 +194,7 @@ impl Rows {
         let (count, summary_bytes) = (corpus.pattern.rows(), FIELDS * design.work_bytes());
         let (mut summaries, mut keys) =
             (session.alloc::<u8>(count * summary_bytes)?, session.alloc::<u32>(count)?);
-        let width = team_width(count, corpus.pattern.nnz());
+        let width = team_width(&corpus.pattern);
         let arguments = (Plain(design.code.parameters), corpus, width as u32, &mut summaries, &mut keys);
         // SAFETY: both arrays have room for each row.
         unsafe { session.launch(program, c"summarize_corpus", Grid::over(count * width), arguments)? };

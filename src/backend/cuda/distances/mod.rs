@@ -8,6 +8,7 @@ mod rows;
 
 use self::batch::{Batch, batches};
 use self::index::GpuIndex;
+use super::tuning::SHORT_ROWS;
 use super::typed_source;
 use crate::algebra::measure::Measure;
 use crate::algebra::number::Real;
@@ -27,9 +28,9 @@ fn results_source<T: Real>(similarity: bool) -> Source {
 
 /// Every source that a measure can use.
 #[cfg(test)]
-pub(super) fn sources<T: Real>(measure: &Measure, columns: usize, entries: usize) -> Vec<Source> {
+pub(super) fn sources<T: Real>(measure: &Measure, columns: usize, small_tiles: bool) -> Vec<Source> {
     let mut sources = vec![results_source::<T>(measure.similarity), rows::source::<T>(measure)];
-    if let Some(design) = index::Design::new::<T>(measure, (1, columns), entries) {
+    if let Some(design) = index::Design::new::<T>(measure, columns, small_tiles) {
         sources.extend(index::Kernels::ALL.map(|kernels| design.source::<T>(kernels)));
     }
     sources
@@ -51,7 +52,9 @@ impl Distances for Session {
         measure: &Measure,
         purpose: Purpose,
     ) -> Result<Option<Index>> {
-        let Some(design) = index::Design::new::<T>(measure, rows.pattern.shape(), rows.pattern.nnz()) else {
+        let pattern = &rows.pattern;
+        let small_tiles = purpose == Purpose::Search && pattern.nnz() < SHORT_ROWS * pattern.rows();
+        let Some(design) = index::Design::new::<T>(measure, pattern.cols(), small_tiles) else {
             return Ok(None);
         };
         let index = GpuIndex::build(self, rows, design, purpose)?;
