@@ -6,7 +6,7 @@ use super::emit;
 use super::formula::{Columns, Formula, Operand, Pair, Row};
 use super::interval::Interval;
 use super::probes::MAX_SUMS;
-use super::split::{Arithmetic, Hints, Layout, Query, Side, Split, Summary, Verdict};
+use super::split::{Arithmetic, Hints, Layout, Query, Side, Split, Summary, Verdict, map};
 use super::symbolic::{self, Code};
 
 /// A metric that is ready to run.
@@ -98,7 +98,7 @@ pub(crate) trait Estimator: Send + Sync {
     fn prepare(&self, arithmetic: Arithmetic, side: Side, values: &mut [f64], columns: f64) -> Query<f64>;
 
     /// Adds what the query's value `a` contributes to the sums of the rows that share its column.
-    /// `sums` holds one plane of [`CPU_TILE`] rows for each sum.
+    /// If there is a value for every slot of the tile, they are in order, and NaN marks an absent one.
     fn accumulate(&self, a: f64, slots: &[u16], values: &[f64], sums: &mut Planes);
 
     fn assess(
@@ -149,6 +149,14 @@ impl<F: Formula> Estimator for Estimate<F> {
 
     fn accumulate(&self, a: f64, slots: &[u16], values: &[f64], sums: &mut Planes) {
         let planes = self.split.sums();
+        if values.len() == CPU_TILE {
+            for (which, plane) in sums.iter_mut().enumerate().take(planes) {
+                for (sum, &b) in plane.iter_mut().zip(values) {
+                    *sum += if b.is_nan() { 0.0 } else { self.split.contribution(a, b)[which] };
+                }
+            }
+            return;
+        }
         for (&slot, &b) in slots.iter().zip(values) {
             for (plane, term) in sums.iter_mut().zip(self.split.contribution(a, b)).take(planes) {
                 // The remainder changes nothing, and spares a bounds check.
@@ -177,8 +185,8 @@ impl<F: Formula> Estimator for Estimate<F> {
     ) {
         verdicts.clear();
         verdicts.extend(rows.iter().zip(first..).map(|(row, slot)| {
-            let sums = [0, 1].map(|plane| Interval::point(sums[plane][slot]));
-            self.split.assess(arithmetic, self.layout.bounded, query, row.map(Interval::point), sums)
+            let sums = map([0, 1], |plane| Interval::point(sums[plane][slot]));
+            self.split.assess(arithmetic, self.layout.bounded, query, map(*row, Interval::point), sums)
         }));
     }
 

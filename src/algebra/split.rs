@@ -165,7 +165,11 @@ impl<F: Formula> Split<F> {
             return both;
         }
         let (own_a, own_b) = (self.terms(a, N::zero()).0, self.terms(N::zero(), b).0);
-        [0, 1].map(|sum| both[sum] - own_b[sum] - own_a[sum])
+        map(
+            [0, 1],
+            #[inline(always)]
+            |sum| both[sum] - own_b[sum] - own_a[sum],
+        )
     }
 
     pub(crate) fn bound<N: Number>(&self, query: &impl Row<N>) -> Option<N> {
@@ -214,24 +218,47 @@ impl<F: Formula> Split<F> {
         rows: Summary<Interval<N>>,
         sums: [Interval<N>; MAX_SUMS],
     ) -> Verdict<N> {
-        let (own, infinity) = (query.summary.map(Interval::point), N::constant(f64::INFINITY));
-        let sums = sums.map(|sum| match self.hints.nearer {
-            Nearer::Larger => Interval::point(sum.high),
-            Nearer::Smaller => Interval::point(sum.low),
-            Nearer::Unknown => sum,
-        });
-        let totals = [0, 1]
-            .map(|sum| if Self::UNION { own[OWN + sum] + rows[OWN + sum] + sums[sum] } else { sums[sum] });
+        let (own, infinity) = (map(query.summary, Interval::point), N::constant(f64::INFINITY));
+        let sums = map(
+            sums,
+            #[inline(always)]
+            |sum| match self.hints.nearer {
+                Nearer::Larger => Interval::point(sum.high),
+                Nearer::Smaller => Interval::point(sum.low),
+                Nearer::Unknown => sum,
+            },
+        );
+        let totals = map(
+            [0, 1],
+            #[inline(always)]
+            |sum| if Self::UNION { own[OWN + sum] + rows[OWN + sum] + sums[sum] } else { sums[sum] },
+        );
         let statistics = [own[0], own[1], rows[0], rows[1]];
         let nominal = self.finish(totals, statistics, query.columns);
         let mut trusted = (query.summary[LENGTH] + rows[LENGTH].high).less_than(infinity);
 
         let mut range = nominal;
         if !self.hints.counts {
-            let errors = [0, 1].map(|sum| self.error(arithmetic, bounded, query, &rows, sum, sums[sum]));
+            let errors = map(
+                [0, 1],
+                #[inline(always)]
+                |sum| self.error(arithmetic, bounded, query, &rows, sum, sums[sum]),
+            );
             let rounding = N::constant(2.0 * arithmetic.pick(-24, -53));
-            let statistics = statistics.map(|statistic| statistic.widen(statistic.reach() * rounding));
-            range = self.finish([0, 1].map(|sum| totals[sum].widen(errors[sum])), statistics, query.columns);
+            let statistics = map(
+                statistics,
+                #[inline(always)]
+                |statistic| statistic.widen(statistic.reach() * rounding),
+            );
+            range = self.finish(
+                map(
+                    [0, 1],
+                    #[inline(always)]
+                    |sum| totals[sum].widen(errors[sum]),
+                ),
+                statistics,
+                query.columns,
+            );
             let error = if self.sums() > 1 { errors[0] + errors[1] } else { errors[0] };
             trusted = trusted & (error + range.low.abs() + range.high.abs()).less_than(infinity);
         }
@@ -303,9 +330,25 @@ impl<F: Formula> Split<F> {
         statistics: [Interval<N>; 4],
         columns: N,
     ) -> Interval<N> {
-        let totals = [0, 1]
-            .map(|sum| if self.nonnegative[sum] { totals[sum].max(Interval::zero()) } else { totals[sum] });
+        let totals = map(
+            [0, 1],
+            #[inline(always)]
+            |sum| if self.nonnegative[sum] { totals[sum].max(Interval::zero()) } else { totals[sum] },
+        );
         let value = probes::finish(&*self.formula, totals, statistics, Interval::point(columns));
         if F::SIMILARITY { -value } else { value }
     }
+}
+
+/// `array::map`, but always inlined: otherwise the CPU spends more on its calls than on an assessment.
+#[inline(always)]
+pub(super) fn map<A: Copy, B: Copy, const COUNT: usize>(
+    items: [A; COUNT],
+    function: impl Fn(A) -> B,
+) -> [B; COUNT] {
+    let mut results = [function(items[0]); COUNT];
+    for at in 1..COUNT {
+        results[at] = function(items[at]);
+    }
+    results
 }

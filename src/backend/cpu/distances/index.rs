@@ -6,21 +6,25 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::ranking::Key;
 use super::rows::nonzeros;
 use crate::algebra::interval::Interval;
 use crate::algebra::measure::{CPU_TILE, Estimator};
 use crate::algebra::number::Real;
 use crate::algebra::split::{Arithmetic, FIELDS, Side, Summary};
-use crate::backend::cpu::Cpu;
 use crate::backend::cpu::structure::sort_with_positions;
 use crate::backend::cpu::views::{CompressedView, cut};
-use crate::backend::distances::{Directory, Purpose, list_offsets};
+use crate::backend::distances::Purpose;
 use crate::data::compressed::Compressed;
-use crate::error::Result;
+use crate::error::{Result, check_size};
 use crate::runtime::host;
 
 /// Rows that are ruled out together. Judging a group costs about as much as sweeping this many sums.
 pub(super) const GROUP: usize = 64;
+
+/// A run with this many postings gets a place for every slot. Adding it is then vector code, and
+/// it takes at most three times the bytes of its `f32` entries.
+const DENSE_RUN: usize = CPU_TILE * 7 / 16;
 
 pub(super) fn arithmetic<T>() -> Arithmetic {
     Arithmetic { narrow_result: size_of::<T>() == size_of::<f32>(), narrow_work: false, fixed_point: false }
@@ -31,11 +35,26 @@ pub(super) struct Group {
     pub(super) first_id: u32,
 }
 
-pub(super) struct CpuIndex {
-    directory: Directory,
-    /// A posting is a row's slot in its tile, and its transformed value.
+/// The postings of one tile, column after column: a row's slot in the tile, and its transformed value.
+struct Tile {
     slots: Vec<u16>,
     values: Vec<f64>,
+}
+
+/// Where a tile keeps the postings of one column.
+#[derive(Clone, Copy)]
+struct Run {
+    tile: u32,
+    start: u32,
+    end: u32,
+}
+
+pub(super) struct CpuIndex {
+    /// The columns that have postings, rising, and where the runs of each start.
+    columns: Vec<u32>,
+    column_runs: Vec<u32>,
+    runs: Vec<Run>,
+    tiles: Vec<Tile>,
     /// The row at each position.
     pub(super) ids: Vec<u32>,
     pub(super) summaries: Vec<Summary<f64>>,
@@ -49,82 +68,129 @@ impl CpuIndex {
         similarity: bool,
         purpose: Purpose,
     ) -> Result<Self> {
-        let (view, (rows, columns)) = (CompressedView::new(corpus), corpus.pattern.shape());
-        let lengths = host::tabulate(rows, |row| nonzeros(view, row).count())?;
-        let starts = list_offsets(lengths.iter().copied())?;
-        let entries = starts[rows] as usize;
+        let (view, (rows, width)) = (CompressedView::new(corpus), corpus.pattern.shape());
+        // Each row's nonzero values, transformed, from where its entries start.
+        let (mut transformed, mut summaries) =
+            (host::zeros::<f64>(corpus.pattern.nnz())?, host::with_capacity(rows)?);
+        summaries.par_extend(
+            cut(&mut transformed, corpus.pattern.offsets().host())?.into_par_iter().enumerate().map(
+                |(row, values)| {
+                    let count = values
+                        .iter_mut()
+                        .zip(nonzeros(view, row))
+                        .map(|(slot, (_, value))| *slot = value)
+                        .count();
+                    estimator
+                        .prepare(arithmetic::<T>(), Side::Corpus, &mut values[..count], width as f64)
+                        .summary
+                },
+            ),
+        );
 
-        let (mut transformed, mut summaries) = (host::zeros::<f64>(entries)?, host::with_capacity(rows)?);
-        summaries.par_extend(cut(&mut transformed, &starts)?.into_par_iter().enumerate().map(
-            |(row, values)| {
-                values.iter_mut().zip(nonzeros(view, row)).for_each(|(slot, (_, value))| *slot = value);
-                estimator.prepare(arithmetic::<T>(), Side::Corpus, values, columns as f64).summary
-            },
-        ));
-
-        let mut ids = host::tabulate(rows, |row| row as u32)?;
+        let (field, sign) = (estimator.layout().order_field, if similarity { -1.0 } else { 1.0 });
+        let mut order = host::tabulate(rows, |row| Key::new(sign * summaries[row][field], row as u32))?;
         if purpose == Purpose::Search {
-            let (field, sign) = (estimator.layout().order_field, if similarity { -1.0 } else { 1.0 });
-            let key = |&id: &u32| sign * summaries[id as usize][field];
-            ids.par_sort_by(|a, b| key(a).total_cmp(&key(b)));
+            order.par_sort_unstable();
         }
+        let ids = host::tabulate(rows, |position| order[position].row)?;
         let summaries = host::tabulate(rows, |position| summaries[ids[position] as usize])?;
         let groups = summaries
-            .chunks(GROUP)
-            .zip(ids.chunks(GROUP))
+            .par_chunks(GROUP)
+            .zip(ids.par_chunks(GROUP))
             .map(|(summaries, ids)| Group::new(summaries, ids))
             .collect();
 
-        // The entries in the index's order of rows; a stable sort by column makes them postings.
-        let (mut listed_columns, mut listed) = (host::with_capacity(entries)?, host::with_capacity(entries)?);
-        for (position, &id) in ids.iter().enumerate() {
-            listed_columns.extend(nonzeros(view, id as usize).map(|(column, _)| column));
-            listed
-                .extend((starts[id as usize]..starts[id as usize + 1]).map(|entry| [position as u32, entry]));
+        let entries_of = |row: usize| {
+            nonzeros(view, row)
+                .map(|(column, _)| column)
+                .zip(transformed[view.pattern.entries(row)].iter().copied())
+        };
+        let tiles = ids
+            .par_chunks(CPU_TILE)
+            .with_max_len(1)
+            .enumerate()
+            .map(|(tile, ids)| Tile::build(tile as u32, ids, width, entries_of));
+        let (tiles, runs): (Vec<_>, Vec<_>) = tiles.collect::<Result<Vec<_>>>()?.into_iter().unzip();
+
+        let (run_columns, runs): (Vec<u32>, Vec<Run>) = runs.into_iter().flatten().unzip();
+        let sorted = sort_with_positions(&run_columns, width)?;
+        let (mut columns, mut column_runs) = (Vec::new(), vec![0]);
+        for of_column in sorted.chunk_by(|a, b| a[0] == b[0]) {
+            columns.push(of_column[0][0]);
+            column_runs.push(column_runs[column_runs.len() - 1] + of_column.len() as u32);
         }
-        let sorted = sort_with_positions(&listed_columns, columns)?;
-        let postings =
-            host::tabulate(entries, |at| listed[sorted[at][1] as usize].map(|number: u32| number as usize))?;
-        let tiles = host::tabulate(entries, |at| (postings[at][0] / CPU_TILE) as u32)?;
-        Ok(Self {
-            directory: Directory::new(
-                &Cpu,
-                &host::tabulate(entries, |at| sorted[at][0])?.into(),
-                &tiles.into(),
-            )?,
-            slots: host::tabulate(entries, |at| (postings[at][0] % CPU_TILE) as u16)?,
-            values: host::tabulate(entries, |at| transformed[postings[at][1]])?,
-            ids,
-            summaries,
-            groups,
-        })
+        let runs = host::tabulate(runs.len(), |at| runs[sorted[at][1] as usize])?;
+        Ok(Self { columns, column_runs, runs, tiles, ids, summaries, groups })
     }
 
     pub(super) fn bytes(&self) -> usize {
-        let postings = size_of_val(&self.slots[..]) + size_of_val(&self.values[..]);
-        let rows =
-            size_of_val(&self.ids[..]) + size_of_val(&self.summaries[..]) + size_of_val(&self.groups[..]);
-        self.directory.bytes() + postings + rows
+        let directory =
+            size_of_val(&self.columns[..]) + size_of_val(&self.column_runs[..]) + size_of_val(&self.runs[..]);
+        let postings: usize =
+            self.tiles.iter().map(|tile| size_of_val(&tile.slots[..]) + size_of_val(&tile.values[..])).sum();
+        directory
+            + postings
+            + size_of_val(&self.ids[..])
+            + size_of_val(&self.summaries[..])
+            + size_of_val(&self.groups[..])
     }
 
     /// The runs of a column, one for each tile that has it.
     pub(super) fn runs(&self, column: u32) -> Range<usize> {
-        let starts = self.directory.column_runs.host();
-        self.directory
-            .columns
-            .host()
+        self.columns
             .binary_search(&column)
-            .map_or(0..0, |at| starts[at] as usize..starts[at + 1] as usize)
+            .map_or(0..0, |at| self.column_runs[at] as usize..self.column_runs[at + 1] as usize)
     }
 
-    /// The postings of a column in a tile, if it has any. Drops the runs up to that tile's.
+    /// The postings of a column in a tile, if it has any. Drops the runs before that tile's.
     #[inline]
     pub(super) fn advance(&self, runs: &mut Range<usize>, tile: usize) -> Option<(&[u16], &[f64])> {
-        let (tiles, starts) = (self.directory.run_tiles.host(), self.directory.run_starts.host());
-        runs.start += tiles[runs.clone()].iter().take_while(|&&own| (own as usize) < tile).count();
-        let run = runs.clone().next().filter(|&run| tiles[run] as usize == tile)?;
-        let postings = starts[run] as usize..starts[run + 1] as usize;
-        Some((&self.slots[postings.clone()], &self.values[postings]))
+        runs.start += self.runs[runs.clone()].iter().take_while(|run| (run.tile as usize) < tile).count();
+        let run = self.runs[runs.clone()].first().filter(|run| run.tile as usize == tile)?;
+        let (Tile { slots, values }, postings) = (&self.tiles[tile], run.start as usize..run.end as usize);
+        Some((&slots[postings.clone()], &values[postings]))
+    }
+}
+
+impl Tile {
+    /// Also returns each run, with its column.
+    fn build<E: Iterator<Item = (u32, f64)>>(
+        number: u32,
+        ids: &[u32],
+        width: usize,
+        entries_of: impl Fn(usize) -> E,
+    ) -> Result<(Self, Vec<(u32, Run)>)> {
+        let count = ids.iter().map(|&id| entries_of(id as usize).count()).sum();
+        let (mut columns, mut listed) = (host::with_capacity(count)?, host::with_capacity(count)?);
+        for (slot, &id) in (0u16..).zip(ids) {
+            for (column, value) in entries_of(id as usize) {
+                columns.push(column);
+                listed.push((slot, value));
+            }
+        }
+        let sorted = sort_with_positions(&columns, width)?;
+        let by_column = || sorted.chunk_by(|a, b| a[0] == b[0]);
+        let places = |length: usize| if length >= DENSE_RUN { CPU_TILE } else { length };
+
+        let size = by_column().map(|entries| places(entries.len())).sum();
+        check_size("the number of postings in one tile of the index", size)?;
+        let (mut tile, mut runs, mut start) =
+            (Self { slots: host::zeros(size)?, values: host::with_capacity(size)? }, Vec::new(), 0);
+        tile.values.resize(size, f64::NAN);
+        for entries in by_column() {
+            let length = places(entries.len());
+            for (at, &[_, entry]) in entries.iter().enumerate() {
+                let (slot, value) = listed[entry as usize];
+                let at = start + if length == CPU_TILE { slot.into() } else { at };
+                (tile.slots[at], tile.values[at]) = (slot, value);
+            }
+            runs.push((
+                entries[0][0],
+                Run { tile: number, start: start as u32, end: (start + length) as u32 },
+            ));
+            start += length;
+        }
+        Ok((tile, runs))
     }
 }
 

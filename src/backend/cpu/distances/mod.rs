@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use self::index::CpuIndex;
-use self::ranking::{Key, Selection};
+use self::ranking::Selection;
 use self::rows::Direct;
 use self::sweep::Sweep;
 use super::Cpu;
@@ -28,6 +28,12 @@ use crate::runtime::host::{self, GRAIN};
 /// Lists of unknown length are kept while they are counted, up to this many neighbors in all. The
 /// others are searched again once the result is allocated.
 const KEPT_NEIGHBORS: usize = 1 << 23;
+
+/// A thread searches up to this many queries together, but leaves enough tasks to even out the
+/// threads' work, and takes fewer if their lists could be long.
+const QUERIES_TOGETHER: usize = 64;
+const TASKS_PER_THREAD: usize = 8;
+const NEIGHBORS_TOGETHER: usize = 1 << 21;
 
 /// A thread takes at least this many of a query's direct distances.
 const PAIRS_PER_TASK: usize = 256;
@@ -84,36 +90,46 @@ impl Distances for Cpu {
     ) -> Result<Neighbors<T>> {
         let (count, corpus_rows, similarity) =
             (queries.pattern.rows(), corpus.rows.pattern.rows(), corpus.measure.similarity);
-        let new_sweep = || Sweep::new(queries, corpus);
-        let search_one = |sweep: &mut Option<Sweep<T>>, query: usize| {
-            let mut selection = Selection::new(request, similarity, query);
-            match sweep {
-                Some(sweep) => sweep.search(query, &mut selection),
-                None => Direct::new(queries, corpus).search(query, &mut selection),
+        let together = (count / (TASKS_PER_THREAD * rayon::current_num_threads()))
+            .min(NEIGHBORS_TOGETHER / request.k)
+            .clamp(1, QUERIES_TOGETHER);
+        let lists_of = |task: usize, wanted: usize| {
+            let mut selections: Vec<_> = (task * together..)
+                .take(wanted)
+                .map(|query| Selection::new(request, similarity, query))
+                .collect();
+            match Sweep::new(queries, corpus) {
+                Some(mut sweep) => sweep.search(&mut selections),
+                None => {
+                    selections.iter_mut().for_each(|selection| Direct::new(queries, corpus).search(selection))
+                }
             }
-            selection.into_sorted()
+            selections.into_iter().map(Selection::into_sorted).collect::<Vec<_>>()
         };
 
-        // The length of each list and, where it was kept, the list.
-        let mut lists: Vec<(usize, Option<Vec<Key>>)> = host::tabulate(count, |_| (request.k, None))?;
+        let mut lengths = host::tabulate(count, |_| request.k)?;
+        let mut kept = host::tabulate(count.div_ceil(together), |_| None)?;
         if request.is_ragged() {
-            let kept = AtomicUsize::new(0);
-            lists.par_iter_mut().enumerate().for_each_init(new_sweep, |sweep, (query, list)| {
-                let keys = search_one(sweep, query);
-                *list = (
-                    keys.len(),
-                    (kept.fetch_add(keys.len(), Ordering::Relaxed) < KEPT_NEIGHBORS).then_some(keys),
-                );
-            });
+            let held = AtomicUsize::new(0);
+            (lengths.par_chunks_mut(together), &mut kept).into_par_iter().enumerate().for_each(
+                |(task, (lengths, kept))| {
+                    let lists = lists_of(task, lengths.len());
+                    lengths.iter_mut().zip(&lists).for_each(|(length, list)| *length = list.len());
+                    *kept = (held.fetch_add(lengths.iter().sum(), Ordering::Relaxed) < KEPT_NEIGHBORS)
+                        .then_some(lists);
+                },
+            );
         }
 
-        let offsets = list_offsets(lists.iter().map(|&(length, _)| length))?;
+        let offsets = list_offsets(lengths.iter().copied())?;
         let (mut ids, mut distances) =
             (host::zeros(offsets[count] as usize)?, host::zeros(offsets[count] as usize)?);
-        let places = (lists, cut(&mut ids, &offsets)?, cut(&mut distances, &offsets)?).into_par_iter();
-        places.enumerate().for_each_init(new_sweep, |sweep, (query, ((_, kept), ids, distances))| {
-            let keys = kept.unwrap_or_else(|| search_one(sweep, query));
-            for ((key, id), distance) in keys.into_iter().zip(ids).zip(distances) {
+        let ends: Vec<u32> =
+            offsets[..count].iter().step_by(together).chain(offsets.last()).copied().collect();
+        let places = (kept, lengths.par_chunks(together), cut(&mut ids, &ends)?, cut(&mut distances, &ends)?);
+        places.into_par_iter().enumerate().for_each(|(task, (kept, lengths, ids, distances))| {
+            let lists = kept.unwrap_or_else(|| lists_of(task, lengths.len()));
+            for ((key, id), distance) in lists.into_iter().flatten().zip(ids).zip(distances) {
                 (*id, *distance) = (key.row, key.distance(similarity));
             }
         });

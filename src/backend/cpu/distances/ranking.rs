@@ -37,6 +37,7 @@ impl Key {
 
 /// The rows that one query keeps.
 pub(super) struct Selection<'a> {
+    pub(super) query: usize,
     /// Only keys below this one can still enter.
     pub(super) limit: Key,
     k: usize,
@@ -49,6 +50,7 @@ impl<'a> Selection<'a> {
     pub(super) fn new<T: Real>(request: &Request<'a, T>, similarity: bool, query: usize) -> Self {
         let radius = request.radius.unwrap_or(T::constant(f64::NAN));
         Self {
+            query,
             limit: Key::new(oriented(radius, similarity), u32::MAX),
             k: request.k,
             best: BinaryHeap::new(),

@@ -63,10 +63,10 @@ impl<'a, T: Real> Direct<'a, T> {
         Key::new(oriented(self.distance(query, row as usize), self.measure.similarity), row)
     }
 
-    pub(super) fn search(&mut self, query: usize, selection: &mut Selection) {
+    pub(super) fn search(&mut self, selection: &mut Selection) {
         for row in 0..self.shape.0 as u32 {
             if selection.allows(row) {
-                selection.offer(self.key(query, row));
+                selection.offer(self.key(selection.query, row));
             }
         }
     }

@@ -1,4 +1,4 @@
-//! One query's pass over the tiles of the index: accumulate, screen each group of rows by its best
+//! A few queries' pass over the tiles of the index: accumulate, screen each group of rows by its best
 //! possible result, and examine the rows of groups that might rank.
 
 use std::ops::Range;
@@ -15,6 +15,15 @@ use crate::backend::cpu::views::CompressedView;
 use crate::backend::distances::Corpus;
 use crate::data::compressed::Compressed;
 
+/// A query on its way through the tiles.
+struct Cursor {
+    query: usize,
+    summary: Query<f64>,
+    /// For each entry: its transformed value, and its column's runs still to come.
+    values: Vec<f64>,
+    runs: Vec<Range<usize>>,
+}
+
 /// One thread's scratch for the index engine.
 pub(super) struct Sweep<'a, T> {
     queries: CompressedView<'a, T>,
@@ -26,9 +35,6 @@ pub(super) struct Sweep<'a, T> {
     direct: Direct<'a, T>,
     /// Zero between tiles.
     sums: Box<Planes>,
-    /// For each entry of the query: its transformed value, and its column's runs still to come.
-    values: Vec<f64>,
-    runs: Vec<Range<usize>>,
     verdicts: Vec<Verdict<f64>>,
 }
 
@@ -45,18 +51,16 @@ impl<'a, T: Real> Sweep<'a, T> {
             columns: queries.pattern.cols(),
             direct: Direct::new(queries, corpus),
             sums: Box::new([[0.0; CPU_TILE]; MAX_SUMS]),
-            values: Vec::new(),
-            runs: Vec::new(),
             verdicts: Vec::new(),
         })
     }
 
     /// Fills `line` with the query's distance to each row.
     pub(super) fn distances(&mut self, query: usize, line: &mut [T]) {
-        let (summary, index) = (self.start(query), self.index);
+        let (mut cursor, index) = (self.start(query), self.index);
         for (tile, ids) in index.ids.chunks(CPU_TILE).enumerate() {
-            self.accumulate(tile);
-            self.judge_rows(&summary, tile, 0..ids.len());
+            self.accumulate(&mut cursor, tile);
+            self.judge_rows(&cursor.summary, tile, 0..ids.len());
             for (verdict, id) in self.verdicts.iter().zip(ids.iter().map(|&id| id as usize)) {
                 let estimate = oriented(T::constant(verdict.least), self.similarity);
                 line[id] = if verdict.certain { estimate } else { self.direct.distance(query, id) };
@@ -65,47 +69,57 @@ impl<'a, T: Real> Sweep<'a, T> {
         }
     }
 
-    pub(super) fn search(&mut self, query: usize, selection: &mut Selection) {
-        let (summary, index) = (self.start(query), self.index);
-        let anything = [Interval { low: -summary.bound, high: summary.bound }; MAX_SUMS];
-        let mut promising = Vec::new();
-        for (tile, groups) in index.groups.chunks(CPU_TILE / GROUP).enumerate() {
-            if self.layout.bounded
-                && groups.iter().all(|group| self.best_key(&summary, group, &anything) >= selection.limit)
-            {
-                continue;
-            }
-            let touched = self.accumulate(tile);
-            promising.extend(groups.iter().zip((0..).step_by(GROUP)).filter_map(|(group, slot)| {
-                let sums = [0, 1].map(|plane| match touched && plane < self.layout.sums {
-                    true => range_of(&self.sums[plane][slot..slot + GROUP]),
-                    false => Interval::point(0.0),
-                });
-                Some((self.best_key(&summary, group, &sums), slot)).filter(|&(key, _)| key < selection.limit)
-            }));
-            // The most promising go first, so that the limit tightens early.
-            promising.sort_unstable();
-            for (key, slot) in promising.drain(..) {
-                if key < selection.limit {
-                    self.examine(query, &summary, tile, slot, selection);
-                }
-            }
-            if touched {
-                self.clear();
+    /// The queries take each tile together, so that its common columns are read from the cache.
+    pub(super) fn search(&mut self, selections: &mut [Selection]) {
+        let mut cursors: Vec<_> = selections.iter().map(|selection| self.start(selection.query)).collect();
+        for tile in 0..self.index.ids.len().div_ceil(CPU_TILE) {
+            for (cursor, selection) in cursors.iter_mut().zip(&mut *selections) {
+                self.search_tile(cursor, tile, selection);
             }
         }
     }
 
-    fn start(&mut self, query: usize) -> Query<f64> {
-        (self.runs, self.values) =
-            nonzeros(self.queries, query).map(|(column, value)| (self.index.runs(column), value)).unzip();
-        self.estimator.prepare(arithmetic::<T>(), Side::Query, &mut self.values, self.columns as f64)
+    fn search_tile(&mut self, cursor: &mut Cursor, tile: usize, selection: &mut Selection) {
+        let (summary, index) = (cursor.summary, self.index);
+        let groups = || index.groups[tile * (CPU_TILE / GROUP)..].iter().zip((0..CPU_TILE).step_by(GROUP));
+        let anything = [Interval { low: -summary.bound, high: summary.bound }; MAX_SUMS];
+        if groups().all(|(group, _)| self.best_key(&summary, group, &anything) >= selection.limit) {
+            return;
+        }
+        let touched = self.accumulate(cursor, tile);
+        let mut ranges = [[Interval::point(0.0); MAX_SUMS]; CPU_TILE / GROUP];
+        for (which, plane) in self.sums.iter().enumerate().take(if touched { self.layout.sums } else { 0 }) {
+            for (range, sums) in ranges.iter_mut().zip(plane.chunks_exact(GROUP)) {
+                range[which] = range_of(sums);
+            }
+        }
+        let keys =
+            groups().zip(&ranges).map(|((group, slot), sums)| (self.best_key(&summary, group, sums), slot));
+        let mut promising: Vec<_> = keys.filter(|&(key, _)| key < selection.limit).collect();
+        // The most promising go first, so that the limit tightens early.
+        promising.sort_unstable();
+        for (key, slot) in promising {
+            if key < selection.limit {
+                self.examine(cursor, tile, slot, selection);
+            }
+        }
+        if touched {
+            self.clear();
+        }
+    }
+
+    fn start(&self, query: usize) -> Cursor {
+        let entries = nonzeros(self.queries, query).map(|(column, value)| (self.index.runs(column), value));
+        let (runs, mut values): (_, Vec<_>) = entries.unzip();
+        let summary =
+            self.estimator.prepare(arithmetic::<T>(), Side::Query, &mut values, self.columns as f64);
+        Cursor { query, summary, values, runs }
     }
 
     /// Returns whether the query shares any column with the tile. Tiles come in rising order.
-    fn accumulate(&mut self, tile: usize) -> bool {
+    fn accumulate(&mut self, cursor: &mut Cursor, tile: usize) -> bool {
         let mut touched = false;
-        for (runs, &value) in self.runs.iter_mut().zip(&self.values) {
+        for (runs, &value) in cursor.runs.iter_mut().zip(&cursor.values) {
             if let Some((slots, values)) = self.index.advance(runs, tile) {
                 self.estimator.accumulate(value, slots, values, &mut self.sums);
                 touched = true;
@@ -138,20 +152,13 @@ impl<'a, T: Real> Sweep<'a, T> {
     }
 
     /// Offers the rows of the group that starts at `slot`.
-    fn examine(
-        &mut self,
-        query: usize,
-        summary: &Query<f64>,
-        tile: usize,
-        slot: usize,
-        selection: &mut Selection,
-    ) {
+    fn examine(&mut self, cursor: &Cursor, tile: usize, slot: usize, selection: &mut Selection) {
         let ids = &self.index.ids[tile * CPU_TILE + slot..];
-        self.judge_rows(summary, tile, slot..slot + GROUP.min(ids.len()));
+        self.judge_rows(&cursor.summary, tile, slot..slot + GROUP.min(ids.len()));
         for (verdict, &id) in self.verdicts.iter().zip(ids) {
             let key = Key::new(T::constant(verdict.least), id);
             if key < selection.limit && selection.allows(id) {
-                selection.offer(if verdict.certain { key } else { self.direct.key(query, id) });
+                selection.offer(if verdict.certain { key } else { self.direct.key(cursor.query, id) });
             }
         }
     }

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
 
+use super::directory::Directory;
 use crate::algebra::measure::Measure;
 use crate::algebra::number::Real;
 use crate::algebra::split::{Arithmetic, FIELDS};
 use crate::algebra::symbolic::Code;
 use crate::backend::cuda::tuning::{self, BLOCK, GROUP_BYTES, RESIDENT_THREADS, WARP};
 use crate::backend::cuda::typed_source;
-use crate::backend::distances::{Directory, Purpose};
+use crate::backend::distances::Purpose;
 use crate::backend::structure::key_bits;
 use crate::data::compressed::Compressed;
 use crate::data::pattern::Pattern;

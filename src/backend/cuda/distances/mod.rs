@@ -2,6 +2,7 @@
 
 mod batch;
 mod collect;
+mod directory;
 mod index;
 mod nearest;
 mod rows;
