@@ -155,11 +155,11 @@ struct alignas(16) Factor {
 };
 
 // Block b owns the `span` words from b * span on, a multiple of BLOCK; `touched` has them all.
-extern "C" __global__ void count_touched(const u32* touched, u32 span, u32* totals, u64* listed) {
+extern "C" __global__ void count_touched(const u32* touched, u32 span, u32* totals, u32* host_totals, u64* listed) {
   u32 count = 0;
   for (u32 word = threadIdx.x; word < span; word += BLOCK) count += __popc(touched[blockIdx.x * span + word]);
   count = block_prefix_sum(count).total;
-  if (threadIdx.x == 0) totals[blockIdx.x] = count;
+  if (threadIdx.x == 0) totals[blockIdx.x] = host_totals[blockIdx.x] = count;
   if (thread_id() == 0) *listed = 0;
 }
 

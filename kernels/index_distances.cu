@@ -13,7 +13,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) distances(const __
   __syncthreads();
 
   for (u32 tile = job.part; tile < index.tiles; tile += job.parts) {
-    sweep.accumulate(tile);
+    sweep.accumulate<1>(tile);
     const u32 start = tile * TILE, slots = min(TILE, index.rows - start);
     u32 doubts = 0;  // a bit for each of this thread's rows
 #pragma unroll 1

@@ -47,8 +47,10 @@ extern "C" __global__ void summarize_sets(const u32* ids, const Work* lows, cons
     if (lane_id() == 0) first_ids[set] = first;
 #pragma unroll
     for (u32 field = 0; field < FIELDS; field++) {
-      const Work low = reduce([&](u32 i) { return lows[field * stride + i]; }, [](Work a, Work b) { return number::smaller(a, b); });
-      const Work high = reduce([&](u32 i) { return highs[field * stride + i]; }, [](Work a, Work b) { return number::larger(a, b); });
+      const Work low = reduce([&](u32 i) { return lows[field * stride + i]; },
+                              [](Work a, Work b) { return number::smaller(a, b); });
+      const Work high = reduce([&](u32 i) { return highs[field * stride + i]; },
+                               [](Work a, Work b) { return number::larger(a, b); });
       if (lane_id() == 0) ranges[2 * field * out_stride + set] = low, ranges[(2 * field + 1) * out_stride + set] = high;
     }
   });

@@ -26,7 +26,9 @@ struct Mask {
       for (u32 i = 0; i < count; i++) allowed[i] = pattern.contains(locate(i).row, locate(i).col) != bool(complement);
     } else {
 #pragma unroll
-      for (u32 i = 0; i < count; i++) allowed[i] = keeps<Value>(p, __ldcs(&values(locate(i).row, locate(i).col))) != bool(complement);
+      for (u32 i = 0; i < count; i++) {
+        allowed[i] = keeps<Value>(p, __ldcs(&values(locate(i).row, locate(i).col))) != bool(complement);
+      }
     }
   }
 };
@@ -83,7 +85,7 @@ struct Product {
 
 // A warp takes one span of one product: `only`, or else one of the `count` in `list`.
 // Shared memory: for each warp, the wanted cells of its span.
-extern "C" __global__ void __launch_bounds__(WARPS* WARP)
+extern "C" __global__ void __launch_bounds__(WARPS * WARP)
 masked_products(const Semiring ring, const Parameters p, const Product only, const Product* list, u32 count) {
   __shared__ u16 wanted[WARPS][SPAN];
   const u32 span = thread_id() / WARP;
@@ -125,7 +127,9 @@ extern "C" __global__ void copy_masked(const Parameters p, const Mask mask, Stri
   const u32 last_i = transposed.cols - 1, last_j = c.cols - 1;
 
   bool allowed[STEPS];
-  mask.test<STEPS>(p, allowed, [&](u32 step) { return Cell{top + min(down + line(step), last_i), min(left + lane_id(), last_j)}; });
+  mask.test<STEPS>(p, allowed, [&](u32 step) {
+    return Cell{top + min(down + line(step), last_i), min(left + lane_id(), last_j)};
+  });
 #pragma unroll
   for (u32 step = 0; step < STEPS; step++) {
     square[line(step)][lane_id()] = transposed(min(left + line(step), last_j), min(down + lane_id(), last_i));

@@ -17,7 +17,9 @@ template <class Product> __device__ inline void for_each_entry(Pattern pattern, 
 extern "C" __global__ void dense_by_dense(const Semiring ring, Strided<const Value> a, Strided<const Value> b,
                                           Pattern pattern, Value* out) {
   for_each_entry(pattern, out, [&](u32 i, u32 j) {
-    return team_sum(ring, a.cols, [&](Value sum, u32 col) { return ring.add(sum, ring.multiply(a(i, col), b(j, col))); });
+    return team_sum(ring, a.cols, [&](Value sum, u32 col) {
+      return ring.add(sum, ring.multiply(a(i, col), b(j, col)));
+    });
   });
 }
 

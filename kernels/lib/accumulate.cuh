@@ -31,7 +31,9 @@ struct Share {
     memcpy(slots, &packed, sizeof packed);
 #pragma unroll
     for (u32 i = 0; i < SIZE; i += sizeof(uint4) / sizeof(Work)) {
-      const uint4 some = __ldcg(reinterpret_cast<const uint4*>(index.values + first + i));
+      // Doubles take two loads from the same lines, so for them that cache does help.
+      const uint4* from = reinterpret_cast<const uint4*>(index.values + first + i);
+      const uint4 some = sizeof(Work) == 4 ? __ldcg(from) : __ldg(from);
       memcpy(values + i, &some, sizeof some);
     }
   }
@@ -45,11 +47,13 @@ struct Run {
   __device__ u32 pieces() const { return end > begin ? (end - 1) / PIECE - begin / PIECE + 1 : 0; }
 
   __device__ Run of_lane(u32 lane) const {
-    return {__shfl_sync(ALL_LANES, begin, lane), __shfl_sync(ALL_LANES, end, lane), __shfl_sync(ALL_LANES, value, lane)};
+    const auto theirs = [&](auto own) { return __shfl_sync(ALL_LANES, own, lane); };
+    return {theirs(begin), theirs(end), theirs(value)};
   }
 };
 
-class Accumulator {
+// A warp loads AT_ONCE pieces before it adds any. Two hide more latency, if they fit the registers.
+template <u32 AT_ONCE> class Accumulator {
  public:
   __device__ Accumulator(const Task& task, u32 query, Sum* sums, Work unit)
       : task(task),
@@ -75,8 +79,6 @@ class Accumulator {
 
  private:
   static constexpr u32 WARPS = THREADS / WARP;
-  // Two pieces keep more loads in flight, if they fit the registers.
-  static constexpr u32 AT_ONCE = sizeof(Work) == 4 ? 2 : 1;
   const Task& task;
   Sum* sums;
   Work scale;

@@ -119,6 +119,7 @@ template <class Prepared, class Finder>
 __device__ __forceinline__ Value exact_distance(const Parameters& p, const Prepared& a, const Finder& in_a,
                                                 SparseRow<Value> b_entries) {
   const Prepared b = prepare(p, b_entries, a.row.columns);
-  const Value distance = exact::distance<double>(p, WarpPair<Prepared, Finder>{a, b, in_a, max(a.row.width, b.row.width)});
+  const WarpPair<Prepared, Finder> pair{a, b, in_a, max(a.row.width, b.row.width)};
+  const Value distance = exact::distance<double>(p, pair);
   return distance + Value(0);  // never -0
 }

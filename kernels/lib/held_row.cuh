@@ -20,7 +20,9 @@ struct Bucket {
   // The block's teams of `width` lanes take the partners `first(width) + n * stride(width)`.
   __device__ u32 first(u32 width) const { return (blockIdx.x % splits * blockDim.x + threadIdx.x) / width; }
   __device__ u32 stride(u32 width) const { return splits * (blockDim.x / width); }
-  __device__ bool is_idle(u32 partners, u32 width) const { return blockIdx.x % splits * (blockDim.x / width) >= partners; }
+  __device__ bool is_idle(u32 partners, u32 width) const {
+    return blockIdx.x % splits * (blockDim.x / width) >= partners;
+  }
 };
 
 class HeldRow {
@@ -29,7 +31,9 @@ class HeldRow {
   __device__ HeldRow(const Bucket& bucket, const u32* indices, u32 length, u32* memory)
       : indices(indices), memory(memory), length(length), size(bucket.size), way(bucket.way) {
     if (way == CHUNKS) {
-      for (u32 c = threadIdx.x; c < size; c += blockDim.x) memory[c] = c * chunk() < length ? indices[c * chunk()] : NONE;
+      for (u32 c = threadIdx.x; c < size; c += blockDim.x) {
+        memory[c] = c * chunk() < length ? indices[c * chunk()] : NONE;
+      }
     } else {
       const u32 words = way == DENSE ? (size + 1) / 2 : size;
       for (u32 i = threadIdx.x; i < words; i += blockDim.x) memory[i] = NONE;

@@ -15,7 +15,9 @@ __device__ inline u64 ordered_bits(double x) {
 }
 
 __device__ inline float from_ordered_bits(u32 bits) { return __uint_as_float(bits >> 31 ? bits << 1 >> 1 : ~bits); }
-__device__ inline double from_ordered_bits(u64 bits) { return __longlong_as_double(bits >> 63 ? bits << 1 >> 1 : ~bits); }
+__device__ inline double from_ordered_bits(u64 bits) {
+  return __longlong_as_double(bits >> 63 ? bits << 1 >> 1 : ~bits);
+}
 
 typedef decltype(ordered_bits(Value())) Rank;
 

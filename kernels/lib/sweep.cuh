@@ -11,7 +11,9 @@ __device__ __noinline__ Value recompute(const Task& task, u32 query, u32 row) {
   // Most close pairs are a row and itself, or a copy of it.
   if (split::ZERO_IF_EQUAL && a.length == b.length) {
     bool equal = true;
-    for (u32 i = lane_id(); i < a.length; i += WARP) equal &= (a.indices[i] == b.indices[i]) & (a.values[i] == b.values[i]);
+    for (u32 i = lane_id(); i < a.length; i += WARP) {
+      equal &= (a.indices[i] == b.indices[i]) & (a.values[i] == b.values[i]);
+    }
     if (__all_sync(ALL_LANES, equal)) return 0;
   }
   const auto prepared = prepare(task.parameters, a, task.corpus.pattern.cols);
@@ -36,11 +38,14 @@ class Sweep {
     clear_group();
   }
 
-  __device__ bool accumulate(u32 tile) const { return Accumulator(task, query, sums, unit).add_tile(tile); }
+  template <u32 at_once> __device__ bool accumulate(u32 tile) const {
+    return Accumulator<at_once>(task, query, sums, unit).add_tile(tile);
+  }
 
   // Calls `visit(tile, promise)` for each of the job's tiles that might hold a key below `limit`, which
   // the visits may lower. No row of this thread's group has a key below its `promise`.
-  template <class Visit> __device__ __forceinline__ void visit_tiles(const Job& job, const Key& limit, Visit visit) const {
+  template <class Visit>
+  __device__ __forceinline__ void visit_tiles(const Job& job, const Key& limit, Visit visit) const {
     // The best key that each of 32 tiles could hold: whatever it shares with the query, and if nothing.
     __shared__ Key prospects[2][WARP];
     for (u32 tile = job.part, n = 0; tile < task.index.tiles; tile += job.parts, n = (n + 1) % WARP) {
@@ -48,11 +53,13 @@ class Sweep {
         __syncthreads();
         const u32 own = tile + lane_id() * job.parts;
         const Work reach = warp_id() == 0 ? summary.bound : 0, least[2] = {-reach, -reach}, most[2] = {reach, reach};
-        if (warp_id() < 2 && own < task.index.tiles) prospects[warp_id()][lane_id()] = assess(task.index.groups + own, least, most);
+        if (warp_id() < 2 && own < task.index.tiles) {
+          prospects[warp_id()][lane_id()] = assess(task.index.groups + own, least, most);
+        }
         __syncthreads();
       }
       if (!(prospects[0][n] < limit)) continue;
-      const bool touched = accumulate(tile);
+      const bool touched = accumulate<sizeof(Work) == 4 ? 2 : 1>(tile);
       if (!touched && !(prospects[1][n] < limit)) continue;
       visit(tile, screen(tile, touched));
       __syncwarp();

@@ -4,7 +4,7 @@ use bytemuck::Pod;
 
 use super::descriptors::SparseArrays;
 use super::semiring::RawSemiring;
-use super::tuning::{BALANCED_BLOCKS, BLOCK, PUSH_BLOCKS, SCAN_BLOCKS};
+use super::tuning::{BALANCED_BLOCKS, BLOCK, PUSH_BLOCKS};
 use crate::algebra::semiring::{Arithmetic, Semiring};
 use crate::backend::gemv::{Mask, Prior, Problem, VectorProduct};
 use crate::data::operand::{AnyVector, Operand, Storage};
@@ -12,6 +12,7 @@ use crate::data::vector::SparseVector;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::launch::{Argument, Grid, Plain};
+use crate::runtime::cuda::mailbox::MAILBOX_SIZE;
 use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
 use crate::runtime::cuda::program::Program;
 use crate::runtime::cuda::session::Session;
@@ -69,7 +70,7 @@ struct Workspace<T> {
 impl<T: Scalar> Workspace<T> {
     fn new(session: &Session, rows: usize) -> Result<Self> {
         let words = rows.div_ceil(WORD);
-        let span = words.div_ceil(SCAN_BLOCKS).max(1).next_multiple_of(BLOCK);
+        let span = words.div_ceil(MAILBOX_SIZE).max(1).next_multiple_of(BLOCK);
         Ok(Self {
             zero: T::default(),
             sums: session.zeros(rows)?,
@@ -209,9 +210,18 @@ impl<'a, T: Scalar> Call<'a, T> {
         let Self { session, program, ring, alpha, .. } = *self;
         let Workspace { sums, touched, totals, listed, .. } = space;
         let (grid, span) = (Grid::new(totals.len(), BLOCK), space.span as u32);
-        // SAFETY: each block has a total, and `span` words of `touched`.
-        unsafe { session.launch(program, c"count_touched", grid, (&*touched, span, &mut *totals, listed))? };
-        let count = session.download(totals, 0..totals.len())?.iter().sum::<u32>() as usize;
+        // SAFETY: each block has a total, a copy of it to write, and `span` words of `touched`.
+        let copies = unsafe {
+            session.receive(totals.len(), |copies| {
+                session.launch(
+                    program,
+                    c"count_touched",
+                    grid,
+                    (&*touched, span, &mut *totals, copies, listed),
+                )
+            })?
+        };
+        let count = copies.iter().sum::<u32>() as usize;
 
         let (mut indices, mut values) = (session.alloc::<u32>(count)?, session.alloc::<T>(count)?);
         if count > 0 {

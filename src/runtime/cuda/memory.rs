@@ -79,6 +79,11 @@ pub(crate) struct Ptr<'a, T> {
 impl<T> Ptr<'_, T> {
     pub(crate) const NULL: Self = Self { address: 0, buffer: PhantomData };
 
+    /// A pointer into memory that no buffer owns.
+    pub(super) fn at(address: CUdeviceptr) -> Self {
+        Self { address, buffer: PhantomData }
+    }
+
     pub(crate) fn address(self) -> CUdeviceptr {
         self.address
     }

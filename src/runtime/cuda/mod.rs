@@ -8,6 +8,7 @@ pub(crate) mod driver;
 pub(crate) mod gpu;
 pub(crate) mod launch;
 pub(crate) mod library;
+pub(crate) mod mailbox;
 pub(crate) mod memory;
 pub(crate) mod program;
 pub(crate) mod session;

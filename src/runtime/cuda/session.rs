@@ -34,6 +34,10 @@ impl Session {
         self.ticket.stream.raw()
     }
 
+    pub(super) fn synchronize(&self) -> Result<()> {
+        self.ticket.stream.synchronize()
+    }
+
     /// A pointer to read through, valid after the buffer's last write.
     pub(crate) fn read<'a, T: Pod>(&'a self, buffer: &'a GpuBuffer<T>) -> Result<Ptr<'a, T>> {
         buffer.read(self.ticket)
@@ -63,7 +67,7 @@ impl Session {
     pub(crate) fn upload<T: Pod>(&self, items: &[T]) -> Result<GpuBuffer<T>> {
         // The driver copies pageable memory before it returns, but the caller's may be page-locked.
         let buffer = self.upload_pageable(items)?;
-        self.ticket.stream.synchronize().map(|()| buffer)
+        self.synchronize().map(|()| buffer)
     }
 
     /// Uploads without waiting for the stream. `items` is in memory that the library allocated.
@@ -90,7 +94,7 @@ impl Session {
             // SAFETY: both sides have that many bytes, as the caller promises.
             unsafe { self.gpu.driver.cuMemcpyDtoDAsync_v2(to, items as u64, bytes, self.stream())? };
         }
-        self.ticket.stream.synchronize().map(|()| buffer)
+        self.synchronize().map(|()| buffer)
     }
 
     /// Blocks until the items are on the host.
@@ -103,7 +107,7 @@ impl Session {
             unsafe {
                 self.gpu.driver.cuMemcpyDtoHAsync_v2(items.as_mut_ptr().cast(), from, bytes, self.stream())?
             };
-            self.ticket.stream.synchronize()?;
+            self.synchronize()?;
         }
         Ok(items)
     }
