@@ -60,6 +60,16 @@ impl<T: Scalar> Compressed<T> {
 ///
 /// Within a row, the column indices are in range and strictly rise. Each dimension, and the number
 /// of stored entries, is at most 2^31 - 1. A matrix never changes, so clones share its arrays.
+///
+/// ```
+/// use sparring::{Csr, Device};
+///
+/// let on_cpu = Csr::from_triplets(&Device::cpu(), (3, 4), &[0, 0, 2], &[1, 3, 0], &[5.0f32, 6.0, 7.0])?;
+/// let matrix = on_cpu.to_device(&Device::auto())?;
+/// assert_eq!(matrix.transpose().shape(), (4, 3));
+/// assert_eq!(matrix.to_host()?.offsets(), [0, 2, 2, 3]);
+/// # Ok::<(), sparring::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Csr<T>(pub(crate) Compressed<T>);
 
