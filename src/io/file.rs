@@ -1,12 +1,13 @@
 //! A file's matrix, between being read and being put on a device.
 
 use std::borrow::Cow;
+use std::fmt;
 use std::path::PathBuf;
-use std::{fmt, iter};
 
 use super::contents::{Contents, Layout, ValueType};
 use super::libsvm::Labels;
 use crate::backend::cpu::assemble::assemble;
+use crate::backend::cpu::structure::expand;
 use crate::data::compressed::{Csc, Csr};
 use crate::data::coo::Coo;
 use crate::data::dense::DenseMatrix;
@@ -168,15 +169,6 @@ impl MatrixFile {
 }
 
 type Triplets<'a, T> = (Cow<'a, [u32]>, Cow<'a, [u32]>, Cow<'a, [T]>);
-
-/// The row of each entry.
-fn expand(offsets: &[u32]) -> Result<Vec<u32>> {
-    let mut rows = host::with_capacity(offsets[offsets.len() - 1] as usize)?;
-    for (row, &end) in iter::zip(0.., &offsets[1..]) {
-        rows.resize(end as usize, row);
-    }
-    Ok(rows)
-}
 
 fn nonzeros<T: Scalar>(cells: &[T], width: usize) -> Result<Triplets<'static, T>> {
     let nonzeros = cells.iter().enumerate().filter(|&(_, &value)| value != T::default());

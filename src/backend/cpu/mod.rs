@@ -9,7 +9,7 @@ mod selection;
 mod sparsify;
 mod spgemm;
 mod spmm;
-mod structure;
+pub(crate) mod structure;
 mod triangular;
 mod values;
 mod views;

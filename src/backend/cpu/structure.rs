@@ -20,12 +20,8 @@ const DIGIT_BITS: u32 = 11;
 const SQUARE: usize = 32;
 
 impl Structure for Cpu {
-    fn expand(&self, offsets: &Indices, entries: usize) -> Result<Indices> {
-        let mut rows = host::with_capacity(entries)?;
-        for (row, &end) in offsets.host()[1..].iter().enumerate() {
-            rows.resize(end as usize, row as u32);
-        }
-        Ok(rows.into())
+    fn expand(&self, offsets: &Indices, _entries: usize) -> Result<Indices> {
+        expand(offsets.host()).map(Buffer::from)
     }
 
     fn compress(&self, rows: &Indices, count: usize) -> Result<Indices> {
@@ -117,6 +113,15 @@ impl Structure for Cpu {
         }
         Ok(())
     }
+}
+
+/// The row of each entry, from offsets that rise from 0.
+pub(crate) fn expand(offsets: &[u32]) -> Result<Vec<u32>> {
+    let mut rows = host::with_capacity(offsets[offsets.len() - 1] as usize)?;
+    for (row, &end) in offsets[1..].iter().enumerate() {
+        rows.resize(end as usize, row as u32);
+    }
+    Ok(rows)
 }
 
 fn gather<T: Copy + Send + Sync>(items: &[T], positions: &[u32]) -> Result<Buffer<T>> {
