@@ -8,7 +8,7 @@ use crate::algebra::number::Real;
 use crate::data::compressed::Compressed;
 use crate::data::neighbors::Neighbors;
 use crate::data::pattern::Pattern;
-use crate::error::{Result, check_size};
+use crate::error::{Error, Result};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::host;
 
@@ -50,12 +50,36 @@ pub(crate) struct Request<'a, T> {
     pub(crate) first_self: Option<usize>,
     /// Rows to leave out, and the pattern's row for query 0.
     pub(crate) excluded: Option<(&'a Pattern, usize)>,
+    /// The most neighbors that the result may hold, which is below 2^31.
+    pub(crate) max_total: usize,
 }
 
 impl<T> Request<'_, T> {
     /// Whether a query may get fewer than `k` rows.
     pub(crate) fn is_ragged(&self) -> bool {
         self.radius.is_some() || self.excluded.is_some()
+    }
+
+    /// Refuses a result of this many neighbors if it is too large. It comes before the allocation.
+    pub(crate) fn check_result_size(&self, total: usize) -> Result<()> {
+        if total > self.max_total {
+            let what =
+                "the number of neighbors in one result (search fewer queries at a time, or for fewer rows)";
+            return Err(Error::TooLarge { what, size: total as u64, limit: self.max_total as u64 });
+        }
+        Ok(())
+    }
+
+    /// The offsets of the result's lists, given their lengths, unless the result is too large.
+    pub(super) fn list_offsets(
+        &self,
+        lengths: impl ExactSizeIterator<Item = usize> + Clone,
+    ) -> Result<Vec<u32>> {
+        self.check_result_size(lengths.clone().sum())?;
+        let mut offsets = host::with_capacity(lengths.len() + 1)?;
+        offsets.push(0);
+        lengths.for_each(|length| offsets.push(offsets[offsets.len() - 1] + length as u32));
+        Ok(offsets)
     }
 }
 
@@ -89,21 +113,4 @@ pub(crate) trait Distances {
         corpus: &Corpus<T>,
         request: &Request<T>,
     ) -> Result<Neighbors<T>>;
-}
-
-/// Refuses a search's result that is too large to hold.
-pub(crate) fn check_result_size(total: usize) -> Result<()> {
-    check_size(
-        "the number of neighbors in one result (search fewer queries at a time, or for fewer rows)",
-        total,
-    )
-}
-
-/// The offsets of lists with these lengths.
-pub(super) fn list_offsets(lengths: impl ExactSizeIterator<Item = usize> + Clone) -> Result<Vec<u32>> {
-    check_result_size(lengths.clone().sum())?;
-    let mut offsets = host::with_capacity(lengths.len() + 1)?;
-    offsets.push(0);
-    lengths.for_each(|length| offsets.push(offsets[offsets.len() - 1] + length as u32));
-    Ok(offsets)
 }

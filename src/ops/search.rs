@@ -1,17 +1,19 @@
 //! Exact nearest neighbors.
 
+use crate::algebra::measure::Measure;
 use crate::algebra::metric::IntoMetric;
 use crate::algebra::number::Real;
 use crate::backend::dispatch;
-use crate::backend::distances::{Corpus, Distances, Purpose, Request, check_result_size};
+use crate::backend::distances::{Corpus, Distances, Purpose, Request};
 use crate::backend::structure::Structure;
+use crate::backend::values::Norm;
 use crate::data::compressed::{Compressed, Csr};
 use crate::data::coo::Triplets;
 use crate::data::debug_summary;
 use crate::data::dense::DenseMatrix;
 use crate::data::neighbors::Neighbors;
 use crate::data::pattern::Pattern;
-use crate::error::{Result, check_shapes, ensure};
+use crate::error::{MAX_SIZE, Result, check_shapes, ensure};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::device::Device;
 
@@ -31,12 +33,19 @@ pub struct Search {
     radius: Option<f64>,
     exclude_self: bool,
     excluded: Option<Pattern>,
-    first_query_row: usize,
+    first_query_row: Option<usize>,
+    max_total: usize,
 }
 
 impl Search {
-    const EVERYTHING: Self =
-        Self { k: None, radius: None, exclude_self: false, excluded: None, first_query_row: 0 };
+    const EVERYTHING: Self = Self {
+        k: None,
+        radius: None,
+        exclude_self: false,
+        excluded: None,
+        first_query_row: None,
+        max_total: MAX_SIZE,
+    };
 
     /// The `k` nearest rows. Without a radius, `k` runs from 1 to the corpus's rows (less one with
     /// [`exclude_self`](Self::exclude_self)); with a radius it is only a cap.
@@ -71,12 +80,21 @@ impl Search {
     /// [`exclude_self`](Self::exclude_self), [`exclude`](Self::exclude) and error messages count
     /// queries from there.
     pub fn first_query_row(self, row: usize) -> Self {
-        Self { first_query_row: row, ..self }
+        Self { first_query_row: Some(row), ..self }
+    }
+
+    /// Refuses a result of more neighbors than this, those of all queries together, before it is
+    /// allocated. The error is [`TooLarge`](crate::Error::TooLarge). This bounds the memory of a
+    /// search by radius: try many queries at once, and fewer if they are refused.
+    pub fn max_total(self, neighbors: usize) -> Self {
+        Self { max_total: neighbors.min(MAX_SIZE), ..self }
     }
 
     /// Checks the search against its queries and the number of the corpus's rows.
     fn request<T: Real>(&self, queries: &Csr<T>, rows: usize) -> Result<Request<'_, T>> {
-        let (count, k) = (queries.shape().0, self.k.unwrap_or(usize::MAX));
+        let count = queries.shape().0;
+        let k = self.k.unwrap_or(usize::MAX);
+        let first_query_row = self.first_query_row.unwrap_or(0);
         ensure!(k > 0, "k must be at least 1");
         ensure!(!self.radius.is_some_and(f64::is_nan), "the radius is NaN");
         let (candidates, less) =
@@ -89,16 +107,31 @@ impl Search {
         let mut excluded = None;
         if let Some(pattern) = &self.excluded {
             queries.device().check_same("search", &pattern.device())?;
-            let first = if pattern.rows() == count { 0 } else { self.first_query_row };
+            let first = if pattern.rows() == count { 0 } else { first_query_row };
             let covers = pattern.rows() >= first.saturating_add(count) && pattern.cols() == rows;
             let rule =
                 "the pattern to exclude needs a row for each query and a column for each row of the corpus";
             check_shapes("search", pattern.shape(), (first.saturating_add(count), rows), covers, rule)?;
+            if pattern.rows() > count && self.first_query_row.is_none() {
+                log::warn!(
+                    "the pattern to exclude has {} rows for {count} queries, so its first rows are used; \
+                     for a block of queries, set Search::first_query_row",
+                    pattern.rows()
+                );
+            }
             excluded = Some((pattern, first));
         }
-        let (radius, first_self) =
-            (self.radius.map(T::constant), self.exclude_self.then_some(self.first_query_row));
-        Ok(Request { k: k.min(rows), radius, first_self, excluded })
+        let radius = self.radius.map(T::constant);
+        let first_self = self.exclude_self.then_some(first_query_row);
+        Ok(Request { k: k.min(rows), radius, first_self, excluded, max_total: self.max_total })
+    }
+
+    /// Warns of a radius that was probably meant for a similarity, once for queries in blocks.
+    fn warn_of_negative_radius(&self, measure: &Measure) {
+        let is_first_block = self.first_query_row.unwrap_or(0) == 0;
+        if self.radius.is_some_and(|radius| radius < 0.0) && !measure.similarity && is_first_block {
+            log::warn!("the radius is negative, but {} is a distance, so no row is that near", measure.name);
+        }
     }
 }
 
@@ -132,9 +165,10 @@ debug_summary!([T: Real] NeighborIndex<T>: shape, device, memory_bytes);
 impl<T: Real> NeighborIndex<T> {
     /// Builds the index on the corpus's device. It shares the corpus's arrays.
     pub fn new(corpus: &Csr<T>, metric: impl IntoMetric) -> Result<Self> {
-        let mut corpus = Corpus::new(corpus, metric)?;
-        corpus.build_index(Purpose::Search)?;
-        Ok(Self(corpus))
+        let mut indexed = Corpus::new(corpus, metric)?;
+        warn_of_empty_rows(corpus, &indexed.measure)?;
+        indexed.build_index(Purpose::Search)?;
+        Ok(Self(indexed))
     }
 
     /// Rows and columns of the corpus.
@@ -155,10 +189,11 @@ impl<T: Real> NeighborIndex<T> {
     /// The neighbors of each row of `queries`. One result holds at most 2^31 - 1 of them.
     pub fn search(&self, queries: &Csr<T>, search: &Search) -> Result<Neighbors<T>> {
         let (device, count, corpus_rows) = (self.device(), queries.shape().0, self.shape().0);
-        self.0.check_queries("search", queries, search.first_query_row)?;
+        self.0.check_queries("search", queries, search.first_query_row.unwrap_or(0))?;
         let request = search.request(queries, corpus_rows)?;
+        search.warn_of_negative_radius(&self.0.measure);
         if !request.is_ragged() {
-            check_result_size(count * request.k)?;
+            request.check_result_size(count * request.k)?;
         }
         if count == 0 || corpus_rows == 0 {
             let (offsets, ids) = (Buffer::zeros(&device, count + 1)?, Buffer::zeros(&device, 0)?);
@@ -175,9 +210,32 @@ impl<T: Real> NeighborIndex<T> {
     }
 }
 
+/// The metrics that divide by a row's size. Only a convention puts two empty rows at distance 0.
+const RELATIVE_METRICS: [&str; 8] =
+    ["cosine", "correlation", "braycurtis", "jaccard", "dice", "hellinger", "jensenshannon", "kl_divergence"];
+
+/// Counts the rows without a nonzero, if the warning would be shown.
+fn warn_of_empty_rows<T: Real>(corpus: &Csr<T>, measure: &Measure) -> Result<()> {
+    if !(log::log_enabled!(log::Level::Warn) && RELATIVE_METRICS.contains(&measure.name.as_str())) {
+        return Ok(());
+    }
+    let rows = corpus.shape().0;
+    let empty = rows - corpus.row_norms(Norm::Max)?.to_sparse()?.nnz();
+    if empty > 0 {
+        log::warn!(
+            "empty rows in the corpus: {empty} of {rows}; under {}, they are at distance 0 from any \
+             empty query, and look like perfect matches",
+            measure.name
+        );
+    }
+    Ok(())
+}
+
 impl<T: Real> Neighbors<T> {
     /// The graph with a row for each query, a column for each row of the corpus, and an entry for
     /// each neighbor. Zero distances are stored. [`NeighborIndex`] has an example.
+    ///
+    /// As in every [`Csr`], a row's entries are in order of column, not of distance.
     pub fn to_csr(&self) -> Result<Csr<T>> {
         let device = self.device();
         let rows = dispatch!(device, |backend| backend.expand(&self.offsets, self.total()))?;

@@ -112,4 +112,14 @@ on_each_device! {
         let distances = vec![0.0, 1.0, 4.0, 3.0, 0.0, 1.0, 1.0, 1.0];
         assert_eq!(graph.to_host().unwrap().into_parts(), (vec![0, 2, 4, 6, 8], vec![2, 3, 0, 3, 0, 3, 0, 2], distances));
     }
+
+    fn a_result_past_the_max_total_is_refused(device: &Device) {
+        let (_, points) = upload::<f32>(device, &[vec![1.0], vec![2.0], vec![5.0]]);
+        let index = NeighborIndex::new(&points, Metric::Manhattan).unwrap();
+        for (search, total) in [(Search::within(1.0), 5), (Search::nearest(2), 6)] {
+            assert_eq!(index.search(&points, &search.clone().max_total(total)).unwrap().total(), total);
+            let refused = index.search(&points, &search.max_total(total - 1));
+            assert!(matches!(refused, Err(sparring::Error::TooLarge { .. })), "{refused:?}");
+        }
+    }
 }

@@ -17,7 +17,7 @@ use super::Cpu;
 use super::views::{PatternView, cut};
 use crate::algebra::measure::Measure;
 use crate::algebra::number::Real;
-use crate::backend::distances::{Corpus, Distances, Index, Purpose, Request, list_offsets};
+use crate::backend::distances::{Corpus, Distances, Index, Purpose, Request};
 use crate::data::compressed::Compressed;
 use crate::data::neighbors::Neighbors;
 use crate::data::pattern::Pattern;
@@ -121,7 +121,7 @@ impl Distances for Cpu {
             );
         }
 
-        let offsets = list_offsets(lengths.iter().copied())?;
+        let offsets = request.list_offsets(lengths.iter().copied())?;
         let (mut ids, mut distances) =
             (host::zeros(offsets[count] as usize)?, host::zeros(offsets[count] as usize)?);
         let ends: Vec<u32> =

@@ -12,7 +12,7 @@ use super::{results_source, rows};
 use crate::algebra::number::Real;
 use crate::backend::cuda::tuning::COLLECTED_ITEMS;
 use crate::backend::cuda::views::RawPattern;
-use crate::backend::distances::{Corpus, Request, list_offsets};
+use crate::backend::distances::{Corpus, Request};
 use crate::backend::structure::{Structure, key_bits};
 use crate::data::compressed::Compressed;
 use crate::data::neighbors::Neighbors;
@@ -61,7 +61,7 @@ pub(super) fn search<T: Real>(
         whole = (batches.len() == 1 && counts.iter().sum::<usize>() <= capacity).then_some(found);
     }
 
-    let offsets = list_offsets(counts.iter().map(|&count| count.min(request.k)))?;
+    let offsets = request.list_offsets(counts.iter().map(|&count| count.min(request.k)))?;
     let total = offsets[counts.len()] as usize;
     let (offsets, ids, distances) =
         (session.upload_pageable(&offsets)?, session.alloc(total)?, session.alloc(total)?);
