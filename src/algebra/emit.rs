@@ -4,9 +4,10 @@ use std::array;
 use std::cell::Cell;
 
 use super::formula::{Columns, Formula, Operand, Pair, Row};
+use super::hints::Side;
 use super::interval::Interval;
 use super::number::Number;
-use super::split::{Arithmetic, FIELDS, Layout, Query, Side, Split};
+use super::split::{Arithmetic, FIELDS, Layout, Query, Split};
 use super::symbolic::{Symbol, call_with_closure, function, line};
 
 /// Writes `namespace exact`: the formula as it is computed directly.
@@ -37,6 +38,13 @@ pub(super) fn estimator<F: Formula>(split: &Split<F>, arithmetic: Arithmetic, la
     });
     function("N", "unit", "N bound", || arithmetic.unit(Symbol::new("bound")));
     procedure("contribution", "N a, N b, N* out", || split.contribution(Symbol::new("a"), Symbol::new("b")));
+    if let Some(lift) = layout.lift {
+        line(format_args!("constexpr int GAIN_SIGN = {};", layout.nearer.gain_sign()));
+        line(format_args!("constexpr bool LIFT_IS_EXACT = {};", lift.is_exact()));
+        for (name, side) in [("lift_query", Side::Query), ("lift_corpus", Side::Corpus)] {
+            function("N", name, "N value", || lift.apply(side, Symbol::new("value")));
+        }
+    }
 
     function(
         "bool",
@@ -103,7 +111,8 @@ impl Traced {
     }
 
     fn reduce(&self, operand: &str, reducer: &str, arguments: &str, term: impl FnOnce() -> Symbol) -> Symbol {
-        let (method, outer) = (self.method(operand, reducer), self.nested.replace(true));
+        let method = self.method(operand, reducer);
+        let outer = self.nested.replace(true);
         let result = call_with_closure(&method, arguments, term);
         self.nested.set(outer);
         result

@@ -26,8 +26,9 @@ use super::number::Number;
 /// # Ok::<(), sparring::Error>(())
 /// ```
 ///
-/// A formula that breaks a promise below gets wrong numbers, and nothing worse: no address or
-/// count depends on what it computes.
+/// A formula that breaks a promise below gets wrong numbers, and nothing worse. A kernel's memory
+/// is laid out from one reading of the formula, and every write whose place depends on a computed
+/// value is checked against the size of its array.
 ///
 /// [`Metric`]: super::metric::Metric
 pub trait Formula: Send + Sync + 'static {

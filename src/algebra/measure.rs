@@ -4,9 +4,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::emit;
 use super::formula::{Columns, Formula, Operand, Pair, Row};
+use super::hints::{Hints, Side};
 use super::interval::Interval;
 use super::probes::MAX_SUMS;
-use super::split::{Arithmetic, Hints, Layout, Query, Side, Split, Summary, Verdict, map};
+use super::split::{Arithmetic, Layout, Query, Split, Summary, Verdict, map};
 use super::symbolic::{self, Code};
 
 /// A metric that is ready to run.
@@ -17,6 +18,8 @@ pub struct Measure {
     pub(crate) definition: Box<dyn Definition>,
     /// Absent if the index cannot serve the metric.
     pub(crate) estimator: Option<Box<dyn Estimator>>,
+    /// The same metric with another estimator, for a corpus whose rows often have all of a query's columns.
+    pub(crate) for_full_rows: Option<Arc<Measure>>,
     traces: Mutex<Vec<(Option<Arithmetic>, Arc<Code>)>>,
 }
 
@@ -34,6 +37,9 @@ impl Measure {
             sums: split.sums(),
             bounded,
             counts: hints.counts,
+            nearer: hints.nearer,
+            lift: hints.lift,
+            shift_free: hints.shift_free,
             order_field: Split::<E>::ORDER_FIELD,
         };
         let splits = E::SPLITS && layout.sums <= MAX_SUMS;
@@ -43,6 +49,7 @@ impl Measure {
             nonnegative: D::NONNEGATIVE,
             definition: Box::new(definition),
             estimator: splits.then(|| Box::new(Estimate { split, layout }) as _),
+            for_full_rows: None,
             traces: Mutex::default(),
         }
     }

@@ -5,9 +5,9 @@ use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 
 use super::formula::{Columns, Formula};
+use super::hints::{Estimate, Hints};
 use super::measure::Measure;
 use super::metrics::{angles, differences, distributions, sets};
-use super::split::{Hints, Nearer, Slack};
 use crate::error::{Error, Result, ensure};
 
 /// A built-in distance between a query `a` and a corpus row `b` over `d` columns.
@@ -93,44 +93,37 @@ impl Metric {
     fn build(self, narrow: bool) -> Measure {
         use {angles::*, differences::*, distributions::*, sets::*};
 
-        let any =
-            Hints { zero_if_equal: !matches!(self, Self::InnerProduct | Self::RussellRao), ..Hints::NONE };
-        let difference = Hints { nearer: Nearer::Smaller, ..any };
-        let product = Hints { nearer: Nearer::Larger, ..any };
-        let angle = Hints { slack: Slack::Absolute, ..product };
-        let count = Hints { counts: true, ..product };
         match self {
-            Self::Cosine => self.pair(Cosine, CosineEstimate, angle),
-            Self::Euclidean => self.pair(Euclidean::<false>, EuclideanEstimate::<false>, product),
-            Self::SqEuclidean => self.pair(Euclidean::<true>, EuclideanEstimate::<true>, product),
-            Self::Manhattan => self.pair(Manhattan, Manhattan, difference),
+            Self::Cosine => self.pair(Cosine, CosineEstimate),
+            Self::Euclidean => self.pair(Euclidean::<false>, EuclideanEstimate::<false>),
+            Self::SqEuclidean => self.pair(Euclidean::<true>, EuclideanEstimate::<true>),
+            Self::Manhattan => self.pair(Manhattan, Manhattan),
+            Self::Minkowski(p) if p >= Minkowski::CHEBYSHEV_FROM => self.pair(Chebyshev, ChebyshevEstimate),
             Self::Minkowski(p) => {
                 // The own sums and the terms must cancel, so both use the p that the terms can hold.
-                let estimate = MinkowskiEstimate(if narrow { f64::from(p as f32) } else { p });
-                self.pair(Minkowski(p), estimate, Hints { roundings: 8.0 + 4.0 * p, ..difference })
+                self.pair(Minkowski(p), MinkowskiEstimate(if narrow { f64::from(p as f32) } else { p }))
             }
-            Self::Chebyshev => self.pair(Chebyshev, ChebyshevEstimate, count),
-            Self::Canberra => self.pair(Canberra, Canberra, difference),
-            Self::BrayCurtis => self.pair(BrayCurtis::<false>, BrayCurtis::<true>, any),
-            Self::Correlation => self.pair(Correlation, CorrelationEstimate, angle),
-            Self::InnerProduct => self.pair(
-                InnerProduct,
-                InnerProduct,
-                Hints { slack: Slack::Scaled(SCALED_DOT_FLOOR), ..product },
-            ),
-            Self::Hamming => self.pair(Hamming, Hamming, Hints { counts: true, ..difference }),
-            Self::Jaccard => self.pair(Jaccard, Jaccard, count),
-            Self::Dice => self.pair(Dice, Dice, count),
-            Self::RussellRao => self.pair(RussellRao, RussellRao, count),
-            Self::JensenShannon => {
-                self.pair(JensenShannon, JensenShannonEstimate, Hints { roundings: 8.0, ..angle })
+            Self::Chebyshev => self.pair(Chebyshev, ChebyshevEstimate),
+            Self::Canberra => self.pair(Canberra, Canberra),
+            Self::BrayCurtis => self.pair(BrayCurtis::<false>, BrayCurtis::<true>),
+            Self::Correlation => self.pair(Correlation, CorrelationEstimate),
+            Self::InnerProduct => self.pair(InnerProduct, InnerProduct),
+            Self::Hamming => self.pair(Hamming, Hamming),
+            Self::Jaccard => self.pair(Sets(Jaccard), Sets(Jaccard)),
+            Self::Dice => self.pair(Sets(Dice), Sets(Dice)),
+            Self::RussellRao => self.pair(Sets(RussellRao), Sets(RussellRao)),
+            Self::JensenShannon => self.pair(JensenShannon, JensenShannonEstimate),
+            Self::Hellinger => self.pair(Hellinger, HellingerEstimate),
+            Self::KlDivergence => {
+                let mut measure = self.pair(KlDivergence, KlSparseEstimate);
+                measure.for_full_rows = Some(Arc::new(self.pair(KlDivergence, KlDenseEstimate)));
+                measure
             }
-            Self::Hellinger => self.pair(Hellinger, HellingerEstimate, angle),
-            Self::KlDivergence => self.pair(KlDivergence, KlDivergenceEstimate, count),
         }
     }
 
-    fn pair(self, definition: impl Formula, estimate: impl Formula, hints: Hints) -> Measure {
+    fn pair(self, definition: impl Formula, estimate: impl Estimate) -> Measure {
+        let hints = estimate.hints();
         Measure::new(self.to_string(), Arc::new(definition), Arc::new(estimate), hints)
     }
 

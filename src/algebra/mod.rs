@@ -1,7 +1,9 @@
 //! Formulas that are written once and run on both devices. Nothing here knows a device or a matrix.
 
+mod arithmetic;
 mod emit;
 pub(crate) mod formula;
+pub(crate) mod hints;
 pub(crate) mod interval;
 pub(crate) mod measure;
 pub(crate) mod metric;

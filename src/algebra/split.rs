@@ -11,7 +11,9 @@
 
 use std::sync::Arc;
 
+pub(crate) use super::arithmetic::Arithmetic;
 use super::formula::{Columns, Formula, Row};
+use super::hints::{Hints, Lift, Nearer, Side, Tolerance};
 use super::interval::Interval;
 use super::number::Number;
 use super::probes::{self, MAX_SUMS};
@@ -22,12 +24,6 @@ pub(crate) type Summary<N> = [N; FIELDS];
 pub(crate) const FIELDS: usize = 5;
 const OWN: usize = 2;
 const LENGTH: usize = 4;
-
-#[derive(Clone, Copy)]
-pub(crate) enum Side {
-    Query,
-    Corpus,
-}
 
 /// What is known of a query while it meets the corpus.
 #[derive(Clone, Copy)]
@@ -47,72 +43,6 @@ pub(crate) struct Verdict<N: Number> {
     pub(crate) certain: N::Condition,
 }
 
-/// The types that a back end estimates in.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Arithmetic {
-    /// Whether results are `f32`, which sets the tolerance.
-    pub(crate) narrow_result: bool,
-    /// Whether terms and summaries are `f32`.
-    pub(crate) narrow_work: bool,
-    /// Whether sums are integers as wide as a term. If not, they are `f64`.
-    pub(crate) fixed_point: bool,
-}
-
-impl Arithmetic {
-    fn pick(self, narrow: i32, wide: i32) -> f64 {
-        2f64.powi(if self.narrow_work { narrow } else { wide })
-    }
-
-    /// The value of 1 in a fixed-point sum. The bound then takes half of the integer's range.
-    pub(crate) fn unit<N: Number>(self, bound: N) -> N {
-        bound.max(N::constant(self.pick(-90, -900))).binade() * N::constant(self.pick(-29, -61))
-    }
-}
-
-/// Which way a formula's one sum brings rows nearer, if that is known. A group is then judged by
-/// its best sum alone, which is tighter than by the range of its sums.
-#[derive(Clone, Copy)]
-pub(crate) enum Nearer {
-    Larger,
-    Smaller,
-    Unknown,
-}
-
-/// The absolute tolerance that a metric may add to the relative one.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Slack {
-    None,
-    Absolute,
-    /// Times both rows' first statistic, and this factor.
-    Scaled(f64),
-}
-
-/// What a built-in estimate knows of itself, beyond its formula.
-#[derive(Clone, Copy)]
-pub(crate) struct Hints {
-    /// Terms are small whole numbers, so nothing is rounded before the finish.
-    pub(crate) counts: bool,
-    /// How many roundings a term may be off by.
-    pub(crate) roundings: f64,
-    pub(crate) nearer: Nearer,
-    pub(crate) slack: Slack,
-    /// Whether to use [`Formula::bound`].
-    pub(crate) use_bound: bool,
-    /// Whether equal rows give 0.
-    pub(crate) zero_if_equal: bool,
-}
-
-impl Hints {
-    pub(crate) const NONE: Self = Self {
-        counts: false,
-        roundings: 4.0,
-        nearer: Nearer::Unknown,
-        slack: Slack::None,
-        use_bound: true,
-        zero_if_equal: false,
-    };
-}
-
 /// What a back end lays its index out by. It is read from the formula once, so that a formula that
 /// answers differently each time cannot make a kernel and its memory disagree.
 #[derive(Clone, Copy)]
@@ -121,6 +51,12 @@ pub(crate) struct Layout {
     /// Whether the sums have a bound, which allows fixed point.
     pub(crate) bounded: bool,
     pub(crate) counts: bool,
+    pub(crate) nearer: Nearer,
+    /// What turns the one sum into an inner product, exactly or as a bound, if anything does.
+    pub(crate) lift: Option<Lift>,
+    /// Whether adding a constant to a column of both rows changes no distance.
+    #[allow(dead_code)]
+    pub(crate) shift_free: bool,
     /// The field of the summaries that the corpus is sorted by: falling for a similarity, else rising.
     pub(crate) order_field: usize,
 }
@@ -140,9 +76,9 @@ impl<F: Formula> Split<F> {
     pub(crate) const ORDER_FIELD: usize = if Self::UNION { OWN } else { 0 };
 
     pub(crate) fn new(formula: Arc<F>, hints: Hints) -> Self {
-        let (split, anything) =
-            (Self { formula, hints, nonnegative: [false; MAX_SUMS] }, Interval::<f64>::constant(f64::NAN));
-        Self { nonnegative: split.terms(anything, anything).0.map(|term| term.low >= 0.0), ..split }
+        let anything = Interval::<f64>::constant(f64::NAN);
+        let nonnegative = probes::terms(&*formula, anything, anything).0.map(|term| term.low >= 0.0);
+        Self { formula, hints, nonnegative }
     }
 
     /// The formula's terms for one column, and how many it has.
@@ -195,14 +131,17 @@ impl<F: Formula> Split<F> {
         let [first, second] = self.formula.statistics(row);
         let mut summary = [first, second, own(0), own(1), row.count()];
 
-        // Trust needs squares that neither overflow nor vanish, and counts that add up exactly.
-        let limit = |narrow, wide| N::constant(arithmetic.pick(narrow, wide));
-        let (largest, length) = (row.max(N::abs), summary[LENGTH]);
-        let mut trusted =
-            length.is_zero() | limit(-44, -400).at_most(largest) & largest.at_most(limit(44, 400));
-        trusted = trusted & length.at_most(limit(22, 50)) & transform(N::zero()).is_zero();
+        let limits = arithmetic.limits();
+        let length = summary[LENGTH];
+        let mut trusted = length.at_most(N::constant(limits.longest_row)) & transform(N::zero()).is_zero();
+        if !self.hints.scale_free {
+            let largest = row.max(N::abs);
+            let moderate = N::constant(1.0 / limits.largest_value).at_most(largest)
+                & largest.at_most(N::constant(limits.largest_value));
+            trusted = trusted & (length.is_zero() | moderate);
+        }
         for field in &summary[..LENGTH] {
-            trusted = trusted & field.abs().at_most(limit(120, 1000));
+            trusted = trusted & field.abs().at_most(N::constant(limits.largest_field));
         }
         summary[LENGTH] = N::select(trusted, length, N::constant(f64::INFINITY));
         summary
@@ -218,7 +157,8 @@ impl<F: Formula> Split<F> {
         rows: Summary<Interval<N>>,
         sums: [Interval<N>; MAX_SUMS],
     ) -> Verdict<N> {
-        let (own, infinity) = (map(query.summary, Interval::point), N::constant(f64::INFINITY));
+        let own = map(query.summary, Interval::point);
+        let infinity = N::constant(f64::INFINITY);
         let sums = map(
             sums,
             #[inline(always)]
@@ -244,7 +184,7 @@ impl<F: Formula> Split<F> {
                 #[inline(always)]
                 |sum| self.error(arithmetic, bounded, query, &rows, sum, sums[sum]),
             );
-            let rounding = N::constant(2.0 * arithmetic.pick(-24, -53));
+            let rounding = N::constant(2.0 * arithmetic.limits().rounding);
             let statistics = map(
                 statistics,
                 #[inline(always)]
@@ -260,7 +200,9 @@ impl<F: Formula> Split<F> {
                 query.columns,
             );
             let error = if self.sums() > 1 { errors[0] + errors[1] } else { errors[0] };
-            trusted = trusted & (error + range.low.abs() + range.high.abs()).less_than(infinity);
+            let reach =
+                if self.hints.may_be_infinite { error } else { error + range.low.abs() + range.high.abs() };
+            trusted = trusted & reach.less_than(infinity);
         }
 
         let certain = trusted & self.is_tight(arithmetic, range, query.summary[0], rows[0].low);
@@ -279,7 +221,8 @@ impl<F: Formula> Split<F> {
         which: usize,
         sum: Interval<N>,
     ) -> N {
-        let (query_length, row_length) = (query.summary[LENGTH], rows[LENGTH].high);
+        let query_length = query.summary[LENGTH];
+        let row_length = rows[LENGTH].high;
         let magnitude = match (Self::UNION, bounded) {
             (true, _) => query.summary[OWN + which].abs() + rows[OWN + which].reach() + sum.reach(),
             (false, true) => query.bound,
@@ -290,11 +233,11 @@ impl<F: Formula> Split<F> {
         } else {
             magnitude * N::constant(f64::EPSILON / 2.0)
         };
-        let rounding = N::parameter(self.hints.roundings * arithmetic.pick(-24, -53));
+        let rounding = N::parameter(self.hints.roundings * arithmetic.limits().rounding);
         let error = magnitude * rounding + query_length.min(row_length) * addition;
         // Each of a row's own terms may have underflowed.
         if Self::UNION {
-            error + (query_length + row_length) * N::constant(arithmetic.pick(-126, -1022))
+            error + (query_length + row_length) * N::constant(arithmetic.limits().smallest_normal)
         } else {
             error
         }
@@ -310,13 +253,14 @@ impl<F: Formula> Split<F> {
         row_scale: N,
     ) -> N::Condition {
         let (relative, absolute) = if arithmetic.narrow_result { (1e-4, 1e-5) } else { (1e-10, 1e-12) };
-        let (smallest, width) = (range.abs().low, range.high - range.low);
+        let smallest = range.abs().low;
+        let width = range.high - range.low;
         let relative = smallest * N::constant(relative);
-        let within = match self.hints.slack {
-            Slack::None => width.at_most(relative),
-            // Equal rows must give exactly 0, so a range that reaches it gets no slack.
-            Slack::Absolute => width.at_most(relative + N::constant(absolute)) & !smallest.is_zero(),
-            Slack::Scaled(factor) => {
+        let within = match self.hints.tolerance {
+            Tolerance::Relative => width.at_most(relative),
+            // Equal rows must give exactly 0, so a range that reaches it gets no more.
+            Tolerance::Absolute => width.at_most(relative + N::constant(absolute)) & !smallest.is_zero(),
+            Tolerance::Scaled(factor) => {
                 width.at_most(relative + query_scale * row_scale * N::constant(factor * absolute))
             }
         };

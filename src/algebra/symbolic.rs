@@ -40,11 +40,22 @@ thread_local!(static TAPE: RefCell<Tape> = RefCell::default());
 
 /// Runs `write`, and returns the text that its calls of [`function`] and [`line`] wrote.
 pub(crate) fn trace(write: impl FnOnce()) -> Code {
-    // A formula may itself use the library, so the tape of an outer trace is set aside.
-    let outer = TAPE.take();
+    let outer = SetAside(TAPE.take());
     line("#include \"lib/number.cuh\"");
     write();
-    TAPE.replace(outer).code
+    let code = TAPE.take().code;
+    drop(outer);
+    code
+}
+
+/// The tape of an outer trace, as a formula may itself use the library. Dropping it puts it back,
+/// so a formula that catches an inner trace's panic cannot go on with that trace's text.
+struct SetAside(Tape);
+
+impl Drop for SetAside {
+    fn drop(&mut self) {
+        TAPE.set(std::mem::take(&mut self.0));
+    }
 }
 
 /// Appends a line of text.
@@ -194,5 +205,15 @@ mod tests {
 
         let [two, three] = [2.0, 3.0].map(|value| scaled_by(|| Symbol::constant(value)));
         assert_ne!(two.text, three.text);
+    }
+
+    #[test]
+    fn a_panic_in_an_inner_trace_leaves_the_outer_text_alone() {
+        let disturbed = scaled_by(|| {
+            let inner = std::panic::catch_unwind(|| scaled_by(|| panic!("in the inner formula")));
+            assert!(inner.is_err());
+            Symbol::parameter(2.0)
+        });
+        assert_eq!(disturbed, scaled_by(|| Symbol::parameter(2.0)));
     }
 }

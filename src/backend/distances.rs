@@ -1,35 +1,20 @@
-//! Distances and nearest neighbors. `docs/engines.md` explains the two engines behind them.
+//! Distances and nearest neighbors: what is asked of an [engine](super::engine), and what needs none.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use crate::algebra::measure::Measure;
 use crate::algebra::number::Real;
 use crate::data::compressed::Compressed;
-use crate::data::neighbors::Neighbors;
 use crate::data::pattern::Pattern;
 use crate::error::{Error, Result};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::host;
 
-/// Rows to measure against. With an index the index engine does the work, and else the row engine.
+/// Checked rows, and the metric to measure against them by.
+#[derive(Clone)]
 pub(crate) struct Corpus<T> {
     pub(crate) rows: Compressed<T>,
     pub(crate) measure: Arc<Measure>,
-    pub(crate) index: Option<Index>,
-}
-
-impl<T> Corpus<T> {
-    /// The index, as the type that the calling back end built.
-    pub(super) fn index<I: Any>(&self) -> Option<&I> {
-        self.index.as_ref()?.inner.downcast_ref()
-    }
-}
-
-/// A back end's inverted index.
-pub(crate) struct Index {
-    pub(super) inner: Box<dyn Any + Send + Sync>,
-    pub(crate) bytes: usize,
 }
 
 /// What an index is built for.
@@ -88,17 +73,6 @@ pub(crate) trait Distances {
     /// The position of the first value that is not finite, or is below `floor`.
     fn first_invalid<T: Real>(&self, values: &Buffer<T>, floor: f64) -> Result<Option<usize>>;
 
-    /// The index of a corpus, if its measure can use one.
-    fn build_index<T: Real>(
-        &self,
-        rows: &Compressed<T>,
-        measure: &Measure,
-        purpose: Purpose,
-    ) -> Result<Option<Index>>;
-
-    /// The distance of each query to each row, query after query.
-    fn all_distances<T: Real>(&self, queries: &Compressed<T>, corpus: &Corpus<T>) -> Result<Buffer<T>>;
-
     /// The distance for each entry of `pairs`, which has a row for each query.
     fn pair_distances<T: Real>(
         &self,
@@ -106,11 +80,4 @@ pub(crate) trait Distances {
         corpus: &Corpus<T>,
         pairs: &Pattern,
     ) -> Result<Buffer<T>>;
-
-    fn search<T: Real>(
-        &self,
-        queries: &Compressed<T>,
-        corpus: &Corpus<T>,
-        request: &Request<T>,
-    ) -> Result<Neighbors<T>>;
 }

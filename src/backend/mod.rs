@@ -6,6 +6,7 @@ pub(crate) mod cuda;
 
 pub(crate) mod blas;
 pub(crate) mod distances;
+pub(crate) mod engine;
 pub(crate) mod gemv;
 pub(crate) mod masked;
 pub(crate) mod selection;

@@ -8,6 +8,7 @@ use crate::algebra::metric::IntoMetric;
 use crate::algebra::number::Real;
 use crate::backend::dispatch;
 use crate::backend::distances::{Corpus, Distances, Purpose};
+use crate::backend::engine::{Choice, Engine, Engines};
 use crate::backend::structure::Structure;
 use crate::data::compressed::{Compressed, Csr};
 use crate::data::dense::DenseMatrix;
@@ -15,10 +16,18 @@ use crate::data::pattern::Pattern;
 use crate::data::vector::DenseVector;
 use crate::error::{Error, Result, check_shapes};
 use crate::runtime::buffer::Buffer;
+use crate::runtime::host;
 use crate::scalar::Index;
 
 /// An index costs about as much to build as this many queries cost without one.
 const QUERIES_THAT_REPAY_AN_INDEX: usize = 3;
+
+/// The rows of a sample are the bits of a `u64`.
+const SAMPLED_ROWS: usize = u64::BITS as usize;
+
+/// If a share `s` of the pairs have a finite divergence, counting columns leaves `s` of the rows to
+/// recompute, and a bound from the terms about `100 / s` rows. They meet here for 100,000 rows.
+const PAIRS_PER_COVERED_PAIR: usize = 32;
 
 impl<T: Real> Csr<T> {
     /// The distance from each row of this matrix, the queries, to each row of `corpus`.
@@ -36,11 +45,10 @@ impl<T: Real> Csr<T> {
     /// # Ok::<(), sparring::Error>(())
     /// ```
     pub fn distances(&self, corpus: &Self, metric: impl IntoMetric) -> Result<DenseMatrix<T>> {
-        let mut corpus = Corpus::for_queries("distances", self, corpus, metric)?;
-        if self.shape().0 >= QUERIES_THAT_REPAY_AN_INDEX {
-            corpus.build_index(Purpose::AllDistances)?;
-        }
-        corpus.distances(self)
+        let corpus = Corpus::for_queries("distances", self, corpus, metric)?;
+        let choice =
+            if self.shape().0 >= QUERIES_THAT_REPAY_AN_INDEX { Choice::Auto } else { Choice::Direct };
+        corpus.distances(&*corpus.engine(Purpose::AllDistances, choice)?, self)
     }
 
     /// The distances of chosen pairs only: cell `(i, j)` of `pairs` asks for that from row `i` of
@@ -99,11 +107,11 @@ impl<T: Real> Csr<T> {
 }
 
 impl<T: Real> Corpus<T> {
-    /// A checked corpus, without an index.
-    pub(super) fn new(rows: &Csr<T>, metric: impl IntoMetric) -> Result<Self> {
+    /// Checks the rows against the metric.
+    pub(crate) fn new(rows: &Csr<T>, metric: impl IntoMetric) -> Result<Self> {
         let measure = metric.into_measure(size_of::<T>() == size_of::<f32>())?;
         check_values(rows, &measure, "the corpus", 0)?;
-        Ok(Self { rows: rows.0.clone(), measure, index: None })
+        Ok(Self { rows: rows.0.clone(), measure })
     }
 
     fn for_queries(
@@ -116,17 +124,43 @@ impl<T: Real> Corpus<T> {
         corpus.check_queries(operation, queries, 0).map(|()| corpus)
     }
 
-    pub(super) fn build_index(&mut self, purpose: Purpose) -> Result<()> {
-        if self.rows.pattern.rows() > 0 {
-            self.index = dispatch!(self.rows.device(), |backend| backend.build_index(
-                &self.rows,
-                &self.measure,
-                purpose
-            ))?;
+    pub(crate) fn engine(&self, purpose: Purpose, choice: Choice) -> Result<Box<dyn Engine<T>>> {
+        let choice = if self.rows.pattern.rows() == 0 { Choice::Direct } else { choice };
+        let mut corpus = self.clone();
+        if let Some(measure) = &self.measure.for_full_rows
+            && self.has_full_rows()?
+        {
+            log::debug!(
+                "{} is bounded from its terms, as rows often have each other's columns",
+                measure.name
+            );
+            corpus.measure = measure.clone();
         }
-        let engine = if self.index.is_some() { "index engine" } else { "row engine, as it does not split" };
-        log::debug!("{} goes through the {engine}", self.measure.name);
-        Ok(())
+        dispatch!(self.rows.device(), |backend| backend.engine(&corpus, purpose, choice))
+    }
+
+    /// Whether the corpus is over half dense, and in a sample one row often has all columns of another.
+    fn has_full_rows(&self) -> Result<bool> {
+        let (rows, columns) = self.rows.pattern.shape();
+        if self.rows.pattern.nnz() <= rows * columns / 2 {
+            return Ok(false);
+        }
+        let count = rows.min(SAMPLED_ROWS);
+        let first = (rows - count) / 2;
+        let sample = Csr(self.rows.clone()).slice_rows(first..first + count)?.to_host()?;
+        let mut holders = host::zeros::<u64>(columns)?;
+        let nonzero_columns = |row: usize| {
+            let entries = sample.offsets()[row]..sample.offsets()[row + 1];
+            entries.filter(|&at| !sample.values()[at].is_zero()).map(|at| sample.indices()[at] as usize)
+        };
+        for row in 0..count {
+            nonzero_columns(row).for_each(|column| holders[column] |= 1 << row);
+        }
+        let covering = |row: usize| {
+            let others = (u64::MAX >> (SAMPLED_ROWS - count)) & !(1 << row);
+            nonzero_columns(row).fold(others, |rows, column| rows & holders[column]).count_ones() as usize
+        };
+        Ok((0..count).map(covering).sum::<usize>() * PAIRS_PER_COVERED_PAIR >= count * (count - 1))
     }
 
     /// `first_row` is the number that messages give the first query.
@@ -152,11 +186,11 @@ impl<T: Real> Corpus<T> {
     }
 
     /// The queries were checked.
-    pub(super) fn distances(&self, queries: &Csr<T>) -> Result<DenseMatrix<T>> {
+    pub(super) fn distances(&self, engine: &dyn Engine<T>, queries: &Csr<T>) -> Result<DenseMatrix<T>> {
         let (device, shape) = (queries.device(), (queries.shape().0, self.rows.pattern.rows()));
         let cells = match shape {
             (0, _) | (_, 0) => Buffer::zeros(&device, 0),
-            _ => dispatch!(device, |backend| backend.all_distances(&queries.0, self)),
+            _ => engine.distances(&queries.0),
         };
         Ok(DenseMatrix::from_rows(shape, cells?))
     }

@@ -4,7 +4,8 @@ use crate::algebra::measure::Measure;
 use crate::algebra::metric::IntoMetric;
 use crate::algebra::number::Real;
 use crate::backend::dispatch;
-use crate::backend::distances::{Corpus, Distances, Purpose, Request};
+use crate::backend::distances::{Corpus, Purpose, Request};
+use crate::backend::engine::{Choice, Engine};
 use crate::backend::structure::Structure;
 use crate::backend::values::Norm;
 use crate::data::compressed::{Compressed, Csr};
@@ -158,40 +159,47 @@ impl Search {
 /// assert_eq!(last_row.to_vec()?, [4.0, 3.0, 0.0]);
 /// # Ok::<(), sparring::Error>(())
 /// ```
-pub struct NeighborIndex<T>(Corpus<T>);
+pub struct NeighborIndex<T> {
+    corpus: Corpus<T>,
+    engine: Box<dyn Engine<T>>,
+}
 
 debug_summary!([T: Real] NeighborIndex<T>: shape, device, memory_bytes);
 
 impl<T: Real> NeighborIndex<T> {
     /// Builds the index on the corpus's device. It shares the corpus's arrays.
     pub fn new(corpus: &Csr<T>, metric: impl IntoMetric) -> Result<Self> {
-        let mut indexed = Corpus::new(corpus, metric)?;
-        warn_of_empty_rows(corpus, &indexed.measure)?;
-        indexed.build_index(Purpose::Search)?;
-        Ok(Self(indexed))
+        Self::with_engine(corpus, metric, Choice::Auto)
+    }
+
+    pub(crate) fn with_engine(corpus: &Csr<T>, metric: impl IntoMetric, choice: Choice) -> Result<Self> {
+        let checked = Corpus::new(corpus, metric)?;
+        warn_of_empty_rows(corpus, &checked.measure)?;
+        let engine = checked.engine(Purpose::Search, choice)?;
+        Ok(Self { corpus: checked, engine })
     }
 
     /// Rows and columns of the corpus.
     pub fn shape(&self) -> (usize, usize) {
-        self.0.rows.pattern.shape()
+        self.corpus.rows.pattern.shape()
     }
 
     /// Where the index lives.
     pub fn device(&self) -> Device {
-        self.0.rows.device()
+        self.corpus.rows.device()
     }
 
     /// The memory that the index takes beside the corpus.
     pub fn memory_bytes(&self) -> usize {
-        self.0.index.as_ref().map_or(0, |index| index.bytes)
+        self.engine.bytes()
     }
 
     /// The neighbors of each row of `queries`. One result holds at most 2^31 - 1 of them.
     pub fn search(&self, queries: &Csr<T>, search: &Search) -> Result<Neighbors<T>> {
         let (device, count, corpus_rows) = (self.device(), queries.shape().0, self.shape().0);
-        self.0.check_queries("search", queries, search.first_query_row.unwrap_or(0))?;
+        self.corpus.check_queries("search", queries, search.first_query_row.unwrap_or(0))?;
         let request = search.request(queries, corpus_rows)?;
-        search.warn_of_negative_radius(&self.0.measure);
+        search.warn_of_negative_radius(&self.corpus.measure);
         if !request.is_ragged() {
             request.check_result_size(count * request.k)?;
         }
@@ -199,14 +207,14 @@ impl<T: Real> NeighborIndex<T> {
             let (offsets, ids) = (Buffer::zeros(&device, count + 1)?, Buffer::zeros(&device, 0)?);
             return Ok(Neighbors { corpus_rows, offsets, ids, distances: Buffer::zeros(&device, 0)? });
         }
-        dispatch!(device, |backend| backend.search(&queries.0, &self.0, &request))
+        self.engine.search(&queries.0, &request)
     }
 
     /// The distance from each row of `queries` to each row of the corpus: the way to take a large
     /// result in blocks of rows.
     pub fn distances(&self, queries: &Csr<T>) -> Result<DenseMatrix<T>> {
-        self.0.check_queries("distances", queries, 0)?;
-        self.0.distances(queries)
+        self.corpus.check_queries("distances", queries, 0)?;
+        self.corpus.distances(&*self.engine, queries)
     }
 }
 

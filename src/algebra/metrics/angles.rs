@@ -2,6 +2,7 @@
 
 use super::{any_entries, counted, indicator, norm_factors, one_is_empty, ratio, scale_of, square};
 use crate::algebra::formula::{Columns, Formula, Pair, Row};
+use crate::algebra::hints::{Estimate, Hints, Lift, Tolerance};
 use crate::algebra::number::Number;
 
 /// [`near_unit`] rows have norms from 0.8 to 1.6. The range keeps clear of 1, where rounding would
@@ -9,7 +10,7 @@ use crate::algebra::number::Number;
 const SMALLEST_SCALED_NORM: f64 = 0.8;
 
 /// The least product of the norms of two [`near_unit`] rows, and the most.
-pub(crate) const SCALED_DOT_FLOOR: f64 = SMALLEST_SCALED_NORM * SMALLEST_SCALED_NORM;
+const SCALED_DOT_FLOOR: f64 = SMALLEST_SCALED_NORM * SMALLEST_SCALED_NORM;
 pub(super) const SCALED_DOT_BOUND: f64 = 4.0 * SCALED_DOT_FLOOR;
 
 /// The power of two that [`near_unit`] divides by; 0 for an empty row.
@@ -53,6 +54,17 @@ impl Formula for InnerProduct {
 
     fn bound<N: Number>(&self, _: &impl Row<N>) -> Option<N> {
         Some(N::constant(SCALED_DOT_BOUND))
+    }
+}
+
+impl Estimate for InnerProduct {
+    fn hints(&self) -> Hints {
+        Hints {
+            lift: Some(Lift::Identity),
+            tolerance: Tolerance::Scaled(SCALED_DOT_FLOOR),
+            zero_if_equal: false,
+            ..Hints::OVERLAP
+        }
     }
 }
 
@@ -101,6 +113,12 @@ impl Formula for CosineEstimate {
     }
 }
 
+impl Estimate for CosineEstimate {
+    fn hints(&self) -> Hints {
+        Hints::ANGLE
+    }
+}
+
 /// A row's mean and its norm about the mean, in units of `scale`.
 struct Centred<N> {
     scale: N,
@@ -112,7 +130,8 @@ struct Centred<N> {
 
 impl<N: Number> Centred<N> {
     fn new(row: &impl Row<N>) -> Self {
-        let (scale, absent) = (scale_of(row.max(N::abs)), row.columns() - row.count());
+        let scale = scale_of(row.max(N::abs));
+        let absent = row.columns() - row.count();
         let shift =
             N::select(absent.is_zero() & !row.count().is_zero(), row.max(|value| value) / scale, N::zero());
         let mean = ratio(row.sum(|value| value / scale - shift), row.columns());
@@ -171,12 +190,19 @@ impl Formula for CorrelationEstimate {
     /// The norm of the constant part, signed, and the whole norm, both over the centred norm. They
     /// are infinite for a constant row, which the index then leaves to the definition.
     fn statistics<N: Number>(&self, row: &impl Row<N>) -> [N; 2] {
-        let (centred, empty) = (Centred::new(row), row.count().is_zero());
+        let centred = Centred::new(row);
+        let empty = row.count().is_zero();
         let mean = (centred.shift + centred.mean) * row.columns().sqrt() / centred.norm;
         [mean, (N::one() + square(mean)).sqrt()].map(|statistic| N::select(empty, N::zero(), statistic))
     }
 
     fn bound<N: Number>(&self, _: &impl Row<N>) -> Option<N> {
         Some(N::one())
+    }
+}
+
+impl Estimate for CorrelationEstimate {
+    fn hints(&self) -> Hints {
+        Hints::ANGLE
     }
 }

@@ -3,6 +3,7 @@
 use super::angles::{SCALED_DOT_BOUND, near_unit, near_unit_scale};
 use super::{indicator, scale_of, square, unknown};
 use crate::algebra::formula::{Columns, Formula, Pair, Row};
+use crate::algebra::hints::{Estimate, Hints, Lift};
 use crate::algebra::number::Number;
 
 /// A shared column changes `|a - b|` or `|a + b|` from `|a| + |b|` by at most `2 |a|`.
@@ -28,6 +29,13 @@ impl Formula for Manhattan {
 
     fn bound<N: Number>(&self, query: &impl Row<N>) -> Option<N> {
         twice_the_magnitudes(query)
+    }
+}
+
+impl Estimate for Manhattan {
+    /// The gain is `2 min(|a|, |b|)` or 0, and the smaller of two magnitudes is at most their geometric mean.
+    fn hints(&self) -> Hints {
+        Hints { lift: Some(Lift::Root(2.0)), shift_free: true, ..Hints::DIFFERENCE }
     }
 }
 
@@ -71,14 +79,31 @@ impl<const SQUARED: bool> Formula for EuclideanEstimate<SQUARED> {
     }
 }
 
-/// Differences are scaled by the largest, so that no power overflows or vanishes.
+impl<const SQUARED: bool> Estimate for EuclideanEstimate<SQUARED> {
+    fn hints(&self) -> Hints {
+        Hints { lift: Some(Lift::Identity), shift_free: true, ..Hints::OVERLAP }
+    }
+}
+
+/// Each power is taken as a fraction of the largest, so that their sum neither overflows nor vanishes.
 pub(crate) struct Minkowski(pub(crate) f64);
+
+impl Minkowski {
+    /// From this `p` on, the result is Chebyshev's: it is at most `2^(31 / p)` times that, which rounds to 1.
+    pub(crate) const CHEBYSHEV_FROM: f64 = (1u64 << 60) as f64;
+}
 
 impl Formula for Minkowski {
     fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
-        let (p, largest) = (N::parameter(self.0), largest_difference(pair));
+        let p = N::parameter(self.0);
+        let largest = largest_difference(pair);
+        // Below p = 1, a fraction that underflows could still count, so the power comes first.
+        let power_first = p.less_than(N::one());
+        let before = N::select(power_first, N::one(), largest);
+        let after = N::select(power_first, largest.powf(p), N::one());
+        let sum = pair.sum(|a, b| ((a - b).abs() / before).powf(p)) / after;
         // For a small p the root alone could overflow, so it is applied in two halves.
-        let half_root = pair.sum(|a, b| ((a - b).abs() / largest).powf(p)).powf(N::constant(0.5) / p);
+        let half_root = sum.powf(N::constant(0.5) / p);
         let settled = largest.is_zero() | largest.equals(N::constant(f64::INFINITY));
         N::select(settled, largest, largest * half_root * half_root)
     }
@@ -96,6 +121,13 @@ impl Formula for MinkowskiEstimate {
     }
 }
 
+impl Estimate for MinkowskiEstimate {
+    /// A power multiplies the rounding of its base by `p`, and `rough_powf` adds `4 + 3 p` more.
+    fn hints(&self) -> Hints {
+        Hints { roundings: 8.0 + 4.0 * self.0, shift_free: true, ..Hints::DIFFERENCE }
+    }
+}
+
 pub(crate) struct Chebyshev;
 
 impl Formula for Chebyshev {
@@ -104,9 +136,10 @@ impl Formula for Chebyshev {
     }
 }
 
-/// Chebyshev is at least a row's largest magnitude if the other row lacks that column, and no more
-/// than the larger of the two unless signs differ. So the index counts, for each row, the shared
-/// columns that spoil this. Pairs that it leaves open are recomputed.
+/// A row's *peaks* are the columns that hold its largest magnitude. Chebyshev is at least that
+/// magnitude if the other row lacks a peak, and at most the larger of the two unless signs differ.
+/// So the index counts, for each row, the shared columns that are its peaks or could differ by more.
+/// Pairs that this leaves open are recomputed.
 pub(crate) struct ChebyshevEstimate;
 
 impl Formula for ChebyshevEstimate {
@@ -115,14 +148,21 @@ impl Formula for ChebyshevEstimate {
 
     #[inline(always)]
     fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
-        let ([a_largest, _], [b_largest, _]) = pair.statistics();
+        let ([a_largest, a_peaks], [b_largest, b_peaks]) = pair.statistics();
         // Each value is a fraction of its own row's largest. The margin covers their rounding.
         let spoils = |own: N, other: N| {
             indicator(N::one().at_most(own.abs()) | N::constant(1.0 - 1e-4).at_most((own - other).abs()))
         };
-        let unless_spoiled = |count: N, largest| N::select(count.is_zero(), largest, N::zero());
-        let sure = unless_spoiled(pair.sum(spoils), a_largest)
-            .max(unless_spoiled(pair.sum(|a, b| spoils(b, a)), b_largest));
+        // If either row has a negative value, one such column may be the largest difference.
+        let unsigned = a_peaks.min(b_peaks).min(N::one());
+        let unless_spoiled = |count: N, peaks: N, largest| {
+            N::select(count.less_than((peaks * unsigned).max(N::one())), largest, N::zero())
+        };
+        let sure = unless_spoiled(pair.sum(spoils), a_peaks, a_largest).max(unless_spoiled(
+            pair.sum(|a, b| spoils(b, a)),
+            b_peaks,
+            b_largest,
+        ));
         let open = unknown::<N>().max(sure).max((a_largest - b_largest).abs());
         N::select(a_largest.max(b_largest).at_most(sure), sure, open)
     }
@@ -132,12 +172,24 @@ impl Formula for ChebyshevEstimate {
         move |value| value / largest
     }
 
+    /// The largest magnitude; then the number of peaks, or 0 for a row with a negative value.
     fn statistics<N: Number>(&self, row: &impl Row<N>) -> [N; 2] {
-        [row.max(N::abs).max(N::zero()), N::zero()]
+        let largest = row.max(N::abs).max(N::zero());
+        let disqualified = N::constant(f64::NEG_INFINITY);
+        let peaks = row.sum(|value| {
+            N::select(value.less_than(N::zero()), disqualified, indicator(value.equals(largest)))
+        });
+        [largest, peaks.max(N::zero())]
     }
 
     fn bound<N: Number>(&self, query: &impl Row<N>) -> Option<N> {
         Some(query.count())
+    }
+}
+
+impl Estimate for ChebyshevEstimate {
+    fn hints(&self) -> Hints {
+        Hints { counts: true, shift_free: true, ..Hints::OVERLAP }
     }
 }
 
@@ -159,6 +211,12 @@ impl Formula for Canberra {
 
     fn bound<N: Number>(&self, query: &impl Row<N>) -> Option<N> {
         Some(N::constant(2.0) * query.count())
+    }
+}
+
+impl Estimate for Canberra {
+    fn hints(&self) -> Hints {
+        Hints::DIFFERENCE
     }
 }
 
@@ -185,5 +243,11 @@ impl<const ESTIMATE: bool> Formula for BrayCurtis<ESTIMATE> {
 
     fn bound<N: Number>(&self, query: &impl Row<N>) -> Option<N> {
         twice_the_magnitudes(query)
+    }
+}
+
+impl Estimate for BrayCurtis<true> {
+    fn hints(&self) -> Hints {
+        Hints { zero_if_equal: true, ..Hints::NONE }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::{counted, indicator};
 use crate::algebra::formula::{Columns, Formula, Pair, Row};
+use crate::algebra::hints::{Estimate, Hints, Lift};
 use crate::algebra::number::Number;
 
 /// `part / whole` for counts, where 0 of 0 is 0.
@@ -26,34 +27,79 @@ impl Formula for Hamming {
     }
 }
 
-/// Defines a metric on the sets of nonzero columns, from the size of their intersection, the sum of
-/// their sizes, and the number of columns.
-macro_rules! set_metric {
-    ($name:ident: |$both:pat_param, $sizes:pat_param, $columns:pat_param| $distance:expr) => {
-        pub(crate) struct $name;
-
-        impl Formula for $name {
-            const COLUMNS: Columns = Columns::Shared;
-            const SPLITS: bool = true;
-
-            #[inline(always)]
-            fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
-                let ([a, _], [b, _]) = pair.statistics();
-                let ($both, $sizes, $columns) = (pair.sum(|_, _| N::one()), a + b, pair.columns());
-                $distance
-            }
-
-            fn statistics<N: Number>(&self, row: &impl Row<N>) -> [N; 2] {
-                counted(row)
-            }
-
-            fn bound<N: Number>(&self, query: &impl Row<N>) -> Option<N> {
-                Some(query.count())
-            }
-        }
-    };
+impl Estimate for Hamming {
+    fn hints(&self) -> Hints {
+        Hints { counts: true, ..Hints::DIFFERENCE }
+    }
 }
 
-set_metric!(Jaccard: |both, sizes, _| share((sizes - both - both).max(N::zero()), sizes - both));
-set_metric!(Dice: |both, sizes, _| share((sizes - both - both).max(N::zero()), sizes));
-set_metric!(RussellRao: |both, _, columns| share(columns - both, columns));
+/// A distance between two sets, from the size of their intersection, the sum of their sizes, and the
+/// number of columns.
+pub(crate) trait SetDistance: Send + Sync + 'static {
+    const ZERO_IF_EQUAL: bool = true;
+
+    fn of<N: Number>(both: N, sizes: N, columns: N) -> N;
+}
+
+pub(crate) struct Jaccard;
+
+impl SetDistance for Jaccard {
+    #[inline(always)]
+    fn of<N: Number>(both: N, sizes: N, _: N) -> N {
+        share((sizes - both - both).max(N::zero()), sizes - both)
+    }
+}
+
+pub(crate) struct Dice;
+
+impl SetDistance for Dice {
+    #[inline(always)]
+    fn of<N: Number>(both: N, sizes: N, _: N) -> N {
+        share((sizes - both - both).max(N::zero()), sizes)
+    }
+}
+
+pub(crate) struct RussellRao;
+
+impl SetDistance for RussellRao {
+    const ZERO_IF_EQUAL: bool = false;
+
+    #[inline(always)]
+    fn of<N: Number>(both: N, _: N, columns: N) -> N {
+        share(columns - both, columns)
+    }
+}
+
+/// A distance between the rows' sets of nonzero columns.
+pub(crate) struct Sets<D>(pub(crate) D);
+
+impl<D: SetDistance> Formula for Sets<D> {
+    const COLUMNS: Columns = Columns::Shared;
+    const SPLITS: bool = true;
+
+    #[inline(always)]
+    fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
+        let ([a, _], [b, _]) = pair.statistics();
+        D::of(pair.sum(|_, _| N::one()), a + b, pair.columns())
+    }
+
+    fn statistics<N: Number>(&self, row: &impl Row<N>) -> [N; 2] {
+        counted(row)
+    }
+
+    fn bound<N: Number>(&self, query: &impl Row<N>) -> Option<N> {
+        Some(query.count())
+    }
+}
+
+impl<D: SetDistance> Estimate for Sets<D> {
+    fn hints(&self) -> Hints {
+        Hints {
+            counts: true,
+            lift: Some(Lift::One),
+            zero_if_equal: D::ZERO_IF_EQUAL,
+            scale_free: true,
+            ..Hints::OVERLAP
+        }
+    }
+}

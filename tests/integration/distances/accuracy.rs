@@ -73,9 +73,42 @@ on_each_device! {
 
     fn minkowski_takes_every_p_that_it_allows(device: &Device) {
         let rows = uneven_rows(&mut Rng::with_seed(1), (12, 9), |rng| rng.f64() * 3.0);
-        for p in [0.01, 0.1, 1.0, 2.0, 300.0, 1e12] {
+        for p in [0.01, 0.1, 1.0, 2.0, 300.0, 1e12, 1e18, 1e39, 1e300] {
             check::<f32>(device, Metric::Minkowski(p), &rows, &rows);
             check::<f64>(device, Metric::Minkowski(p), &rows, &rows);
+        }
+    }
+
+    fn a_huge_p_gives_the_largest_difference(device: &Device) {
+        for p in [1e10, 1e39, f64::MAX] {
+            assert_eq!(between::<f32>(device, Metric::Minkowski(p), &[0.5, 0.0], &[0.0, 0.25]), 0.5);
+            assert_eq!(between::<f32>(device, Metric::Minkowski(p), &[0.5, 0.0], &[0.5, 0.0]), 0.0);
+        }
+    }
+
+    fn a_value_that_vanishes_beside_the_largest_still_counts(device: &Device) {
+        let minkowski = between::<f64>(device, Metric::Minkowski(0.01), &[1e200, 1e-200], &[0.0, 0.0]);
+        assert_relative_eq!(minkowski, 1e200 * 1.0001f64.powi(100), max_relative = 1e-10);
+
+        let divergence = |a: [f64; 2], b: [f64; 2]| between::<f64>(device, Metric::KlDivergence, &a, &b);
+        for (large, small) in [(1e300, 1e-30), (f64::MAX, 5e-324)] {
+            let expected = (large.ln() - f64::ln(small)) / 2.0 - 2f64.ln();
+            assert_relative_eq!(divergence([1.0, 1.0], [large, small]), expected, max_relative = 1e-10);
+            assert_relative_eq!(divergence([large, small], [1.0, 1.0]), 2f64.ln(), max_relative = 1e-10);
+            assert_eq!(divergence([large, small], [1.0, 0.0]), f64::INFINITY);
+        }
+    }
+
+    fn full_rows_and_rows_of_any_scale_keep_their_accuracy(device: &Device) {
+        let mut rng = Rng::with_seed(9);
+        let mut row = |number: usize| -> Vec<f64> {
+            let scale = [1e-30, 1.0, 1e30][number % 3];
+            (0..12).map(|_| if rng.f64() < 0.03 { 0.0 } else { scale * rng.f64().powi(4) }).collect()
+        };
+        let rows: Vec<_> = (0..300).map(&mut row).collect();
+        for metric in [Metric::KlDivergence, Metric::Cosine, Metric::Correlation, Metric::JensenShannon, Metric::Jaccard] {
+            check::<f32>(device, metric, &rows[..20], &rows);
+            check::<f64>(device, metric, &rows[..20], &rows);
         }
     }
 

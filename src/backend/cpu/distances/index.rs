@@ -8,10 +8,11 @@ use rayon::prelude::*;
 
 use super::ranking::Key;
 use super::rows::nonzeros;
+use crate::algebra::hints::Side;
 use crate::algebra::interval::Interval;
 use crate::algebra::measure::{CPU_TILE, Estimator};
 use crate::algebra::number::Real;
-use crate::algebra::split::{Arithmetic, FIELDS, Side, Summary};
+use crate::algebra::split::{Arithmetic, FIELDS, Summary};
 use crate::backend::cpu::structure::sort_with_positions;
 use crate::backend::cpu::views::{CompressedView, cut};
 use crate::backend::distances::Purpose;

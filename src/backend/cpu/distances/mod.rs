@@ -15,9 +15,9 @@ use self::rows::Direct;
 use self::sweep::Sweep;
 use super::Cpu;
 use super::views::{PatternView, cut};
-use crate::algebra::measure::Measure;
 use crate::algebra::number::Real;
-use crate::backend::distances::{Corpus, Distances, Index, Purpose, Request};
+use crate::backend::distances::{Corpus, Distances, Purpose, Request};
+use crate::backend::engine::{Choice, Engine, Engines};
 use crate::data::compressed::Compressed;
 use crate::data::neighbors::Neighbors;
 use crate::data::pattern::Pattern;
@@ -44,31 +44,6 @@ impl Distances for Cpu {
         Ok(values.host().par_iter().with_min_len(GRAIN).position_first(is_invalid))
     }
 
-    fn build_index<T: Real>(
-        &self,
-        rows: &Compressed<T>,
-        measure: &Measure,
-        purpose: Purpose,
-    ) -> Result<Option<Index>> {
-        let Some(estimator) = &measure.estimator else { return Ok(None) };
-        let index = CpuIndex::build(rows, &**estimator, measure.similarity, purpose)?;
-        Ok(Some(Index { bytes: index.bytes(), inner: Box::new(index) }))
-    }
-
-    fn all_distances<T: Real>(&self, queries: &Compressed<T>, corpus: &Corpus<T>) -> Result<Buffer<T>> {
-        let rows = corpus.rows.pattern.rows();
-        let mut out = host::zeros(queries.pattern.rows() * rows)?;
-        let lines = out.par_chunks_mut(rows).enumerate();
-        lines.for_each_init(
-            || Sweep::new(queries, corpus),
-            |sweep, (query, line)| match sweep {
-                Some(sweep) => sweep.distances(query, line),
-                None => fill_directly(queries, corpus, query, line, |at| at),
-            },
-        );
-        Ok(out.into())
-    }
-
     fn pair_distances<T: Real>(
         &self,
         queries: &Compressed<T>,
@@ -81,13 +56,53 @@ impl Distances for Cpu {
         });
         Ok(out.into())
     }
+}
 
-    fn search<T: Real>(
+impl Engines for Cpu {
+    fn engine<T: Real>(
         &self,
-        queries: &Compressed<T>,
         corpus: &Corpus<T>,
-        request: &Request<T>,
-    ) -> Result<Neighbors<T>> {
+        purpose: Purpose,
+        choice: Choice,
+    ) -> Result<Box<dyn Engine<T>>> {
+        let index = match (choice, &corpus.measure.estimator) {
+            (Choice::Direct, _) | (Choice::Auto, None) => None,
+            (Choice::Auto | Choice::Postings, Some(estimator)) => {
+                Some(CpuIndex::build(&corpus.rows, &**estimator, corpus.measure.similarity, purpose)?)
+            }
+            _ => return Err(choice.refused(corpus)),
+        };
+        Ok(Box::new(CpuEngine { corpus: corpus.clone(), index }))
+    }
+}
+
+struct CpuEngine<T> {
+    corpus: Corpus<T>,
+    index: Option<CpuIndex>,
+}
+
+impl<T: Real> Engine<T> for CpuEngine<T> {
+    fn bytes(&self) -> usize {
+        self.index.as_ref().map_or(0, CpuIndex::bytes)
+    }
+
+    fn distances(&self, queries: &Compressed<T>) -> Result<Buffer<T>> {
+        let corpus = &self.corpus;
+        let rows = corpus.rows.pattern.rows();
+        let mut out = host::zeros(queries.pattern.rows() * rows)?;
+        let lines = out.par_chunks_mut(rows).enumerate();
+        lines.for_each_init(
+            || Sweep::new(queries, corpus, self.index.as_ref()),
+            |sweep, (query, line)| match sweep {
+                Some(sweep) => sweep.distances(query, line),
+                None => fill_directly(queries, corpus, query, line, |at| at),
+            },
+        );
+        Ok(out.into())
+    }
+
+    fn search(&self, queries: &Compressed<T>, request: &Request<T>) -> Result<Neighbors<T>> {
+        let corpus = &self.corpus;
         let (count, corpus_rows, similarity) =
             (queries.pattern.rows(), corpus.rows.pattern.rows(), corpus.measure.similarity);
         let together = (count / (TASKS_PER_THREAD * rayon::current_num_threads()))
@@ -98,7 +113,7 @@ impl Distances for Cpu {
                 .take(wanted)
                 .map(|query| Selection::new(request, similarity, query))
                 .collect();
-            match Sweep::new(queries, corpus) {
+            match Sweep::new(queries, corpus, self.index.as_ref()) {
                 Some(mut sweep) => sweep.search(&mut selections),
                 None => {
                     selections.iter_mut().for_each(|selection| Direct::new(queries, corpus).search(selection))

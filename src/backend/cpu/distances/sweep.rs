@@ -6,11 +6,12 @@ use std::ops::Range;
 use super::index::{CpuIndex, GROUP, Group, arithmetic};
 use super::ranking::{Key, Selection, oriented};
 use super::rows::{Direct, nonzeros};
+use crate::algebra::hints::Side;
 use crate::algebra::interval::Interval;
 use crate::algebra::measure::{CPU_TILE, Estimator, Planes};
 use crate::algebra::number::Real;
 use crate::algebra::probes::MAX_SUMS;
-use crate::algebra::split::{Layout, Query, Side, Verdict};
+use crate::algebra::split::{Layout, Query, Verdict};
 use crate::backend::cpu::views::CompressedView;
 use crate::backend::distances::Corpus;
 use crate::data::compressed::Compressed;
@@ -40,8 +41,12 @@ pub(super) struct Sweep<'a, T> {
 
 impl<'a, T: Real> Sweep<'a, T> {
     /// `None` if the corpus has no index.
-    pub(super) fn new(queries: &'a Compressed<T>, corpus: &'a Corpus<T>) -> Option<Self> {
-        let (index, estimator) = (corpus.index()?, corpus.measure.estimator.as_deref()?);
+    pub(super) fn new(
+        queries: &'a Compressed<T>,
+        corpus: &'a Corpus<T>,
+        index: Option<&'a CpuIndex>,
+    ) -> Option<Self> {
+        let (index, estimator) = (index?, corpus.measure.estimator.as_deref()?);
         Some(Self {
             queries: CompressedView::new(queries),
             index,

@@ -27,13 +27,14 @@ pub(super) fn search<T: Real>(
     session: &Session,
     queries: &Compressed<T>,
     corpus: &Corpus<T>,
+    index: Option<&GpuIndex>,
     request: &Request<T>,
 ) -> Result<Neighbors<T>> {
     let (corpus_rows, batches) = (corpus.rows.pattern.rows(), batches(&queries.pattern)?);
     let capacity = COLLECTED_ITEMS.max(corpus_rows).min(queries.pattern.rows() * corpus_rows);
     let collect = |range: Range<usize>, capacity| {
         let mut found = Collected::new::<T>(session, range.clone(), capacity)?;
-        if let Some(index) = corpus.index::<GpuIndex>() {
+        if let Some(index) = index {
             let (program, batch) = (
                 index.program::<T>(session, Kernels::Collect)?,
                 Batch::new(session, queries, range, &corpus.rows, index)?,

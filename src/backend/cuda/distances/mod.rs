@@ -11,15 +11,18 @@ use self::batch::{Batch, batches};
 use self::index::GpuIndex;
 use super::tuning::SHORT_ROWS;
 use super::typed_source;
+#[cfg(test)]
 use crate::algebra::measure::Measure;
 use crate::algebra::number::Real;
-use crate::backend::distances::{Corpus, Distances, Index, Purpose, Request};
+use crate::backend::distances::{Corpus, Distances, Purpose, Request};
+use crate::backend::engine::{Choice, Engine, Engines};
 use crate::data::compressed::Compressed;
 use crate::data::neighbors::Neighbors;
 use crate::data::pattern::Pattern;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::compiler::Source;
+use crate::runtime::cuda::gpu::Gpu;
 use crate::runtime::cuda::launch::Plain;
 use crate::runtime::cuda::session::Session;
 
@@ -34,6 +37,9 @@ pub(super) fn sources<T: Real>(measure: &Measure, columns: usize, small_tiles: b
     if let Some(design) = index::Design::new::<T>(measure, columns, small_tiles) {
         sources.extend(index::Kernels::ALL.map(|kernels| design.source::<T>(kernels)));
     }
+    sources.extend(
+        measure.for_full_rows.iter().flat_map(|other| self::sources::<T>(other, columns, small_tiles)),
+    );
     sources
 }
 
@@ -47,37 +53,6 @@ impl Distances for Session {
         Ok(Some(self.item(&first, 0)? as usize).filter(|&position| position < count))
     }
 
-    fn build_index<T: Real>(
-        &self,
-        rows: &Compressed<T>,
-        measure: &Measure,
-        purpose: Purpose,
-    ) -> Result<Option<Index>> {
-        let pattern = &rows.pattern;
-        let small_tiles = purpose == Purpose::Search && pattern.nnz() < SHORT_ROWS * pattern.rows();
-        let Some(design) = index::Design::new::<T>(measure, pattern.cols(), small_tiles) else {
-            return Ok(None);
-        };
-        let index = GpuIndex::build(self, rows, design, purpose)?;
-        Ok(Some(Index { bytes: index.bytes(), inner: Box::new(index) }))
-    }
-
-    fn all_distances<T: Real>(&self, queries: &Compressed<T>, corpus: &Corpus<T>) -> Result<Buffer<T>> {
-        let Some(index) = corpus.index::<GpuIndex>() else {
-            return rows::distances(self, queries, corpus, None);
-        };
-        let mut out = self.alloc::<T>(queries.pattern.rows() * corpus.rows.pattern.rows())?;
-        let program = index.program::<T>(self, index::Kernels::Distances)?;
-        for range in batches(&queries.pattern)? {
-            let batch = Batch::new(self, queries, range, &corpus.rows, index)?;
-            // SAFETY: the batch is prepared for this index, and `out` has a cell for each pair.
-            unsafe {
-                self.launch(program, c"distances", batch.grid(0), (Plain(batch.task(self)?), &mut out))?
-            };
-        }
-        Ok(out.into())
-    }
-
     fn pair_distances<T: Real>(
         &self,
         queries: &Compressed<T>,
@@ -86,22 +61,80 @@ impl Distances for Session {
     ) -> Result<Buffer<T>> {
         rows::distances(self, queries, corpus, Some(pairs))
     }
+}
 
-    fn search<T: Real>(
+impl Engines for Session {
+    fn engine<T: Real>(
         &self,
-        queries: &Compressed<T>,
         corpus: &Corpus<T>,
-        request: &Request<T>,
-    ) -> Result<Neighbors<T>> {
-        match corpus.index::<GpuIndex>() {
+        purpose: Purpose,
+        choice: Choice,
+    ) -> Result<Box<dyn Engine<T>>> {
+        let pattern = &corpus.rows.pattern;
+        let small_tiles = purpose == Purpose::Search && pattern.nnz() < SHORT_ROWS * pattern.rows();
+        let design = || index::Design::new::<T>(&corpus.measure, pattern.cols(), small_tiles);
+        let design = match choice {
+            Choice::Direct => None,
+            Choice::Auto => design(),
+            Choice::Postings => Some(design().ok_or_else(|| choice.refused(corpus))?),
+            _ => return Err(choice.refused(corpus)),
+        };
+        let index = design.map(|design| GpuIndex::build(self, &corpus.rows, design, purpose)).transpose()?;
+        log::debug!(
+            "{} goes through the {} engine",
+            corpus.measure.name,
+            if index.is_some() { "index" } else { "row" }
+        );
+        Ok(Box::new(GpuEngine { gpu: self.gpu, corpus: corpus.clone(), index }))
+    }
+}
+
+/// The index engine or, without an index, the row engine.
+struct GpuEngine<T> {
+    gpu: &'static Gpu,
+    corpus: Corpus<T>,
+    index: Option<GpuIndex>,
+}
+
+impl<T: Real> Engine<T> for GpuEngine<T> {
+    fn bytes(&self) -> usize {
+        self.index.as_ref().map_or(0, GpuIndex::bytes)
+    }
+
+    fn search(&self, queries: &Compressed<T>, request: &Request<T>) -> Result<Neighbors<T>> {
+        let session = &Session::new(self.gpu)?;
+        match &self.index {
             Some(index) if nearest::fits(queries.pattern.rows(), request) => {
                 log::debug!("search: the best {} of each query stay in shared memory", request.k);
-                nearest::search(self, queries, corpus, index, request)
+                nearest::search(session, queries, &self.corpus, index, request)
             }
-            _ => {
+            index => {
                 log::debug!("search: collecting and sorting, for a long list or for the row engine");
-                collect::search(self, queries, corpus, request)
+                collect::search(session, queries, &self.corpus, index.as_ref(), request)
             }
         }
+    }
+
+    fn distances(&self, queries: &Compressed<T>) -> Result<Buffer<T>> {
+        let session = &Session::new(self.gpu)?;
+        let corpus = &self.corpus;
+        let Some(index) = &self.index else {
+            return rows::distances(session, queries, corpus, None);
+        };
+        let mut out = session.alloc::<T>(queries.pattern.rows() * corpus.rows.pattern.rows())?;
+        let program = index.program::<T>(session, index::Kernels::Distances)?;
+        for range in batches(&queries.pattern)? {
+            let batch = Batch::new(session, queries, range, &corpus.rows, index)?;
+            // SAFETY: the batch is prepared for this index, and `out` has a cell for each pair.
+            unsafe {
+                session.launch(
+                    program,
+                    c"distances",
+                    batch.grid(0),
+                    (Plain(batch.task(session)?), &mut out),
+                )?
+            };
+        }
+        Ok(out.into())
     }
 }

@@ -116,11 +116,7 @@ mod tests {
         let expected: Vec<T> = dense.iter().flat_map(|a| dense.iter().map(|b| manhattan(a, b))).collect();
 
         let session = Session::new(device.gpu().unwrap()).unwrap();
-        let corpus = Corpus {
-            rows: matrix.clone(),
-            measure: Metric::Manhattan.into_measure(false).unwrap(),
-            index: None,
-        };
+        let corpus = Corpus { rows: matrix.clone(), measure: Metric::Manhattan.into_measure(false).unwrap() };
         for ways in [
             vec![Way::Dense { columns }],
             vec![Way::Hashed { slots: 2048 }],

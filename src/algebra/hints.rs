@@ -1,0 +1,127 @@
+//! What a built-in estimate promises beyond its formula. The engines rule rows out by these
+//! promises, so each metric states them beside its formula.
+
+use super::formula::Formula;
+use super::number::Number;
+
+/// A built-in formula that goes through the index.
+pub(super) trait Estimate: Formula {
+    fn hints(&self) -> Hints;
+}
+
+/// Which row of a pair a value belongs to.
+#[derive(Clone, Copy)]
+pub(crate) enum Side {
+    Query,
+    Corpus,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Hints {
+    /// Terms are small whole numbers, so nothing is rounded before the finish.
+    pub(crate) counts: bool,
+    /// How many roundings a term may be off by.
+    pub(crate) roundings: f64,
+    pub(crate) nearer: Nearer,
+    /// A formula with a lift has one sum, and knows which way is nearer.
+    pub(crate) lift: Option<Lift>,
+    pub(crate) tolerance: Tolerance,
+    /// Whether to use [`Formula::bound`].
+    pub(crate) use_bound: bool,
+    /// Whether equal rows give 0.
+    pub(crate) zero_if_equal: bool,
+    /// Scaling a row changes neither its terms nor its statistics, so no row is too small or too large.
+    pub(crate) scale_free: bool,
+    /// Adding a constant to a column of both rows changes no distance.
+    pub(crate) shift_free: bool,
+    /// The finish gives infinity on purpose, so an infinite end of its range is no sign of overflow.
+    pub(crate) may_be_infinite: bool,
+}
+
+impl Hints {
+    /// What holds for any formula.
+    pub(crate) const NONE: Self = Self {
+        counts: false,
+        roundings: 4.0,
+        nearer: Nearer::Unknown,
+        lift: None,
+        tolerance: Tolerance::Relative,
+        use_bound: true,
+        zero_if_equal: false,
+        scale_free: false,
+        shift_free: false,
+        may_be_infinite: false,
+    };
+
+    /// A distance that rises with a sum over the columns of both rows.
+    pub(super) const DIFFERENCE: Self = Self { nearer: Nearer::Smaller, zero_if_equal: true, ..Self::NONE };
+
+    /// A distance that falls as a sum over the shared columns rises.
+    pub(super) const OVERLAP: Self = Self { nearer: Nearer::Larger, zero_if_equal: true, ..Self::NONE };
+
+    /// A distance that falls as the inner product of two rows of norm 1 rises.
+    pub(super) const ANGLE: Self = Self {
+        lift: Some(Lift::Identity),
+        tolerance: Tolerance::Absolute,
+        scale_free: true,
+        ..Self::OVERLAP
+    };
+}
+
+/// Which way a formula's sums bring rows nearer, if that is known. A group is then judged by its
+/// best sum alone, which is tighter than by the range of its sums.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Nearer {
+    Larger,
+    Smaller,
+    Unknown,
+}
+
+impl Nearer {
+    /// A shared column's *gain* is its contribution to the sum times this: more gain is nearer.
+    pub(crate) fn gain_sign(self) -> f64 {
+        if self == Self::Smaller { -1.0 } else { 1.0 }
+    }
+}
+
+/// What a metric may add to the relative tolerance.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Tolerance {
+    /// It adds nothing.
+    Relative,
+    /// It adds the absolute tolerance.
+    Absolute,
+    /// It adds the absolute tolerance times this factor and both rows' first statistics.
+    Scaled(f64),
+}
+
+/// A function of one transformed value that turns a formula's sum into an inner product. For every
+/// shared column, `gain(a, b) <= lift(Query, a) * lift(Corpus, b)`, but for a few roundings.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Lift {
+    /// The gain is `a b`.
+    Identity,
+    /// The gain is 1.
+    One,
+    /// The gain is at most this factor times `sqrt |a b|`.
+    Root(f64),
+    /// The gain is `a ln(b)`, where `b` is first raised to this floor.
+    Logarithm(f64),
+}
+
+impl Lift {
+    #[inline(always)]
+    pub(crate) fn apply<N: Number>(self, side: Side, value: N) -> N {
+        match (self, side) {
+            (Self::Identity, _) | (Self::Logarithm(_), Side::Query) => value,
+            (Self::One, _) => N::one(),
+            (Self::Root(factor), _) => (value.abs() * N::constant(factor)).sqrt(),
+            (Self::Logarithm(floor), Side::Corpus) => value.max(N::constant(floor)).ln(),
+        }
+    }
+
+    /// Whether the gain equals the product of the lifts. If not, the product only bounds it.
+    pub(crate) fn is_exact(self) -> bool {
+        !matches!(self, Self::Root(_))
+    }
+}

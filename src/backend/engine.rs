@@ -1,0 +1,50 @@
+//! An engine is a corpus made ready for queries. Each back end has several, and picks by the data.
+
+use super::distances::{Corpus, Purpose, Request};
+use crate::algebra::number::Real;
+use crate::data::compressed::Compressed;
+use crate::data::neighbors::Neighbors;
+use crate::error::{Error, Result};
+use crate::runtime::buffer::Buffer;
+
+/// The queries were checked against the corpus, and there is at least one.
+pub(crate) trait Engine<T>: Send + Sync {
+    /// The memory that it takes beside the corpus.
+    fn bytes(&self) -> usize;
+
+    fn search(&self, queries: &Compressed<T>, request: &Request<T>) -> Result<Neighbors<T>>;
+
+    /// The distance of each query to each row, query after query.
+    fn distances(&self, queries: &Compressed<T>) -> Result<Buffer<T>>;
+}
+
+/// Which engine to build. The library asks for `Auto` or `Direct`, and tests force the others.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(not(test), allow(dead_code))]
+pub(crate) enum Choice {
+    /// The one that suits the data.
+    Auto,
+    /// No index: each pair is computed from its two rows.
+    Direct,
+    /// An inverted index, whose postings are all added.
+    Postings,
+    /// The `head` most frequent columns are only bounded, for `bucket` rows at a time. It needs a lift.
+    Bounds { head: usize, bucket: usize },
+}
+
+impl Choice {
+    /// The error of a back end that cannot build this engine for a corpus.
+    pub(super) fn refused<T>(self, corpus: &Corpus<T>) -> Error {
+        Error::InvalidInput(format!("the engine {self:?} cannot serve {}", corpus.measure.name))
+    }
+}
+
+pub(crate) trait Engines {
+    /// The engine keeps a clone of the corpus, which has at least one row unless the choice is `Direct`.
+    fn engine<T: Real>(
+        &self,
+        corpus: &Corpus<T>,
+        purpose: Purpose,
+        choice: Choice,
+    ) -> Result<Box<dyn Engine<T>>>;
+}
