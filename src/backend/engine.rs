@@ -20,7 +20,7 @@ pub(crate) trait Engine<T>: Send + Sync {
 
 /// Which engine to build. The library asks for `Auto` or `Direct`, and tests force the others.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(not(test), allow(dead_code))]
+#[allow(dead_code)]
 pub(crate) enum Choice {
     /// The one that suits the data.
     Auto,
