@@ -8,13 +8,12 @@
 //   count_touched, compact   into a sparse vector
 //   finish                   into a dense one
 //
-// Operands are canonical and their shapes fit. Blocks have BLOCK threads. `compact` uses 16 KB of
-// shared memory. No address or count depends on a value that the semiring computed.
+// Operands are canonical and their shapes fit. The prelude defines BLOCK, the threads of a block, and
+// WORD, the bits of a u32. `compact` uses 16 KB of shared memory. No address or count depends on a
+// value that the semiring computed.
 #include "lib/balance.cuh"
 #include "lib/scan.cuh"
 #include "lib/semiring.cuh"
-
-constexpr u32 BLOCK = 256, WORD = 32;
 
 // Entries sorted by major and then by minor index. The major one is the row, unless `transposed`.
 struct Matrix {

@@ -1,10 +1,9 @@
 // C = A x transpose(B) for dense A and C and sparse B, only where a mask allows.
-// The prelude defines the semiring, and the predicate `keeps`. Blocks have 256 threads.
+// The prelude defines the semiring, and the predicate `keeps`. Blocks have BLOCK threads. A warp
+// tests SPAN cells of a dense mask, or takes LISTED_SPAN entries of a pattern.
 #include "lib/dot.cuh"
 
-// The cells of a dense mask that one warp tests, and the entries of a pattern that one warp takes.
-constexpr u32 SPAN = 1024, LISTED_SPAN = 64;
-constexpr u32 WARPS = 8;
+constexpr u32 WARPS = BLOCK / WARP;
 
 struct Cell {
   u32 row, col;
@@ -85,7 +84,7 @@ struct Product {
 
 // A warp takes one span of one product: `only`, or else one of the `count` in `list`.
 // Shared memory: for each warp, the wanted cells of its span.
-extern "C" __global__ void __launch_bounds__(WARPS * WARP)
+extern "C" __global__ void __launch_bounds__(BLOCK)
 masked_products(const Semiring ring, const Parameters p, const Product only, const Product* list, u32 count) {
   __shared__ u16 wanted[WARPS][SPAN];
   const u32 span = thread_id() / WARP;

@@ -1,9 +1,8 @@
 // The L1, L2 or largest-magnitude norm of each row of a canonical matrix of `Value`s, in double.
 // One warp takes one row; no shared memory. Blocks are whole warps.
+// A `norm` is L1_NORM or MAX_NORM of the prelude, or else stands for L2.
 #include "lib/scan.cuh"
 #include "lib/sparse.cuh"
-
-enum Norm : u32 { L1, L2, MAX };
 
 template <class R> __device__ inline double magnitude(R x) { return fabs(double(x)); }
 template <class R> __device__ inline double magnitude(Complex<R> z) { return hypot(double(z.re), double(z.im)); }
@@ -14,25 +13,25 @@ template <class R> __device__ inline Complex<R> over(Complex<R> z, double norm) 
 }
 
 // NaN if any value is. Squares are taken of ratios to the largest magnitude, so they cannot overflow.
-__device__ inline double norm_of(SparseRow<Value> row, Norm norm) {
+__device__ inline double norm_of(SparseRow<Value> row, u32 norm) {
   const auto larger = [](double a, double b) { return b > a || b != b ? b : a; };
   double largest = 0, sum = 0;
   for (u32 i = lane_id(); i < row.length; i += WARP) largest = larger(largest, magnitude(row.values[i]));
   largest = warp_reduce(largest, larger);
-  if (norm == MAX || largest == 0 || !isfinite(largest)) return largest;
+  if (norm == MAX_NORM || largest == 0 || !isfinite(largest)) return largest;
 
   for (u32 i = lane_id(); i < row.length; i += WARP) {
     const double size = magnitude(row.values[i]), ratio = size / largest;
-    sum += norm == L1 ? size : ratio * ratio;
+    sum += norm == L1_NORM ? size : ratio * ratio;
   }
   sum = warp_sum(sum);
-  return norm == L1 ? sum : largest * sqrt(sum);
+  return norm == L1_NORM ? sum : largest * sqrt(sum);
 }
 
 #define FOR_EACH_ROW(r, matrix) \
   for (u64 r = thread_id() / WARP; r < matrix.pattern.rows; r += thread_count() / WARP)
 
-extern "C" __global__ void row_norms(Compressed<Value> matrix, Norm norm, Magnitude* norms) {
+extern "C" __global__ void row_norms(Compressed<Value> matrix, u32 norm, Magnitude* norms) {
   FOR_EACH_ROW(r, matrix) {
     const double size = norm_of(matrix.row(r), norm);
     if (lane_id() == 0) norms[r] = size;
@@ -40,7 +39,7 @@ extern "C" __global__ void row_norms(Compressed<Value> matrix, Norm norm, Magnit
 }
 
 // `out` gets each value over its row's norm, unless that is 0.
-extern "C" __global__ void normalize_rows(Compressed<Value> matrix, Norm norm, Value* out) {
+extern "C" __global__ void normalize_rows(Compressed<Value> matrix, u32 norm, Value* out) {
   FOR_EACH_ROW(r, matrix) {
     const double size = norm_of(matrix.row(r), norm);
     for (u32 at = matrix.pattern.offsets[r] + lane_id(); at < matrix.pattern.offsets[r + 1]; at += WARP) {

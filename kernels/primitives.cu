@@ -36,12 +36,12 @@ extern "C" __global__ void scan_spans(u32* items, u32 count, u32 span, const u32
   }
 }
 
-// ---- One pass of the radix sort, on the 8 bits from `shift` up ----
-// Warp w owns the `span` keys from w * span on, and 256 counters in shared memory. `count_digits`
+// ---- One pass of the radix sort, on the DIGIT_BITS bits from `shift` up ----
+// Warp w owns the `span` keys from w * span on, and DIGITS counters in shared memory. `count_digits`
 // fills starts[digit][warp]; after a prefix sum, that is where the warp puts its first such key.
-// Blocks have SORT_WARPS warps.
+// Blocks have BLOCK threads.
 
-constexpr u32 DIGITS = 256, SORT_WARPS = 8;
+constexpr u32 DIGITS = 1 << DIGIT_BITS, WARPS = BLOCK / WARP;
 
 struct SortPass {
   const u32* keys;
@@ -54,7 +54,7 @@ struct SortPass {
 };
 
 extern "C" __global__ void count_digits(const u32* keys, u32 count, u32 span, u32 shift, u32* starts) {
-  __shared__ u32 counters[SORT_WARPS][DIGITS];
+  __shared__ u32 counters[WARPS][DIGITS];
   const SortPass pass{keys, count, span, shift};
   u32* own = counters[warp_id()];
   for (u32 digit = lane_id(); digit < DIGITS; digit += WARP) own[digit] = 0;
@@ -69,7 +69,7 @@ extern "C" __global__ void count_digits(const u32* keys, u32 count, u32 span, u3
 extern "C" __global__ void place_digits(const u32* keys, u32 count, u32 span, u32 shift, const u32* starts,
                                         const u32* order, u32* keys_out, u32* order_out) {
   constexpr u32 AHEAD = 4;
-  __shared__ u32 counters[SORT_WARPS][DIGITS];
+  __shared__ u32 counters[WARPS][DIGITS];
   const SortPass pass{keys, count, span, shift};
   u32* own = counters[warp_id()];
   for (u32 digit = lane_id(); digit < DIGITS; digit += WARP) own[digit] = starts[pass.slot(digit)];

@@ -25,8 +25,9 @@ extern "C" __global__ void store_collected(Collector found, const u32* order, u3
                                            u32* rows, Value* distances) {
   FOR_EACH(i, count) {
     const u32 item = order[i], query = found.queries[item];
-    const u32 at = offsets[found.first_query + query] + (i - found.counts[query]);
-    if (at >= offsets[found.first_query + query + 1]) continue;
+    const u32 begin = offsets[found.first_query + query], place = i - found.counts[query];
+    if (place >= offsets[found.first_query + query + 1] - begin) continue;
+    const u32 at = begin + place;
     const u64 high = sizeof(Rank) == 8 ? found.high_ranks[item] : 0;
     rows[at] = found.rows[item];
     distances[at] = Key{0, Rank(high << 32 | found.low_ranks[item])}.distance();

@@ -1,14 +1,21 @@
 // Sorts rows into the row engine's buckets. One thread takes one row; no shared memory.
 #include "lib/sparse.cuh"
 
+// The longest row of each bucket but the last.
+struct LongestRows {
+  u32 lengths[4];
+};
+
 // For the rows from `first` on: rows[i] is the row, and buckets[i] how many of the `limits` its
 // length passes. *most_partners, which starts at 0, becomes the longest row of `pairs`, if given.
-extern "C" __global__ void classify_rows(Pattern held, u32 first, u32 count, uint4 limits, Pattern pairs, u32* rows,
-                                         u32* buckets, u32* most_partners) {
+extern "C" __global__ void classify_rows(Pattern held, u32 first, u32 count, LongestRows limits, Pattern pairs,
+                                         u32* rows, u32* buckets, u32* most_partners) {
   FOR_EACH(i, count) {
     const u32 row = first + i, length = held.offsets[row + 1] - held.offsets[row];
     rows[i] = row;
-    buckets[i] = (length > limits.x) + (length > limits.y) + (length > limits.z) + (length > limits.w);
+    u32 bucket = 0;
+    for (const u32 longest : limits.lengths) bucket += length > longest;
+    buckets[i] = bucket;
     if (pairs.offsets) atomicMax(most_partners, pairs.offsets[row + 1] - pairs.offsets[row]);
   }
 }

@@ -3,8 +3,6 @@
 #include "lib/sparse.cuh"
 #include "lib/strided.cuh"
 
-constexpr u32 SPAN = 1024;
-
 // Each row is cut into `per_row` spans of SPAN cells, and a warp takes one span at a time. It runs
 // twice. Without `indices`, it stores each span's count in `starts` and adds it to *total. With
 // them, `starts` holds the exclusive prefix sum of the counts, and it lists the columns.

@@ -1,4 +1,5 @@
-// What every kernel needs: NVRTC has no standard headers.
+// What every kernel needs: NVRTC has no standard headers. Every prelude defines WARP, and NONE,
+// which marks an absent index.
 #pragma once
 
 typedef unsigned char u8;
@@ -8,10 +9,7 @@ typedef unsigned long long u64;
 typedef int i32;
 typedef long long i64;
 
-constexpr u32 WARP = 32;
 constexpr u32 ALL_LANES = 0xffffffffu;
-// No index is this large, so it marks an absent one.
-constexpr u32 NONE = 0xffffffffu;
 
 __device__ inline u32 lane_id() { return threadIdx.x % WARP; }
 __device__ inline u32 warp_id() { return threadIdx.x / WARP; }

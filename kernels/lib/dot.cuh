@@ -1,12 +1,10 @@
 // Products of two rows in a semiring, each by a team of TEAM neighboring lanes.
+// The prelude defines TEAM.
 #pragma once
 #include "lib/scan.cuh"
 #include "lib/semiring.cuh"
 #include "lib/sparse.cuh"
 #include "lib/strided.cuh"
-
-// Rows are mostly short, so small teams waste few lanes and keep many rows' loads in flight.
-constexpr u32 TEAM = 8;
 
 __device__ inline bool leads_team() { return threadIdx.x % TEAM == 0; }
 

@@ -3,11 +3,11 @@
 #include "lib/sparse.cuh"
 
 // How a row is held. The host picks for each row, and gives the shared memory that it needs.
-enum Way : u32 {
-  DENSE,   // a u16 position for each of `size` columns; the row has fewer than 65,535 entries
-  HASHED,  // `size` (column, position) slots, a power of two and at least twice the row's entries
-  CHUNKS,  // the first column of each of `size` chunks; the chunk itself stays in global memory
-};
+// The prelude defines the ways:
+//   DENSE    a u16 position for each of `size` columns; the row has fewer than 65,535 entries
+//   HASHED   `size` (column, position) slots, a power of two and at least twice the row's entries
+//   CHUNKED  the first column of each of `size` chunks; the chunk itself stays in global memory
+typedef u32 Way;
 
 // Rows that are held alike, and how many blocks share the partners of each.
 struct Bucket {
@@ -30,7 +30,7 @@ class HeldRow {
   // All threads of the block must call. Ends with a barrier.
   __device__ HeldRow(const Bucket& bucket, const u32* indices, u32 length, u32* memory)
       : indices(indices), memory(memory), length(length), size(bucket.size), way(bucket.way) {
-    if (way == CHUNKS) {
+    if (way == CHUNKED) {
       for (u32 c = threadIdx.x; c < size; c += blockDim.x) {
         memory[c] = c * chunk() < length ? indices[c * chunk()] : NONE;
       }

@@ -15,7 +15,7 @@ constexpr u32 TILE = THREADS * GROUP;
 // Postings are stored in pieces, the last one padded. Lane l of a warp takes the postings l, l + 32,
 // l + 64 and l + 96 of a piece: neighboring lanes then add to neighboring rows, which lie in different
 // banks. Those four are stored side by side, so that they are one aligned load.
-constexpr u32 PIECE = 4 * WARP;
+static_assert(PIECE == 4 * WARP);
 __device__ inline u32 place_of_posting(u32 n) { return n / PIECE * PIECE + n % WARP * 4 + n / WARP % 4; }
 
 struct Index {
@@ -38,6 +38,11 @@ struct Index {
 struct Query {
   Work summary[FIELDS], bound, columns;
 };
+
+// The host sizes arrays and shared memory by these.
+static_assert(sizeof(Query) == QUERY_FIELDS * sizeof(Work));
+static_assert(sizeof(Key) == KEY_BYTES);
+static_assert(GROUP * SUMS * sizeof(Sum) == GROUP_BYTES);
 
 // The runs of a query entry's column.
 struct alignas(8) Runs {

@@ -18,8 +18,8 @@ const PARAMETER_SLOTS: usize = 8;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[repr(C)]
 pub struct Parameters {
-    wide: [f64; PARAMETER_SLOTS],
-    narrow: [f32; PARAMETER_SLOTS],
+    pub(crate) wide: [f64; PARAMETER_SLOTS],
+    pub(crate) narrow: [f32; PARAMETER_SLOTS],
 }
 
 /// Generated CUDA functions, and the parameters to launch them with.

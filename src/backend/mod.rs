@@ -27,7 +27,7 @@ macro_rules! dispatch {
                 $work
             }
             $crate::runtime::device::Kind::Cuda(gpu) => {
-                let $backend = &$crate::runtime::cuda::session::Session::new(gpu)?;
+                let $backend = &$crate::backend::cuda::Cuda::new(gpu)?;
                 $work
             }
         }

@@ -4,6 +4,7 @@
 
 use super::construct::{Axis, checked_indices, checked_offsets};
 use super::raw::RawAccess;
+use crate::backend::cuda::selection::{narrow_indices, narrow_offsets};
 use crate::backend::structure::{Indices, Structure};
 use crate::data::compressed::{Compressed, Csc, Csr};
 use crate::data::coo::{Coo, Triplets};
@@ -36,7 +37,7 @@ impl RawAccess {
     pub unsafe fn import_vector<T: Scalar>(&self, len: usize, values: *const T) -> Result<DenseVector<T>> {
         check_size("the length of a vector", len)?;
         // SAFETY: as the caller promises.
-        Ok(DenseVector { values: unsafe { self.session.import(values, len)? }.into() })
+        Ok(DenseVector { values: unsafe { self.cuda.import(values, len)? }.into() })
     }
 
     /// Copies a matrix that is stored row after row, without gaps.
@@ -51,7 +52,7 @@ impl RawAccess {
     ) -> Result<DenseMatrix<T>> {
         check_dimensions(shape)?;
         // SAFETY: as the caller promises.
-        Ok(DenseMatrix::from_rows(shape, unsafe { self.session.import(cells, shape.0 * shape.1)? }.into()))
+        Ok(DenseMatrix::from_rows(shape, unsafe { self.cuda.import(cells, shape.0 * shape.1)? }.into()))
     }
 
     /// [`SparseVector::new`], from `nnz` indices and values in device memory.
@@ -69,7 +70,7 @@ impl RawAccess {
         check_size("the length of a vector", len)?;
         // SAFETY: as the caller promises.
         let (cols, values) =
-            unsafe { (self.indices(("vector", len), indices, nnz)?, self.session.import(values, nnz)?) };
+            unsafe { (self.indices(("vector", len), indices, nnz)?, self.cuda.import(values, nnz)?) };
         SparseVector::from_entries(len, cols, values.into())
     }
 
@@ -91,9 +92,9 @@ impl RawAccess {
         let given = unsafe {
             let (rows, cols) =
                 (self.indices(("row", shape.0), rows, nnz)?, self.indices(("column", shape.1), cols, nnz)?);
-            Triplets { rows, cols, values: self.session.import(values, nnz)?.into() }
+            Triplets { rows, cols, values: self.cuda.import(values, nnz)?.into() }
         };
-        Ok(Coo::from_canonical(shape, self.session.canonical_triplets(shape, given)?))
+        Ok(Coo::from_canonical(shape, self.cuda.canonical_triplets(shape, given)?))
     }
 
     /// [`Csr::from_compressed`], from arrays in device memory: an offset for each row and one more,
@@ -149,20 +150,20 @@ impl RawAccess {
         indices: *const impl Index,
         values: *const T,
     ) -> Result<Compressed<T>> {
-        let session = &self.session;
+        let cuda = &self.cuda;
         // SAFETY: as the caller promises.
         let (cols, given, values) = unsafe {
             (
                 self.indices(minor, indices, nnz)?,
-                session.import(offsets, major.1 + 1)?,
-                session.import(values, nnz)?,
+                cuda.import(offsets, major.1 + 1)?,
+                cuda.import(values, nnz)?,
             )
         };
-        let offsets = match session.narrow_offsets(&given, nnz)? {
+        let offsets = match narrow_offsets(cuda, &given, nnz)? {
             Some(offsets) => offsets,
             None => checked_offsets(&self.device(), major, &Buffer::from(given).to_vec()?, nnz)?,
         };
-        let rows = session.expand(&offsets, nnz)?;
+        let rows = cuda.expand(&offsets, nnz)?;
         Compressed::from_entries((major.1, minor.1), Triplets { rows, cols, values: values.into() })
     }
 
@@ -171,8 +172,8 @@ impl RawAccess {
     unsafe fn indices(&self, axis: Axis, indices: *const impl Index, nnz: usize) -> Result<Indices> {
         check_size("the number of entries", nnz)?;
         // SAFETY: as the caller promises.
-        let given = unsafe { self.session.import(indices, nnz)? };
-        match self.session.narrow_indices(&given, axis.1)? {
+        let given = unsafe { self.cuda.import(indices, nnz)? };
+        match narrow_indices(&self.cuda, &given, axis.1)? {
             Some(indices) => Ok(indices),
             None => checked_indices(&self.device(), axis, &Buffer::from(given).to_vec()?),
         }

@@ -7,14 +7,16 @@ use std::marker::PhantomData;
 use sparring_sys::cublas::cublasHandle_t;
 use sparring_sys::cusparse::{cudaStream_t, cusparseHandle_t, cusparseIndexType_t};
 
+use crate::backend::cuda::Cuda;
 use crate::data::compressed::{Compressed, Csc, Csr};
 use crate::data::coo::Coo;
 use crate::data::vector::{DenseVector, SparseVector};
 use crate::data::view::{DenseView, DenseViewMut, Window};
 use crate::error::{Error, Result};
 use crate::runtime::buffer::Buffer;
+use crate::runtime::cuda::cublas::new_cublas;
+use crate::runtime::cuda::cusparse::new_cusparse;
 use crate::runtime::cuda::library::Owned;
-use crate::runtime::cuda::session::Session;
 use crate::runtime::device::{Device, Kind};
 use crate::scalar::Scalar;
 
@@ -50,7 +52,7 @@ const INDEX_TYPE: cusparseIndexType_t = cusparseIndexType_t::CUSPARSE_INDEX_32I;
 /// # Ok::<(), sparring::Error>(())
 /// ```
 pub struct RawAccess {
-    pub(super) session: Session,
+    pub(super) cuda: Cuda,
     /// The GPU's context is current on one thread.
     thread: PhantomData<*const ()>,
 }
@@ -121,7 +123,7 @@ impl Device {
     pub fn raw_access(&self) -> Result<RawAccess> {
         let gpu =
             self.gpu().ok_or_else(|| Error::InvalidInput("raw access needs a GPU, not the CPU".into()))?;
-        Ok(RawAccess { session: Session::new(gpu)?, thread: PhantomData })
+        Ok(RawAccess { cuda: Cuda::new(gpu)?, thread: PhantomData })
     }
 }
 
@@ -131,25 +133,25 @@ struct Lent<X>(Owned<X>);
 impl RawAccess {
     /// The GPU.
     pub fn device(&self) -> Device {
-        Device(Kind::Cuda(self.session.gpu))
+        Device(Kind::Cuda(self.cuda.gpu))
     }
 
     /// The stream to enqueue on. It is not ordered with the null stream.
     pub fn stream(&self) -> cudaStream_t {
-        self.session.stream().cast()
+        self.cuda.stream().cast()
     }
 
     /// Lends `job` a cuSPARSE handle that is set to the stream. Later calls may get it again, so
     /// undo any setting that you change.
     pub fn with_cusparse<R>(&self, job: impl FnOnce(cusparseHandle_t) -> R) -> Result<R> {
-        self.session.gpu.bind()?;
-        self.session.borrow(|| self.session.new_cusparse().map(Lent), |handle| Ok(job(handle.0.raw())))
+        self.cuda.gpu.bind()?;
+        self.cuda.borrow(|| new_cusparse(&self.cuda).map(Lent), |handle| Ok(job(handle.0.raw())))
     }
 
     /// As [`with_cusparse`](Self::with_cusparse), for cuBLAS.
     pub fn with_cublas<R>(&self, job: impl FnOnce(cublasHandle_t) -> R) -> Result<R> {
-        self.session.gpu.bind()?;
-        self.session.borrow(|| self.session.new_cublas().map(Lent), |handle| Ok(job(handle.0.raw())))
+        self.cuda.gpu.bind()?;
+        self.cuda.borrow(|| new_cublas(&self.cuda).map(Lent), |handle| Ok(job(handle.0.raw())))
     }
 
     /// The arrays of a matrix, to read.
@@ -211,18 +213,18 @@ impl RawAccess {
 
     fn read<T: bytemuck::Pod>(&self, buffer: &Buffer<T>) -> Result<*const T> {
         self.admit(buffer)?;
-        Ok(self.session.read(buffer.gpu())?.raw())
+        Ok(self.cuda.read(buffer.gpu())?.raw())
     }
 
     fn write<T: bytemuck::Pod>(&self, buffer: &mut Buffer<T>) -> Result<*mut T> {
         self.admit(buffer)?;
-        Ok(self.session.write(buffer.gpu_mut())?.raw())
+        Ok(self.cuda.write(buffer.gpu_mut())?.raw())
     }
 
     /// Checks the device, and binds it again: the thread may have used another GPU meanwhile.
     fn admit<T: bytemuck::Pod>(&self, buffer: &Buffer<T>) -> Result<()> {
         self.device().check_same("raw access", &buffer.device())?;
-        self.session.gpu.bind()
+        self.cuda.gpu.bind()
     }
 }
 

@@ -84,8 +84,8 @@ impl Device {
     pub fn properties(&self) -> Option<GpuProperties> {
         self.gpu().map(|gpu| GpuProperties {
             name: gpu.name.clone(),
-            compute_capability: (gpu.architecture / 10, gpu.architecture % 10),
-            multiprocessors: gpu.multiprocessors,
+            compute_capability: (gpu.limits.architecture / 10, gpu.limits.architecture % 10),
+            multiprocessors: gpu.limits.multiprocessors,
             total_bytes: gpu.total_bytes,
             bytes_in_use: gpu.bytes_in_use.load(Ordering::Relaxed),
             peak_bytes: gpu.peak_bytes.load(Ordering::Relaxed),

@@ -2,18 +2,19 @@
 
 use sparring_sys::cublas::cublasOperation_t;
 
+use super::Cuda;
+use super::values::scale_matrix;
 use crate::backend::blas::{Blas, Left};
 use crate::backend::staging::Staging;
 use crate::data::view::{DenseView, DenseViewMut, Window};
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::cublas::cublas;
+use crate::runtime::cuda::cublas::{cublas, with_cublas};
 use crate::runtime::cuda::library::{Aligned, by_type};
 use crate::runtime::cuda::memory::Ptr;
-use crate::runtime::cuda::session::Session;
 use crate::scalar::Scalar;
 
-impl Blas for Session {
+impl Blas for Cuda {
     fn dot<T: Scalar>(&self, x: &Buffer<T>, conjugated: bool, y: &Buffer<T>) -> Result<T> {
         let (n, x, y, mut sum) =
             (x.len() as i32, self.read(x.gpu())?, self.read(y.gpu())?, Aligned(T::default()));
@@ -28,7 +29,7 @@ impl Blas for Session {
             };
         }
         // SAFETY: both vectors have `n` values, and cuBLAS has written the sum when it returns.
-        self.with_cublas(|handle| unsafe {
+        with_cublas(self, |handle| unsafe {
             match conjugated {
                 true => dot!(handle, cublasCdotc_v2, cublasZdotc_v2),
                 false => dot!(handle, cublasCdotu_v2, cublasZdotu_v2),
@@ -40,7 +41,7 @@ impl Blas for Session {
     fn norm<T: Scalar>(&self, x: &Buffer<T>) -> Result<T::Magnitude> {
         let (n, x, mut norm) = (x.len() as i32, self.read(x.gpu())?, T::Magnitude::default());
         // SAFETY: the vector has `n` values, and cuBLAS has written the norm when it returns.
-        self.with_cublas(|handle| unsafe {
+        with_cublas(self, |handle| unsafe {
             by_type!(
                 T,
                 cublas,
@@ -60,7 +61,7 @@ impl Blas for Session {
         let (n, alpha, x, y) =
             (x.len() as i32, Aligned(alpha), self.read(x.gpu())?, self.write(y.gpu_mut())?);
         // SAFETY: both vectors have `n` values.
-        self.with_cublas(|handle| unsafe {
+        with_cublas(self, |handle| unsafe {
             by_type!(
                 T,
                 cublas,
@@ -80,7 +81,7 @@ impl Blas for Session {
     fn scale<T: Scalar>(&self, alpha: T, x: &mut Buffer<T>) -> Result<()> {
         let (n, alpha, x) = (x.len() as i32, Aligned(alpha), self.write(x.gpu_mut())?);
         // SAFETY: the vector has `n` values.
-        self.with_cublas(|handle| unsafe {
+        with_cublas(self, |handle| unsafe {
             by_type!(
                 T,
                 cublas,
@@ -98,15 +99,15 @@ impl Blas for Session {
     fn dense_gemv<T: Scalar>(&self, a: Left<T>, x: &Buffer<T>, beta: T, y: &mut Buffer<T>) -> Result<()> {
         let (rows, cols) = a.view.shape();
         if rows == 0 || cols == 0 {
-            return self.scale_matrix(beta, DenseViewMut { cells: y, window: Window::row_major((rows, 1)) });
+            return scale_matrix(self, beta, DenseViewMut { cells: y, window: Window::row_major((rows, 1)) });
         }
         let ([alpha, beta], x, y) =
             ([a.alpha, beta].map(Aligned), self.read(x.gpu())?, self.write(y.gpu_mut())?);
-        self.with_factor(a.view, a.conjugated, |Factor { cells, pitch, operation }| {
+        with_factor(self, a.view, a.conjugated, |Factor { cells, pitch, operation }| {
             let (m, n) =
                 if operation == cublasOperation_t::CUBLAS_OP_N { (rows, cols) } else { (cols, rows) };
             // SAFETY: the matrix is stored as `m` by `n`, and the vectors fit it.
-            self.with_cublas(|handle| unsafe {
+            with_cublas(self, |handle| unsafe {
                 by_type!(
                     T,
                     cublas,
@@ -131,17 +132,17 @@ impl Blas for Session {
 
     fn gemm<T: Scalar>(&self, a: Left<T>, b: DenseView<T>, beta: T, c: DenseViewMut<T>) -> Result<()> {
         if [c.window.rows, c.window.cols, b.window.rows].contains(&0) {
-            return self.scale_matrix(beta, c);
+            return scale_matrix(self, beta, c);
         }
         let suits = c.window.row_pitch().or(c.window.transpose().row_pitch()).is_some();
         self.updating(c, suits, beta, |c| {
             let factors = match c.window.transpose().row_pitch() {
                 Some(_) => {
-                    return self.gemm_by_columns([(a.view, a.conjugated), (b, false)], [a.alpha, beta], c);
+                    return gemm_by_columns(self, [(a.view, a.conjugated), (b, false)], [a.alpha, beta], c);
                 }
                 None => [(b.transpose(), false), (a.view.transpose(), a.conjugated)],
             };
-            self.gemm_by_columns(factors, [a.alpha, beta], c.transpose())
+            gemm_by_columns(self, factors, [a.alpha, beta], c.transpose())
         })
     }
 }
@@ -153,63 +154,61 @@ struct Factor<'a, T> {
     operation: cublasOperation_t,
 }
 
-impl Session {
-    /// Lends `job` a view that is not empty, or a copy if cuBLAS cannot read it: it needs neighboring
-    /// cells, and conjugates only what it transposes.
-    fn with_factor<T: Scalar>(
-        &self,
-        view: DenseView<T>,
-        conjugated: bool,
-        job: impl FnOnce(Factor<T>) -> Result<()>,
-    ) -> Result<()> {
-        let by_columns = view.window.transpose().row_pitch().filter(|_| !conjugated);
-        self.reading(view, by_columns.or(view.window.row_pitch()).is_some(), |view| {
-            let operation = match (by_columns, conjugated) {
-                (Some(_), _) => cublasOperation_t::CUBLAS_OP_N,
-                (None, false) => cublasOperation_t::CUBLAS_OP_T,
-                (None, true) => cublasOperation_t::CUBLAS_OP_C,
-            };
-            let pitch = by_columns.or(view.window.row_pitch()).expect("other views were copied") as i64;
-            job(Factor { cells: self.read(view.cells.gpu())?.skip(view.window.start), pitch, operation })
-        })
-    }
+/// Lends `job` a view that is not empty, or a copy if cuBLAS cannot read it: it needs neighboring
+/// cells, and conjugates only what it transposes.
+fn with_factor<T: Scalar>(
+    cuda: &Cuda,
+    view: DenseView<T>,
+    conjugated: bool,
+    job: impl FnOnce(Factor<T>) -> Result<()>,
+) -> Result<()> {
+    let by_columns = view.window.transpose().row_pitch().filter(|_| !conjugated);
+    cuda.reading(view, by_columns.or(view.window.row_pitch()).is_some(), |view| {
+        let operation = match (by_columns, conjugated) {
+            (Some(_), _) => cublasOperation_t::CUBLAS_OP_N,
+            (None, false) => cublasOperation_t::CUBLAS_OP_T,
+            (None, true) => cublasOperation_t::CUBLAS_OP_C,
+        };
+        let pitch = by_columns.or(view.window.row_pitch()).expect("other views were copied") as i64;
+        job(Factor { cells: cuda.read(view.cells.gpu())?.skip(view.window.start), pitch, operation })
+    })
+}
 
-    /// `c = alpha * a * b + beta * c`, for a `c` that is held by columns. Each factor may be conjugated.
-    fn gemm_by_columns<T: Scalar>(
-        &self,
-        [a, b]: [(DenseView<T>, bool); 2],
-        scalars: [T; 2],
-        c: DenseViewMut<T>,
-    ) -> Result<()> {
-        let [m, n, k] = [c.window.rows, c.window.cols, b.0.window.rows].map(|size| size as i64);
-        let pitch = c.window.transpose().row_pitch().expect("other views were copied") as i64;
-        let ([alpha, beta], c) = (scalars.map(Aligned), self.write(c.cells.gpu_mut())?.skip(c.window.start));
-        self.with_factor(a.0, a.1, |a| {
-            self.with_factor(b.0, b.1, |b| {
-                // SAFETY: the three matrices have these sizes and pitches, and `c` lies in a buffer of its own.
-                self.with_cublas(|handle| unsafe {
-                    by_type!(
-                        T,
-                        cublas,
-                        [cublasSgemm_v2_64, cublasDgemm_v2_64, cublasCgemm_v2_64, cublasZgemm_v2_64](
-                            handle,
-                            a.operation,
-                            b.operation,
-                            m,
-                            n,
-                            k,
-                            alpha.as_ptr().cast(),
-                            a.cells.raw(),
-                            a.pitch,
-                            b.cells.raw(),
-                            b.pitch,
-                            beta.as_ptr().cast(),
-                            c.raw(),
-                            pitch
-                        )
+/// `c = alpha * a * b + beta * c`, for a `c` that is held by columns. Each factor may be conjugated.
+fn gemm_by_columns<T: Scalar>(
+    cuda: &Cuda,
+    [a, b]: [(DenseView<T>, bool); 2],
+    scalars: [T; 2],
+    c: DenseViewMut<T>,
+) -> Result<()> {
+    let [m, n, k] = [c.window.rows, c.window.cols, b.0.window.rows].map(|size| size as i64);
+    let pitch = c.window.transpose().row_pitch().expect("other views were copied") as i64;
+    let ([alpha, beta], c) = (scalars.map(Aligned), cuda.write(c.cells.gpu_mut())?.skip(c.window.start));
+    with_factor(cuda, a.0, a.1, |a| {
+        with_factor(cuda, b.0, b.1, |b| {
+            // SAFETY: the three matrices have these sizes and pitches, and `c` lies in a buffer of its own.
+            with_cublas(cuda, |handle| unsafe {
+                by_type!(
+                    T,
+                    cublas,
+                    [cublasSgemm_v2_64, cublasDgemm_v2_64, cublasCgemm_v2_64, cublasZgemm_v2_64](
+                        handle,
+                        a.operation,
+                        b.operation,
+                        m,
+                        n,
+                        k,
+                        alpha.as_ptr().cast(),
+                        a.cells.raw(),
+                        a.pitch,
+                        b.cells.raw(),
+                        b.pitch,
+                        beta.as_ptr().cast(),
+                        c.raw(),
+                        pitch
                     )
-                })
+                )
             })
         })
-    }
+    })
 }

@@ -1,86 +1,211 @@
-//! Every kernel file with each prelude that it is used with, so that they compile without a GPU.
+//! Every kernel file with each prelude that it is used with, and every struct that a kernel takes.
+//! The tests here compile them without a GPU, and check that Rust and CUDA lay the structs out alike.
+
+use std::any::type_name;
 
 use num_complex::{Complex32, Complex64};
 use rayon::prelude::*;
 
-use super::{distances, masked, primitives, row_engine, sparsify, structure};
-use super::{gemv, typed_source, values};
+use super::{distances, gemv, masked, primitives, row_engine, selection, semiring};
+use super::{sparsify, structure, values, views};
 use crate::algebra::metric::{IntoMeasure, Metric};
 use crate::algebra::number::Real;
 use crate::algebra::predicate::{Keep, MagnitudeAbove};
 use crate::algebra::semiring::{Arithmetic, MaxMin, MinPlus, OrAnd, PlusTimes};
-use crate::runtime::cuda::compiler::{Compiler, FILES, Source};
+use crate::algebra::symbolic::Parameters;
+use crate::runtime::cuda::compiler::Compiler;
+use crate::runtime::cuda::kernels::{FILES, PARAMETER_TYPES};
+use crate::runtime::cuda::layout::{self, Layout};
+use crate::runtime::cuda::limits::Limits;
+use crate::runtime::cuda::source::Source;
+use crate::runtime::cuda::twin::Twin;
 use crate::scalar::Scalar;
 
-fn for_any_scalar<T: Scalar>() -> Vec<Source> {
-    vec![structure::values_source::<T>(), sparsify::source(&Keep::<T>::nonzero())]
+/// The name of a CUDA struct, and how to write the assertions on its layout.
+pub(super) struct Listed(&'static str, fn(&str) -> String);
+
+pub(super) fn listed<S: Twin + Layout>() -> Listed {
+    Listed(type_name::<S::Cuda>().rsplit("::").next().unwrap(), S::assert_layout)
+}
+
+/// The structs in the parameters of kernels whose `Value` is `T`.
+fn twins<T: Scalar + Layout>() -> Vec<Listed> {
+    let mut twins = vec![
+        listed::<Parameters>(),
+        listed::<views::RawPattern>(),
+        listed::<views::RawCompressed<T>>(),
+        listed::<views::RawStrided<T>>(),
+        listed::<semiring::RawSemiring<T>>(),
+        listed::<gemv::RawMatrix<T>>(),
+        listed::<gemv::RawSums<T>>(),
+        listed::<gemv::Factor<T>>(),
+        listed::<gemv::Chosen>(),
+        listed::<masked::RawProduct<T>>(),
+        listed::<masked::RawMask<T>>(),
+        listed::<row_engine::Bucket>(),
+        listed::<row_engine::LongestRows>(),
+    ];
+    twins.extend(distances::twins::<T>());
+    twins
+}
+
+/// Types in kernels' parameters that have no twin: numbers, and the types that a prelude defines.
+const NUMBERS: [&str; 13] =
+    ["void", "u8", "u16", "u32", "u64", "i32", "i64", "float", "double", "Value", "Magnitude", "Work", "Sum"];
+
+/// A source, and the assertions to compile after it.
+struct Entry {
+    source: Source,
+    assertions: String,
+}
+
+fn entries<T: Scalar + Layout>(sources: Vec<Source>) -> Vec<Entry> {
+    let twins = twins::<T>();
+    let assert_layout = |&(file, cuda_type): &(&str, &str)| {
+        let name = cuda_type.split('<').next().unwrap();
+        match twins.iter().find(|twin| twin.0 == name) {
+            Some(Listed(_, assert_layout)) => assert_layout(cuda_type),
+            None if NUMBERS.contains(&name) => String::new(),
+            None => panic!("a kernel of {file} takes a {name}, which `twins` does not list"),
+        }
+    };
+    let entry = |source: Source| {
+        let taken = PARAMETER_TYPES.iter().filter(|(file, _)| *file == source.file);
+        Entry { assertions: taken.map(assert_layout).collect(), source }
+    };
+    sources.into_iter().map(entry).collect()
+}
+
+fn for_indices() -> Vec<Source> {
+    vec![
+        primitives::source(),
+        structure::source(),
+        structure::indices_source(),
+        selection::source(),
+        row_engine::source(),
+    ]
 }
 
 /// The kernels of linear algebra.
-fn for_algebra<T: Scalar>() -> Vec<Source> {
-    let semirings = [PlusTimes.code(), MinPlus.code(), MaxMin.code(), OrAnd.code()];
-    let semirings = semirings.iter().take(if T::IS_COMPLEX { 1 } else { usize::MAX });
-    let mut sources = vec![values::source::<T>(), values::norms_source::<T>()];
-    sources.extend((!T::IS_COMPLEX).then(|| typed_source::<T>(values::RELAX_FILE, &MinPlus.code().text)));
-    sources.extend(semirings.map(|code| typed_source::<T>(gemv::FILE, &code.text)));
+fn for_any_scalar<T: Scalar>() -> Vec<Source> {
+    vec![
+        structure::values_source::<T>(),
+        sparsify::source(&Keep::<T>::nonzero()),
+        values::source::<T>(),
+        values::norms_source::<T>(),
+        gemv::source::<T>(&PlusTimes.code()),
+    ]
+}
+
+/// The kernels of linear algebra in other semirings, and those of masked products.
+fn for_reals<T: Real>() -> Vec<Source> {
+    let keep = Keep::<T>::new(MagnitudeAbove(0.5));
+    let mut sources = vec![sparsify::source(&keep), values::relax_source::<T>(&MinPlus.code())];
+    sources.extend([MinPlus.code(), MaxMin.code(), OrAnd.code()].iter().map(gemv::source::<T>));
+    for semiring in [PlusTimes.code(), MinPlus.code()] {
+        sources.extend(masked::sources::<T>(&semiring, &keep.code));
+    }
     sources
 }
 
-/// The kernels of every metric, and those for short rows and for counts over very many columns.
-fn for_distances<T: Real>() -> Vec<Source> {
-    let metrics = Metric::all().map(|metric| (metric, 1000, false)).chain([(Metric::Hamming, 1 << 30, true)]);
-    let of_metric = |(metric, columns, small_tiles): (Metric, _, _)| {
-        distances::sources::<T>(&metric.into_measure(false).unwrap(), columns, small_tiles)
+/// The kernels of each metric, and then those for short rows and for counts over very many columns.
+fn for_each_metric<T: Real>(limits: &Limits) -> Vec<Vec<Source>> {
+    let cases = Metric::all().map(|metric| (metric, 1000, false)).chain([(Metric::Hamming, 1 << 30, true)]);
+    let of_case = |(metric, columns, short_rows): (Metric, _, _)| {
+        distances::sources::<T>(limits, &metric.into_measure(false).unwrap(), columns, short_rows)
     };
-    metrics.flat_map(of_metric).collect()
+    cases.map(of_case).collect()
 }
 
-fn for_masks<T: Real>() -> Vec<Source> {
-    let keep = Keep::<T>::new(MagnitudeAbove(0.5));
-    let products =
-        [PlusTimes.code(), MinPlus.code()].map(|semiring| masked::sources::<T>(&semiring, &keep.code));
-    [products.concat(), vec![sparsify::source(&keep)]].concat()
+/// The cards that the catalog is compiled for. Each compiles every file, but only its share of the
+/// metrics, which take most of the time. CUDA 13 has dropped the first.
+const CARDS: [Limits; 5] = [Limits::V100, Limits::T4, Limits::RTX_3090, Limits::H100, Limits::RTX_5090];
+
+fn catalog(limits: &Limits) -> Vec<Entry> {
+    let place = CARDS.iter().position(|card| card == limits).unwrap();
+    let share = |metrics: Vec<Vec<Source>>, first: usize| {
+        metrics.into_iter().skip(first % CARDS.len()).step_by(CARDS.len()).flatten().collect()
+    };
+    let singles = share(for_each_metric::<f32>(limits), place);
+    let doubles = share(for_each_metric::<f64>(limits), place + 2);
+    let by_type = [
+        entries::<f32>([for_indices(), for_any_scalar::<f32>(), for_reals::<f32>(), singles].concat()),
+        entries::<f64>([for_any_scalar::<f64>(), for_reals::<f64>(), doubles].concat()),
+        entries::<Complex32>(for_any_scalar::<Complex32>()),
+        entries::<Complex64>(for_any_scalar::<Complex64>()),
+    ];
+    by_type.into_iter().flatten().collect()
 }
 
-fn sources() -> Vec<Source> {
-    [
-        vec![primitives::source(), structure::source(), structure::indices_source()],
-        vec![super::selection::source()],
-        for_algebra::<f32>(),
-        for_algebra::<f64>(),
-        for_algebra::<Complex32>(),
-        for_algebra::<Complex64>(),
-        vec![row_engine::source()],
-        for_masks::<f32>(),
-        for_masks::<f64>(),
-        for_distances::<f32>(),
-        for_distances::<f64>(),
-        for_any_scalar::<f32>(),
-        for_any_scalar::<f64>(),
-        for_any_scalar::<Complex32>(),
-        for_any_scalar::<Complex64>(),
-    ]
-    .concat()
+/// `SPARRING_CATALOG=gemv` narrows a run to the files whose names hold that text.
+fn compile_for(limits: &Limits) {
+    let compiler = Compiler::new(limits.architecture, None).unwrap();
+    let wanted = std::env::var("SPARRING_CATALOG").unwrap_or_default();
+    catalog(limits).par_iter().filter(|entry| entry.source.file.contains(&wanted)).for_each(|entry| {
+        let Entry { source, assertions } = entry;
+        match compiler.compile(source.file, &[&source.text(), layout::HELPERS, assertions].concat()) {
+            Ok(image) => assert!(image.starts_with(b"\x7fELF"), "{} gave no machine code", source.file),
+            Err(error) => panic!("{}: {error}\nafter:\n{}", source.file, source.prelude),
+        }
+    });
 }
 
 #[test]
-fn the_catalog_lists_every_kernel_file() {
-    let sources = sources();
-    for (name, _) in FILES.iter().filter(|(name, _)| name.ends_with(".cu")) {
-        assert!(sources.iter().any(|source| source.file == *name), "{name} is not listed");
+fn each_card_compiles_every_file_and_every_struct_has_a_twin() {
+    for card in &CARDS {
+        let entries = catalog(card);
+        for (name, _) in FILES.iter().filter(|(name, _)| name.ends_with(".cu")) {
+            assert!(entries.iter().any(|entry| entry.source.file == *name), "{name} is not listed");
+        }
     }
 }
 
 #[test]
 #[ignore = "needs NVRTC"]
-fn every_kernel_compiles() {
-    for architecture in [80, 90] {
-        let compiler = Compiler::new(architecture).unwrap();
-        sources().par_iter().for_each(|source| match compiler.compile(source) {
-            Ok(image) => assert!(!image.is_empty(), "{} gave no code", source.file),
-            Err(error) => {
-                panic!("{} for sm_{architecture}: {error}\nafter:\n{}", source.file, source.prelude)
-            }
-        });
+fn a_struct_that_differs_from_its_twin_does_not_compile() {
+    let compiler = Compiler::new(Limits::T4.architecture, None).unwrap();
+    let compiles = |fields: &str| {
+        let assertions = views::RawPattern::assert_layout("P");
+        compiler
+            .compile("twin.cu", &format!("struct P {{ {fields} }};{}{assertions}", layout::HELPERS))
+            .is_ok()
+    };
+    assert!(compiles("int *offsets, *indices, rows, cols;"));
+    assert!(!compiles("int *offsets, *indices, cols, rows;"));
+    assert!(!compiles("int *offsets, *indices, rows, cols, more;"));
+    assert!(!compiles("short* offsets; int *indices, rows, cols;"));
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn kernels_compile_for_sm_70() {
+    // Only CUDA 12 still has this architecture, and CI runs the test with it.
+    match Compiler::new(Limits::V100.architecture, None) {
+        Ok(_) => compile_for(&Limits::V100),
+        Err(error) => assert!(error.to_string().contains("no longer compiles for sm_70"), "{error}"),
     }
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn kernels_compile_for_sm_75() {
+    compile_for(&Limits::T4);
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn kernels_compile_for_sm_86() {
+    compile_for(&Limits::RTX_3090);
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn kernels_compile_for_sm_90() {
+    compile_for(&Limits::H100);
+}
+
+#[test]
+#[ignore = "needs NVRTC 12.8 or later"]
+fn kernels_compile_for_sm_120() {
+    compile_for(&Limits::RTX_5090);
 }

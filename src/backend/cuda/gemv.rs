@@ -1,28 +1,39 @@
 //! [`VectorProduct`]: `kernels/gemv.cu`, or cuSPARSE where that can do the job.
 
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
 
+use super::Cuda;
 use super::descriptors::SparseArrays;
-use super::semiring::RawSemiring;
+use super::semiring::{RawSemiring, semiring_program};
+use super::spmv::{spmv, spmv_takes};
 use super::tuning::{BALANCED_BLOCKS, BLOCK, PUSH_BLOCKS};
+use super::typed_source;
 use crate::algebra::semiring::{Arithmetic, Semiring};
+use crate::algebra::symbolic::Code;
 use crate::backend::gemv::{Mask, Prior, Problem, VectorProduct};
 use crate::data::operand::{AnyVector, Operand, Storage};
 use crate::data::vector::SparseVector;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::launch::{Argument, Grid, Plain};
-use crate::runtime::cuda::mailbox::MAILBOX_SIZE;
+use crate::runtime::cuda::kernels;
+use crate::runtime::cuda::launch::{Argument, Grid};
+use crate::runtime::cuda::mailbox::{MAILBOX_SIZE, receive};
 use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
 use crate::runtime::cuda::program::Program;
 use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::source::{Source, constants};
+use crate::runtime::cuda::twin::{Value, twin};
 use crate::scalar::Scalar;
 
-pub(super) const FILE: &str = "gemv.cu";
+const FILE: &str = "gemv.cu";
 
 const WORD: usize = u32::BITS as usize;
 
-impl VectorProduct for Session {
+pub(super) fn source<T: Scalar>(semiring: &Code) -> Source {
+    typed_source::<T>(FILE, &semiring.text).with(constants![BLOCK, WORD])
+}
+
+impl VectorProduct for Cuda {
     fn gemv_sparse<T: Scalar, S: Semiring>(&self, problem: &Problem<T, S>) -> Result<SparseVector<T>> {
         Call::new(self, problem)?.with_workspace(|call, space| {
             call.accumulate(space, true)?;
@@ -38,10 +49,10 @@ impl VectorProduct for Session {
     ) -> Result<()> {
         let beta = if let Prior::Scaled(beta) = prior { Some(beta) } else { None };
         if let (true, AnyVector::Dense(x), None) = (S::IS_ORDINARY, problem.x, problem.mask)
-            && Self::spmv_takes(&problem.a)
+            && spmv_takes(&problem.a)
         {
             let scalars = [problem.alpha.unwrap_or(T::from_real(1.0)), beta.unwrap_or_default()];
-            return self.spmv(problem.a, x.values.gpu(), scalars, y.gpu_mut());
+            return spmv(self, problem.a, x.values.gpu(), scalars, y.gpu_mut());
         }
         Call::new(self, problem)?.with_workspace(|call, space| {
             call.accumulate(space, false)?;
@@ -61,7 +72,7 @@ struct Workspace<T> {
     /// For `list_columns`.
     listed: GpuBuffer<u64>,
     starts: GpuBuffer<u32>,
-    chosen: GpuBuffer<[u32; 2]>,
+    chosen: GpuBuffer<Chosen>,
     /// For `spread`.
     spread: GpuBuffer<T>,
     present: GpuBuffer<u32>,
@@ -90,17 +101,17 @@ impl<T: Scalar> Workspace<T> {
 struct Call<'a, T: Scalar> {
     session: &'a Session,
     program: &'static Program,
-    ring: Plain<RawSemiring<T>>,
+    ring: RawSemiring<T>,
     a: Operand<'a, T>,
     x: AnyVector<'a, T>,
-    alpha: Plain<Factor<T>>,
+    alpha: Factor<T>,
     mask: RawMask<'a, T>,
 }
 
 impl<'a, T: Scalar> Call<'a, T> {
     fn new<S: Semiring>(session: &'a Session, problem: &Problem<'a, T, S>) -> Result<Self> {
         let Problem { a, x, alpha, mask, semiring } = *problem;
-        let (program, ring) = session.semiring_program(FILE, semiring)?;
+        let (program, ring) = semiring_program(session, FILE, source::<T>, semiring)?;
         Ok(Self {
             session,
             program,
@@ -113,13 +124,15 @@ impl<'a, T: Scalar> Call<'a, T> {
     }
 
     fn with_workspace<O>(&self, job: impl FnOnce(&Self, &mut Workspace<T>) -> Result<O>) -> Result<O> {
-        let (rows, zero) = (self.a.shape().0, self.ring.0.zero);
+        let (rows, zero) = (self.a.shape().0, self.ring.zero);
         let job = |space: &mut Workspace<T>| {
             if bytemuck::bytes_of(&space.zero) != bytemuck::bytes_of(&zero) {
                 space.zero = zero;
-                let arguments = (&mut space.sums, rows as u32, Plain(zero));
+                let arguments = (&mut space.sums, rows as u32, Value(zero));
                 // SAFETY: there is a sum for each row.
-                unsafe { self.session.launch(self.program, c"fill", Grid::over(rows), arguments)? };
+                unsafe {
+                    self.session.launch(self.program, kernels::gemv::FILL, Grid::over(rows), arguments)?
+                };
             }
             job(self, space)
         };
@@ -132,7 +145,7 @@ impl<'a, T: Scalar> Call<'a, T> {
         let Self { session, program, ring, a, .. } = *self;
         let Workspace { sums, touched, listed, starts, chosen, spread, present, .. } = space;
         let touched = if marks { session.write(touched)? } else { Ptr::NULL };
-        let sums = Plain(RawSums { values: session.write(sums)?, touched, mask: self.mask });
+        let sums = RawSums { values: session.write(sums)?, touched, mask: self.mask };
         let (stored, values) = (self.x.values().len(), self.x.values().gpu());
         if stored == 0 {
             return Ok(());
@@ -150,13 +163,13 @@ impl<'a, T: Scalar> Call<'a, T> {
                 unsafe {
                     session.launch(
                         program,
-                        c"list_columns",
+                        kernels::gemv::LIST_COLUMNS,
                         Grid::new(stored.div_ceil(BLOCK), BLOCK),
                         list,
                     )?;
                     session.launch(
                         program,
-                        c"push",
+                        kernels::gemv::PUSH,
                         grid,
                         (ring, a, values, &*listed, &*starts, &*chosen, sums),
                     )
@@ -171,10 +184,10 @@ impl<'a, T: Scalar> Call<'a, T> {
                 let lay_out = (x.indices.gpu(), values, stored as u32, &mut *spread, &mut *present);
                 // SAFETY: each column has a value and a bit in x, and each row a sum and a bit.
                 unsafe {
-                    session.launch(program, c"spread", Grid::over(stored), lay_out)?;
+                    session.launch(program, kernels::gemv::SPREAD, Grid::over(stored), lay_out)?;
                     session.launch(
                         program,
-                        c"sweep",
+                        kernels::gemv::SWEEP,
                         self.balanced_grid(a.nnz()),
                         (ring, a, &*spread, &*present, sums),
                     )
@@ -184,7 +197,9 @@ impl<'a, T: Scalar> Call<'a, T> {
                 log::debug!("gemv: sweeping all {} entries, as cuSPARSE lacks this product", a.nnz());
                 let arguments = (ring, a, values, Ptr::<u32>::NULL, sums);
                 // SAFETY: each column has a value in x, and each row a sum and a bit.
-                unsafe { session.launch(program, c"sweep", self.balanced_grid(a.nnz()), arguments) }
+                unsafe {
+                    session.launch(program, kernels::gemv::SWEEP, self.balanced_grid(a.nnz()), arguments)
+                }
             }
         }
     }
@@ -199,7 +214,7 @@ impl<'a, T: Scalar> Call<'a, T> {
 
     /// A grid for about this many entries, and at most all of them.
     fn balanced_grid(&self, entries: usize) -> Grid {
-        let multiprocessors = self.session.gpu.multiprocessors;
+        let multiprocessors = self.session.gpu.limits.multiprocessors;
         let blocks =
             entries.div_ceil(BLOCK).clamp(PUSH_BLOCKS * multiprocessors, BALANCED_BLOCKS * multiprocessors);
         Grid::new(blocks.min(self.a.nnz().div_ceil(BLOCK)), BLOCK)
@@ -212,10 +227,10 @@ impl<'a, T: Scalar> Call<'a, T> {
         let (grid, span) = (Grid::new(totals.len(), BLOCK), space.span as u32);
         // SAFETY: each block has a total, a copy of it to write, and `span` words of `touched`.
         let copies = unsafe {
-            session.receive(totals.len(), |copies| {
+            receive(session, totals.len(), |copies| {
                 session.launch(
                     program,
-                    c"count_touched",
+                    kernels::gemv::COUNT_TOUCHED,
                     grid,
                     (&*touched, span, &mut *totals, copies, listed),
                 )
@@ -227,7 +242,7 @@ impl<'a, T: Scalar> Call<'a, T> {
         if count > 0 {
             let arguments = (ring, alpha, sums, touched, span, &*totals, &mut indices, &mut values);
             // SAFETY: as above; only rows have their bits set, and `count` is how many.
-            unsafe { session.launch(program, c"compact", grid, arguments)? };
+            unsafe { session.launch(program, kernels::gemv::COMPACT, grid, arguments)? };
         }
         Ok(SparseVector::from_canonical(self.a.shape().0, Buffer::from(indices), values.into()))
     }
@@ -240,26 +255,27 @@ impl<'a, T: Scalar> Call<'a, T> {
         y: &mut GpuBuffer<T>,
     ) -> Result<()> {
         let Self { session, program, ring, alpha, mask, .. } = *self;
-        let sums = Plain(RawSums { values: session.write(&mut space.sums)?, touched: Ptr::NULL, mask });
+        let sums = RawSums { values: session.write(&mut space.sums)?, touched: Ptr::NULL, mask };
         let rows = y.len();
         let arguments =
             (ring, alpha, Factor::new(beta), u32::from(is_new), sums, rows as u32, y, &mut space.listed);
         // SAFETY: the sums, a dense mask and y have an item for each row.
-        unsafe { session.launch(program, c"finish", Grid::over(rows), arguments) }
+        unsafe { session.launch(program, kernels::gemv::FINISH, Grid::over(rows), arguments) }
     }
 }
 
-/// `Matrix` of `gemv.cu`.
-#[repr(C)]
-pub(crate) struct RawMatrix<'a, T> {
-    majors: Ptr<'a, u32>,
-    minors: Ptr<'a, u32>,
-    values: Ptr<'a, T>,
-    major_count: u32,
-    entries: u32,
-    compressed: u32,
-    transposed: u32,
-    conjugated: u32,
+twin! {
+    /// `Matrix` of `gemv.cu`.
+    pub(crate) struct RawMatrix<'a, T> as Matrix {
+        majors: Ptr<'a, u32>,
+        minors: Ptr<'a, u32>,
+        values: Ptr<'a, T>,
+        major_count: u32,
+        entries: u32,
+        compressed: u32,
+        transposed: u32,
+        conjugated: u32,
+    }
 }
 
 impl<'a, T: Scalar> Argument<'a> for Operand<'a, T> {
@@ -280,14 +296,14 @@ impl<'a, T: Scalar> Argument<'a> for Operand<'a, T> {
     }
 }
 
-/// `Mask` of `gemv.cu`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct RawMask<'a, T> {
-    dense: Ptr<'a, T>,
-    indices: Ptr<'a, u32>,
-    count: u32,
-    complement: u32,
+twin! {
+    /// `Mask` of `gemv.cu`.
+    struct RawMask<'a, T> {
+        dense: Ptr<'a, T>,
+        indices: Ptr<'a, u32>,
+        count: u32,
+        complement: u32,
+    }
 }
 
 impl<'a, T: Scalar> RawMask<'a, T> {
@@ -305,25 +321,35 @@ impl<'a, T: Scalar> RawMask<'a, T> {
     }
 }
 
-/// `Sums` of `gemv.cu`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct RawSums<'a, T> {
-    values: Ptr<'a, T>,
-    touched: Ptr<'a, u32>,
-    mask: RawMask<'a, T>,
+twin! {
+    /// `Sums` of `gemv.cu`.
+    pub(super) struct RawSums<'a, T> as Sums {
+        values: Ptr<'a, T>,
+        touched: Ptr<'a, u32>,
+        mask: RawMask<'a, T>,
+    }
 }
 
-/// `Factor` of `gemv.cu`.
-#[derive(Clone, Copy)]
-#[repr(C, align(16))]
-struct Factor<T> {
-    value: T,
-    given: u32,
+twin! {
+    /// `Factor` of `gemv.cu`.
+    #[repr(align(16))]
+    pub(super) struct Factor<T> as Factor {
+        value: T,
+        given: u32,
+    }
 }
 
 impl<T: Scalar> Factor<T> {
-    fn new(value: Option<T>) -> Plain<Self> {
-        Plain(Self { value: value.unwrap_or_default(), given: value.is_some().into() })
+    fn new(value: Option<T>) -> Self {
+        Self { value: value.unwrap_or_default(), given: value.is_some().into() }
+    }
+}
+
+twin! {
+    /// `Chosen` of `gemv.cu`.
+    #[derive(Pod, Zeroable)]
+    pub(super) struct Chosen as Chosen {
+        shift: u32,
+        x_position: u32,
     }
 }

@@ -1,4 +1,4 @@
-//! The CUDA back end: each trait is implemented for a [`Session`](crate::runtime::cuda::session::Session).
+//! The CUDA back end, on our own kernels, cuSPARSE and cuBLAS.
 
 mod blas;
 #[cfg(test)]
@@ -9,7 +9,7 @@ mod gemv;
 mod masked;
 mod primitives;
 mod row_engine;
-mod selection;
+pub(crate) mod selection;
 mod semiring;
 mod sparsify;
 mod spgemm;
@@ -21,8 +21,31 @@ mod tuning;
 mod values;
 mod views;
 
-use crate::runtime::cuda::compiler::Source;
+use std::ops::Deref;
+
+use crate::error::Result;
+use crate::runtime::cuda::gpu::Gpu;
+use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::source::Source;
 use crate::scalar::Scalar;
+
+/// The back end of a GPU, for the length of one operation. It allocates, copies and launches through
+/// its [`Session`]; a helper that needs no more than that takes a `&Session`.
+pub(crate) struct Cuda(Session);
+
+impl Cuda {
+    pub(crate) fn new(gpu: &'static Gpu) -> Result<Self> {
+        Session::new(gpu).map(Self)
+    }
+}
+
+impl Deref for Cuda {
+    type Target = Session;
+
+    fn deref(&self) -> &Session {
+        &self.0
+    }
+}
 
 /// A kernel file for values of one type, which it knows as `Value`, after some generated text.
 fn typed_source<T: Scalar>(file: &'static str, generated: &str) -> Source {

@@ -2,64 +2,68 @@
 
 use super::tuning::{BLOCK, SCAN_BLOCKS, SCAN_SPAN, SORT_SPAN, SORT_WARPS, WARP};
 use crate::error::Result;
-use crate::runtime::cuda::compiler::Source;
+use crate::runtime::cuda::kernels;
 use crate::runtime::cuda::launch::Grid;
 use crate::runtime::cuda::memory::GpuBuffer;
 use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::source::{Source, constants};
 
 const DIGIT_BITS: usize = 8;
 
 pub(super) fn source() -> Source {
-    Source::new("primitives.cu", "")
+    Source::new("primitives.cu", "").with(constants![BLOCK, DIGIT_BITS])
 }
 
-impl Session {
-    /// Replaces each item by the sum of those before it. The sum of all must fit 32 bits.
-    pub(super) fn exclusive_sum(&self, items: &mut GpuBuffer<u32>) -> Result<()> {
-        let program = self.program(&source())?;
-        let span = items.len().div_ceil(SCAN_BLOCKS).max(SCAN_SPAN);
-        let blocks = items.len().div_ceil(span);
-        let (grid, count, span) = (Grid::new(blocks, BLOCK), items.len() as u32, span as u32);
-        let mut totals = (blocks > 1).then(|| self.alloc::<u32>(blocks)).transpose()?;
-        // SAFETY: the spans cover the items, and only blocks after the first read totals.
-        unsafe {
-            if let Some(totals) = &mut totals {
-                self.launch(program, c"sum_spans", grid, (&*items, count, span, totals))?;
-            }
-            self.launch(program, c"scan_spans", grid, (items, count, span, totals.as_ref()))
+/// Replaces each item by the sum of those before it. The sum of all must fit 32 bits.
+pub(super) fn exclusive_sum(session: &Session, items: &mut GpuBuffer<u32>) -> Result<()> {
+    let program = session.program(&source())?;
+    let span = items.len().div_ceil(SCAN_BLOCKS).max(SCAN_SPAN);
+    let blocks = items.len().div_ceil(span);
+    let (grid, count, span) = (Grid::new(blocks, BLOCK), items.len() as u32, span as u32);
+    let mut totals = (blocks > 1).then(|| session.alloc::<u32>(blocks)).transpose()?;
+    // SAFETY: the spans cover the items, and only blocks after the first read totals.
+    unsafe {
+        if let Some(totals) = &mut totals {
+            session.launch(program, kernels::primitives::SUM_SPANS, grid, (&*items, count, span, totals))?;
         }
+        session.launch(program, kernels::primitives::SCAN_SPANS, grid, (items, count, span, totals.as_ref()))
     }
+}
 
-    /// Sorts stably by the low `bits` of each key. Returns the keys, and the items of `order` moved
-    /// with them; without an `order`, the position that each key came from.
-    pub(super) fn sort_pairs(
-        &self,
-        keys: &GpuBuffer<u32>,
-        order: Option<&GpuBuffer<u32>>,
-        bits: u32,
-    ) -> Result<[GpuBuffer<u32>; 2]> {
-        let program = self.program(&source())?;
-        let span = keys.len().div_ceil(SORT_WARPS).max(SORT_SPAN).next_multiple_of(WARP);
-        let blocks = keys.len().div_ceil(span).div_ceil(BLOCK / WARP);
-        let mut starts = self.alloc::<u32>((blocks * BLOCK / WARP) << DIGIT_BITS)?;
-        let (grid, count, span) = (Grid::new(blocks, BLOCK), keys.len() as u32, span as u32);
+/// Sorts stably by the low `bits` of each key. Returns the keys, and the items of `order` moved
+/// with them; without an `order`, the position that each key came from.
+pub(super) fn sort_pairs(
+    session: &Session,
+    keys: &GpuBuffer<u32>,
+    order: Option<&GpuBuffer<u32>>,
+    bits: u32,
+) -> Result<[GpuBuffer<u32>; 2]> {
+    let program = session.program(&source())?;
+    let span = keys.len().div_ceil(SORT_WARPS).max(SORT_SPAN).next_multiple_of(WARP);
+    let blocks = keys.len().div_ceil(span).div_ceil(BLOCK / WARP);
+    let mut starts = session.alloc::<u32>((blocks * BLOCK / WARP) << DIGIT_BITS)?;
+    let (grid, count, span) = (Grid::new(blocks, BLOCK), keys.len() as u32, span as u32);
 
-        let mut pass = |keys: &GpuBuffer<u32>, order: Option<&GpuBuffer<u32>>, shift: u32| {
-            let (mut new_keys, mut new_order) = (self.alloc(keys.len())?, self.alloc(keys.len())?);
-            // SAFETY: the warps' spans cover the keys, `starts` has a counter for each digit and
-            // warp, and its prefix sum gives each key a place of its own.
-            unsafe {
-                self.launch(program, c"count_digits", grid, (keys, count, span, shift, &mut starts))?;
-                self.exclusive_sum(&mut starts)?;
-                let arguments = (keys, count, span, shift, &starts, order, &mut new_keys, &mut new_order);
-                self.launch(program, c"place_digits", grid, arguments)?;
-            }
-            Ok([new_keys, new_order])
-        };
-        let first = pass(keys, order, 0)?;
-        (0..bits)
-            .step_by(DIGIT_BITS)
-            .skip(1)
-            .try_fold(first, |[keys, order], shift| pass(&keys, Some(&order), shift))
-    }
+    let mut pass = |keys: &GpuBuffer<u32>, order: Option<&GpuBuffer<u32>>, shift: u32| {
+        let (mut new_keys, mut new_order) = (session.alloc(keys.len())?, session.alloc(keys.len())?);
+        // SAFETY: the warps' spans cover the keys, `starts` has a counter for each digit and
+        // warp, and its prefix sum gives each key a place of its own.
+        unsafe {
+            session.launch(
+                program,
+                kernels::primitives::COUNT_DIGITS,
+                grid,
+                (keys, count, span, shift, &mut starts),
+            )?;
+            exclusive_sum(session, &mut starts)?;
+            let arguments = (keys, count, span, shift, &starts, order, &mut new_keys, &mut new_order);
+            session.launch(program, kernels::primitives::PLACE_DIGITS, grid, arguments)?;
+        }
+        Ok([new_keys, new_order])
+    };
+    let first = pass(keys, order, 0)?;
+    (0..bits)
+        .step_by(DIGIT_BITS)
+        .skip(1)
+        .try_fold(first, |[keys, order], shift| pass(&keys, Some(&order), shift))
 }

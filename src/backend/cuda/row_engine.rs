@@ -3,20 +3,28 @@
 
 use std::ops::Range;
 
+use super::Cuda;
+use super::primitives::sort_pairs;
 use super::tuning::{
     BLOCK, CHUNKS, DENSE_COLUMNS, HASH_SLOTS, PARTNERS_PER_TEAM, ROW_BLOCKS_PER_MULTIPROCESSOR,
 };
 use crate::backend::structure::{Structure, key_bits};
 use crate::data::pattern::Pattern;
 use crate::error::{MAX_SIZE, Result};
-use crate::runtime::cuda::compiler::Source;
-use crate::runtime::cuda::launch::{Grid, Plain};
+use crate::runtime::cuda::kernels;
+use crate::runtime::cuda::launch::Grid;
 use crate::runtime::cuda::memory::Ptr;
-use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::source::Source;
+use crate::runtime::cuda::twin::twin;
 
 pub(super) fn source() -> Source {
     Source::new("row_buckets.cu", "")
 }
+
+/// The ways, as kernels name them. A file that includes `held_row.cuh` needs these constants.
+pub(super) const DENSE: u32 = 0;
+pub(super) const HASHED: u32 = 1;
+pub(super) const CHUNKED: u32 = 2;
 
 /// A way to hold a row, with its size.
 #[derive(Clone, Copy, Debug)]
@@ -56,12 +64,12 @@ impl Way {
         }
     }
 
-    /// The kernels' `Way`, and the size.
-    fn raw(self) -> [u32; 2] {
+    /// The way as kernels name it, and its size.
+    fn raw(self) -> (u32, u32) {
         match self {
-            Self::Dense { columns } => [0, columns as u32],
-            Self::Hashed { slots } => [1, slots as u32],
-            Self::Chunks { chunks } => [2, chunks as u32],
+            Self::Dense { columns } => (DENSE, columns as u32),
+            Self::Hashed { slots } => (HASHED, slots as u32),
+            Self::Chunks { chunks } => (CHUNKED, chunks as u32),
         }
     }
 }
@@ -83,13 +91,21 @@ impl<'a> Partners<'a> {
     }
 }
 
-/// `Bucket` of `held_row.cuh`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(super) struct Bucket<'a> {
-    rows: Ptr<'a, u32>,
-    way: [u32; 2],
-    splits: u32,
+twin! {
+    /// `Bucket` of `held_row.cuh`.
+    pub(super) struct Bucket<'a> as Bucket {
+        rows: Ptr<'a, u32>,
+        way: u32,
+        size: u32,
+        splits: u32,
+    }
+}
+
+twin! {
+    /// `LongestRows` of `row_buckets.cu`.
+    pub(super) struct LongestRows as LongestRows {
+        lengths: [u32; 4],
+    }
 }
 
 /// Rows to hold, each in the first of at most five ways that takes it.
@@ -107,26 +123,21 @@ impl<'a> HeldRows<'a> {
     /// Calls `launch` for each bucket. A team of `width` lanes takes one partner at a time.
     pub(super) fn for_each_bucket(
         &self,
-        session: &Session,
+        session: &Cuda,
         partners: Partners,
         width: usize,
-        mut launch: impl FnMut(Grid, Plain<Bucket>) -> Result<()>,
+        mut launch: impl FnMut(Grid, Bucket) -> Result<()>,
     ) -> Result<()> {
-        #[derive(Clone, Copy)]
-        #[repr(C, align(16))]
-        struct Limits([u32; 4]);
-
         let (ways, count) = (&self.ways, self.rows.len());
-        let limits =
-            Limits([0, 1, 2, 3].map(|at| ways.get(at).map_or(MAX_SIZE, |way| way.longest_row()) as u32));
+        let longest = |at| ways.get(at).map_or(MAX_SIZE, |way: &Way| way.longest_row()) as u32;
+        let limits = LongestRows { lengths: std::array::from_fn(longest) };
         let (mut rows, mut buckets, mut most) =
             (session.alloc(count)?, session.alloc(count)?, session.zeros::<u32>(1)?);
         let (first, pairs) = (self.rows.start as u32, partners.listed());
-        let arguments =
-            (self.matrix, first, count as u32, Plain(limits), pairs, &mut rows, &mut buckets, &mut most);
+        let arguments = (self.matrix, first, count as u32, limits, pairs, &mut rows, &mut buckets, &mut most);
         // SAFETY: the rows exist in both patterns, and each output has an item for each.
-        unsafe { session.for_each(&source(), c"classify_rows", count, arguments)? };
-        let [buckets, rows] = session.sort_pairs(&buckets, Some(&rows), key_bits(ways.len()))?;
+        unsafe { session.for_each(&source(), kernels::row_buckets::CLASSIFY_ROWS, count, arguments)? };
+        let [buckets, rows] = sort_pairs(session, &buckets, Some(&rows), key_bits(ways.len()))?;
         let starts = session.compress(&buckets.into(), ways.len())?.to_vec()?;
         let most = match partners {
             Partners::All(count) => count,
@@ -136,15 +147,18 @@ impl<'a> HeldRows<'a> {
         for (way, ends) in ways.iter().zip(starts.windows(2)).filter(|(_, ends)| ends[0] < ends[1]) {
             // Enough blocks to fill the GPU, and to share out a row with very many partners.
             let (count, rounds) = ((ends[1] - ends[0]) as usize, most.div_ceil(BLOCK / width));
-            let to_fill = (session.gpu.multiprocessors * ROW_BLOCKS_PER_MULTIPROCESSOR).div_ceil(count);
+            let to_fill =
+                (session.gpu.limits.multiprocessors * ROW_BLOCKS_PER_MULTIPROCESSOR).div_ceil(count);
             let splits = to_fill.max(rounds.div_ceil(PARTNERS_PER_TEAM)).min(rounds).min(MAX_SIZE / count);
             log::debug!("row engine: {count} rows held as {way:?}, each by {splits} blocks");
+            let (raw_way, size) = way.raw();
             let bucket = Bucket {
                 rows: session.read(&rows)?.skip(ends[0] as usize),
-                way: way.raw(),
+                way: raw_way,
+                size,
                 splits: splits as u32,
             };
-            launch(Grid::new(count * splits, BLOCK).shared(way.shared_bytes()), Plain(bucket))?;
+            launch(Grid::new(count * splits, BLOCK).shared(way.shared_bytes()), bucket)?;
         }
         Ok(())
     }

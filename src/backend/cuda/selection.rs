@@ -2,76 +2,83 @@
 
 use std::ops::RangeInclusive;
 
+use super::Cuda;
+use super::primitives::exclusive_sum;
+use super::structure::list_marked;
 use super::values;
 use crate::backend::selection::Selection;
 use crate::backend::structure::Indices;
 use crate::data::pattern::Pattern;
 use crate::error::{Result, check_size};
 use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::compiler::Source;
-use crate::runtime::cuda::launch::Plain;
+use crate::runtime::cuda::kernels;
 use crate::runtime::cuda::memory::GpuBuffer;
 use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::source::Source;
 use crate::scalar::{Index, Scalar};
 
 pub(super) fn source() -> Source {
     Source::new("selection.cu", "")
 }
 
-impl Session {
-    /// The marked positions. `marks` holds 0 or 1 for each position, and a last 0.
-    pub(super) fn marked_positions(&self, mut marks: GpuBuffer<u32>) -> Result<Indices> {
-        let mut positions = self.list_marked(&mut marks)?;
-        positions.truncate(positions.len() - 1);
-        Ok(positions.into())
-    }
-
-    /// At most 2^31 indices in 32 bits, if all lie in `0..bound`. The bound is at most 2^31.
-    pub(crate) fn narrow_indices<I: Index>(
-        &self,
-        given: &GpuBuffer<I>,
-        bound: usize,
-    ) -> Result<Option<Indices>> {
-        let (count, mut bad) = (given.len(), self.zeros::<u32>(1)?);
-        let mut narrow = self.alloc::<u32>(count)?;
-        let arguments = (given, size_of::<I>() as u32, count as u32, bound as u32, &mut narrow, &mut bad);
-        // SAFETY: both arrays have that length, and an index has 4 or 8 bytes.
-        unsafe { self.for_each(&source(), c"narrow", count, arguments)? };
-        Ok((self.item(&bad, 0)? == 0).then(|| narrow.into()))
-    }
-
-    /// The offsets in 32 bits, if they rise from 0 to `entries`.
-    pub(crate) fn narrow_offsets<I: Index>(
-        &self,
-        given: &GpuBuffer<I>,
-        entries: usize,
-    ) -> Result<Option<Indices>> {
-        let Some(offsets) = self.narrow_indices(given, entries + 1)? else { return Ok(None) };
-        let mut bad = self.zeros::<u32>(1)?;
-        let arguments = (offsets.gpu(), offsets.len() as u32, entries as u32, &mut bad);
-        // SAFETY: the count is the array's own.
-        unsafe { self.for_each(&source(), c"check_offsets", offsets.len(), arguments)? };
-        Ok((self.item(&bad, 0)? == 0).then_some(offsets))
-    }
+/// The marked positions. `marks` holds 0 or 1 for each position, and a last 0.
+pub(super) fn marked_positions(session: &Session, mut marks: GpuBuffer<u32>) -> Result<Indices> {
+    let mut positions = list_marked(session, &mut marks)?;
+    positions.truncate(positions.len() - 1);
+    Ok(positions.into())
 }
 
-impl Selection for Session {
+/// At most 2^31 indices in 32 bits, if all lie in `0..bound`. The bound is at most 2^31.
+pub(crate) fn narrow_indices<I: Index>(
+    session: &Session,
+    given: &GpuBuffer<I>,
+    bound: usize,
+) -> Result<Option<Indices>> {
+    let (count, mut bad) = (given.len(), session.zeros::<u32>(1)?);
+    let mut narrow = session.alloc::<u32>(count)?;
+    let arguments = (given, size_of::<I>() as u32, count as u32, bound as u32, &mut narrow, &mut bad);
+    // SAFETY: both arrays have that length, and an index has 4 or 8 bytes.
+    unsafe { session.for_each(&source(), kernels::selection::NARROW, count, arguments)? };
+    Ok((session.item(&bad, 0)? == 0).then(|| narrow.into()))
+}
+
+/// The offsets in 32 bits, if they rise from 0 to `entries`.
+pub(crate) fn narrow_offsets<I: Index>(
+    session: &Session,
+    given: &GpuBuffer<I>,
+    entries: usize,
+) -> Result<Option<Indices>> {
+    let Some(offsets) = narrow_indices(session, given, entries + 1)? else { return Ok(None) };
+    let mut bad = session.zeros::<u32>(1)?;
+    let arguments = (offsets.gpu(), offsets.len() as u32, entries as u32, &mut bad);
+    // SAFETY: the count is the array's own.
+    unsafe { session.for_each(&source(), kernels::selection::CHECK_OFFSETS, offsets.len(), arguments)? };
+    Ok((session.item(&bad, 0)? == 0).then_some(offsets))
+}
+
+impl Selection for Cuda {
     fn find_nonzeros<T: Scalar>(&self, values: &Buffer<T>) -> Result<Indices> {
         let mut marks = self.alloc::<u32>(values.len() + 1)?;
         let arguments = (values.gpu(), values.len() as u32, &mut marks);
         // SAFETY: there is a mark for each value, and one more.
-        unsafe { self.for_each(&values::source::<T>(), c"mark_nonzeros", values.len() + 1, arguments)? };
-        self.marked_positions(marks)
+        unsafe {
+            self.for_each(
+                &values::source::<T>(),
+                kernels::elementwise::MARK_NONZEROS,
+                values.len() + 1,
+                arguments,
+            )?
+        };
+        marked_positions(self, marks)
     }
 
     fn find_band(&self, rows: &Indices, cols: &Indices, band: RangeInclusive<i32>) -> Result<Indices> {
         let mut marks = self.alloc::<u32>(rows.len() + 1)?;
         let (lowest, highest) = band.into_inner();
-        let arguments =
-            (rows.gpu(), cols.gpu(), rows.len() as u32, Plain(lowest), Plain(highest), &mut marks);
+        let arguments = (rows.gpu(), cols.gpu(), rows.len() as u32, lowest, highest, &mut marks);
         // SAFETY: there is a row, a column and a mark for each entry, and one more mark.
-        unsafe { self.for_each(&source(), c"mark_band", rows.len() + 1, arguments)? };
-        self.marked_positions(marks)
+        unsafe { self.for_each(&source(), kernels::selection::MARK_BAND, rows.len() + 1, arguments)? };
+        marked_positions(self, marks)
     }
 
     fn find_rows(&self, pattern: &Pattern, chosen: &Indices) -> Result<(Indices, Indices)> {
@@ -79,15 +86,15 @@ impl Selection for Session {
         let (mut offsets, mut total) = (self.alloc::<u32>(count + 1)?, self.zeros::<u64>(1)?);
         let arguments = (pattern, chosen, count as u32, &mut offsets, &mut total);
         // SAFETY: the rows are in range, and there is a length for each, and one more.
-        unsafe { self.for_each(&source(), c"measure_rows", count + 1, arguments)? };
+        unsafe { self.for_each(&source(), kernels::selection::MEASURE_ROWS, count + 1, arguments)? };
         let entries = self.item(&total, 0)? as usize;
         check_size("the number of entries", entries)?;
-        self.exclusive_sum(&mut offsets)?;
+        exclusive_sum(self, &mut offsets)?;
 
         let mut positions = self.alloc::<u32>(entries)?;
         let arguments = (pattern, chosen, count as u32, &offsets, entries as u32, &mut positions);
         // SAFETY: the offsets rise from 0 to `entries`, the length of `positions`.
-        unsafe { self.for_each(&source(), c"locate_rows", entries, arguments)? };
+        unsafe { self.for_each(&source(), kernels::selection::LOCATE_ROWS, entries, arguments)? };
         Ok((offsets.into(), positions.into()))
     }
 }

@@ -4,6 +4,7 @@ use std::ptr::null_mut;
 
 use sparring_sys::cusparse::{cusparseHandle_t, cusparseSpGEMMAlg_t, cusparseStatus_t};
 
+use super::Cuda;
 use super::descriptors::{AS_STORED, SparseArrays};
 use super::tuning::SPGEMM_FRACTION;
 use crate::backend::spgemm::Spgemm;
@@ -12,7 +13,7 @@ use crate::data::operand::Storage;
 use crate::data::pattern::Pattern;
 use crate::error::{Error, Result, check_size};
 use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::cusparse::{cusparse, data_type};
+use crate::runtime::cuda::cusparse::{cusparse, data_type, with_cusparse};
 use crate::runtime::cuda::driver::output;
 use crate::runtime::cuda::library::{Aligned, Owned, by_type};
 use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
@@ -25,9 +26,9 @@ const OVERWHELMED: [cusparseStatus_t; 2] = [
     cusparseStatus_t::CUSPARSE_STATUS_ALLOC_FAILED,
 ];
 
-impl Spgemm for Session {
+impl Spgemm for Cuda {
     fn try_spgemm<T: Scalar>(&self, a: &Compressed<T>, b: &Compressed<T>) -> Result<Option<Compressed<T>>> {
-        match self.with_cusparse(|handle| self.multiply(handle, a, b)) {
+        match with_cusparse(self, |handle| multiply(self, handle, a, b)) {
             Err(Error::OutOfMemory { .. }) => Ok(None),
             Err(Error::Cuda { call, status, .. })
                 if call.starts_with("cusparseSpGEMM")
@@ -46,14 +47,14 @@ impl Spgemm for Session {
         beta: T,
         b: &Compressed<T>,
     ) -> Result<Compressed<T>> {
-        let (a, b) = (self.arrays_of(a)?, self.arrays_of(b)?);
+        let (a, b) = (arrays_of(self, a)?, arrays_of(self, b)?);
         let [m, n, a_nnz, b_nnz] = [a.shape.0, a.shape.1, a.nnz, b.nnz].map(|size| size as i32);
         let ([alpha, beta], mut offsets) = ([alpha, beta].map(Aligned), self.alloc::<u32>(a.shape.0 + 1)?);
         let c_rows = self.write(&mut offsets)?;
 
         // SAFETY: the operands are live, canonical and of one shape. The workspace and the result
         // have the sizes that cuSPARSE asked for.
-        let (indices, values) = self.with_cusparse(|handle| unsafe {
+        let (indices, values) = with_cusparse(self, |handle| unsafe {
             let general = Owned::new(
                 |out| cusparse!(cusparseCreateMatDescr(out)),
                 |raw| cusparse!(cusparseDestroyMatDescr(raw)),
@@ -131,66 +132,63 @@ impl Spgemm for Session {
     }
 }
 
-impl Session {
-    fn arrays_of<'a, T: Scalar>(&'a self, matrix: &'a Compressed<T>) -> Result<SparseArrays<'a, T>> {
-        SparseArrays::read(self, Storage::Compressed(matrix))
+fn arrays_of<'a, T: Scalar>(session: &'a Session, matrix: &'a Compressed<T>) -> Result<SparseArrays<'a, T>> {
+    SparseArrays::read(session, Storage::Compressed(matrix))
+}
+
+fn spgemm_workspace(session: &Session, bytes: usize) -> Result<GpuBuffer<u8>> {
+    if bytes > session.gpu.total_bytes / SPGEMM_FRACTION {
+        return Err(Error::OutOfMemory { device: session.gpu.to_string(), bytes: bytes as u128 });
     }
+    session.alloc(bytes)
+}
 
-    fn spgemm_workspace(&self, bytes: usize) -> Result<GpuBuffer<u8>> {
-        if bytes > self.gpu.total_bytes / SPGEMM_FRACTION {
-            return Err(Error::OutOfMemory { device: self.gpu.to_string(), bytes: bytes as u128 });
+fn multiply<T: Scalar>(
+    session: &Session,
+    handle: cusparseHandle_t,
+    a: &Compressed<T>,
+    b: &Compressed<T>,
+) -> Result<Compressed<T>> {
+    let shape = (a.pattern.rows(), b.pattern.cols());
+    let (a, b) = (arrays_of(session, a)?.describe()?, arrays_of(session, b)?.describe()?);
+    let mut offsets = session.alloc::<u32>(shape.0 + 1)?;
+    let rows = session.write(&mut offsets)?;
+    let c = SparseArrays::<T> { shape, nnz: 0, compressed: true, rows, cols: Ptr::NULL, values: Ptr::NULL }
+        .describe()?;
+    let [one, zero] = [1.0, 0.0].map(T::from_real).map(Aligned);
+
+    // SAFETY: the operands are live and canonical, and their shapes fit. The workspaces and the
+    // result have the sizes that cuSPARSE asked for, and are freed only after the last step.
+    unsafe {
+        let state = Owned::new(
+            |out| cusparse!(cusparseSpGEMM_createDescr(out)),
+            |raw| cusparse!(cusparseSpGEMM_destroyDescr(raw)),
+        )?;
+        macro_rules! step {
+            ($name:ident($($last:expr),*)) => {
+                cusparse!($name(
+                    handle, AS_STORED, AS_STORED, one.as_ptr(), a.raw(), b.raw(), zero.as_ptr(), c.raw(),
+                    data_type::<T>(), cusparseSpGEMMAlg_t::CUSPARSE_SPGEMM_DEFAULT, state.raw(), $($last),*
+                ))
+            };
         }
-        self.alloc(bytes)
-    }
+        let mut bytes = output(|out| step!(cusparseSpGEMM_workEstimation(out, null_mut())))?;
+        let mut first = spgemm_workspace(session, bytes)?;
+        step!(cusparseSpGEMM_workEstimation(&mut bytes, session.write(&mut first)?.raw()))?;
+        let mut bytes = output(|out| step!(cusparseSpGEMM_compute(out, null_mut())))?;
+        let mut second = spgemm_workspace(session, bytes)?;
+        step!(cusparseSpGEMM_compute(&mut bytes, session.write(&mut second)?.raw()))?;
 
-    fn multiply<T: Scalar>(
-        &self,
-        handle: cusparseHandle_t,
-        a: &Compressed<T>,
-        b: &Compressed<T>,
-    ) -> Result<Compressed<T>> {
-        let shape = (a.pattern.rows(), b.pattern.cols());
-        let (a, b) = (self.arrays_of(a)?.describe()?, self.arrays_of(b)?.describe()?);
-        let mut offsets = self.alloc::<u32>(shape.0 + 1)?;
-        let rows = self.write(&mut offsets)?;
-        let c =
-            SparseArrays::<T> { shape, nnz: 0, compressed: true, rows, cols: Ptr::NULL, values: Ptr::NULL }
-                .describe()?;
-        let [one, zero] = [1.0, 0.0].map(T::from_real).map(Aligned);
-
-        // SAFETY: the operands are live and canonical, and their shapes fit. The workspaces and the
-        // result have the sizes that cuSPARSE asked for, and are freed only after the last step.
-        unsafe {
-            let state = Owned::new(
-                |out| cusparse!(cusparseSpGEMM_createDescr(out)),
-                |raw| cusparse!(cusparseSpGEMM_destroyDescr(raw)),
-            )?;
-            macro_rules! step {
-                ($name:ident($($last:expr),*)) => {
-                    cusparse!($name(
-                        handle, AS_STORED, AS_STORED, one.as_ptr(), a.raw(), b.raw(), zero.as_ptr(), c.raw(),
-                        data_type::<T>(), cusparseSpGEMMAlg_t::CUSPARSE_SPGEMM_DEFAULT, state.raw(), $($last),*
-                    ))
-                };
-            }
-            let mut bytes = output(|out| step!(cusparseSpGEMM_workEstimation(out, null_mut())))?;
-            let mut first = self.spgemm_workspace(bytes)?;
-            step!(cusparseSpGEMM_workEstimation(&mut bytes, self.write(&mut first)?.raw()))?;
-            let mut bytes = output(|out| step!(cusparseSpGEMM_compute(out, null_mut())))?;
-            let mut second = self.spgemm_workspace(bytes)?;
-            step!(cusparseSpGEMM_compute(&mut bytes, self.write(&mut second)?.raw()))?;
-
-            let nnz = output(|out| cusparse!(cusparseSpMatGetSize(c.raw(), &mut 0, &mut 0, out)))? as usize;
-            check_size("the number of entries", nnz)?;
-            if nnz == 0 {
-                return Compressed::empty(&Buffer::from(offsets).device(), shape);
-            }
-            let (mut indices, mut values) = (self.alloc::<u32>(nnz)?, self.alloc::<T>(nnz)?);
-            let (cols, sums) = (self.write(&mut indices)?, self.write(&mut values)?);
-            cusparse!(cusparseCsrSetPointers(c.raw(), rows.raw(), cols.raw(), sums.raw()))?;
-            step!(cusparseSpGEMM_copy())?;
-            Ok(assemble(shape.1, offsets, indices, values))
+        let nnz = output(|out| cusparse!(cusparseSpMatGetSize(c.raw(), &mut 0, &mut 0, out)))? as usize;
+        check_size("the number of entries", nnz)?;
+        if nnz == 0 {
+            return Compressed::empty(&Buffer::from(offsets).device(), shape);
         }
+        let (mut indices, mut values) = (session.alloc::<u32>(nnz)?, session.alloc::<T>(nnz)?);
+        let (cols, sums) = (session.write(&mut indices)?, session.write(&mut values)?);
+        cusparse!(cusparseCsrSetPointers(c.raw(), rows.raw(), cols.raw(), sums.raw()))?;
+        step!(cusparseSpGEMM_copy())?;
+        Ok(assemble(shape.1, offsets, indices, values))
     }
 }
 

@@ -2,23 +2,24 @@
 
 use sparring_sys::cusparse::cusparseSpMMAlg_t;
 
+use super::Cuda;
 use super::descriptors::{AS_STORED, Order, SparseArrays, describe_matrix, operation};
+use super::values::scale_matrix;
 use crate::backend::spmm::Spmm;
 use crate::backend::staging::Staging;
 use crate::backend::values::{Map, Values};
 use crate::data::operand::Operand;
 use crate::data::view::{DenseView, DenseViewMut, Window};
 use crate::error::Result;
-use crate::runtime::cuda::cusparse::{cusparse, data_type};
+use crate::runtime::cuda::cusparse::{cusparse, data_type, with_cusparse};
 use crate::runtime::cuda::driver::output;
 use crate::runtime::cuda::library::Aligned;
-use crate::runtime::cuda::session::Session;
 use crate::scalar::Scalar;
 
 /// Twice as many columns overflow a grid of cuSPARSE's. A power of two keeps each part aligned.
 const COLUMNS_AT_ONCE: usize = 1 << 19;
 
-impl Spmm for Session {
+impl Spmm for Cuda {
     fn spmm<T: Scalar>(
         &self,
         alpha: T,
@@ -28,7 +29,7 @@ impl Spmm for Session {
         c: DenseViewMut<T>,
     ) -> Result<()> {
         if a.nnz() == 0 || c.window.cols == 0 {
-            return self.scale_matrix(beta, c);
+            return scale_matrix(self, beta, c);
         }
         let suit = |order: Order| [b.window, c.window].map(|window| order.pitch::<T>(window).is_some());
         // Rows are much the quicker order, so mixed operands are brought to that.
@@ -38,64 +39,61 @@ impl Spmm for Session {
         };
         let [b_suits, c_suits] = suit(order);
         self.reading(b, b_suits, |b| {
-            self.updating(c, c_suits, beta, |c| self.spmm_in_order(a, b, [alpha, beta], c, order))
+            self.updating(c, c_suits, beta, |c| spmm_in_order(self, a, b, [alpha, beta], c, order))
         })
     }
 }
 
-impl Session {
-    fn spmm_in_order<T: Scalar>(
-        &self,
-        a: Operand<T>,
-        b: DenseView<T>,
-        scalars: [T; 2],
-        c: DenseViewMut<T>,
-        order: Order,
-    ) -> Result<()> {
-        let mut arrays = SparseArrays::read(self, a.storage)?;
-        let conjugates;
-        if operation(&a).is_none() {
-            conjugates = self.map(a.storage.values(), Map::Conjugate)?;
-            arrays.values = self.read(conjugates.gpu())?;
-        }
-        let (matrix, operation) = (arrays.describe()?, operation(&a).unwrap_or(AS_STORED));
-        let algorithm = match arrays.compressed && operation == AS_STORED && order == Order::Rows {
-            true => cusparseSpMMAlg_t::CUSPARSE_SPMM_CSR_ALG2,
-            false => cusparseSpMMAlg_t::CUSPARSE_SPMM_ALG_DEFAULT,
-        };
-        let [alpha, beta] = scalars.map(Aligned);
-        let (from, to) = (self.read(b.cells.gpu())?, self.write(c.cells.gpu_mut())?);
-
-        self.with_cusparse(|handle| {
-            (0..c.window.cols).step_by(COLUMNS_AT_ONCE).try_for_each(|first| {
-                let cols = COLUMNS_AT_ONCE.min(c.window.cols - first);
-                let part = |window: Window| Window { cols, start: window.position(0, first), ..window };
-                let b = describe_matrix(from, part(b.window), order)?;
-                let c = describe_matrix(to, part(c.window), order)?;
-                macro_rules! step {
-                    ($name:ident($last:expr)) => {
-                        cusparse!($name(
-                            handle,
-                            operation,
-                            AS_STORED,
-                            alpha.as_ptr(),
-                            matrix.raw(),
-                            b.raw(),
-                            beta.as_ptr(),
-                            c.raw(),
-                            data_type::<T>(),
-                            algorithm,
-                            $last,
-                        ))
-                    };
-                }
-                // SAFETY: the operands are live and their shapes fit, and the workspace has the size asked for.
-                unsafe {
-                    let mut workspace =
-                        self.alloc::<u8>(output(|out| step!(cusparseSpMM_bufferSize(out)))?)?;
-                    step!(cusparseSpMM(self.write(&mut workspace)?.raw()))
-                }
-            })
-        })
+fn spmm_in_order<T: Scalar>(
+    cuda: &Cuda,
+    a: Operand<T>,
+    b: DenseView<T>,
+    scalars: [T; 2],
+    c: DenseViewMut<T>,
+    order: Order,
+) -> Result<()> {
+    let mut arrays = SparseArrays::read(cuda, a.storage)?;
+    let conjugates;
+    if operation(&a).is_none() {
+        conjugates = cuda.map(a.storage.values(), Map::Conjugate)?;
+        arrays.values = cuda.read(conjugates.gpu())?;
     }
+    let (matrix, operation) = (arrays.describe()?, operation(&a).unwrap_or(AS_STORED));
+    let algorithm = match arrays.compressed && operation == AS_STORED && order == Order::Rows {
+        true => cusparseSpMMAlg_t::CUSPARSE_SPMM_CSR_ALG2,
+        false => cusparseSpMMAlg_t::CUSPARSE_SPMM_ALG_DEFAULT,
+    };
+    let [alpha, beta] = scalars.map(Aligned);
+    let (from, to) = (cuda.read(b.cells.gpu())?, cuda.write(c.cells.gpu_mut())?);
+
+    with_cusparse(cuda, |handle| {
+        (0..c.window.cols).step_by(COLUMNS_AT_ONCE).try_for_each(|first| {
+            let cols = COLUMNS_AT_ONCE.min(c.window.cols - first);
+            let part = |window: Window| Window { cols, start: window.position(0, first), ..window };
+            let b = describe_matrix(from, part(b.window), order)?;
+            let c = describe_matrix(to, part(c.window), order)?;
+            macro_rules! step {
+                ($name:ident($last:expr)) => {
+                    cusparse!($name(
+                        handle,
+                        operation,
+                        AS_STORED,
+                        alpha.as_ptr(),
+                        matrix.raw(),
+                        b.raw(),
+                        beta.as_ptr(),
+                        c.raw(),
+                        data_type::<T>(),
+                        algorithm,
+                        $last,
+                    ))
+                };
+            }
+            // SAFETY: the operands are live and their shapes fit, and the workspace has the size asked for.
+            unsafe {
+                let mut workspace = cuda.alloc::<u8>(output(|out| step!(cusparseSpMM_bufferSize(out)))?)?;
+                step!(cusparseSpMM(cuda.write(&mut workspace)?.raw()))
+            }
+        })
+    })
 }

@@ -1,19 +1,19 @@
 //! The primitives of [`Structure`]: `kernels/structure.cu` and `kernels/values.cu`.
 
-use std::ffi::CStr;
-
 use bytemuck::Pod;
 
+use super::Cuda;
+use super::primitives::{exclusive_sum, sort_pairs};
 use super::tuning::{BLOCK, WARP};
 use super::typed_source;
 use crate::backend::structure::{Indices, Sorted, Structure, key_bits};
 use crate::data::view::{DenseView, DenseViewMut};
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::compiler::Source;
-use crate::runtime::cuda::launch::{Arguments, Grid};
+use crate::runtime::cuda::kernels;
 use crate::runtime::cuda::memory::GpuBuffer;
 use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::source::Source;
 use crate::scalar::Scalar;
 
 pub(super) fn source() -> Source {
@@ -28,57 +28,50 @@ pub(super) fn indices_source() -> Source {
     Source::new("values.cu", "typedef unsigned int Value;")
 }
 
-impl Session {
-    /// Launches a kernel that loops with `FOR_EACH` over `items`.
-    ///
-    /// # Safety
-    /// As for [`Session::launch`].
-    pub(super) unsafe fn for_each<'a>(
-        &'a self,
-        source: &Source,
-        name: &'static CStr,
-        items: usize,
-        arguments: impl Arguments<'a>,
-    ) -> Result<()> {
-        // SAFETY: as the caller promises.
-        unsafe { self.launch(self.program(source)?, name, Grid::over(items), arguments) }
-    }
-
-    /// The marked positions, and then their bound. `marks` holds 0 or 1 for each position, and a
-    /// last 0; it is left holding the number of marks before each position.
-    pub(super) fn list_marked(&self, marks: &mut GpuBuffer<u32>) -> Result<GpuBuffer<u32>> {
-        let count = marks.len() - 1;
-        self.exclusive_sum(marks)?;
-        let mut positions = self.alloc(self.item(marks, count)? as usize + 1)?;
-        // SAFETY: every rank is at most the last one, which sized `positions`.
-        unsafe {
-            self.for_each(&source(), c"list_marked", count + 1, (&*marks, count as u32, &mut positions))?
-        };
-        Ok(positions)
-    }
-
-    fn gather_with<T: Pod>(
-        &self,
-        source: &Source,
-        items: &Buffer<T>,
-        positions: &Indices,
-    ) -> Result<Buffer<T>> {
-        let count = positions.len();
-        let mut out = self.alloc::<T>(count)?;
-        // SAFETY: the positions are in range, and `out` has an item for each.
-        unsafe {
-            self.for_each(source, c"gather", count, (items.gpu(), positions.gpu(), count as u32, &mut out))?
-        };
-        Ok(out.into())
-    }
+/// The marked positions, and then their bound. `marks` holds 0 or 1 for each position, and a
+/// last 0; it is left holding the number of marks before each position.
+pub(super) fn list_marked(session: &Session, marks: &mut GpuBuffer<u32>) -> Result<GpuBuffer<u32>> {
+    let count = marks.len() - 1;
+    exclusive_sum(session, marks)?;
+    let mut positions = session.alloc(session.item(marks, count)? as usize + 1)?;
+    // SAFETY: every rank is at most the last one, which sized `positions`.
+    unsafe {
+        session.for_each(
+            &source(),
+            kernels::structure::LIST_MARKED,
+            count + 1,
+            (&*marks, count as u32, &mut positions),
+        )?
+    };
+    Ok(positions)
 }
 
-impl Structure for Session {
+fn gather_with<T: Pod>(
+    session: &Session,
+    source: &Source,
+    items: &Buffer<T>,
+    positions: &Indices,
+) -> Result<Buffer<T>> {
+    let count = positions.len();
+    let mut out = session.alloc::<T>(count)?;
+    // SAFETY: the positions are in range, and `out` has an item for each.
+    unsafe {
+        session.for_each(
+            source,
+            kernels::values::GATHER,
+            count,
+            (items.gpu(), positions.gpu(), count as u32, &mut out),
+        )?
+    };
+    Ok(out.into())
+}
+
+impl Structure for Cuda {
     fn expand(&self, offsets: &Indices, entries: usize) -> Result<Indices> {
         let mut rows = self.alloc::<u32>(entries)?;
         let arguments = (offsets.gpu(), offsets.len() as u32 - 1, entries as u32, &mut rows);
         // SAFETY: the offsets rise from 0 to `entries`, the length of `rows`.
-        unsafe { self.for_each(&source(), c"expand", entries, arguments)? };
+        unsafe { self.for_each(&source(), kernels::structure::EXPAND, entries, arguments)? };
         Ok(rows.into())
     }
 
@@ -86,7 +79,7 @@ impl Structure for Session {
         let mut offsets = self.alloc::<u32>(count + 1)?;
         let arguments = (rows.gpu(), rows.len() as u32, count as u32, &mut offsets);
         // SAFETY: the counts are the arrays' own.
-        unsafe { self.for_each(&source(), c"compress", count + 1, arguments)? };
+        unsafe { self.for_each(&source(), kernels::structure::COMPRESS, count + 1, arguments)? };
         Ok(offsets.into())
     }
 
@@ -94,13 +87,18 @@ impl Structure for Session {
         let count = offsets.len();
         // SAFETY: the count is the array's own.
         unsafe {
-            self.for_each(&source(), c"shift_down", count, (offsets.gpu_mut(), count as u32, amount as u32))?
+            self.for_each(
+                &source(),
+                kernels::structure::SHIFT_DOWN,
+                count,
+                (offsets.gpu_mut(), count as u32, amount as u32),
+            )?
         };
         Ok(offsets)
     }
 
     fn sort(&self, keys: &Indices, bound: usize) -> Result<Sorted> {
-        let [keys, order] = self.sort_pairs(keys.gpu(), None, key_bits(bound))?.map(Buffer::from);
+        let [keys, order] = sort_pairs(self, keys.gpu(), None, key_bits(bound))?.map(Buffer::from);
         Ok(Sorted { keys, order })
     }
 
@@ -108,7 +106,7 @@ impl Structure for Session {
         let mut disordered = self.zeros::<u32>(1)?;
         let arguments = (rows.gpu(), cols.gpu(), rows.len() as u32, &mut disordered);
         // SAFETY: both arrays have that length.
-        unsafe { self.for_each(&source(), c"check_order", rows.len(), arguments)? };
+        unsafe { self.for_each(&source(), kernels::structure::CHECK_ORDER, rows.len(), arguments)? };
         Ok(self.item(&disordered, 0)? == 0)
     }
 
@@ -116,16 +114,16 @@ impl Structure for Session {
         let mut marks = self.alloc::<u32>(rows.len() + 1)?;
         let arguments = (rows.gpu(), cols.gpu(), rows.len() as u32, &mut marks);
         // SAFETY: both arrays have that length, and `marks` one more.
-        unsafe { self.for_each(&source(), c"mark_runs", rows.len() + 1, arguments)? };
-        self.list_marked(&mut marks).map(Buffer::from)
+        unsafe { self.for_each(&source(), kernels::structure::MARK_RUNS, rows.len() + 1, arguments)? };
+        list_marked(self, &mut marks).map(Buffer::from)
     }
 
     fn gather_indices(&self, items: &Indices, positions: &Indices) -> Result<Indices> {
-        self.gather_with(&indices_source(), items, positions)
+        gather_with(self, &indices_source(), items, positions)
     }
 
     fn gather<T: Scalar>(&self, values: &Buffer<T>, positions: &Indices) -> Result<Buffer<T>> {
-        self.gather_with(&values_source::<T>(), values, positions)
+        gather_with(self, &values_source::<T>(), values, positions)
     }
 
     fn sum_runs<T: Scalar>(&self, values: &Buffer<T>, starts: &Indices) -> Result<Buffer<T>> {
@@ -133,7 +131,7 @@ impl Structure for Session {
         let mut sums = self.alloc::<T>(runs)?;
         let arguments = (values.gpu(), starts.gpu(), runs as u32, &mut sums);
         // SAFETY: the starts strictly rise to the number of values.
-        unsafe { self.for_each(&values_source::<T>(), c"sum_runs", runs, arguments)? };
+        unsafe { self.for_each(&values_source::<T>(), kernels::values::SUM_RUNS, runs, arguments)? };
         Ok(sums.into())
     }
 
@@ -146,12 +144,14 @@ impl Structure for Session {
     ) -> Result<()> {
         let arguments = (rows.gpu(), cols.gpu(), values.gpu(), values.len() as u32, to);
         // SAFETY: the coordinates are distinct and inside the view.
-        unsafe { self.for_each(&values_source::<T>(), c"scatter", values.len(), arguments) }
+        unsafe { self.for_each(&values_source::<T>(), kernels::values::SCATTER, values.len(), arguments) }
     }
 
     fn copy_matrix<T: Scalar>(&self, from: DenseView<T>, to: DenseViewMut<T>) -> Result<()> {
         let squares = from.window.rows.div_ceil(WARP) * from.window.cols.div_ceil(WARP);
         // SAFETY: the views have one shape, and lie in different buffers.
-        unsafe { self.for_each(&values_source::<T>(), c"copy_matrix", squares * BLOCK, (from, to)) }
+        unsafe {
+            self.for_each(&values_source::<T>(), kernels::values::COPY_MATRIX, squares * BLOCK, (from, to))
+        }
     }
 }

@@ -5,6 +5,7 @@ use sparring_sys::cusparse::{
     cusparseSpSVAlg_t, cusparseSpSVDescr,
 };
 
+use super::Cuda;
 use super::descriptors::{
     AS_STORED, MatrixDescriptor, Order, SparseArrays, SparseDescriptor, VectorDescriptor, describe_matrix,
     describe_vector,
@@ -16,7 +17,7 @@ use crate::data::operand::Storage;
 use crate::data::view::{DenseView, Window};
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::cusparse::{cusparse, data_type};
+use crate::runtime::cuda::cusparse::{cusparse, data_type, with_cusparse};
 use crate::runtime::cuda::driver::output;
 use crate::runtime::cuda::library::{Aligned, Owned};
 use crate::runtime::cuda::memory::GpuBuffer;
@@ -38,7 +39,7 @@ type VectorAnalysis = Analysis<cusparseSpSVDescr, VectorDescriptor>;
 /// An analysis suits one number of right-hand sides. Only the latest is kept.
 type MatrixAnalysis = Option<(usize, Analysis<cusparseSpSMDescr, MatrixDescriptor>)>;
 
-impl Triangular for Session {
+impl Triangular for Cuda {
     fn solve<T: Scalar>(&self, system: &System<T>, b: &Buffer<T>, x: &mut Buffer<T>) -> Result<()> {
         let arrays = SparseArrays::read(self, Storage::Compressed(&system.matrix))?;
         if arrays.nnz == 0 {
@@ -49,7 +50,7 @@ impl Triangular for Session {
 
         // SAFETY: the operands are live and their shapes fit. The workspace has the size asked for,
         // and stays untouched between solves; the matrix never changes.
-        self.with_cusparse(|handle| unsafe {
+        with_cusparse(self, |handle| unsafe {
             macro_rules! step {
                 ($name:ident($analysis:ident $(, $last:expr)?)) => {
                     cusparse!($name(
@@ -90,62 +91,60 @@ impl Triangular for Session {
         // Some releases read the output.
         let mut x = DenseMatrix::zeros(&b.device(), shape)?;
         self.reading(b, b.window == window, |b| {
-            self.solve_by_rows(system, window, b.cells.gpu(), x.cells.gpu_mut())
+            solve_by_rows(self, system, window, b.cells.gpu(), x.cells.gpu_mut())
         })?;
         Ok(x)
     }
 }
 
-impl Session {
-    /// Solves for arrays whose cells both lie in this window, which is stored by rows from the start.
-    fn solve_by_rows<T: Scalar>(
-        &self,
-        system: &System<T>,
-        window: Window,
-        b: &GpuBuffer<T>,
-        x: &mut GpuBuffer<T>,
-    ) -> Result<()> {
-        let arrays = SparseArrays::read(self, Storage::Compressed(&system.matrix))?;
-        let (one, b, x) = (Aligned(T::from_real(1.0)), self.read(b)?, self.write(x)?);
+/// Solves for arrays whose cells both lie in this window, which is stored by rows from the start.
+fn solve_by_rows<T: Scalar>(
+    session: &Session,
+    system: &System<T>,
+    window: Window,
+    b: &GpuBuffer<T>,
+    x: &mut GpuBuffer<T>,
+) -> Result<()> {
+    let arrays = SparseArrays::read(session, Storage::Compressed(&system.matrix))?;
+    let (one, b, x) = (Aligned(T::from_real(1.0)), session.read(b)?, session.write(x)?);
 
-        // SAFETY: as for a vector; an analysis is used only for the window that it was made for.
-        self.with_cusparse(|handle| unsafe {
-            macro_rules! step {
-                ($name:ident($analysis:ident $(, $last:expr)?)) => {
-                    cusparse!($name(
-                        handle, AS_STORED, AS_STORED, one.as_ptr(), $analysis.matrix.raw(), $analysis.b.raw(),
-                        $analysis.x.raw(), data_type::<T>(), cusparseSpSMAlg_t::CUSPARSE_SPSM_ALG_DEFAULT,
-                        $analysis.state.raw() $(, $last)?
-                    ))
-                };
-            }
-            let analyse = || {
-                let mut new = Analysis {
-                    state: Owned::new(
-                        |out| cusparse!(cusparseSpSM_createDescr(out)),
-                        |raw| cusparse!(cusparseSpSM_destroyDescr(raw)),
-                    )?,
-                    matrix: describe_triangle(arrays, system.triangle)?,
-                    b: describe_matrix(b, window, Order::Rows)?,
-                    x: describe_matrix(x, window, Order::Rows)?,
-                    workspace: self.alloc(0)?,
-                };
-                new.workspace = self.alloc(output(|out| step!(cusparseSpSM_bufferSize(new, out)))?)?;
-                step!(cusparseSpSM_analysis(new, self.write(&mut new.workspace)?.raw())).map(|()| new)
+    // SAFETY: as for a vector; an analysis is used only for the window that it was made for.
+    with_cusparse(session, |handle| unsafe {
+        macro_rules! step {
+            ($name:ident($analysis:ident $(, $last:expr)?)) => {
+                cusparse!($name(
+                    handle, AS_STORED, AS_STORED, one.as_ptr(), $analysis.matrix.raw(), $analysis.b.raw(),
+                    $analysis.x.raw(), data_type::<T>(), cusparseSpSMAlg_t::CUSPARSE_SPSM_ALG_DEFAULT,
+                    $analysis.state.raw() $(, $last)?
+                ))
             };
-            let solve = |kept: &mut MatrixAnalysis| {
-                let suited = kept.take().filter(|(width, _)| *width == window.cols);
-                let mut known = suited.map_or_else(analyse, |(_, known)| Ok(known))?;
-                self.write(&mut known.workspace)?;
-                cusparse!(cusparseDnMatSetValues(known.b.raw(), b.raw()))?;
-                cusparse!(cusparseDnMatSetValues(known.x.raw(), x.raw()))?;
-                step!(cusparseSpSM_solve(known))?;
-                *kept = Some((window.cols, known));
-                Ok(())
+        }
+        let analyse = || {
+            let mut new = Analysis {
+                state: Owned::new(
+                    |out| cusparse!(cusparseSpSM_createDescr(out)),
+                    |raw| cusparse!(cusparseSpSM_destroyDescr(raw)),
+                )?,
+                matrix: describe_triangle(arrays, system.triangle)?,
+                b: describe_matrix(b, window, Order::Rows)?,
+                x: describe_matrix(x, window, Order::Rows)?,
+                workspace: session.alloc(0)?,
             };
-            system.matrix.plans.borrow(|_| true, || Ok(None), solve)
-        })
-    }
+            new.workspace = session.alloc(output(|out| step!(cusparseSpSM_bufferSize(new, out)))?)?;
+            step!(cusparseSpSM_analysis(new, session.write(&mut new.workspace)?.raw())).map(|()| new)
+        };
+        let solve = |kept: &mut MatrixAnalysis| {
+            let suited = kept.take().filter(|(width, _)| *width == window.cols);
+            let mut known = suited.map_or_else(analyse, |(_, known)| Ok(known))?;
+            session.write(&mut known.workspace)?;
+            cusparse!(cusparseDnMatSetValues(known.b.raw(), b.raw()))?;
+            cusparse!(cusparseDnMatSetValues(known.x.raw(), x.raw()))?;
+            step!(cusparseSpSM_solve(known))?;
+            *kept = Some((window.cols, known));
+            Ok(())
+        };
+        system.matrix.plans.borrow(|_| true, || Ok(None), solve)
+    })
 }
 
 fn describe_triangle<T: Scalar>(arrays: SparseArrays<T>, triangle: Triangle) -> Result<SparseDescriptor> {

@@ -1,10 +1,7 @@
 //! The CUDA back end's tuned constants, each with its reason. They were measured on Hopper GPUs.
 
-/// Threads of a block, where a kernel has no reason for another number.
-pub(super) const BLOCK: usize = 256;
-
-/// Threads of a warp.
-pub(super) const WARP: usize = 32;
+pub(super) use crate::runtime::cuda::launch::BLOCK;
+pub(super) use crate::runtime::cuda::source::WARP;
 
 /// A prefix sum of up to this many items is one block's work: a second launch would cost more.
 pub(super) const SCAN_SPAN: usize = 4096;
@@ -22,12 +19,23 @@ pub(super) const SORT_WARPS: usize = 4096;
 /// blocks and tiles are halved: a fifth faster on such data, and up to a third slower on other.
 pub(super) const SHORT_ROWS: usize = 8;
 
-/// Threads of the index engine that should fit a multiprocessor, with terms in `f32` and in `f64`.
-/// More would spill registers; fewer hide less of the loads' latency.
-pub(super) const RESIDENT_THREADS: [usize; 2] = [1280, 1024];
+/// Registers that a thread of the index engine needs, with terms in `f32` and in `f64`. With fewer it
+/// spills; with more, fewer threads are resident to hide the loads' latency.
+pub(super) const INDEX_REGISTERS: [usize; 2] = [48, 64];
+
+/// If fewer blocks of the index engine than this fit a multiprocessor, blocks and tiles are halved,
+/// so that some blocks work while others wait at a barrier.
+pub(super) const FEWEST_RESIDENT_BLOCKS: usize = 3;
+
+/// The shared memory that a thread of the index engine takes beside its sums, for a short list.
+pub(super) const LIST_BYTES_PER_THREAD: usize = 16;
 
 /// A query is split over tiles if it has more than one such share of a launch's work.
 pub(super) const SHARES_PER_MULTIPROCESSOR: usize = 16;
+
+/// Lanes that compute one cell of a masked product. Rows are mostly short, so small teams waste few
+/// lanes and keep the loads of many rows in flight.
+pub(super) const TEAM: usize = 8;
 
 /// From this share of wanted cells on, SpMM of all cells beats computing each wanted one.
 pub(super) const SPMM_LEAST_SHARE: f64 = 0.07;

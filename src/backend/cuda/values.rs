@@ -1,13 +1,15 @@
 //! [`Values`]: `kernels/elementwise.cu`, `kernels/norms.cu` and `kernels/relax.cu`.
 
-use std::ffi::CStr;
-
 use bytemuck::Pod;
 
+use super::Cuda;
+use super::selection::marked_positions;
+use super::semiring::semiring_program;
 use super::tuning::WARP;
 use super::typed_source;
 use crate::algebra::number::Real;
 use crate::algebra::semiring::Semiring;
+use crate::algebra::symbolic::Code;
 use crate::backend::structure::Indices;
 use crate::backend::values::{Map, Norm, Values};
 use crate::data::compressed::Compressed;
@@ -15,12 +17,22 @@ use crate::data::vector::SparseVector;
 use crate::data::view::DenseViewMut;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::compiler::Source;
-use crate::runtime::cuda::launch::{Grid, Plain};
+use crate::runtime::cuda::kernels::{self, Kernel, types};
+use crate::runtime::cuda::launch::Grid;
 use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::source::{Source, constants};
+use crate::runtime::cuda::twin::Value;
 use crate::scalar::{Element, Scalar};
 
-pub(super) const RELAX_FILE: &str = "relax.cu";
+const RELAX_FILE: &str = "relax.cu";
+
+/// The norms, as `norms.cu` names them.
+const L1_NORM: u32 = Norm::L1 as u32;
+const MAX_NORM: u32 = Norm::Max as u32;
+
+pub(super) fn relax_source<T: Scalar>(semiring: &Code) -> Source {
+    typed_source::<T>(RELAX_FILE, &semiring.text)
+}
 
 pub(super) fn source<T: Scalar>() -> Source {
     typed_source::<T>("elementwise.cu", "")
@@ -28,49 +40,58 @@ pub(super) fn source<T: Scalar>() -> Source {
 
 pub(super) fn norms_source<T: Scalar>() -> Source {
     typed_source::<T>("norms.cu", &format!("typedef {} Magnitude;", T::Magnitude::CUDA_TYPE))
+        .with(constants![L1_NORM, MAX_NORM])
 }
 
-impl Session {
-    /// Multiplies each cell by `beta`. If that is 0, the cells are not read.
-    pub(super) fn scale_matrix<T: Scalar>(&self, beta: T, matrix: DenseViewMut<T>) -> Result<()> {
-        let cells = matrix.window.rows * matrix.window.cols;
-        // SAFETY: the kernel stays inside the view.
-        unsafe { self.for_each(&source::<T>(), c"scale_matrix", cells, (matrix, Plain(beta))) }
-    }
-
-    /// # Safety
-    /// The kernel of `norms.cu` writes `len` items of the type `O`.
-    unsafe fn with_norms<T: Scalar, O: Pod>(
-        &self,
-        kernel: &'static CStr,
-        matrix: &Compressed<T>,
-        norm: Norm,
-        len: usize,
-    ) -> Result<Buffer<O>> {
-        let (mut out, threads) = (self.alloc::<O>(len)?, matrix.pattern.rows() * WARP);
-        // SAFETY: as the caller promises; the kernels list the norms in the same order.
-        unsafe { self.for_each(&norms_source::<T>(), kernel, threads, (matrix, norm as u32, &mut out))? };
-        Ok(out.into())
+/// Multiplies each cell by `beta`. If that is 0, the cells are not read.
+pub(super) fn scale_matrix<T: Scalar>(session: &Session, beta: T, matrix: DenseViewMut<T>) -> Result<()> {
+    let cells = matrix.window.rows * matrix.window.cols;
+    // SAFETY: the kernel stays inside the view.
+    unsafe {
+        session.for_each(&source::<T>(), kernels::elementwise::SCALE_MATRIX, cells, (matrix, Value(beta)))
     }
 }
 
-impl Values for Session {
+/// # Safety
+/// The kernel of `norms.cu` writes `len` items of the type `O`.
+unsafe fn with_norms<T: Scalar, O: Pod>(
+    session: &Session,
+    kernel: Kernel<(types::Compressed, types::u32, types::Pointer)>,
+    matrix: &Compressed<T>,
+    norm: Norm,
+    len: usize,
+) -> Result<Buffer<O>> {
+    let (mut out, threads) = (session.alloc::<O>(len)?, matrix.pattern.rows() * WARP);
+    // SAFETY: as the caller promises.
+    unsafe { session.for_each(&norms_source::<T>(), kernel, threads, (matrix, norm as u32, &mut out))? };
+    Ok(out.into())
+}
+
+impl Values for Cuda {
     fn map<T: Scalar>(&self, values: &Buffer<T>, map: Map<T>) -> Result<Buffer<T>> {
         let (source, values, len) = (source::<T>(), values.gpu(), values.len());
         let (mut out, count) = (self.alloc::<T>(len)?, len as u64);
         // SAFETY: the values, their indices and `out` have that length, and the indices are in range.
         unsafe {
             match map {
-                Map::Scale(factor) => {
-                    self.for_each(&source, c"scale", len, (values, count, Plain(factor), &mut out))
-                }
+                Map::Scale(factor) => self.for_each(
+                    &source,
+                    kernels::elementwise::SCALE,
+                    len,
+                    (values, count, Value(factor), &mut out),
+                ),
                 Map::ScaleBy { factors, indices } => self.for_each(
                     &source,
-                    c"scale_by",
+                    kernels::elementwise::SCALE_BY,
                     len,
                     (values, count, factors.gpu(), indices.gpu(), &mut out),
                 ),
-                Map::Conjugate => self.for_each(&source, c"conjugate_all", len, (values, count, &mut out)),
+                Map::Conjugate => self.for_each(
+                    &source,
+                    kernels::elementwise::CONJUGATE_ALL,
+                    len,
+                    (values, count, &mut out),
+                ),
             }?
         };
         Ok(out.into())
@@ -78,12 +99,12 @@ impl Values for Session {
 
     fn row_norms<T: Scalar>(&self, matrix: &Compressed<T>, norm: Norm) -> Result<Buffer<T::Magnitude>> {
         // SAFETY: it writes a magnitude for each row.
-        unsafe { self.with_norms(c"row_norms", matrix, norm, matrix.pattern.rows()) }
+        unsafe { with_norms(self, kernels::norms::ROW_NORMS, matrix, norm, matrix.pattern.rows()) }
     }
 
     fn normalize_rows<T: Scalar>(&self, matrix: &Compressed<T>, norm: Norm) -> Result<Buffer<T>> {
         // SAFETY: it writes a value for each entry.
-        unsafe { self.with_norms(c"normalize_rows", matrix, norm, matrix.pattern.nnz()) }
+        unsafe { with_norms(self, kernels::norms::NORMALIZE_ROWS, matrix, norm, matrix.pattern.nnz()) }
     }
 
     fn scatter_vector<T: Scalar>(
@@ -92,10 +113,10 @@ impl Values for Session {
         x: &SparseVector<T>,
         y: &mut Buffer<T>,
     ) -> Result<()> {
-        let (adds, alpha) = (u32::from(alpha.is_some()), Plain(alpha.unwrap_or_default()));
+        let (adds, alpha) = (u32::from(alpha.is_some()), Value(alpha.unwrap_or_default()));
         let arguments = (x.indices.gpu(), x.values.gpu(), x.nnz() as u32, adds, alpha, y.gpu_mut());
         // SAFETY: the indices are distinct, and below the length of y.
-        unsafe { self.for_each(&source::<T>(), c"scatter_vector", x.nnz(), arguments) }
+        unsafe { self.for_each(&source::<T>(), kernels::elementwise::SCATTER_VECTOR, x.nnz(), arguments) }
     }
 
     fn pair_up<T: Scalar>(&self, x: &SparseVector<T>, y: &SparseVector<T>) -> Result<[Buffer<T>; 2]> {
@@ -103,7 +124,7 @@ impl Values for Session {
         let [a, b] = [x, y].map(|vector| (vector.indices.gpu(), vector.values.gpu(), vector.nnz() as u32));
         let arguments = (a.0, a.1, a.2, b.0, b.1, b.2, &mut left, &mut right);
         // SAFETY: the counts are the vectors' own, and both outputs have an item for each entry of x.
-        unsafe { self.for_each(&source::<T>(), c"pair_up", x.nnz(), arguments)? };
+        unsafe { self.for_each(&source::<T>(), kernels::elementwise::PAIR_UP, x.nnz(), arguments)? };
         Ok([left.into(), right.into()])
     }
 
@@ -113,11 +134,11 @@ impl Values for Session {
         x: &SparseVector<T>,
         y: &mut Buffer<T>,
     ) -> Result<Indices> {
-        let (program, ring) = self.semiring_program::<T, _>(RELAX_FILE, semiring)?;
+        let (program, ring) = semiring_program::<T, _>(self, RELAX_FILE, relax_source::<T>, semiring)?;
         let mut marks = self.alloc::<u32>(x.nnz() + 1)?;
         let arguments = (ring, x.indices.gpu(), x.values.gpu(), x.nnz() as u32, y.gpu_mut(), &mut marks);
         // SAFETY: the indices are distinct and below the length of y. Each mark is 0 or 1.
-        unsafe { self.launch(program, c"relax", Grid::over(x.nnz() + 1), arguments)? };
-        self.marked_positions(marks)
+        unsafe { self.launch(program, kernels::relax::RELAX, Grid::over(x.nnz() + 1), arguments)? };
+        marked_positions(self, marks)
     }
 }

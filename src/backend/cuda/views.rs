@@ -1,22 +1,25 @@
 //! The library's storage as kernel arguments: twins of the structs in `kernels/lib/`.
 
+use crate::algebra::symbolic::Parameters;
 use crate::data::compressed::Compressed;
 use crate::data::pattern::Pattern;
 use crate::data::view::{DenseView, DenseViewMut, Window};
 use crate::error::Result;
+use crate::runtime::cuda::kernels::types;
 use crate::runtime::cuda::launch::Argument;
 use crate::runtime::cuda::memory::Ptr;
 use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::twin::{Twin, twin};
 use crate::scalar::Scalar;
 
-/// `Pattern` of `sparse.cuh`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(crate) struct RawPattern<'a> {
-    offsets: Ptr<'a, u32>,
-    indices: Ptr<'a, u32>,
-    rows: u32,
-    cols: u32,
+twin! {
+    /// `Pattern` of `sparse.cuh`.
+    pub(crate) struct RawPattern<'a> as Pattern {
+        offsets: Ptr<'a, u32>,
+        indices: Ptr<'a, u32>,
+        rows: u32,
+        cols: u32,
+    }
 }
 
 impl<'a> Argument<'a> for &'a Pattern {
@@ -38,12 +41,12 @@ impl<'a> Argument<'a> for Option<&'a Pattern> {
     }
 }
 
-/// `Compressed<T>` of `sparse.cuh`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(crate) struct RawCompressed<'a, T> {
-    pattern: RawPattern<'a>,
-    values: Ptr<'a, T>,
+twin! {
+    /// `Compressed<T>` of `sparse.cuh`.
+    pub(crate) struct RawCompressed<'a, T> as Compressed {
+        pattern: RawPattern<'a>,
+        values: Ptr<'a, T>,
+    }
 }
 
 impl<'a, T: Scalar> Argument<'a> for &'a Compressed<T> {
@@ -54,15 +57,15 @@ impl<'a, T: Scalar> Argument<'a> for &'a Compressed<T> {
     }
 }
 
-/// `Strided<T>` of `strided.cuh`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(crate) struct RawStrided<'a, T> {
-    cells: Ptr<'a, T>,
-    row_stride: u64,
-    col_stride: u64,
-    rows: u32,
-    cols: u32,
+twin! {
+    /// `Strided<T>` of `strided.cuh`.
+    pub(crate) struct RawStrided<'a, T> as Strided {
+        cells: Ptr<'a, T>,
+        row_stride: u64,
+        col_stride: u64,
+        rows: u32,
+        cols: u32,
+    }
 }
 
 impl<'a, T> RawStrided<'a, T> {
@@ -90,5 +93,23 @@ impl<'a, T: Scalar> Argument<'a> for DenseViewMut<'a, T> {
 
     fn lower(self, session: &'a Session) -> Result<Self::Raw> {
         Ok(RawStrided::new(session.write(self.cells.gpu_mut())?, self.window))
+    }
+}
+
+impl Twin for Parameters {
+    type Cuda = types::Parameters;
+}
+
+#[cfg(test)]
+impl crate::runtime::cuda::layout::Layout for Parameters {
+    fn assert_parts(cuda_type: &str) -> String {
+        use crate::runtime::cuda::layout::{Layout, assert_field};
+
+        fn field<F: Layout>(_: F, cuda_type: &str, name: &str, offset: usize) -> String {
+            assert_field::<F>(cuda_type, name, offset)
+        }
+        let Self { wide, narrow } = Self::default();
+        field(wide, cuda_type, "wide", std::mem::offset_of!(Self, wide))
+            + &field(narrow, cuda_type, "narrow", std::mem::offset_of!(Self, narrow))
     }
 }

@@ -9,36 +9,27 @@ use sparring_sys::nvrtc::{self, Nvrtc, nvrtcProgram, nvrtcResult};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::driver::output;
+use super::kernels::{FILES, FILES_HASH};
+use super::source::Source;
 use crate::error::{Error, Result};
 
-include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
-
-/// A file of `kernels/`, and the generated text that goes before it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Source {
-    pub(crate) file: &'static str,
-    pub(crate) prelude: String,
-}
-
-impl Source {
-    pub(crate) fn new(file: &'static str, prelude: impl Into<String>) -> Self {
-        Self { file, prelude: prelude.into() }
-    }
-}
+/// Without fused multiply-adds, a formula rounds alike wherever it is inlined, and as it does on the CPU.
+const OPTIONS: [&str; 3] = ["-std=c++17", "-default-device", "--fmad=false"];
 
 pub(crate) struct Compiler {
     nvrtc: &'static Nvrtc,
     version: (i32, i32),
-    target: String,
+    options: Vec<String>,
     /// NVRTC is older than the GPU, so it makes PTX, which the driver finishes.
     via_ptx: bool,
 }
 
 impl Compiler {
-    /// A compiler for GPUs of one compute capability, such as 90.
-    pub(crate) fn new(architecture: u32) -> Result<Self> {
+    /// A compiler for GPUs of one compute capability, such as 90. If `ptx_for` names one that is no
+    /// newer, it makes PTX for that.
+    pub(crate) fn new(architecture: u32, ptx_for: Option<u32>) -> Result<Self> {
         let nvrtc = nvrtc::library().map_err(|error| Error::Unavailable(error.to_string()))?;
-        let mut compiler = Self { nvrtc, version: (0, 0), target: String::new(), via_ptx: false };
+        let mut compiler = Self { nvrtc, version: (0, 0), options: Vec::new(), via_ptx: false };
         let (mut major, mut minor) = (0, 0);
         // SAFETY: the out-pointers are valid, and the list has the length that NVRTC asked for.
         let supported = unsafe {
@@ -50,6 +41,7 @@ impl Compiler {
             compiler.check("nvrtcGetSupportedArchs", nvrtc.nvrtcGetSupportedArchs(supported.as_mut_ptr()))?;
             supported
         };
+        let architecture = ptx_for.unwrap_or(architecture);
         let Some(nearest) =
             supported.into_iter().map(|known| known as u32).filter(|&known| known <= architecture).max()
         else {
@@ -59,36 +51,34 @@ impl Compiler {
             )));
         };
         compiler.version = (major, minor);
-        compiler.via_ptx = nearest != architecture;
-        compiler.target = format!("-arch={}_{nearest}", if compiler.via_ptx { "compute" } else { "sm" });
+        compiler.via_ptx = ptx_for.is_some() || nearest != architecture;
+        let target = format!("-arch={}_{nearest}", if compiler.via_ptx { "compute" } else { "sm" });
+        compiler.options = OPTIONS.map(String::from).into_iter().chain([target]).collect();
         Ok(compiler)
     }
 
     /// The compiled code, from the cache if it is there.
     pub(crate) fn image(&self, source: &Source) -> Result<Vec<u8>> {
-        let key =
-            format!("{FILES_HASH} {:?} {} {} {}", self.version, self.target, source.file, source.prelude);
-        let path = cache_folder().map(|folder| folder.join(format!("{:032x}", xxh3_128(key.as_bytes()))));
+        let text = source.text();
+        let path = cache_folder().map(|folder| folder.join(cache_key(self.version, &self.options, &text)));
         if let Some(image) = path.as_deref().and_then(read_cached) {
             return Ok(image);
         }
-        log::debug!("compiling {} with {}", source.file, self.target);
-        let image = self.compile(source)?;
+        log::debug!("compiling {} with {}", source.file, self.options.join(" "));
+        let image = self.compile(source.file, &text)?;
         if let Some(Err(error)) = path.map(|path| write_cached(&path, &image)) {
             log::debug!("could not cache {}: {error}", source.file);
         }
         Ok(image)
     }
 
-    pub(crate) fn compile(&self, source: &Source) -> Result<Vec<u8>> {
+    pub(crate) fn compile(&self, name: &str, text: &str) -> Result<Vec<u8>> {
         let c_string = |text: &str| CString::new(text).expect("kernel text holds no zero byte");
         let pointers = |texts: &[CString]| texts.iter().map(|text| text.as_ptr()).collect::<Vec<_>>();
-        let (_, body) = FILES.iter().find(|(name, _)| *name == source.file).expect("the file is in kernels/");
-        let (text, name) = (c_string(&format!("{}\n#line 1\n{body}", source.prelude)), c_string(source.file));
+        let [name, text] = [name, text].map(c_string);
         let (names, headers): (Vec<_>, Vec<_>) =
             FILES.iter().map(|(name, text)| (c_string(name), c_string(text))).unzip();
-        // Unfused, a formula rounds alike wherever it is inlined, and as it does on the CPU.
-        let options = [self.target.as_str(), "-std=c++17", "-default-device", "--fmad=false"].map(c_string);
+        let options: Vec<_> = self.options.iter().map(|option| c_string(option)).collect();
 
         let (nvrtc, mut program) = (self.nvrtc, ptr::null_mut());
         // SAFETY: all strings outlive the calls, each count is its array's length, and the program
@@ -145,6 +135,11 @@ impl Compiler {
     }
 }
 
+/// A hash of all that decides the compiled code.
+fn cache_key(version: (i32, i32), options: &[String], text: &str) -> String {
+    format!("{:032x}", xxh3_128(format!("{FILES_HASH} {version:?} {options:?} {text}").as_bytes()))
+}
+
 fn cache_folder() -> Option<PathBuf> {
     let chosen = env::var_os("SPARRING_CACHE_DIR").filter(|folder| !folder.is_empty());
     chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("sparring")))
@@ -170,6 +165,15 @@ fn write_cached(path: &Path, image: &[u8]) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_version_the_options_and_the_text_each_change_the_key() {
+        let key = |version, option: &str, text| cache_key(version, &[option.into()], text);
+        let usual = key((13, 0), "--fmad=false", "a");
+        assert_ne!(usual, key((13, 1), "--fmad=false", "a"));
+        assert_ne!(usual, key((13, 0), "--fmad=true", "a"));
+        assert_ne!(usual, key((13, 0), "--fmad=false", "b"));
+    }
 
     #[test]
     fn a_damaged_cache_file_is_a_miss() {

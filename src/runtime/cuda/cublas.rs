@@ -27,18 +27,15 @@ pub(crate) fn check(library: &Cublas, call: &'static str, status: cublasStatus_t
     Err(Error::Cuda { call, status: status.0.into(), message: message.to_string_lossy().into_owned() })
 }
 
-impl Session {
-    /// Lends `job` a handle that enqueues on this session's stream, with its scalars on the host.
-    pub(crate) fn with_cublas<O>(&self, job: impl FnOnce(cublasHandle_t) -> Result<O>) -> Result<O> {
-        self.borrow(|| self.new_cublas(), |handle| job(handle.raw()))
-    }
+/// Lends `job` a handle that enqueues on the session's stream, with its scalars on the host.
+pub(crate) fn with_cublas<O>(session: &Session, job: impl FnOnce(cublasHandle_t) -> Result<O>) -> Result<O> {
+    session.borrow(|| new_cublas(session), |handle| job(handle.raw()))
+}
 
-    pub(crate) fn new_cublas(&self) -> Result<Owned<cublasContext>> {
-        // SAFETY: the session made its context current, and its stream lives for ever.
-        unsafe {
-            let handle =
-                Owned::new(|out| cublas!(cublasCreate_v2(out)), |raw| cublas!(cublasDestroy_v2(raw)))?;
-            cublas!(cublasSetStream_v2(handle.raw(), self.stream().cast())).map(|()| handle)
-        }
+pub(crate) fn new_cublas(session: &Session) -> Result<Owned<cublasContext>> {
+    // SAFETY: the session made its context current, and its stream lives for ever.
+    unsafe {
+        let handle = Owned::new(|out| cublas!(cublasCreate_v2(out)), |raw| cublas!(cublasDestroy_v2(raw)))?;
+        cublas!(cublasSetStream_v2(handle.raw(), session.stream().cast())).map(|()| handle)
     }
 }

@@ -41,21 +41,21 @@ pub(crate) fn data_type<T: Scalar>() -> cudaDataType {
     }
 }
 
-impl Session {
-    /// Lends `job` a handle that enqueues on this session's stream, and reads scalars on the host.
-    pub(crate) fn with_cusparse<O>(&self, job: impl FnOnce(cusparseHandle_t) -> Result<O>) -> Result<O> {
-        self.borrow(|| self.new_cusparse(), |handle| job(handle.raw()))
-    }
+/// Lends `job` a handle that enqueues on the session's stream, and reads scalars on the host.
+pub(crate) fn with_cusparse<O>(
+    session: &Session,
+    job: impl FnOnce(cusparseHandle_t) -> Result<O>,
+) -> Result<O> {
+    session.borrow(|| new_cusparse(session), |handle| job(handle.raw()))
+}
 
-    pub(crate) fn new_cusparse(&self) -> Result<Owned<cusparseContext>> {
-        // Before CUDA 13.1, threads race when cuSPARSE first looks up the driver's functions.
-        static STARTING: Mutex<()> = Mutex::new(());
-        let _alone = lock(&STARTING);
-        // SAFETY: the session made its context current, and its stream lives for ever.
-        unsafe {
-            let handle =
-                Owned::new(|out| cusparse!(cusparseCreate(out)), |raw| cusparse!(cusparseDestroy(raw)))?;
-            cusparse!(cusparseSetStream(handle.raw(), self.stream().cast())).map(|()| handle)
-        }
+pub(crate) fn new_cusparse(session: &Session) -> Result<Owned<cusparseContext>> {
+    // Before CUDA 13.1, threads race when cuSPARSE first looks up the driver's functions.
+    static STARTING: Mutex<()> = Mutex::new(());
+    let _alone = lock(&STARTING);
+    // SAFETY: the session made its context current, and its stream lives for ever.
+    unsafe {
+        let handle = Owned::new(|out| cusparse!(cusparseCreate(out)), |raw| cusparse!(cusparseDestroy(raw)))?;
+        cusparse!(cusparseSetStream(handle.raw(), session.stream().cast())).map(|()| handle)
     }
 }

@@ -13,6 +13,8 @@ use once_cell::sync::OnceCell;
 
 use super::compiler::Compiler;
 use super::driver::{Driver, OUT_OF_MEMORY, PoolProperties, output};
+use super::forced::Forced;
+use super::limits::Limits;
 use super::program::Programs;
 use super::stream::{STREAMS, Stream};
 use crate::error::{Error, Result};
@@ -28,10 +30,8 @@ pub(crate) struct Gpu {
     pub(crate) driver: &'static Driver,
     pub(crate) ordinal: usize,
     pub(crate) name: String,
-    /// The compute capability, as 90 for 9.0.
-    pub(crate) architecture: u32,
+    pub(crate) limits: Limits,
     pub(crate) total_bytes: usize,
-    pub(crate) multiprocessors: usize,
     pub(crate) bytes_in_use: AtomicUsize,
     pub(crate) peak_bytes: AtomicUsize,
     pub(super) programs: Programs,
@@ -84,20 +84,24 @@ impl Gpu {
             driver.cuDeviceGetName(name.as_mut_ptr(), 256, device)?;
             let name = CStr::from_ptr(name.as_ptr()).to_string_lossy().into_owned();
 
-            let major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
-            let minor = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-            let architecture = (10 * major + minor) as u32;
+            let own_limits = Limits::read(attribute)?;
+            let architecture = own_limits.architecture;
             if architecture < OLDEST_ARCHITECTURE {
-                let cause = format!("{name} has compute capability {major}.{minor}; 7.0 or later is needed");
+                let capability = format!("{}.{}", architecture / 10, architecture % 10);
+                let cause = format!("{name} has compute capability {capability}; 7.0 or later is needed");
                 return Err(Error::Unavailable(cause));
             }
-            let programs = Programs::new(driver, Compiler::new(architecture)?);
+            let forced = Forced::from_environment()?;
+            let t4 = Limits { architecture: architecture.min(Limits::T4.architecture), ..Limits::T4 };
+            let limits = if forced.t4 { t4 } else { own_limits };
+            let compiler = Compiler::new(architecture, forced.ptx.then_some(limits.architecture))?;
+            let programs = Programs::new(driver, compiler);
 
             let context = output(|out| driver.cuDevicePrimaryCtxRetain(out, device))?;
             driver.cuCtxSetCurrent(context)?;
             let total_bytes = output(|out| driver.cuDeviceTotalMem_v2(out, device))?;
             let mut pool = None;
-            if attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0 {
+            if !forced.no_pools && attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0 {
                 let own = output(|out| driver.cuMemPoolCreate(out, &PoolProperties::on(device)))?;
                 let mut kept = (total_bytes / KEPT_FRACTION) as u64;
                 driver.cuMemPoolSetAttribute(
@@ -111,9 +115,8 @@ impl Gpu {
                 driver,
                 ordinal,
                 name,
-                architecture,
+                limits,
                 total_bytes,
-                multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
                 bytes_in_use: AtomicUsize::new(0),
                 peak_bytes: AtomicUsize::new(0),
                 programs,

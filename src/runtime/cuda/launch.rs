@@ -1,15 +1,23 @@
 //! The one way to launch a kernel.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::c_void;
 use std::ptr;
 
 use bytemuck::Pod;
 
-use super::compiler::Source;
+use super::kernels::Kernel;
 use super::memory::{GpuBuffer, Ptr};
 use super::program::Program;
 use super::session::Session;
+use super::source::Source;
+use super::twin::Twin;
 use crate::error::Result;
+
+/// Threads of a block, where a kernel has no reason for another number.
+pub(crate) const BLOCK: usize = 256;
+
+/// Far more blocks than any GPU runs at once. Past that, a kernel's threads take several items each.
+const MOST_LOOPING_BLOCKS: usize = 1 << 20;
 
 /// How many blocks of how many threads run a kernel.
 #[derive(Clone, Copy, Debug)]
@@ -27,7 +35,7 @@ impl Grid {
 
     /// For a kernel that loops with `FOR_EACH` over this many items.
     pub(crate) fn over(items: usize) -> Self {
-        Self::new(items.div_ceil(256).min(1 << 20), 256)
+        Self::new(items.div_ceil(BLOCK).min(MOST_LOOPING_BLOCKS), BLOCK)
     }
 
     /// Gives each block this much dynamic shared memory.
@@ -36,9 +44,9 @@ impl Grid {
     }
 }
 
-/// One argument of a kernel: a buffer to read, a buffer to write, or a plain value.
+/// One argument of a kernel: a buffer to read, a buffer to write, or a [`Twin`] as it is.
 pub(crate) trait Argument<'a> {
-    type Raw;
+    type Raw: Twin;
 
     /// What the kernel receives. A buffer's earlier uses are ordered before the session's work.
     fn lower(self, session: &'a Session) -> Result<Self::Raw>;
@@ -69,28 +77,19 @@ impl<'a, T: Pod> Argument<'a> for Option<&'a GpuBuffer<T>> {
     }
 }
 
-/// Passes a value as it is: a scalar, or a `#[repr(C)]` twin of a struct in `kernels/`. It is
-/// aligned for any of them: the kernels align complex numbers more than Rust does.
-#[derive(Clone, Copy)]
-#[repr(C, align(16))]
-pub(crate) struct Plain<T>(pub(crate) T);
+impl<'a, T: Twin> Argument<'a> for T {
+    type Raw = Self;
 
-macro_rules! by_value {
-    ($([$($generics:tt)*] $type:ty),*) => {$(
-        impl<'a, $($generics)*> Argument<'a> for $type {
-            type Raw = Self;
-
-            fn lower(self, _: &'a Session) -> Result<Self> {
-                Ok(self)
-            }
-        }
-    )*};
+    fn lower(self, _: &'a Session) -> Result<Self> {
+        Ok(self)
+    }
 }
-
-by_value!([] u32, [] u64, [] f64, [T] Ptr<'_, T>, [T: Copy] Plain<T>);
 
 /// A tuple of [`Argument`]s.
 pub(crate) trait Arguments<'a> {
+    /// The CUDA types of the parameters that they fit.
+    type Parameters;
+
     fn pass(self, session: &'a Session, launch: impl FnOnce(&mut [*mut c_void]) -> Result<()>) -> Result<()>;
 }
 
@@ -99,6 +98,8 @@ macro_rules! tuples {
     ($first:ident $($rest:ident)*) => {
         #[allow(non_snake_case)]
         impl<'a, $first: Argument<'a>, $($rest: Argument<'a>),*> Arguments<'a> for ($first, $($rest),*) {
+            type Parameters = (<$first::Raw as Twin>::Cuda, $(<$rest::Raw as Twin>::Cuda),*);
+
             fn pass(self, session: &'a Session, launch: impl FnOnce(&mut [*mut c_void]) -> Result<()>) -> Result<()> {
                 let ($first, $($rest),*) = self;
                 let (mut $first, $(mut $rest),*) = ($first.lower(session)?, $($rest.lower(session)?),*);
@@ -117,22 +118,37 @@ impl Session {
         self.gpu.programs.get(source)
     }
 
+    /// Enqueues a kernel that loops with `FOR_EACH` over `items`.
+    ///
+    /// # Safety
+    /// As for [`Self::launch`].
+    pub(crate) unsafe fn for_each<'a, P>(
+        &'a self,
+        source: &Source,
+        kernel: Kernel<P>,
+        items: usize,
+        arguments: impl Arguments<'a, Parameters = P>,
+    ) -> Result<()> {
+        // SAFETY: as the caller promises.
+        unsafe { self.launch(self.program(source)?, kernel, Grid::over(items), arguments) }
+    }
+
     /// Enqueues a kernel.
     ///
     /// # Safety
-    /// The arguments have the types of the kernel's parameters, and with the grid they meet the
-    /// preconditions stated in its file.
-    pub(crate) unsafe fn launch<'a>(
+    /// Each pointer is to items of its parameter's type, and the arguments and the grid meet the
+    /// preconditions stated in the kernel's file.
+    pub(crate) unsafe fn launch<'a, P>(
         &'a self,
         program: &Program,
-        name: &'static CStr,
+        kernel: Kernel<P>,
         grid: Grid,
-        arguments: impl Arguments<'a>,
+        arguments: impl Arguments<'a, Parameters = P>,
     ) -> Result<()> {
         if grid.blocks == 0 {
             return Ok(());
         }
-        let kernel = program.kernel(name, grid.shared_bytes)?;
+        let kernel = program.kernel(kernel.name, grid.shared_bytes, &self.gpu.limits)?;
         // A count that does not fit becomes one that the driver refuses.
         let [blocks, threads, shared] = [grid.blocks, grid.threads, grid.shared_bytes]
             .map(|count| u32::try_from(count).unwrap_or(u32::MAX));

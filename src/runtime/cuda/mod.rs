@@ -5,11 +5,18 @@ pub(crate) mod compiler;
 pub(crate) mod cublas;
 pub(crate) mod cusparse;
 pub(crate) mod driver;
+mod forced;
 pub(crate) mod gpu;
+pub(crate) mod kernels;
 pub(crate) mod launch;
+#[cfg(test)]
+pub(crate) mod layout;
 pub(crate) mod library;
+pub(crate) mod limits;
 pub(crate) mod mailbox;
 pub(crate) mod memory;
 pub(crate) mod program;
 pub(crate) mod session;
+pub(crate) mod source;
 pub(crate) mod stream;
+pub(crate) mod twin;

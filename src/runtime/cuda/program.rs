@@ -4,13 +4,17 @@ use std::collections::HashMap;
 use std::ffi::CStr;
 use std::sync::Mutex;
 
-use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+use cudarc::driver::sys::CUfunction_attribute::{
+    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+};
 use cudarc::driver::sys::{CUfunction, CUmodule};
 use once_cell::sync::OnceCell;
 
-use super::compiler::{Compiler, Source};
+use super::compiler::Compiler;
 use super::driver::{Driver, output};
-use crate::error::Result;
+use super::limits::Limits;
+use super::source::Source;
+use crate::error::{Error, Result};
 use crate::runtime::host::lock;
 
 /// The programs of one GPU, by their text.
@@ -57,7 +61,12 @@ unsafe impl Sync for Program {}
 
 impl Program {
     /// The named kernel, allowed at least `shared_bytes` of dynamic shared memory.
-    pub(super) fn kernel(&self, name: &'static CStr, shared_bytes: usize) -> Result<CUfunction> {
+    pub(super) fn kernel(
+        &self,
+        name: &'static CStr,
+        shared_bytes: usize,
+        limits: &Limits,
+    ) -> Result<CUfunction> {
         let mut kernels = lock(&self.kernels);
         let (function, mut allowed) = match kernels.get(name) {
             Some(&known) => known,
@@ -68,8 +77,18 @@ impl Program {
             ),
         };
         if shared_bytes > allowed {
+            // SAFETY: the function is loaded, and the out-pointer valid.
+            let static_bytes = output(|out| unsafe {
+                self.driver.cuFuncGetAttribute(out, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function)
+            })?;
+            // The driver checks this too, but knows nothing of forced limits.
+            let size = static_bytes as u64 + shared_bytes as u64;
+            let limit = limits.shared_per_block as u64;
+            if size > limit {
+                return Err(Error::TooLarge { what: "a block's shared memory in bytes", size, limit });
+            }
             let attribute = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-            // SAFETY: the function is loaded; the driver refuses a size that the GPU lacks.
+            // SAFETY: the function is loaded.
             unsafe { self.driver.cuFuncSetAttribute(function, attribute, shared_bytes as i32)? };
             allowed = shared_bytes;
         }

@@ -2,18 +2,21 @@
 
 use std::ops::Range;
 
-use super::index::{GpuIndex, Kernels, RawIndex, team_width};
+use bytemuck::{Pod, Zeroable};
+
+use super::index::{GpuIndex, Kernels, QUERY_FIELDS, RawIndex, team_width};
 use crate::algebra::number::Real;
-use crate::algebra::split::FIELDS;
 use crate::algebra::symbolic::Parameters;
 use crate::backend::cuda::tuning::{self, BATCH_ENTRIES, BATCH_QUERIES, GROUP_BYTES, ROWS_PER_PRODUCT};
 use crate::backend::cuda::views::RawCompressed;
 use crate::data::compressed::Compressed;
 use crate::data::pattern::Pattern;
 use crate::error::Result;
-use crate::runtime::cuda::launch::{Argument, Grid, Plain};
+use crate::runtime::cuda::kernels;
+use crate::runtime::cuda::launch::{Argument, Grid};
 use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
 use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::twin::twin;
 
 /// Cuts the rows into ranges of at most [`BATCH_QUERIES`] rows and [`BATCH_ENTRIES`] entries. A
 /// longer row is a range by itself.
@@ -34,11 +37,37 @@ pub(super) fn batches(queries: &Pattern) -> Result<Vec<Range<usize>>> {
     Ok(ranges)
 }
 
-/// `Job` of `index.cuh`.
-pub(super) type Job = [u32; 4];
+twin! {
+    /// `Runs` of `index.cuh`.
+    #[derive(Pod, Zeroable)]
+    struct Runs {
+        begin: u32,
+        end: u32,
+    }
+}
 
-/// `Plan` of `index.cuh`.
-pub(super) type Plan = [u64; 3];
+twin! {
+    /// `Job` of `index.cuh`.
+    #[derive(Pod, Zeroable)]
+    pub(super) struct Job as Job {
+        query: u32,
+        part: u32,
+        parts: u32,
+        slot: u32,
+    }
+}
+
+twin! {
+    /// `Plan` of `index.cuh`.
+    #[derive(Pod, Zeroable)]
+    pub(super) struct Plan as Plan {
+        work: u64,
+        heavy_jobs: u32,
+        light_jobs: u32,
+        slots: u32,
+        split_queries: u32,
+    }
+}
 
 /// The scratch of `Batch` in `index.cuh`, filled. It is used on its session's stream alone.
 pub(super) struct Batch<'a, T> {
@@ -48,7 +77,7 @@ pub(super) struct Batch<'a, T> {
     rows: Range<usize>,
     first_entry: usize,
     queries: GpuBuffer<u8>,
-    runs: GpuBuffer<[u32; 2]>,
+    runs: GpuBuffer<Runs>,
     values: GpuBuffer<u8>,
     jobs: GpuBuffer<Job>,
     pub(super) plan: GpuBuffer<Plan>,
@@ -58,7 +87,7 @@ pub(super) struct Batch<'a, T> {
 
 /// Into how many shares a launch's work is cut.
 fn shares(session: &Session) -> usize {
-    session.gpu.multiprocessors * tuning::SHARES_PER_MULTIPROCESSOR
+    session.gpu.limits.multiprocessors * tuning::SHARES_PER_MULTIPROCESSOR
 }
 
 /// The most slots that a plan for this many queries hands out.
@@ -85,7 +114,7 @@ impl<'a, T: Real> Batch<'a, T> {
             index,
             rows,
             first_entry: entries.start,
-            queries: session.alloc(count * (FIELDS + 2) * work_bytes)?,
+            queries: session.alloc(count * QUERY_FIELDS * work_bytes)?,
             runs: session.alloc(entries.len())?,
             values: session.alloc(entries.len() * work_bytes)?,
             jobs: session.alloc((count + shares).min(count * index.tiles()))?,
@@ -93,7 +122,7 @@ impl<'a, T: Real> Batch<'a, T> {
             splits: session.alloc(count.min(shares))?,
         };
         // The width comes from the whole matrix, so that a query's bits do not depend on its batch.
-        let (task, width) = (Plain(batch.task(session)?), team_width(&matrix.pattern));
+        let (task, width) = (batch.task(session)?, team_width(&matrix.pattern));
         let (mut work, sweep_work) =
             (session.alloc::<u64>(count)?, corpus.pattern.rows().div_ceil(ROWS_PER_PRODUCT));
         // SAFETY: each array has the size that `index_prepare.cu` states. The kernels write through
@@ -101,15 +130,20 @@ impl<'a, T: Real> Batch<'a, T> {
         unsafe {
             session.launch(
                 program,
-                c"find_columns",
+                kernels::index_prepare::FIND_COLUMNS,
                 Grid::over(entries.len().max(1)),
                 (task, entries.len() as u32),
             )?;
             let arguments = (task, width as u32, sweep_work as u64, &mut work);
-            session.launch(program, c"summarize_queries", Grid::over(count * width), arguments)?;
             session.launch(
                 program,
-                c"plan_jobs",
+                kernels::index_prepare::SUMMARIZE_QUERIES,
+                Grid::over(count * width),
+                arguments,
+            )?;
+            session.launch(
+                program,
+                kernels::index_prepare::PLAN_JOBS,
                 Grid::over(count),
                 (task, &work, shares as u32, &batch.splits),
             )?;
@@ -124,34 +158,49 @@ impl<'a, T: Real> Batch<'a, T> {
     }
 
     pub(super) fn task<'s>(&'s self, session: &'s Session) -> Result<Task<'s, T>> {
-        Ok(Task {
-            parameters: self.index.design.code.parameters,
-            corpus: self.corpus.lower(session)?,
-            index: self.index.lower(session)?,
+        let batch = RawBatch {
             matrix: self.matrix.lower(session)?,
             queries: session.read(&self.queries)?,
             runs: session.read(&self.runs)?,
             values: session.read(&self.values)?,
             plan: session.read(&self.plan)?,
             jobs: session.read(&self.jobs)?,
-            counts: [self.rows.start, self.rows.len(), self.first_entry, self.jobs.len()]
-                .map(|count| count as u32),
+            first: self.rows.start as u32,
+            count: self.rows.len() as u32,
+            first_entry: self.first_entry as u32,
+            job_capacity: self.jobs.len() as u32,
+        };
+        Ok(Task {
+            parameters: self.index.design.code.parameters,
+            corpus: self.corpus.lower(session)?,
+            index: self.index.lower(session)?,
+            batch,
         })
     }
 }
 
-/// `Task` of `index.cuh`; the fields from `matrix` on are its `Batch`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(super) struct Task<'a, T> {
-    parameters: Parameters,
-    corpus: RawCompressed<'a, T>,
-    index: RawIndex<'a>,
-    matrix: RawCompressed<'a, T>,
-    queries: Ptr<'a, u8>,
-    runs: Ptr<'a, [u32; 2]>,
-    values: Ptr<'a, u8>,
-    plan: Ptr<'a, Plan>,
-    jobs: Ptr<'a, Job>,
-    counts: [u32; 4],
+twin! {
+    /// `Batch` of `index.cuh`.
+    struct RawBatch<'a, T> {
+        matrix: RawCompressed<'a, T>,
+        queries: Ptr<'a, u8>,
+        runs: Ptr<'a, Runs>,
+        values: Ptr<'a, u8>,
+        plan: Ptr<'a, Plan>,
+        jobs: Ptr<'a, Job>,
+        first: u32,
+        count: u32,
+        first_entry: u32,
+        job_capacity: u32,
+    }
+}
+
+twin! {
+    /// `Task` of `index.cuh`.
+    pub(super) struct Task<'a, T> as Task {
+        parameters: Parameters,
+        corpus: RawCompressed<'a, T>,
+        index: RawIndex<'a>,
+        batch: RawBatch<'a, T>,
+    }
 }

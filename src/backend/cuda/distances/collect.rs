@@ -10,21 +10,26 @@ use super::batch::{Batch, batches};
 use super::index::{GpuIndex, Kernels};
 use super::{results_source, rows};
 use crate::algebra::number::Real;
+use crate::backend::cuda::Cuda;
+use crate::backend::cuda::primitives::{exclusive_sum, sort_pairs};
 use crate::backend::cuda::tuning::COLLECTED_ITEMS;
 use crate::backend::cuda::views::RawPattern;
 use crate::backend::distances::{Corpus, Request};
 use crate::backend::structure::{Structure, key_bits};
 use crate::data::compressed::Compressed;
 use crate::data::neighbors::Neighbors;
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::launch::{Argument, Plain};
+use crate::runtime::cuda::kernels;
+use crate::runtime::cuda::launch::Argument;
 use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
 use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::source::NONE;
+use crate::runtime::cuda::twin::twin;
 use crate::runtime::host;
 
 pub(super) fn search<T: Real>(
-    session: &Session,
+    session: &Cuda,
     queries: &Compressed<T>,
     corpus: &Corpus<T>,
     index: Option<&GpuIndex>,
@@ -43,9 +48,9 @@ pub(super) fn search<T: Real>(
             unsafe {
                 session.launch(
                     program,
-                    c"collect",
+                    kernels::index_collect::COLLECT,
                     batch.grid(0),
-                    (Plain(batch.task(session)?), request, &mut found),
+                    (batch.task(session)?, request, &mut found),
                 )?
             };
         } else {
@@ -69,10 +74,25 @@ pub(super) fn search<T: Real>(
     let mut result =
         Neighbors { corpus_rows, offsets: offsets.into(), ids: ids.into(), distances: distances.into() };
     for (range, items) in batches.into_iter().flat_map(|batch| ranges_that_fit(&counts, batch, capacity)) {
-        let found = whole.take().map_or_else(|| collect(range, items), Ok)?;
+        let collect_again = || {
+            let found = collect(range.clone(), items)?;
+            let found_counts = session.download(&found.counts, 0..range.len())?;
+            check_repeated(&counts[range.clone()], &found_counts).map(|()| found)
+        };
+        let found = whole.take().map_or_else(collect_again, Ok)?;
         found.store(session, items, corpus.measure.similarity, &mut result)?;
     }
     Ok(result)
+}
+
+/// The first pass sized each query's list. Were the second to find fewer rows, part of a list would
+/// stay unwritten; were it to find more, some would be lost.
+fn check_repeated(first: &[usize], second: &[u32]) -> Result<()> {
+    ensure!(
+        first.iter().copied().eq(second.iter().map(|&count| count as usize)),
+        "the metric's formula gave different results for the same rows in two passes of one search"
+    );
+    Ok(())
 }
 
 /// Cuts queries into ranges whose counts add up to at most `capacity`, which none alone passes.
@@ -107,23 +127,22 @@ impl Collected {
         Ok(Self { first_query: queries.start, total, counts, fields: [a?, b?, c?, d?] })
     }
 
-    /// Sorts the `count` items that were collected, and moves them into the result.
+    /// Sorts the items, whose counts add up to `count` and fit the capacity, and moves them into the result.
     fn store<T: Real>(
         mut self,
-        session: &Session,
+        session: &Cuda,
         count: usize,
         similarity: bool,
         result: &mut Neighbors<T>,
     ) -> Result<()> {
-        // A kernel finds the same rows each time. Were it to find fewer, the sort would read garbage.
-        assert_eq!(session.item(&self.total, 0)?, count as u64, "a search repeats exactly");
         self.fields.iter_mut().for_each(|field| field.truncate(count));
         let [queries, rows, low, high] = &self.fields;
-        let [_, by_row] = session.sort_pairs(rows.gpu(), None, key_bits(result.corpus_rows))?;
+        let [_, by_row] = sort_pairs(session, rows.gpu(), None, key_bits(result.corpus_rows))?;
         let mut order = Buffer::from(by_row);
         for (field, bits) in [(low, u32::BITS), (high, u32::BITS), (queries, key_bits(self.counts.len()))] {
             if field.len() > 0 {
-                let [_, next] = session.sort_pairs(
+                let [_, next] = sort_pairs(
+                    session,
                     session.gather_indices(field, &order)?.gpu(),
                     Some(order.gpu()),
                     bits,
@@ -131,49 +150,75 @@ impl Collected {
                 order = next.into();
             }
         }
-        session.exclusive_sum(&mut self.counts)?;
+        exclusive_sum(session, &mut self.counts)?;
         let Neighbors { offsets, ids, distances, .. } = result;
         let arguments =
             (&mut self, order.gpu(), count as u32, offsets.gpu(), ids.gpu_mut(), distances.gpu_mut());
         // SAFETY: all `count` items were written, and the kernel keeps each inside its query's list.
-        unsafe { session.for_each(&results_source::<T>(similarity), c"store_collected", count, arguments) }
+        unsafe {
+            session.for_each(
+                &results_source::<T>(similarity),
+                kernels::results::STORE_COLLECTED,
+                count,
+                arguments,
+            )
+        }
     }
 }
 
-/// `Collector` of `ranking.cuh`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(super) struct RawCollector<'a> {
-    total: Ptr<'a, u64>,
-    arrays: [Ptr<'a, u32>; 5],
-    first_query: u32,
-    capacity: u32,
+twin! {
+    /// `Collector` of `ranking.cuh`.
+    pub(crate) struct RawCollector<'a> as Collector {
+        total: Ptr<'a, u64>,
+        counts: Ptr<'a, u32>,
+        queries: Ptr<'a, u32>,
+        rows: Ptr<'a, u32>,
+        low_ranks: Ptr<'a, u32>,
+        high_ranks: Ptr<'a, u32>,
+        first_query: u32,
+        capacity: u32,
+    }
 }
 
 impl RawCollector<'_> {
-    pub(super) const UNUSED: Self =
-        Self { total: Ptr::NULL, arrays: [Ptr::NULL; 5], first_query: 0, capacity: 0 };
+    pub(super) const UNUSED: Self = Self {
+        total: Ptr::NULL,
+        counts: Ptr::NULL,
+        queries: Ptr::NULL,
+        rows: Ptr::NULL,
+        low_ranks: Ptr::NULL,
+        high_ranks: Ptr::NULL,
+        first_query: 0,
+        capacity: 0,
+    };
 }
 
 impl<'a> Argument<'a> for &'a mut Collected {
     type Raw = RawCollector<'a>;
 
     fn lower(self, session: &'a Session) -> Result<Self::Raw> {
-        let (first_query, capacity) = (self.first_query as u32, self.fields[0].len() as u32);
-        let [a, b, c, d] = self.fields.each_mut().map(|field| session.write(field.gpu_mut()));
-        let arrays = [session.write(&mut self.counts)?, a?, b?, c?, d?];
-        Ok(RawCollector { total: session.write(&mut self.total)?, arrays, first_query, capacity })
+        let [queries, rows, low_ranks, high_ranks] = &mut self.fields;
+        Ok(RawCollector {
+            first_query: self.first_query as u32,
+            capacity: queries.len() as u32,
+            total: session.write(&mut self.total)?,
+            counts: session.write(&mut self.counts)?,
+            queries: session.write(queries.gpu_mut())?,
+            rows: session.write(rows.gpu_mut())?,
+            low_ranks: session.write(low_ranks.gpu_mut())?,
+            high_ranks: session.write(high_ranks.gpu_mut())?,
+        })
     }
 }
 
-/// `Selection` of `ranking.cuh`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(crate) struct RawSelection<'a> {
-    excluded: RawPattern<'a>,
-    radius: f64,
-    first_excluded: u32,
-    first_self: u32,
+twin! {
+    /// `Selection` of `ranking.cuh`.
+    pub(crate) struct RawSelection<'a> as Selection {
+        excluded: RawPattern<'a>,
+        radius: f64,
+        first_excluded: u32,
+        first_self: u32,
+    }
 }
 
 impl<'a, T: Real> Argument<'a> for &'a Request<'a, T> {
@@ -185,7 +230,20 @@ impl<'a, T: Real> Argument<'a> for &'a Request<'a, T> {
             excluded: excluded.lower(session)?,
             radius: self.radius.map_or(f64::NAN, Into::into),
             first_excluded: first_excluded.unwrap_or(0) as u32,
-            first_self: self.first_self.and_then(|row| row.try_into().ok()).unwrap_or(u32::MAX),
+            first_self: self.first_self.and_then(|row| row.try_into().ok()).unwrap_or(NONE),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_second_pass_that_finds_other_counts_is_an_error() {
+        check_repeated(&[2, 0, 1], &[2, 0, 1]).unwrap();
+        for second in [[1, 0, 1], [2, 1, 1], [1, 1, 1]] {
+            assert!(check_repeated(&[2, 0, 1], &second).is_err(), "{second:?}");
+        }
     }
 }

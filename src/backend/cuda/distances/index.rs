@@ -10,21 +10,34 @@ use crate::algebra::measure::Measure;
 use crate::algebra::number::Real;
 use crate::algebra::split::{Arithmetic, FIELDS};
 use crate::algebra::symbolic::Code;
-use crate::backend::cuda::tuning::{self, BLOCK, GROUP_BYTES, RESIDENT_THREADS, WARP};
+use crate::backend::cuda::Cuda;
+use crate::backend::cuda::primitives::{exclusive_sum, sort_pairs};
+use crate::backend::cuda::tuning::{self, BLOCK, GROUP_BYTES, WARP};
 use crate::backend::cuda::typed_source;
 use crate::backend::distances::Purpose;
 use crate::backend::structure::key_bits;
 use crate::data::compressed::Compressed;
 use crate::data::pattern::Pattern;
 use crate::error::Result;
-use crate::runtime::cuda::compiler::Source;
-use crate::runtime::cuda::launch::{Argument, Grid, Plain};
+use crate::runtime::cuda::kernels;
+use crate::runtime::cuda::launch::{Argument, Grid};
+use crate::runtime::cuda::limits::Limits;
 use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
 use crate::runtime::cuda::program::Program;
 use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::source::{Source, constants};
+use crate::runtime::cuda::twin::twin;
 
-/// `PIECE` of the kernels.
-const PIECE: usize = 128;
+/// Postings are stored in pieces of this many, which a warp loads at once.
+const PIECE: usize = 4 * WARP;
+
+/// The kernels' `Query` holds this many `Work`s: a summary, a bound and the number of columns.
+pub(super) const QUERY_FIELDS: usize = FIELDS + 2;
+
+/// The size of the kernels' `Key`.
+pub(super) const fn key_bytes<T>() -> usize {
+    2 * size_of::<T>()
+}
 
 /// The index engine's kernel files. Each is compiled only when it is needed.
 #[derive(Clone, Copy)]
@@ -56,20 +69,38 @@ pub(super) struct Design {
     group: usize,
     /// Threads in a block, and so groups in a tile.
     pub(super) threads: usize,
+    /// Blocks that fit a multiprocessor at once.
+    blocks: usize,
 }
 
 impl Design {
-    pub(super) fn new<T: Real>(measure: &Measure, columns: usize, small_tiles: bool) -> Option<Self> {
+    pub(super) fn new<T: Real>(
+        limits: &Limits,
+        measure: &Measure,
+        columns: usize,
+        small_tiles: bool,
+    ) -> Option<Self> {
         let layout = measure.estimator.as_ref()?.layout();
         let narrow_result = size_of::<T>() == size_of::<f32>();
         // A division of counts is exact only if the number of columns is.
         let narrow_work = narrow_result && !(layout.counts && columns > 1 << f32::MANTISSA_DIGITS);
         let arithmetic = Arithmetic { narrow_result, narrow_work, fixed_point: layout.bounded };
         let sum_bytes = if narrow_work && layout.bounded { 4 } else { 8 };
+        let resident_blocks = |threads| {
+            let registers = tuning::INDEX_REGISTERS[usize::from(!narrow_work)];
+            limits.resident_blocks(
+                threads,
+                threads * (GROUP_BYTES + tuning::LIST_BYTES_PER_THREAD),
+                registers,
+            )
+        };
+        let halved = small_tiles || resident_blocks(BLOCK) < tuning::FEWEST_RESIDENT_BLOCKS;
+        let threads = if halved { BLOCK / 2 } else { BLOCK };
         Some(Self {
             code: measure.code(Some(arithmetic)),
             arithmetic,
-            threads: if small_tiles { BLOCK / 2 } else { BLOCK },
+            threads,
+            blocks: resident_blocks(threads),
             group: GROUP_BYTES / (sum_bytes * layout.sums),
         })
     }
@@ -82,13 +113,15 @@ impl Design {
     pub(super) fn source<T: Real>(&self, kernels: Kernels) -> Source {
         let (work, integer) = if self.arithmetic.narrow_work { ("float", "i32") } else { ("double", "i64") };
         let sum = if self.arithmetic.fixed_point { integer } else { "double" };
-        let (threads, group) = (self.threads, self.group);
-        let blocks = RESIDENT_THREADS[usize::from(!self.arithmetic.narrow_work)] / threads;
-        let sizes = format!("THREADS = {threads}, GROUP = {group}, BLOCKS = {blocks}");
+        let Self { threads, group, blocks, .. } = self;
+        let key_bytes = key_bytes::<T>();
+        let sizes =
+            format!("THREADS = {threads}, GROUP = {group}, BLOCKS = {blocks}, KEY_BYTES = {key_bytes}");
         typed_source::<T>(
             kernels.file(),
             &format!("typedef {work} Work;\ntypedef {sum} Sum;\nconstexpr u32 {sizes};\n{}", self.code.text),
         )
+        .with(constants![PIECE, GROUP_BYTES, QUERY_FIELDS])
     }
 }
 
@@ -122,7 +155,7 @@ pub(super) fn team_width(matrix: &Pattern) -> usize {
 
 impl GpuIndex {
     pub(super) fn build<T: Real>(
-        session: &Session,
+        session: &Cuda,
         corpus: &Compressed<T>,
         design: Design,
         purpose: Purpose,
@@ -134,7 +167,7 @@ impl GpuIndex {
 
         let (mut columns, mut positions) = (session.alloc::<u32>(entries)?, session.alloc::<u32>(entries)?);
         let mut listed = session.alloc::<u8>(entries * design.work_bytes())?;
-        let (parameters, width) = (Plain(design.code.parameters), team_width(pattern));
+        let (parameters, width) = (design.code.parameters, team_width(pattern));
         let arguments = (
             parameters,
             corpus,
@@ -146,14 +179,23 @@ impl GpuIndex {
             &mut listed,
         );
         // SAFETY: `starts` gives each row, in the order of `ids`, room for its entries.
-        unsafe { session.launch(program, c"list_entries", Grid::over(rows.count * width), arguments)? };
-        let [sorted_columns, order] = session.sort_pairs(&columns, None, key_bits(pattern.cols() + 1))?;
+        unsafe {
+            session.launch(
+                program,
+                kernels::index_prepare::LIST_ENTRIES,
+                Grid::over(rows.count * width),
+                arguments,
+            )?
+        };
+        let [sorted_columns, order] = sort_pairs(session, &columns, None, key_bits(pattern.cols() + 1))?;
 
         let (mut tiles, padded) = (columns, entries.next_multiple_of(PIECE));
         let (mut slots, mut values) = (session.alloc(padded)?, session.alloc(padded * design.work_bytes())?);
         let arguments = (&order, entries as u32, &positions, &listed, &mut tiles, &mut slots, &mut values);
         // SAFETY: every array has an item for each entry, and `order` is a permutation of them.
-        unsafe { session.launch(program, c"fill_postings", Grid::over(entries), arguments)? };
+        unsafe {
+            session.launch(program, kernels::index_prepare::FILL_POSTINGS, Grid::over(entries), arguments)?
+        };
         drop((order, positions, listed));
 
         let directory = Directory::new(session, &sorted_columns.into(), &tiles.into())?;
@@ -196,18 +238,32 @@ impl Rows {
         let (mut summaries, mut keys) =
             (session.alloc::<u8>(count * summary_bytes)?, session.alloc::<u32>(count)?);
         let width = team_width(&corpus.pattern);
-        let arguments = (Plain(design.code.parameters), corpus, width as u32, &mut summaries, &mut keys);
+        let arguments = (design.code.parameters, corpus, width as u32, &mut summaries, &mut keys);
         // SAFETY: both arrays have room for each row.
-        unsafe { session.launch(program, c"summarize_corpus", Grid::over(count * width), arguments)? };
+        unsafe {
+            session.launch(
+                program,
+                kernels::index_prepare::SUMMARIZE_CORPUS,
+                Grid::over(count * width),
+                arguments,
+            )?
+        };
 
         let (mut ids, mut starts) = (None, None);
         if purpose == Purpose::Search {
-            let [_, order] = session.sort_pairs(&keys, None, u32::BITS)?;
+            let [_, order] = sort_pairs(session, &keys, None, u32::BITS)?;
             let (mut reordered, mut lengths) = (session.alloc(summaries.len())?, session.alloc(count + 1)?);
             let arguments = (&corpus.pattern, &order, &summaries, &mut reordered, &mut lengths);
             // SAFETY: `order` is a permutation of the rows.
-            unsafe { session.launch(program, c"reorder_rows", Grid::over(count + 1), arguments)? };
-            session.exclusive_sum(&mut lengths)?;
+            unsafe {
+                session.launch(
+                    program,
+                    kernels::index_prepare::REORDER_ROWS,
+                    Grid::over(count + 1),
+                    arguments,
+                )?
+            };
+            exclusive_sum(session, &mut lengths)?;
             (summaries, ids, starts) = (reordered, Some(order), Some(lengths));
         }
 
@@ -235,7 +291,7 @@ impl Rows {
                     unsafe {
                         session.launch(
                             program,
-                            c"summarize_sets",
+                            kernels::index_prepare::SUMMARIZE_SETS,
                             Grid::over(items.div_ceil(size) * WARP),
                             arguments,
                         )
@@ -249,36 +305,45 @@ impl Rows {
     }
 }
 
-/// `Index` of `index.cuh`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(super) struct RawIndex<'a> {
-    directory: [Ptr<'a, u32>; 4],
-    slots: Ptr<'a, u16>,
-    values: Ptr<'a, u8>,
-    ids: Ptr<'a, u32>,
-    summaries: Ptr<'a, u8>,
-    ranges: Ptr<'a, u8>,
-    first_ids: Ptr<'a, u32>,
-    counts: [u32; 4],
+twin! {
+    /// `Index` of `index.cuh`.
+    pub(super) struct RawIndex<'a> {
+        columns: Ptr<'a, u32>,
+        column_runs: Ptr<'a, u32>,
+        run_tiles: Ptr<'a, u32>,
+        run_starts: Ptr<'a, u32>,
+        slots: Ptr<'a, u16>,
+        values: Ptr<'a, u8>,
+        ids: Ptr<'a, u32>,
+        summaries: Ptr<'a, u8>,
+        ranges: Ptr<'a, u8>,
+        first_ids: Ptr<'a, u32>,
+        column_count: u32,
+        rows: u32,
+        groups: u32,
+        tiles: u32,
+    }
 }
 
-impl<'a> Argument<'a> for &'a GpuIndex {
-    type Raw = RawIndex<'a>;
-
-    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
-        let (Directory { columns, column_runs, run_tiles, run_starts }, rows) = (&self.directory, &self.rows);
-        let [a, b, c, d] =
-            [columns, column_runs, run_tiles, run_starts].map(|array| session.read(array.gpu()));
+impl GpuIndex {
+    /// The index as a part of a kernel's argument.
+    pub(super) fn lower<'a>(&'a self, session: &'a Session) -> Result<RawIndex<'a>> {
+        let Self { directory, rows, .. } = self;
         Ok(RawIndex {
-            directory: [a?, b?, c?, d?],
+            columns: session.read(directory.columns.gpu())?,
+            column_runs: session.read(directory.column_runs.gpu())?,
+            run_tiles: session.read(directory.run_tiles.gpu())?,
+            run_starts: session.read(directory.run_starts.gpu())?,
             slots: session.read(&self.slots)?,
             values: session.read(&self.values)?,
             ids: rows.ids.as_ref().lower(session)?,
             summaries: session.read(&rows.summaries)?,
             ranges: session.read(&rows.ranges)?,
             first_ids: session.read(&rows.first_ids)?,
-            counts: [columns.len(), rows.count, rows.groups, self.tiles()].map(|count| count as u32),
+            column_count: directory.columns.len() as u32,
+            rows: rows.count as u32,
+            groups: rows.groups as u32,
+            tiles: self.tiles() as u32,
         })
     }
 }

@@ -9,6 +9,7 @@ mod rows;
 
 use self::batch::{Batch, batches};
 use self::index::GpuIndex;
+use super::Cuda;
 use super::tuning::SHORT_ROWS;
 use super::typed_source;
 #[cfg(test)]
@@ -21,10 +22,9 @@ use crate::data::neighbors::Neighbors;
 use crate::data::pattern::Pattern;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::compiler::Source;
 use crate::runtime::cuda::gpu::Gpu;
-use crate::runtime::cuda::launch::Plain;
-use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::kernels;
+use crate::runtime::cuda::source::Source;
 
 fn results_source<T: Real>(similarity: bool) -> Source {
     typed_source::<T>("results.cu", &format!("constexpr bool SIMILARITY = {similarity};"))
@@ -32,24 +32,49 @@ fn results_source<T: Real>(similarity: bool) -> Source {
 
 /// Every source that a measure can use.
 #[cfg(test)]
-pub(super) fn sources<T: Real>(measure: &Measure, columns: usize, small_tiles: bool) -> Vec<Source> {
+pub(super) fn sources<T: Real>(
+    limits: &crate::runtime::cuda::limits::Limits,
+    measure: &Measure,
+    columns: usize,
+    small_tiles: bool,
+) -> Vec<Source> {
     let mut sources = vec![results_source::<T>(measure.similarity), rows::source::<T>(measure)];
-    if let Some(design) = index::Design::new::<T>(measure, columns, small_tiles) {
+    if let Some(design) = index::Design::new::<T>(limits, measure, columns, small_tiles) {
         sources.extend(index::Kernels::ALL.map(|kernels| design.source::<T>(kernels)));
     }
     sources.extend(
-        measure.for_full_rows.iter().flat_map(|other| self::sources::<T>(other, columns, small_tiles)),
+        measure
+            .for_full_rows
+            .iter()
+            .flat_map(|other| self::sources::<T>(limits, other, columns, small_tiles)),
     );
     sources
 }
 
-impl Distances for Session {
+/// The structs that those sources' kernels take.
+#[cfg(test)]
+pub(super) fn twins<T: crate::scalar::Scalar + crate::runtime::cuda::layout::Layout>()
+-> Vec<super::catalog::Listed> {
+    use super::catalog::listed;
+    vec![
+        listed::<batch::Task<T>>(),
+        listed::<batch::Plan>(),
+        listed::<batch::Job>(),
+        listed::<collect::RawCollector>(),
+        listed::<collect::RawSelection>(),
+        listed::<nearest::Results<T>>(),
+    ]
+}
+
+impl Distances for Cuda {
     fn first_invalid<T: Real>(&self, values: &Buffer<T>, floor: f64) -> Result<Option<usize>> {
         let (mut first, count) = (self.alloc::<u32>(1)?, values.len());
         self.fill_bytes(&mut first, u8::MAX)?;
         let arguments = (values.gpu(), count as u32, floor, &mut first);
         // SAFETY: the count is the array's own.
-        unsafe { self.for_each(&results_source::<T>(false), c"find_invalid", count, arguments)? };
+        unsafe {
+            self.for_each(&results_source::<T>(false), kernels::results::FIND_INVALID, count, arguments)?
+        };
         Ok(Some(self.item(&first, 0)? as usize).filter(|&position| position < count))
     }
 
@@ -63,7 +88,7 @@ impl Distances for Session {
     }
 }
 
-impl Engines for Session {
+impl Engines for Cuda {
     fn engine<T: Real>(
         &self,
         corpus: &Corpus<T>,
@@ -72,7 +97,8 @@ impl Engines for Session {
     ) -> Result<Box<dyn Engine<T>>> {
         let pattern = &corpus.rows.pattern;
         let small_tiles = purpose == Purpose::Search && pattern.nnz() < SHORT_ROWS * pattern.rows();
-        let design = || index::Design::new::<T>(&corpus.measure, pattern.cols(), small_tiles);
+        let design =
+            || index::Design::new::<T>(&self.gpu.limits, &corpus.measure, pattern.cols(), small_tiles);
         let design = match choice {
             Choice::Direct => None,
             Choice::Auto => design(),
@@ -102,7 +128,7 @@ impl<T: Real> Engine<T> for GpuEngine<T> {
     }
 
     fn search(&self, queries: &Compressed<T>, request: &Request<T>) -> Result<Neighbors<T>> {
-        let session = &Session::new(self.gpu)?;
+        let session = &Cuda::new(self.gpu)?;
         match &self.index {
             Some(index) if nearest::fits(queries.pattern.rows(), request) => {
                 log::debug!("search: the best {} of each query stay in shared memory", request.k);
@@ -116,7 +142,7 @@ impl<T: Real> Engine<T> for GpuEngine<T> {
     }
 
     fn distances(&self, queries: &Compressed<T>) -> Result<Buffer<T>> {
-        let session = &Session::new(self.gpu)?;
+        let session = &Cuda::new(self.gpu)?;
         let corpus = &self.corpus;
         let Some(index) = &self.index else {
             return rows::distances(session, queries, corpus, None);
@@ -129,9 +155,9 @@ impl<T: Real> Engine<T> for GpuEngine<T> {
             unsafe {
                 session.launch(
                     program,
-                    c"distances",
+                    kernels::index_distances::DISTANCES,
                     batch.grid(0),
-                    (Plain(batch.task(session)?), &mut out),
+                    (batch.task(session)?, &mut out),
                 )?
             };
         }

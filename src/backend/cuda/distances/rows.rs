@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::collect::{Collected, RawCollector};
 use crate::algebra::measure::Measure;
 use crate::algebra::number::Real;
-use crate::backend::cuda::row_engine::{HeldRows, Partners};
+use crate::backend::cuda::Cuda;
+use crate::backend::cuda::row_engine::{CHUNKED, DENSE, HASHED, HeldRows, Partners};
 use crate::backend::cuda::tuning::WARP;
 use crate::backend::cuda::typed_source;
 use crate::backend::distances::{Corpus, Request};
@@ -13,18 +14,18 @@ use crate::data::compressed::Compressed;
 use crate::data::pattern::Pattern;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::compiler::Source;
-use crate::runtime::cuda::launch::{Argument, Plain};
+use crate::runtime::cuda::kernels;
+use crate::runtime::cuda::launch::Argument;
 use crate::runtime::cuda::memory::Ptr;
-use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::source::{Source, constants};
 
 pub(super) fn source<T: Real>(measure: &Measure) -> Source {
-    typed_source::<T>("row_distances.cu", &measure.code(None).text)
+    typed_source::<T>("row_distances.cu", &measure.code(None).text).with(constants![DENSE, HASHED, CHUNKED])
 }
 
 /// The distance for each of `pairs`, or else of each query to each row.
 pub(super) fn distances<T: Real>(
-    session: &Session,
+    session: &Cuda,
     queries: &Compressed<T>,
     corpus: &Corpus<T>,
     pairs: Option<&Pattern>,
@@ -33,7 +34,7 @@ pub(super) fn distances<T: Real>(
 }
 
 fn distances_of<T: Real>(
-    session: &Session,
+    session: &Cuda,
     queries: &Compressed<T>,
     held: &HeldRows,
     corpus: &Corpus<T>,
@@ -55,7 +56,7 @@ fn distances_of<T: Real>(
 
 /// Collects the rows that a request allows, for a range of queries.
 pub(super) fn collect<T: Real>(
-    session: &Session,
+    session: &Cuda,
     queries: &Compressed<T>,
     range: Range<usize>,
     corpus: &Corpus<T>,
@@ -73,7 +74,7 @@ pub(super) fn collect<T: Real>(
 }
 
 fn run<T: Real>(
-    session: &Session,
+    session: &Cuda,
     queries: &Compressed<T>,
     held: &HeldRows,
     corpus: &Corpus<T>,
@@ -84,10 +85,10 @@ fn run<T: Real>(
         (session.program(&source::<T>(&corpus.measure))?, corpus.measure.code(None).parameters);
     let partners = pairs.map_or(Partners::All(corpus.rows.pattern.rows()), Partners::Listed);
     held.for_each_bucket(session, partners, WARP, |grid, bucket| {
-        let arguments = (Plain(parameters), queries, &corpus.rows, bucket, pairs, out, request, Plain(found));
+        let arguments = (parameters, queries, &corpus.rows, bucket, pairs, out, request, found);
         // SAFETY: the matrices have one width, the pairs are in range, the grid has the bucket's
         // shared memory, and both callers give room for every result.
-        unsafe { session.launch(program, c"row_distances", grid, arguments) }
+        unsafe { session.launch(program, kernels::row_distances::ROW_DISTANCES, grid, arguments) }
     })
 }
 
@@ -115,7 +116,7 @@ mod tests {
             |a: &[i8], b: &[i8]| T::constant(a.iter().zip(b).map(|(a, b)| f64::from((a - b).abs())).sum());
         let expected: Vec<T> = dense.iter().flat_map(|a| dense.iter().map(|b| manhattan(a, b))).collect();
 
-        let session = Session::new(device.gpu().unwrap()).unwrap();
+        let session = Cuda::new(device.gpu().unwrap()).unwrap();
         let corpus = Corpus { rows: matrix.clone(), measure: Metric::Manhattan.into_measure(false).unwrap() };
         for ways in [
             vec![Way::Dense { columns }],

@@ -6,8 +6,9 @@ mod sampled;
 
 use std::sync::Arc;
 
+use super::Cuda;
 use super::semiring::RawSemiring;
-use super::tuning::{BLOCK, WARP};
+use super::tuning::{BLOCK, TEAM, WARP};
 use super::typed_source;
 use super::views::{RawCompressed, RawPattern, RawStrided};
 use crate::algebra::number::Real;
@@ -20,34 +21,43 @@ use crate::data::pattern::Pattern;
 use crate::data::view::Window;
 use crate::error::{Result, check_size};
 use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::compiler::Source;
-use crate::runtime::cuda::launch::{Argument, Grid, Plain};
+use crate::runtime::cuda::kernels;
+use crate::runtime::cuda::launch::{Argument, Grid};
 use crate::runtime::cuda::memory::Ptr;
 use crate::runtime::cuda::program::Program;
 use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::source::{Source, constants};
+use crate::runtime::cuda::twin::twin;
 
-/// `SPAN` and `LISTED_SPAN` of the kernels.
+/// The cells of a dense mask that one warp tests.
 const SPAN: usize = 1024;
+
+/// The entries of a pattern that one warp computes.
 const LISTED_SPAN: usize = 64;
 
 fn source<T: Real>(semiring: &Code, predicate: &Code) -> Source {
-    typed_source::<T>("masked.cu", &[&*semiring.text, &predicate.text].concat())
+    typed_source::<T>("masked.cu", &[&*semiring.text, &predicate.text].concat()).with(constants![
+        BLOCK,
+        TEAM,
+        SPAN,
+        LISTED_SPAN
+    ])
 }
 
 #[cfg(test)]
 pub(super) fn sources<T: Real>(semiring: &Code, predicate: &Code) -> [Source; 2] {
-    [source::<T>(semiring, predicate), typed_source::<T>(sampled::FILE, &semiring.text)]
+    [source::<T>(semiring, predicate), sampled::source::<T>(semiring)]
 }
 
 /// The kernels for one semiring and one predicate.
 #[derive(Clone, Copy)]
-struct Kernels<T> {
+struct Compiled<T> {
     program: &'static Program,
-    semiring: Plain<RawSemiring<T>>,
-    predicate: Plain<Parameters>,
+    semiring: RawSemiring<T>,
+    predicate: Parameters,
 }
 
-impl Masked for Session {
+impl Masked for Cuda {
     fn masked_products<T: Real>(
         &self,
         products: Vec<MaskedProduct<T>>,
@@ -55,20 +65,20 @@ impl Masked for Session {
     ) -> Result<()> {
         let ring = semiring.code();
         for (predicate, group) in by_predicate(products) {
-            let kernels = Kernels {
+            let compiled = Compiled {
                 program: self.program(&source::<T>(&ring, &predicate))?,
                 semiring: RawSemiring::new(semiring, ring.parameters),
-                predicate: Plain(predicate.parameters),
+                predicate: predicate.parameters,
             };
             let mut few_cells = Vec::with_capacity(group.len());
             for product in group {
-                if most_cells::pays(self, kernels, &product, semiring)? {
-                    most_cells::compute(self, kernels, product)?;
+                if most_cells::pays(self, compiled, &product, semiring)? {
+                    most_cells::compute(self, compiled, product)?;
                 } else {
                     few_cells.push(product);
                 }
             }
-            compute_each_cell(self, kernels, few_cells)?;
+            compute_each_cell(self, compiled, few_cells)?;
         }
         Ok(())
     }
@@ -102,7 +112,7 @@ fn by_predicate<T: Real>(products: Vec<MaskedProduct<T>>) -> Vec<(Arc<Code>, Vec
 
 fn compute_each_cell<T: Real>(
     session: &Session,
-    kernels: Kernels<T>,
+    compiled: Compiled<T>,
     products: Vec<MaskedProduct<T>>,
 ) -> Result<()> {
     let (mut list, mut total) = (Vec::with_capacity(products.len()), 0);
@@ -119,12 +129,12 @@ fn compute_each_cell<T: Real>(
     // SAFETY: a `RawProduct` is integers without padding.
     let bytes = unsafe { std::slice::from_raw_parts(list.as_ptr().cast::<u8>(), size_of_val(&list[..])) };
     let uploaded = (list.len() > 1).then(|| session.upload_pageable(bytes)).transpose()?;
-    let arguments = (kernels.semiring, kernels.predicate, Plain(first), uploaded.as_ref(), list.len() as u32);
+    let arguments = (compiled.semiring, compiled.predicate, first, uploaded.as_ref(), list.len() as u32);
     // SAFETY: each product's shapes fit, its spans cover its mask, and its output is borrowed alone.
     unsafe {
         session.launch(
-            kernels.program,
-            c"masked_products",
+            compiled.program,
+            kernels::masked::MASKED_PRODUCTS,
             Grid::new(total.div_ceil(BLOCK / WARP), BLOCK),
             arguments,
         )
@@ -143,25 +153,25 @@ fn spans<T: Real>(mask: &Mask<T>) -> usize {
     }
 }
 
-/// `Product` of the kernels.
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct RawProduct<'a, T> {
-    a: RawStrided<'a, T>,
-    b: RawCompressed<'a, T>,
-    mask: RawMask<'a, T>,
-    c: RawStrided<'a, T>,
-    first_span: u32,
-    spans: u32,
+twin! {
+    /// `Product` of the kernels.
+    pub(super) struct RawProduct<'a, T> as Product {
+        a: RawStrided<'a, T>,
+        b: RawCompressed<'a, T>,
+        mask: RawMask<'a, T>,
+        c: RawStrided<'a, T>,
+        first_span: u32,
+        spans: u32,
+    }
 }
 
-/// `Mask` of the kernels.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(crate) struct RawMask<'a, T> {
-    values: RawStrided<'a, T>,
-    pattern: RawPattern<'a>,
-    complement: u64,
+twin! {
+    /// `Mask` of the kernels.
+    pub(crate) struct RawMask<'a, T> as Mask {
+        values: RawStrided<'a, T>,
+        pattern: RawPattern<'a>,
+        complement: u64,
+    }
 }
 
 impl<'a, T: Real> Argument<'a> for &'a Mask<'a, T> {

@@ -1,8 +1,9 @@
 //! A masked product that wants many of its cells: SpMM for a block of A's rows, then a masked copy.
 
-use super::Kernels;
+use super::Compiled;
 use crate::algebra::number::Real;
 use crate::algebra::semiring::{Arithmetic, Semiring};
+use crate::backend::cuda::Cuda;
 use crate::backend::cuda::tuning::{
     self, BLOCK, MASK_SAMPLES, SPMM_LEAST_PRODUCTS, SPMM_SCRATCH_BYTES, WARP,
 };
@@ -13,8 +14,8 @@ use crate::data::dense::DenseMatrix;
 use crate::data::mask::Cells;
 use crate::data::view::DenseViewMut;
 use crate::error::Result;
+use crate::runtime::cuda::kernels;
 use crate::runtime::cuda::launch::Grid;
-use crate::runtime::cuda::session::Session;
 
 /// How many of A's rows go into one SpMM, in whole warps; 0 if even one warp's need too much scratch.
 fn rows_at_once<T: Real>(product: &MaskedProduct<T>) -> usize {
@@ -24,8 +25,8 @@ fn rows_at_once<T: Real>(product: &MaskedProduct<T>) -> usize {
 
 /// Whether computing all cells is quicker than computing the wanted ones.
 pub(super) fn pays<T: Real, S: Semiring>(
-    session: &Session,
-    kernels: Kernels<T>,
+    session: &Cuda,
+    compiled: Compiled<T>,
     product: &MaskedProduct<T>,
     _: &S,
 ) -> Result<bool> {
@@ -40,7 +41,12 @@ pub(super) fn pays<T: Real, S: Semiring>(
         let (mut allowed, grid) = (session.zeros::<u32>(1)?, Grid::new(MASK_SAMPLES / BLOCK, BLOCK));
         // SAFETY: there are products, so the mask has a cell.
         unsafe {
-            session.launch(kernels.program, c"sample_mask", grid, (kernels.predicate, mask, &mut allowed))?
+            session.launch(
+                compiled.program,
+                kernels::masked::SAMPLE_MASK,
+                grid,
+                (compiled.predicate, mask, &mut allowed),
+            )?
         };
         f64::from(session.item(&allowed, 0)?) / MASK_SAMPLES as f64
     };
@@ -54,8 +60,8 @@ pub(super) fn pays<T: Real, S: Semiring>(
 }
 
 pub(super) fn compute<T: Real>(
-    session: &Session,
-    kernels: Kernels<T>,
+    session: &Cuda,
+    compiled: Compiled<T>,
     product: MaskedProduct<T>,
 ) -> Result<()> {
     let step = rows_at_once(&product);
@@ -74,9 +80,9 @@ pub(super) fn compute<T: Real>(
 
         let grid = Grid::new(cols.div_ceil(WARP) * block.shape().1.div_ceil(WARP), BLOCK);
         let arguments =
-            (kernels.predicate, mask, transposed.view(), DenseViewMut { cells: c.cells, ..c }, top as u32);
+            (compiled.predicate, mask, transposed.view(), DenseViewMut { cells: c.cells, ..c }, top as u32);
         // SAFETY: the block's rows lie inside the output and the mask, and it has a cell.
-        unsafe { session.launch(kernels.program, c"copy_masked", grid, arguments)? };
+        unsafe { session.launch(compiled.program, kernels::masked::COPY_MASKED, grid, arguments)? };
     }
     Ok(())
 }

@@ -5,27 +5,34 @@ use sparring_sys::cusparse::cusparseSDDMMAlg_t;
 
 use crate::algebra::number::Real;
 use crate::algebra::semiring::{Arithmetic, Semiring};
+use crate::algebra::symbolic::Code;
+use crate::backend::cuda::Cuda;
 use crate::backend::cuda::descriptors::{AS_STORED, Order, SparseArrays, describe_matrix};
-use crate::backend::cuda::row_engine::{HeldRows, Partners};
+use crate::backend::cuda::row_engine::{CHUNKED, DENSE, HASHED, HeldRows, Partners};
+use crate::backend::cuda::semiring::semiring_program;
+use crate::backend::cuda::tuning::TEAM;
+use crate::backend::cuda::typed_source;
 use crate::backend::staging::Staging;
 use crate::data::mask::Rows;
 use crate::data::pattern::Pattern;
 use crate::data::view::DenseView;
 use crate::error::Result;
-use crate::runtime::cuda::cusparse::{cusparse, data_type};
+use crate::runtime::cuda::cusparse::{cusparse, data_type, with_cusparse};
 use crate::runtime::cuda::driver::output;
+use crate::runtime::cuda::kernels;
 use crate::runtime::cuda::launch::Grid;
 use crate::runtime::cuda::library::Aligned;
 use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
-use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::source::{Source, constants};
 
-pub(super) const FILE: &str = "sampled.cu";
+const FILE: &str = "sampled.cu";
 
-/// `TEAM` of the kernels.
-const TEAM: usize = 8;
+pub(super) fn source<T: Real>(semiring: &Code) -> Source {
+    typed_source::<T>(FILE, &semiring.text).with(constants![TEAM, DENSE, HASHED, CHUNKED])
+}
 
 pub(super) fn compute<T: Real, S: Semiring>(
-    session: &Session,
+    session: &Cuda,
     a: Rows<T>,
     b: Rows<T>,
     pattern: &Pattern,
@@ -45,18 +52,18 @@ pub(super) fn compute<T: Real, S: Semiring>(
     }
 
     let ((program, ring), grid) =
-        (session.semiring_program::<T, S>(FILE, semiring)?, Grid::over(pattern.nnz() * TEAM));
+        (semiring_program::<T, S>(session, FILE, source::<T>, semiring)?, Grid::over(pattern.nnz() * TEAM));
     // SAFETY: the shapes fit, `out` has an item for each entry, and a bucket's grid has its shared memory.
     unsafe {
         match (a, b) {
             (Rows::Dense(a), Rows::Dense(b)) => {
-                session.launch(program, c"dense_by_dense", grid, (ring, a, b, pattern, out))
+                session.launch(program, kernels::sampled::DENSE_BY_DENSE, grid, (ring, a, b, pattern, out))
             }
             (Rows::Dense(dense), Rows::Sparse(sparse)) | (Rows::Sparse(sparse), Rows::Dense(dense)) => {
                 let swapped = u32::from(matches!(a, Rows::Sparse(_)));
                 session.launch(
                     program,
-                    c"dense_by_sparse",
+                    kernels::sampled::DENSE_BY_SPARSE,
                     grid,
                     (ring, dense, &sparse.0, swapped, pattern, out),
                 )
@@ -65,7 +72,7 @@ pub(super) fn compute<T: Real, S: Semiring>(
                 .for_each_bucket(session, Partners::Listed(pattern), TEAM, |grid, bucket| {
                     session.launch(
                         program,
-                        c"sparse_by_sparse",
+                        kernels::sampled::SPARSE_BY_SPARSE,
                         grid,
                         (ring, &a.0, &b.0, bucket, pattern, out),
                     )
@@ -77,7 +84,7 @@ pub(super) fn compute<T: Real, S: Semiring>(
 
 /// Both factors are stored by rows, which is also cuSPARSE's quickest case.
 fn sddmm<T: Real>(
-    session: &Session,
+    session: &Cuda,
     a: DenseView<T>,
     b: DenseView<T>,
     pattern: &Pattern,
@@ -93,7 +100,7 @@ fn sddmm<T: Real>(
     let (alpha, beta, kind) = (alpha.as_ptr(), beta.as_ptr(), data_type::<T>());
     let (a, b, c) = (left.raw(), right.raw(), c.raw());
     // SAFETY: the operands are live and their shapes fit, and the workspace has the size asked for.
-    session.with_cusparse(|handle| unsafe {
+    with_cusparse(session, |handle| unsafe {
         let bytes = output(|out| {
             cusparse!(cusparseSDDMM_bufferSize(
                 handle, AS_STORED, AS_STORED, alpha, a, b, beta, c, kind, algorithm, out
