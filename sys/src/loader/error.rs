@@ -26,7 +26,7 @@ impl fmt::Display for LoadError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (suffix, versions) = match self.support {
             Support::Both => ("", "12 or 13"),
-            Support::OldDriver | Support::OldGpu => ("-cu12", "12"),
+            Support::OldDriver | Support::OldGpu | Support::MixedGpus => ("-cu12", "12"),
         };
         write!(
             f,

@@ -60,7 +60,7 @@ pub(crate) fn get<B>(lazy: &'static Lazy<B>) -> Result<&'static Loaded<B>, LoadE
 }
 
 pub(crate) fn load<B: Bindings>() -> Result<Loaded<B>, LoadError> {
-    search(places::all(), driver::support())
+    driver::support().search(|support| search(places::all(), support))
 }
 
 fn search<B: Bindings>(
