@@ -94,14 +94,14 @@ masked_products(const Semiring ring, const Parameters p, const Product only, con
     if (list[middle].first_span <= span) low = middle;
     else high = middle;
   }
-  const auto run = [&](const Product& product) {
+  const auto take_span = [&](const Product& product) {
     const u32 own = span - product.first_span;
     if (own >= product.spans) return;
     if (product.mask.is_listed()) product.compute_listed(ring, own);
     else product.compute_tested(ring, p, own, wanted[warp_id()]);
   };
-  if (list) run(list[low]);
-  else run(only);
+  if (list) take_span(list[low]);
+  else take_span(only);
 }
 
 // Adds to *allowed how many of the launch's threads find their cell allowed. The cells are spread

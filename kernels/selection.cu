@@ -10,6 +10,17 @@ extern "C" __global__ void mark_band(const u32* rows, const u32* cols, u32 count
   }
 }
 
+// places[i] = where the sorted `list` holds keys[i], and marks[i] = 1 if it does. One more mark, 0,
+// ends the marks.
+extern "C" __global__ void mark_found(const u32* keys, u32 count, const u32* list, u32 length, u32* places,
+                                      u32* marks) {
+  if (thread_id() == 0) marks[count] = 0;
+  FOR_EACH(i, count) {
+    places[i] = find_sorted(list, 0, length, keys[i]);
+    marks[i] = places[i] != NONE;
+  }
+}
+
 // The length of each chosen row, then a 0. Adds them all to *total. The rows are in range.
 extern "C" __global__ void measure_rows(Pattern pattern, const u32* chosen, u32 count, u32* lengths, u64* total) {
   u64 sum = 0;

@@ -6,6 +6,9 @@
 // Each row is cut into `per_row` spans of SPAN cells, and a warp takes one span at a time. It runs
 // twice. Without `indices`, it stores each span's count in `starts` and adds it to *total. With
 // them, `starts` holds the exclusive prefix sum of the counts, and it lists the columns.
+//
+// Whatever `keeps` answers the second time, a span fills exactly the places that it counted, with
+// rising columns of its own. So the pattern is always canonical.
 extern "C" __global__ void list_kept(const Parameters p, Strided<const Value> cells, u32 per_row, u32* starts,
                                      u64* total, u32* indices) {
   u64 own_total = 0;
@@ -14,11 +17,17 @@ extern "C" __global__ void list_kept(const Parameters p, Strided<const Value> ce
     const u32 row = cells.rows_are_compact() ? n / per_row : n % cells.rows;
     const u32 part = cells.rows_are_compact() ? n % per_row : n / cells.rows;
     const u32 span = row * per_row + part, end = min(cells.cols, (part + 1) * SPAN);
+    const u32 first = indices ? starts[span] : 0, places = indices ? starts[span + 1] - first : 0;
     u32 kept = 0;
     for (u32 col = part * SPAN + lane_id(); col - lane_id() < end; col += WARP) {
       const u32 lanes = __ballot_sync(ALL_LANES, col < end && keeps<Value>(p, cells(row, col)));
-      if (indices && lanes >> lane_id() & 1) indices[starts[span] + kept + __popc(lanes & lanes_below())] = col;
+      const u32 place = kept + __popc(lanes & lanes_below());
+      if ((lanes >> lane_id() & 1) && place < places) indices[first + place] = col;
       kept += __popc(lanes);
+    }
+    if (kept < places) {
+      __syncwarp();
+      for (u32 place = lane_id(); place < places; place += WARP) indices[first + place] = part * SPAN + place;
     }
     if (!indices && lane_id() == 0) starts[span] = kept, own_total += kept;
   }

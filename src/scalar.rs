@@ -23,13 +23,34 @@ pub trait Scalar:
     type Magnitude: Scalar<Magnitude = Self::Magnitude> + PartialOrd + Into<f64>;
 }
 
+/// Tells the types of [`Scalar`] apart. Match it without a wildcard, so that a new type must be handled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ValueType {
+    F32,
+    F64,
+    Complex32,
+    Complex64,
+}
+
 /// What the library needs of a [`Scalar`]. Other crates cannot name it, which seals `Scalar`.
 pub trait Element: bytemuck::Pod + Send + Sync {
+    #[doc(hidden)]
+    const TYPE: ValueType;
+
     /// The type's name in the kernels.
     #[doc(hidden)]
-    const CUDA_TYPE: &'static str;
+    const CUDA_TYPE: &'static str = match Self::TYPE {
+        ValueType::F32 => "float",
+        ValueType::F64 => "double",
+        ValueType::Complex32 => "Complex<float>",
+        ValueType::Complex64 => "Complex<double>",
+    };
+
     #[doc(hidden)]
-    const IS_COMPLEX: bool;
+    const IS_COMPLEX: bool = match Self::TYPE {
+        ValueType::F32 | ValueType::F64 => false,
+        ValueType::Complex32 | ValueType::Complex64 => true,
+    };
 
     /// The nearest value; a real type drops the imaginary part.
     #[doc(hidden)]
@@ -51,36 +72,77 @@ pub trait Element: bytemuck::Pod + Send + Sync {
     }
 }
 
-macro_rules! scalar {
-    ($type:ty, $magnitude:ty, $cuda:literal, $complex:literal, |$wide:ident| $from:expr, |$own:ident| $to:expr) => {
-        impl Scalar for $type {
-            type Magnitude = $magnitude;
-        }
-
-        impl Element for $type {
-            const CUDA_TYPE: &'static str = $cuda;
-            const IS_COMPLEX: bool = $complex;
-
-            #[inline]
-            fn from_complex($wide: Complex64) -> Self {
-                $from
-            }
-
-            #[inline]
-            fn to_complex(self) -> Complex64 {
-                let $own = self;
-                $to
-            }
-        }
-    };
+impl Scalar for f32 {
+    type Magnitude = f32;
 }
 
-scalar!(f32, f32, "float", false, |z| z.re as f32, |x| f64::from(x).into());
-scalar!(f64, f64, "double", false, |z| z.re, |x| x.into());
-scalar!(Complex64, f64, "Complex<double>", true, |z| z, |z| z);
-scalar!(Complex32, f32, "Complex<float>", true, |z| Self::new(z.re as f32, z.im as f32), |z| {
-    Complex64::new(z.re.into(), z.im.into())
-});
+impl Element for f32 {
+    const TYPE: ValueType = ValueType::F32;
+
+    #[inline]
+    fn from_complex(value: Complex64) -> Self {
+        value.re as f32
+    }
+
+    #[inline]
+    fn to_complex(self) -> Complex64 {
+        f64::from(self).into()
+    }
+}
+
+impl Scalar for f64 {
+    type Magnitude = f64;
+}
+
+impl Element for f64 {
+    const TYPE: ValueType = ValueType::F64;
+
+    #[inline]
+    fn from_complex(value: Complex64) -> Self {
+        value.re
+    }
+
+    #[inline]
+    fn to_complex(self) -> Complex64 {
+        self.into()
+    }
+}
+
+impl Scalar for Complex32 {
+    type Magnitude = f32;
+}
+
+impl Element for Complex32 {
+    const TYPE: ValueType = ValueType::Complex32;
+
+    #[inline]
+    fn from_complex(value: Complex64) -> Self {
+        Self::new(value.re as f32, value.im as f32)
+    }
+
+    #[inline]
+    fn to_complex(self) -> Complex64 {
+        Complex64::new(self.re.into(), self.im.into())
+    }
+}
+
+impl Scalar for Complex64 {
+    type Magnitude = f64;
+}
+
+impl Element for Complex64 {
+    const TYPE: ValueType = ValueType::Complex64;
+
+    #[inline]
+    fn from_complex(value: Complex64) -> Self {
+        value
+    }
+
+    #[inline]
+    fn to_complex(self) -> Complex64 {
+        self
+    }
+}
 
 /// An index or an offset handed to a constructor: `u32`, `i32`, `i64` or `usize`.
 pub trait Index: Integer {}
@@ -92,17 +154,43 @@ pub trait Integer: bytemuck::Pod + Display + Send + Sync {
     fn below(self, bound: usize) -> Option<u32>;
 }
 
-macro_rules! index {
-    ($($type:ty),*) => {$(
-        impl Index for $type {}
-
-        impl Integer for $type {
-            #[inline]
-            fn below(self, bound: usize) -> Option<u32> {
-                u32::try_from(self).ok().filter(|&index| (index as usize) < bound)
-            }
-        }
-    )*};
+#[inline]
+fn narrow(index: impl TryInto<u32>, bound: usize) -> Option<u32> {
+    index.try_into().ok().filter(|&index| (index as usize) < bound)
 }
 
-index!(u32, i32, i64, usize);
+impl Index for u32 {}
+
+impl Integer for u32 {
+    #[inline]
+    fn below(self, bound: usize) -> Option<u32> {
+        narrow(self, bound)
+    }
+}
+
+impl Index for i32 {}
+
+impl Integer for i32 {
+    #[inline]
+    fn below(self, bound: usize) -> Option<u32> {
+        narrow(self, bound)
+    }
+}
+
+impl Index for i64 {}
+
+impl Integer for i64 {
+    #[inline]
+    fn below(self, bound: usize) -> Option<u32> {
+        narrow(self, bound)
+    }
+}
+
+impl Index for usize {}
+
+impl Integer for usize {
+    #[inline]
+    fn below(self, bound: usize) -> Option<u32> {
+        narrow(self, bound)
+    }
+}

@@ -4,7 +4,7 @@ use bytemuck::cast;
 
 use super::number::Number;
 use super::symbolic::{self, Code, Symbol};
-use crate::scalar::Scalar;
+use crate::scalar::{Scalar, ValueType};
 
 /// The two operations of a product: `y[i]` is the [`add`] over `j` of [`multiply`]`(A[i, j], x[j])`.
 ///
@@ -109,19 +109,21 @@ pub(crate) trait Arithmetic: Semiring {
 
     #[inline]
     fn plus<T: Scalar>(&self, a: T, b: T) -> T {
-        match size_of::<T>() {
+        match T::TYPE {
             _ if Self::IS_ORDINARY => a + b,
-            4 => cast(self.add::<f32>(cast(a), cast(b))),
-            _ => cast(self.add::<f64>(cast(a), cast(b))),
+            ValueType::F32 => cast(self.add::<f32>(cast(a), cast(b))),
+            ValueType::F64 => cast(self.add::<f64>(cast(a), cast(b))),
+            ValueType::Complex32 | ValueType::Complex64 => unreachable!("complex values have only PlusTimes"),
         }
     }
 
     #[inline]
     fn times<T: Scalar>(&self, a: T, b: T) -> T {
-        match size_of::<T>() {
+        match T::TYPE {
             _ if Self::IS_ORDINARY => a * b,
-            4 => cast(self.multiply::<f32>(cast(a), cast(b))),
-            _ => cast(self.multiply::<f64>(cast(a), cast(b))),
+            ValueType::F32 => cast(self.multiply::<f32>(cast(a), cast(b))),
+            ValueType::F64 => cast(self.multiply::<f64>(cast(a), cast(b))),
+            ValueType::Complex32 | ValueType::Complex64 => unreachable!("complex values have only PlusTimes"),
         }
     }
 

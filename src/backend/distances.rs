@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
+use super::structure::offsets_of;
 use crate::algebra::measure::Measure;
 use crate::algebra::number::Real;
 use crate::data::compressed::Compressed;
 use crate::data::pattern::Pattern;
 use crate::error::{Error, Result};
 use crate::runtime::buffer::Buffer;
-use crate::runtime::host;
 
 /// Checked rows, and the metric to measure against them by.
 #[derive(Clone)]
@@ -56,15 +56,8 @@ impl<T> Request<'_, T> {
     }
 
     /// The offsets of the result's lists, given their lengths, unless the result is too large.
-    pub(super) fn list_offsets(
-        &self,
-        lengths: impl ExactSizeIterator<Item = usize> + Clone,
-    ) -> Result<Vec<u32>> {
-        self.check_result_size(lengths.clone().sum())?;
-        let mut offsets = host::with_capacity(lengths.len() + 1)?;
-        offsets.push(0);
-        lengths.for_each(|length| offsets.push(offsets[offsets.len() - 1] + length as u32));
-        Ok(offsets)
+    pub(super) fn list_offsets(&self, lengths: impl ExactSizeIterator<Item = usize>) -> Result<Vec<u32>> {
+        offsets_of(lengths, |total| self.check_result_size(total))
     }
 }
 

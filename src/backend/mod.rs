@@ -13,6 +13,7 @@ pub(crate) mod selection;
 pub(crate) mod sparsify;
 pub(crate) mod spgemm;
 pub(crate) mod spmm;
+pub(crate) mod squeeze;
 pub(crate) mod staging;
 pub(crate) mod structure;
 pub(crate) mod triangular;

@@ -17,12 +17,23 @@ pub(crate) enum Keep {
     Band(RangeInclusive<i32>),
 }
 
+/// The keys that a sorted list holds.
+pub(crate) struct Found {
+    /// The position of each among the keys, rising.
+    pub(crate) positions: Indices,
+    /// The position of each in the list.
+    pub(crate) places: Indices,
+}
+
 pub(crate) trait Selection: Structure {
     /// Of at most 2^31 - 1 values, those that are not 0.
     fn find_nonzeros<T: Scalar>(&self, values: &Buffer<T>) -> Result<Indices>;
 
     /// The entries whose column less their row is in the band.
     fn find_band(&self, rows: &Indices, cols: &Indices, band: RangeInclusive<i32>) -> Result<Indices>;
+
+    /// Looks each key up in a list that strictly rises.
+    fn find_among(&self, keys: &Indices, list: &Indices) -> Result<Found>;
 
     /// The offsets of a matrix of the chosen rows, which are in range, and then their entries.
     /// Refuses more entries than a matrix may have.

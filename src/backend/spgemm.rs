@@ -1,13 +1,13 @@
 //! The product and the sum of two sparse matrices. Both keep entries that cancel to zero.
 
 use super::gemv::{Problem, VectorProduct};
-use super::structure::Structure;
+use super::structure::{Structure, check_entries};
 use crate::algebra::semiring::PlusTimes;
 use crate::data::compressed::Compressed;
 use crate::data::operand::{AnyVector, Operand, Storage};
 use crate::data::pattern::Pattern;
 use crate::data::vector::SparseVector;
-use crate::error::{Result, check_size};
+use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 use crate::scalar::Scalar;
 
@@ -52,7 +52,7 @@ pub(crate) trait Spgemm: Structure + VectorProduct {
                 continue;
             };
             entries += product.pattern.nnz();
-            check_size("the number of entries", entries)?;
+            check_entries(entries)?;
             parts.push(product);
         }
         if parts.len() == 1 { Ok(parts.remove(0)) } else { self.stack(&parts) }

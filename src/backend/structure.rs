@@ -7,8 +7,9 @@ use crate::data::coo::Triplets;
 use crate::data::operand::{Operand, Storage};
 use crate::data::pattern::Pattern;
 use crate::data::view::{DenseView, DenseViewMut};
-use crate::error::Result;
+use crate::error::{Result, check_size};
 use crate::runtime::buffer::Buffer;
+use crate::runtime::host;
 use crate::scalar::Scalar;
 
 pub(crate) type Indices = Buffer<u32>;
@@ -204,4 +205,24 @@ pub(crate) trait Structure {
 /// How many bits the keys below `bound` have.
 pub(super) fn key_bits(bound: usize) -> u32 {
     usize::BITS - bound.saturating_sub(1).leading_zeros()
+}
+
+/// The offsets of rows of these lengths. `check` gets their sum, and must refuse one past 32 bits.
+pub(super) fn offsets_of(
+    lengths: impl ExactSizeIterator<Item = usize>,
+    check: impl FnOnce(usize) -> Result<()>,
+) -> Result<Vec<u32>> {
+    let mut offsets = host::with_capacity(lengths.len() + 1)?;
+    let mut total = 0;
+    offsets.push(0);
+    for length in lengths {
+        total += length;
+        offsets.push(total as u32);
+    }
+    check(total).map(|()| offsets)
+}
+
+/// Refuses more entries than a matrix may have.
+pub(super) fn check_entries(count: usize) -> Result<()> {
+    check_size("the number of entries", count)
 }

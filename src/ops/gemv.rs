@@ -3,8 +3,8 @@
 use super::example::example;
 use super::options::Gemv;
 use crate::algebra::semiring::{Arithmetic, Semiring};
-use crate::backend::dispatch;
-use crate::backend::gemv::{Prior, Problem, VectorProduct};
+use crate::backend::gemv::{Prior, Problem};
+use crate::backend::{dispatch, squeeze};
 use crate::data::compressed::{Csc, Csr};
 use crate::data::coo::Coo;
 use crate::data::operand::{AnyVector, Operand, Vector};
@@ -47,7 +47,8 @@ macro_rules! gemv {
             }
 
             /// `y = beta * y + alpha * op(A) * x`, in the semiring of the options. If `beta` is the
-            /// semiring's zero, `y` is not read. Repeating a call allocates no array.
+            /// semiring's zero, `y` is not read. Repeating a call allocates no array, unless `x` is sparse and
+            /// millions of columns are empty.
             ///
             #[doc = example!($format, "DenseVector, Gemv",
                 "let (x, mut y) = (DenseVector::new(&device, &[1.0, 2.0])?, DenseVector::new(&device, &[1.0; 2])?);"
@@ -94,10 +95,10 @@ fn check_vector<T: Scalar>(
 fn gemv<T: Scalar, S: Semiring, V: Vector<T>>(problem: &Problem<T, S>) -> Result<V> {
     let device = problem.a.device();
     V::make_either(
-        || dispatch!(device, |backend| backend.gemv_sparse(problem)),
+        || dispatch!(device, |backend| squeeze::gemv_sparse(backend, problem)),
         || {
             let mut values = Buffer::for_overwrite(&device, problem.a.shape().0)?;
-            dispatch!(device, |backend| backend.gemv_dense(problem, Prior::Absent, &mut values))?;
+            dispatch!(device, |backend| squeeze::gemv_dense(backend, problem, Prior::Absent, &mut values))?;
             Ok(DenseVector { values })
         },
     )
@@ -107,5 +108,5 @@ fn gemv_into<T: Scalar, S: Semiring>(problem: &Problem<T, S>, beta: T, y: &mut D
     let a = problem.a;
     check_vector(a, AnyVector::Dense(y), a.shape().0, "y needs an entry for each row of the matrix")?;
     let prior = if beta == problem.semiring.identity() { Prior::Overwritten } else { Prior::Scaled(beta) };
-    dispatch!(a.device(), |backend| backend.gemv_dense(problem, prior, &mut y.values))
+    dispatch!(a.device(), |backend| squeeze::gemv_dense(backend, problem, prior, &mut y.values))
 }

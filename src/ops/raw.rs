@@ -118,11 +118,13 @@ impl<P> RawMatrix<P> {
 }
 
 impl Device {
-    /// Starts raw work on this GPU, and makes its primary context current on this thread. Fails on
-    /// the CPU. [`RawAccess`] has an example.
+    /// Starts raw work on this GPU, and makes its primary context current on this thread, where it
+    /// stays: every other call leaves the thread's context as it was. Fails on the CPU. [`RawAccess`]
+    /// has an example.
     pub fn raw_access(&self) -> Result<RawAccess> {
         let gpu =
             self.gpu().ok_or_else(|| Error::InvalidInput("raw access needs a GPU, not the CPU".into()))?;
+        gpu.context.bind()?;
         Ok(RawAccess { cuda: Cuda::new(gpu)?, thread: PhantomData })
     }
 }
@@ -144,13 +146,13 @@ impl RawAccess {
     /// Lends `job` a cuSPARSE handle that is set to the stream. Later calls may get it again, so
     /// undo any setting that you change.
     pub fn with_cusparse<R>(&self, job: impl FnOnce(cusparseHandle_t) -> R) -> Result<R> {
-        self.cuda.gpu.bind()?;
+        self.cuda.gpu.context.bind()?;
         self.cuda.borrow(|| new_cusparse(&self.cuda).map(Lent), |handle| Ok(job(handle.0.raw())))
     }
 
     /// As [`with_cusparse`](Self::with_cusparse), for cuBLAS.
     pub fn with_cublas<R>(&self, job: impl FnOnce(cublasHandle_t) -> R) -> Result<R> {
-        self.cuda.gpu.bind()?;
+        self.cuda.gpu.context.bind()?;
         self.cuda.borrow(|| new_cublas(&self.cuda).map(Lent), |handle| Ok(job(handle.0.raw())))
     }
 
@@ -224,7 +226,7 @@ impl RawAccess {
     /// Checks the device, and binds it again: the thread may have used another GPU meanwhile.
     fn admit<T: bytemuck::Pod>(&self, buffer: &Buffer<T>) -> Result<()> {
         self.device().check_same("raw access", &buffer.device())?;
-        self.cuda.gpu.bind()
+        self.cuda.gpu.context.bind()
     }
 }
 

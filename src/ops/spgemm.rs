@@ -4,6 +4,7 @@ use super::example::example;
 use super::spmm::check_factors;
 use crate::backend::dispatch;
 use crate::backend::spgemm::Spgemm;
+use crate::backend::squeeze::{self, is_mostly_empty};
 use crate::backend::values::Map;
 use crate::data::compressed::{Compressed, Csc, Csr};
 use crate::data::coo::Coo;
@@ -11,7 +12,7 @@ use crate::error::{Result, check_shapes, check_size};
 use crate::scalar::Scalar;
 
 macro_rules! arithmetic {
-    ($($format:ident: |$a:ident, $b:ident| $factors:expr, |$own:ident| $storage:expr, $from_storage:expr;)*) => {$(
+    ($($format:ident: $product:ident, |$own:ident| $storage:expr, $from_storage:expr;)*) => {$(
         impl<T: Scalar> $format<T> {
             /// The product with another sparse matrix. Entries whose terms cancel stay, as zeros.
             ///
@@ -21,9 +22,7 @@ macro_rules! arithmetic {
                 "assert_eq!(a.spgemm(&a)?.to_dense()?.to_vec()?, [35.0, 0.0, 0.0, 35.0]);")]
             pub fn spgemm(&self, other: &Self) -> Result<Self> {
                 check_factors("spgemm", (&self.device(), self.shape()), (&other.device(), other.shape()))?;
-                let ($a, $b) = (self.by_majors()?, other.by_majors()?);
-                let (left, right) = $factors;
-                dispatch!(self.device(), |backend| backend.spgemm(&left, &right)).and_then($from_storage)
+                $product(self, other)
             }
 
             /// `alpha * self + beta * other`. It stores every cell that either matrix stores, even
@@ -47,11 +46,26 @@ macro_rules! arithmetic {
     )*};
 }
 
-// A `Csc` stores its transpose, and the transpose of a product has the factors swapped.
 arithmetic! {
-    Csr: |a, b| (a, b), |own| own.0.clone(), |storage| Ok(Csr(storage));
-    Csc: |a, b| (b, a), |own| own.0.clone(), |storage| Ok(Csc(storage));
-    Coo: |a, b| (a, b), |own| own.to_csr()?.0, |storage| Csr(storage).to_coo();
+    Csr: csr_product, |own| own.0.clone(), |storage| Ok(Csr(storage));
+    Csc: csc_product, |own| own.0.clone(), |storage| Ok(Csc(storage));
+    Coo: coo_product, |own| own.to_csr()?.0, |storage| Csr(storage).to_coo();
+}
+
+fn csr_product<T: Scalar>(a: &Csr<T>, b: &Csr<T>) -> Result<Csr<T>> {
+    dispatch!(a.device(), |backend| squeeze::spgemm(backend, &a.0, &b.0)).map(Csr)
+}
+
+/// The transpose of a product has the factors swapped.
+fn csc_product<T: Scalar>(a: &Csc<T>, b: &Csc<T>) -> Result<Csc<T>> {
+    Ok(csr_product(&b.transpose(), &a.transpose())?.transpose())
+}
+
+fn coo_product<T: Scalar>(a: &Coo<T>, b: &Coo<T>) -> Result<Coo<T>> {
+    if [a, b].iter().any(|factor| is_mostly_empty(factor.shape().0, factor.nnz())) {
+        return dispatch!(a.device(), |backend| squeeze::coo_product(backend, a, b));
+    }
+    csr_product(&a.to_csr()?, &b.to_csr()?)?.to_coo()
 }
 
 fn add<T: Scalar>(alpha: T, a: &Compressed<T>, beta: T, b: &Compressed<T>) -> Result<Compressed<T>> {

@@ -53,7 +53,7 @@ impl<T: Pod> Buffer<T> {
     pub(crate) fn from_vec(device: &Device, items: Vec<T>) -> Result<Self> {
         match device.0 {
             Kind::Cpu => Ok(Self::Host(items)),
-            Kind::Cuda(gpu) => Session::new(gpu)?.upload_pageable(&items).map(Self::Gpu),
+            Kind::Cuda(gpu) => Session::new(gpu)?.upload(&items).map(Self::Gpu),
         }
     }
 

@@ -36,19 +36,24 @@ impl Device {
         job: impl Fn(I) -> Result<R> + Sync,
     ) -> Result<Vec<Result<R>>> {
         let inputs: Vec<I> = inputs.into_iter().collect();
-        let run = |(position, input)| job(input).map_err(|error| error.in_job(position));
+        let numbered_job = |(position, input)| job(input).map_err(|error| error.in_job(position));
         let Some(gpu) = self.gpu() else {
-            return Ok(inputs.into_par_iter().enumerate().map(run).collect());
+            return Ok(inputs.into_par_iter().enumerate().map(numbered_job).collect());
         };
 
         let caller = gpu.current_stream()?;
         let pool: Vec<&Stream> =
             (1..STREAMS).take(inputs.len()).map(|number| gpu.stream(number)).collect::<Result<_>>()?;
+        let entered = gpu.context.enter()?;
         pool.iter().try_for_each(|stream| stream.wait_for_all_of(caller))?;
-        let on_pool =
-            |(position, input)| gpu.on_stream(pool[position % pool.len()], || run((position, input)));
+        // A job may run on this thread, and finds the context that the caller had.
+        drop(entered);
+
+        let on_pool = |(position, input)| {
+            gpu.on_stream(pool[position % pool.len()], || numbered_job((position, input)))
+        };
         let results = inputs.into_par_iter().enumerate().map(on_pool).collect();
-        gpu.bind()?;
+        let _entered = gpu.context.enter()?;
         pool.iter().try_for_each(|stream| caller.wait_for_all_of(stream))?;
         Ok(results)
     }

@@ -4,8 +4,8 @@ use std::sync::{Mutex, mpsc};
 use std::thread;
 
 use sparring::{
-    Csr, DenseMatrix, DenseVector, Device, Error, Mask, Metric, NeighborIndex, Nonzero, PlusTimes, Search,
-    SparseVector, masked_product,
+    Csr, DenseMatrix, DenseVector, Device, Error, Mask, Metric, NeighborIndex, Nonzero, PlusTimes, Product,
+    Search, SparseVector, masked_product,
 };
 
 use crate::support::Table;
@@ -25,6 +25,10 @@ fn doubling(device: &Device) -> Csr<f32> {
 /// `to = 2 * from`, which is enqueued without waiting. No cell of `from` is 0.
 fn double(doubling: &Csr<f32>, from: &DenseMatrix<f32>, to: &mut DenseMatrix<f32>) -> sparring::Result<()> {
     masked_product(from, doubling, &Mask::dense(from, Nonzero), to, PlusTimes)
+}
+
+fn on_another_thread<R: Send>(work: impl FnOnce() -> R + Send) -> R {
+    thread::scope(|scope| scope.spawn(work).join().unwrap())
 }
 
 fn is_all(matrix: &DenseMatrix<f32>, value: f32) -> bool {
@@ -73,6 +77,29 @@ on_each_device! {
 
         assert!(results.iter().all(Result::is_ok));
         assert!(outputs.iter().all(|output| is_all(output, 12.0)) && is_all(&last, 24.0));
+
+        // Those steps are ordered by the start and the end of `concurrently`. Inside a job, only the
+        // arrays' own records make another thread, which is on the main stream, wait.
+        let side = if device.is_cuda() { 4096 } else { 16 };
+        let mut ones = DenseMatrix::new(device, (side, side), &vec![1.0f32; side * side]).unwrap();
+        let [zeros, mut sums] = [(); 2].map(|()| DenseMatrix::zeros(device, (side, side)).unwrap());
+        let corner = |matrix: &DenseMatrix<f32>| matrix.view().slice(0..1, 0..1).unwrap().to_vec().unwrap()[0];
+        // This keeps a GPU busy for many milliseconds after it has returned.
+        let add_squares = |ones: &DenseMatrix<f32>, sums: &mut DenseMatrix<f32>| {
+            (0..32).try_for_each(|_| ones.gemm_into(ones, 1.0, &mut *sums, &Product::new()))
+        };
+        // The first use of a kernel takes long enough for the stream to catch up.
+        assert_eq!(corner(&zeros.gemm(&zeros).unwrap()), 0.0);
+        let job = |(ones, sums): (&mut DenseMatrix<f32>, &mut DenseMatrix<f32>)| {
+            add_squares(ones, sums)?;
+            let read = on_another_thread(|| corner(sums));
+            add_squares(ones, sums)?;
+            on_another_thread(|| zeros.gemm_into(&zeros, 0.0, ones, &Product::new()))?;
+            Ok(read)
+        };
+        let read = device.concurrently([(&mut ones, &mut sums)], job).unwrap().remove(0).unwrap();
+        assert_eq!(read, 32.0 * side as f32, "a read waits for the job's writes");
+        assert_eq!(corner(&sums), 64.0 * side as f32, "a write waits for the job's reads");
     }
 
     fn a_failed_job_is_named_and_the_others_keep_their_order(device: &Device) {

@@ -12,14 +12,17 @@ mod distances;
 mod entries;
 mod formats;
 mod gemv;
+mod host;
 #[cfg(any(feature = "ndarray-0-17", feature = "sprs-0-11"))]
 mod interop;
 #[cfg(feature = "io")]
 mod io;
 mod masked;
 mod memory;
+mod precision;
 mod raw;
 mod spgemm;
 mod spmm;
 mod triangular;
 mod vectors;
+mod wide;

@@ -32,6 +32,12 @@ macro_rules! for_each_format {
 /// Empty, tiny, and on both sides of a warp.
 pub const SHAPES: [(usize, usize); 7] = [(0, 0), (0, 3), (3, 0), (1, 1), (1, 37), (37, 1), (67, 45)];
 
+/// A count that passes the 65,535 blocks of a grid's second axis even if a block takes 32. The CPU
+/// has no such limit, and gets a count that is quick in a debug build.
+pub fn past_any_grid(device: &Device) -> usize {
+    if device.is_cuda() { 2_100_003 } else { 1003 }
+}
+
 pub fn number<T: Value>(re: f64, im: f64) -> T {
     T::narrow(Complex64::new(re, im))
 }

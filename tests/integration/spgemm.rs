@@ -85,3 +85,35 @@ fn a_huge_product_with_more_terms_than_cusparse_counts_comes_out() {
     let expected = Table::from_fn((size, size), |row, col| Some(size as f32 * weight(row) * weight(col)));
     assert!(product.table() == expected);
 }
+
+/// cuSPARSE's default algorithm can run out of resources on operands this wide, however few their rows.
+#[test]
+#[ignore = "needs a GPU"]
+fn huge_tridiagonal_matrices_are_squared() {
+    let device = Device::cuda(0).unwrap();
+    for size in [5_000_000u32, 50_000_000] {
+        let band = |row: u32, reach: u32| row.saturating_sub(reach)..size.min(row + reach + 1);
+        let (rows, cols): (Vec<u32>, Vec<u32>) =
+            (0..size).flat_map(|row| band(row, 1).map(move |col| (row, col))).unzip();
+        let a = Csr::from_triplets(
+            &device,
+            (size as usize, size as usize),
+            &rows,
+            &cols,
+            &vec![1.0f32; rows.len()],
+        )
+        .unwrap();
+        let square = a.spgemm(&a).unwrap().to_host().unwrap();
+        for (row, ends) in (0..size).zip(square.offsets().windows(2)) {
+            let paths = |col| band(row, 1).filter(|inner| inner.abs_diff(col) <= 1).count() as f32;
+            assert!(
+                square.indices()[ends[0]..ends[1]].iter().copied().eq(band(row, 2)),
+                "row {row} of {size}"
+            );
+            assert!(
+                square.values()[ends[0]..ends[1]].iter().copied().eq(band(row, 2).map(paths)),
+                "row {row} of {size}"
+            );
+        }
+    }
+}

@@ -2,7 +2,7 @@
 
 use sparring::{Csr, DenseMatrix, Device, Product};
 
-use crate::reference::{Layout, Op, SHAPES, number};
+use crate::reference::{Layout, Op, SHAPES, number, past_any_grid};
 use crate::support::{Table, Value, assert_refused};
 
 fn check_shapes<T: Value>(device: &Device) {
@@ -71,6 +71,26 @@ on_each_device! {
         let cells: Vec<f32> = (0..2 * width).map(|at| (at % 1001) as f32).collect();
         let c = a.spmm(&DenseMatrix::new(device, (2, width), &cells).unwrap()).unwrap().to_vec().unwrap();
         assert!((0..2 * width).all(|at| c[at] == 2.0 * cells[(at + width) % (2 * width)]));
+    }
+
+    fn very_wide_and_very_tall_products_are_whole_in_every_format_and_layout(device: &Device) {
+        let long = past_any_grid(device);
+        for (shape, width) in [((3, 2), long), ((long, 2), 3)] {
+            let table = Table::from_fn(shape, |row, col| Some((1 + (row + col) % 3) as f32));
+            for op in [Op::Plain, Op::Transpose] {
+                let b = Table::from_fn((op.of(&table).shape.1, width), |row, col| Some(((row + col) % 3) as f32));
+                let expected = op.of(&table).times(&b);
+                let unwritten = expected.map(|_, _, _| -1.0);
+                for_each_format!(device, |make| {
+                    let a = make(&table);
+                    for layout in [Layout::Rows, Layout::Columns] {
+                        let mut c = layout.frame(&unwritten, device);
+                        a.spmm_into(layout.frame(&b, device).view(), 0.0, c.view_mut(), &op.options()).unwrap();
+                        assert!(c.view().to_vec().unwrap() == expected.dense(), "{shape:?}, {op:?}, {layout:?}");
+                    }
+                });
+            }
+        }
     }
 
     fn wrong_shapes_are_refused_with_both(device: &Device) {

@@ -1,5 +1,8 @@
 //! What all tests share: the macro that runs a body on each device, and a naive dense matrix.
 
+use std::process::Command;
+use std::{env, thread};
+
 use fastrand::Rng;
 use sparring::{Complex64, Coo, Csc, Csr, Device, Scalar};
 
@@ -25,6 +28,21 @@ macro_rules! on_each_device {
     };
 }
 
+/// Runs the calling test again in a process of its own, with these variables set, and `body` there.
+pub fn alone(variables: &[(&str, &str)], body: impl FnOnce()) {
+    const TEST: &str = "SPARRING_TEST_ALONE";
+    if env::var_os(TEST).is_some() {
+        return body();
+    }
+    // The harness names each test's thread after the test.
+    let name = thread::current().name().unwrap().to_owned();
+    let mut process = Command::new(env::current_exe().unwrap());
+    process.args(["--include-ignored", "--exact", &name]).env(TEST, "1").envs(variables.iter().copied());
+    let output = process.output().unwrap();
+    let [report, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    assert!(output.status.success() && report.contains("ok. 1 passed"), "{report}{errors}");
+}
+
 /// Asserts that a call fails, with a message that holds each of some words.
 #[track_caller]
 pub fn assert_refused<T: std::fmt::Debug>(result: sparring::Result<T>, words: &[&str]) {
@@ -41,28 +59,45 @@ pub trait Value: Scalar {
     fn widen(self) -> Complex64;
 }
 
-macro_rules! value {
-    ($type:ty, |$wide:ident| $narrow:expr, |$own:ident| $widen:expr) => {
-        impl Value for $type {
-            fn narrow($wide: Complex64) -> Self {
-                $narrow
-            }
+impl Value for f32 {
+    fn narrow(value: Complex64) -> Self {
+        value.re as f32
+    }
 
-            fn widen(self) -> Complex64 {
-                let $own = self;
-                $widen
-            }
-        }
-    };
+    fn widen(self) -> Complex64 {
+        f64::from(self).into()
+    }
 }
 
-value!(f32, |z| z.re as f32, |x| f64::from(x).into());
-value!(f64, |z| z.re, |x| x.into());
-value!(Complex64, |z| z, |z| z);
-value!(sparring::Complex32, |z| Self::new(z.re as f32, z.im as f32), |z| Complex64::new(
-    z.re.into(),
-    z.im.into()
-));
+impl Value for f64 {
+    fn narrow(value: Complex64) -> Self {
+        value.re
+    }
+
+    fn widen(self) -> Complex64 {
+        self.into()
+    }
+}
+
+impl Value for sparring::Complex32 {
+    fn narrow(value: Complex64) -> Self {
+        Self::new(value.re as f32, value.im as f32)
+    }
+
+    fn widen(self) -> Complex64 {
+        Complex64::new(self.re.into(), self.im.into())
+    }
+}
+
+impl Value for Complex64 {
+    fn narrow(value: Complex64) -> Self {
+        value
+    }
+
+    fn widen(self) -> Complex64 {
+        self
+    }
+}
 
 /// A matrix with every cell written out. `None` is a cell that a sparse format does not store.
 #[derive(Clone, Debug, PartialEq)]

@@ -2,7 +2,7 @@
 
 use sparring::{Csr, DenseMatrix, DenseVector, Device, Error, Triangle};
 
-use crate::reference::{Layout, Op, number};
+use crate::reference::{Layout, Op, number, past_any_grid};
 use crate::support::{Table, Value, assert_refused};
 
 const TRIANGLES: [Triangle; 4] = [Triangle::Lower, Triangle::Upper, Triangle::UnitLower, Triangle::UnitUpper];
@@ -80,6 +80,17 @@ on_each_device! {
             let x = Table::full(seed, (33, width));
             let found = solver.solve_matrix(layout.frame(&table.times(&x), device).view()).unwrap();
             assert_eq!(found.to_vec().unwrap(), x.dense(), "{layout:?}, {width} wide");
+        }
+    }
+
+    fn millions_of_right_hand_sides_are_all_solved(device: &Device) {
+        let table = part(&square::<f32>(3, 1.0), Triangle::Lower);
+        let solver = table.csr(device).triangular(Triangle::Lower).unwrap();
+        let x = Table::full(9, (3, past_any_grid(device)));
+        let b = table.times(&x);
+        for layout in [Layout::Rows, Layout::Columns] {
+            let found = solver.solve_matrix(layout.frame(&b, device).view()).unwrap();
+            assert!(found.to_vec().unwrap() == x.dense(), "{layout:?}");
         }
     }
 

@@ -140,7 +140,7 @@ impl<T: Scalar> Workspace<T> {
         let ranges = self.sums.par_chunks_mut(words * WORD).zip(self.touched.par_chunks_mut(words));
         ranges.enumerate().for_each(|(task, (sums, touched))| {
             let first = task * words * WORD;
-            Task { problem, rows: first..first + sums.len(), sums, touched }.run(input);
+            Task { problem, rows: first..first + sums.len(), sums, touched }.add_terms(input);
         });
         Ok(())
     }
@@ -184,7 +184,7 @@ struct Task<'a, T: Scalar, S> {
 }
 
 impl<T: Scalar, S: Semiring> Task<'_, T, S> {
-    fn run(mut self, input: Input<T>) {
+    fn add_terms(mut self, input: Input<T>) {
         let Problem { a, x, .. } = *self.problem;
         match (a.storage, a.transposed) {
             (Storage::Compressed(matrix), false) => self.pull(CompressedView::new(matrix), input),

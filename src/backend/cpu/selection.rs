@@ -1,13 +1,14 @@
-//! The primitives of [`Selection`]. Each takes time linear in its input and output.
+//! The primitives of [`Selection`]. Each takes time linear in its input and output, and
+//! `find_among` a binary search for each key.
 
 use std::ops::RangeInclusive;
 
 use super::Cpu;
 use super::views::PatternView;
-use crate::backend::selection::Selection;
-use crate::backend::structure::Indices;
+use crate::backend::selection::{Found, Selection};
+use crate::backend::structure::{Indices, check_entries, offsets_of};
 use crate::data::pattern::Pattern;
-use crate::error::{Result, check_size};
+use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::host;
 use crate::scalar::Scalar;
@@ -23,9 +24,18 @@ impl Selection for Cpu {
         positions_where(rows.len(), |at| band.contains(&(cols[at] as i32 - rows[at] as i32)))
     }
 
+    fn find_among(&self, keys: &Indices, list: &Indices) -> Result<Found> {
+        let search = |at: usize| list.host().binary_search(&keys.host()[at]).ok().map(|place| place as u32);
+        let searched = host::tabulate(keys.len(), search)?;
+        let positions = positions_where(keys.len(), |at| searched[at].is_some())?;
+        let mut places = host::with_capacity(positions.len())?;
+        places.extend(searched.into_iter().flatten());
+        Ok(Found { positions, places: places.into() })
+    }
+
     fn find_rows(&self, pattern: &Pattern, chosen: &Indices) -> Result<(Indices, Indices)> {
         let rows = || chosen.host().iter().map(|&row| PatternView::new(pattern).entries(row as usize));
-        let offsets = offsets_of(rows().map(|entries| entries.len()))?;
+        let offsets = offsets_of(rows().map(|entries| entries.len()), check_entries)?;
         let mut positions = host::with_capacity(offsets[chosen.len()] as usize)?;
         positions.extend(rows().flatten().map(|at| at as u32));
         Ok((offsets.into(), positions.into()))
@@ -37,15 +47,4 @@ fn positions_where(len: usize, holds: impl Fn(usize) -> bool) -> Result<Indices>
     let mut positions = host::with_capacity(found().count())?;
     positions.extend(found());
     Ok(positions.into())
-}
-
-/// The offsets of rows of these lengths. Refuses more entries than a matrix may have.
-pub(super) fn offsets_of(lengths: impl ExactSizeIterator<Item = usize>) -> Result<Vec<u32>> {
-    let (mut offsets, mut total) = (host::with_capacity(lengths.len() + 1)?, 0);
-    offsets.push(0);
-    for length in lengths {
-        total += length;
-        offsets.push(total as u32);
-    }
-    check_size("the number of entries", total).map(|()| offsets)
 }

@@ -6,6 +6,7 @@ use super::Cpu;
 use super::views::{PatternView, cell_reader, cut};
 use crate::algebra::predicate::Keep;
 use crate::backend::sparsify::{Sparsify, check_kept};
+use crate::backend::structure::offsets_of;
 use crate::data::pattern::Pattern;
 use crate::data::view::DenseView;
 use crate::error::{Result, ensure};
@@ -17,10 +18,9 @@ impl Sparsify for Cpu {
     fn kept_cells<T: Scalar>(&self, values: DenseView<T>, keep: &Keep<T>) -> Result<Pattern> {
         let ((rows, cols), cell) = (values.shape(), &cell_reader(values));
         let kept = |row: usize| (0..cols).filter(move |&col| (keep.test)(cell(row, col)));
-        let mut offsets = host::zeros::<u32>(rows + 1)?;
-        offsets[1..].par_iter_mut().enumerate().for_each(|(row, count)| *count = kept(row).count() as u32);
-        check_kept(offsets.iter().map(|&count| count as usize).sum())?;
-        (1..=rows).for_each(|row| offsets[row] += offsets[row - 1]);
+        let mut counts = host::zeros::<u32>(rows)?;
+        counts.par_iter_mut().enumerate().for_each(|(row, count)| *count = kept(row).count() as u32);
+        let offsets = offsets_of(counts.into_iter().map(|count| count as usize), check_kept)?;
 
         let mut indices = host::zeros(offsets[rows] as usize)?;
         let filled = cut(&mut indices, &offsets)?.into_par_iter().enumerate().all(|(row, indices)| {

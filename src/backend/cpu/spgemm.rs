@@ -7,9 +7,9 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Cpu;
-use super::selection::offsets_of;
 use super::views::CompressedView;
 use crate::backend::spgemm::Spgemm;
+use crate::backend::structure::{check_entries, offsets_of};
 use crate::data::compressed::Compressed;
 use crate::data::pattern::Pattern;
 use crate::error::Result;
@@ -113,7 +113,7 @@ fn build<T: Scalar>(
         .par_chunks_mut(height)
         .enumerate()
         .try_for_each(|(number, lengths)| measure(block(number), lengths))?;
-    let offsets = offsets_of(lengths.into_iter())?;
+    let offsets = offsets_of(lengths.into_iter(), check_entries)?;
 
     let (mut indices, mut values) =
         (host::zeros(offsets[rows] as usize)?, host::zeros(offsets[rows] as usize)?);

@@ -16,23 +16,40 @@ use crate::scalar::Scalar;
 
 impl Blas for Cuda {
     fn dot<T: Scalar>(&self, x: &Buffer<T>, conjugated: bool, y: &Buffer<T>) -> Result<T> {
-        let (n, x, y, mut sum) =
-            (x.len() as i32, self.read(x.gpu())?, self.read(y.gpu())?, Aligned(T::default()));
+        let n = x.len() as i32;
+        let x = self.read(x.gpu())?;
+        let y = self.read(y.gpu())?;
+        let mut sum = Aligned(T::default());
         let out = &raw mut sum;
-        macro_rules! dot {
-            ($handle:ident, $c:ident, $z:ident) => {
-                by_type!(
-                    T,
-                    cublas,
-                    [cublasSdot_v2, cublasDdot_v2, $c, $z]($handle, n, x.raw(), 1, y.raw(), 1, out.cast())
-                )
-            };
-        }
         // SAFETY: both vectors have `n` values, and cuBLAS has written the sum when it returns.
         with_cublas(self, |handle| unsafe {
             match conjugated {
-                true => dot!(handle, cublasCdotc_v2, cublasZdotc_v2),
-                false => dot!(handle, cublasCdotu_v2, cublasZdotu_v2),
+                true => by_type!(
+                    T,
+                    cublas,
+                    [cublasSdot_v2, cublasDdot_v2, cublasCdotc_v2, cublasZdotc_v2](
+                        handle,
+                        n,
+                        x.raw(),
+                        1,
+                        y.raw(),
+                        1,
+                        out.cast()
+                    )
+                ),
+                false => by_type!(
+                    T,
+                    cublas,
+                    [cublasSdot_v2, cublasDdot_v2, cublasCdotu_v2, cublasZdotu_v2](
+                        handle,
+                        n,
+                        x.raw(),
+                        1,
+                        y.raw(),
+                        1,
+                        out.cast()
+                    )
+                ),
             }
         })?;
         Ok(sum.0)

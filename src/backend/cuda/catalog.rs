@@ -178,12 +178,12 @@ fn a_struct_that_differs_from_its_twin_does_not_compile() {
 
 #[test]
 #[ignore = "needs NVRTC"]
-fn kernels_compile_for_sm_70() {
-    // Only CUDA 12 still has this architecture, and CI runs the test with it.
-    match Compiler::new(Limits::V100.architecture, None) {
-        Ok(_) => compile_for(&Limits::V100),
-        Err(error) => assert!(error.to_string().contains("no longer compiles for sm_70"), "{error}"),
+fn kernels_compile_for_sm_70_or_cuda_13_says_what_to_install() {
+    if sparring_sys::nvrtc::version().unwrap().major == 12 {
+        return compile_for(&Limits::V100);
     }
+    let error = Compiler::new(Limits::V100.architecture, None).err().unwrap();
+    assert!(error.to_string().contains("nvidia-cuda-nvrtc-cu12"), "{error}");
 }
 
 #[test]

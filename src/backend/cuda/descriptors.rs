@@ -26,6 +26,19 @@ pub(super) const AS_STORED: cusparseOperation_t = cusparseOperation_t::CUSPARSE_
 /// cuSPARSE's own counts overflow for a matrix with nearly 2^31 entries.
 pub(super) const MOST_ENTRIES: usize = MAX_SIZE - (1 << 24);
 
+/// cuSPARSE may give each column of a dense operand a block along a grid's second axis, which has at
+/// most 65,535; past that it silently computes nothing. A multiple of 32 keeps each part aligned.
+pub(super) const MOST_COLUMNS: usize = 65_504;
+
+/// Refuses more entries than cuSPARSE can count.
+pub(super) fn check_countable(count: usize) -> Result<()> {
+    if count > MOST_ENTRIES {
+        let what = "the number of entries for cuSPARSE";
+        return Err(Error::TooLarge { what, size: count as u64, limit: MOST_ENTRIES as u64 });
+    }
+    Ok(())
+}
+
 /// No index or offset reaches 2^31, so cuSPARSE may read them as signed.
 const INDEX: cusparseIndexType_t = cusparseIndexType_t::CUSPARSE_INDEX_32I;
 const BASE: cusparseIndexBase_t = cusparseIndexBase_t::CUSPARSE_INDEX_BASE_ZERO;
@@ -68,11 +81,8 @@ impl<'a, T: Scalar> SparseArrays<'a, T> {
         })
     }
 
-    pub(super) fn describe(self) -> Result<SparseDescriptor> {
-        if self.nnz > MOST_ENTRIES {
-            let (size, limit) = (self.nnz as u64, MOST_ENTRIES as u64);
-            return Err(Error::TooLarge { what: "the number of entries for cuSPARSE", size, limit });
-        }
+    pub(super) fn describe(self, session: &Session) -> Result<SparseDescriptor> {
+        check_countable(self.nnz)?;
         let [m, n, nnz] = [self.shape.0, self.shape.1, self.nnz].map(|size| size as i64);
         let (rows, cols, values, kind) =
             (self.rows.raw(), self.cols.raw(), self.values.raw(), data_type::<T>());
@@ -84,15 +94,20 @@ impl<'a, T: Scalar> SparseArrays<'a, T> {
                 }
                 false => cusparse!(cusparseCreateCoo(out, m, n, nnz, rows, cols, values, INDEX, BASE, kind)),
             };
-            Owned::new(create, |raw| cusparse!(cusparseDestroySpMat(raw)))
+            Owned::new(session, create, |raw| cusparse!(cusparseDestroySpMat(raw)))
         }
     }
 }
 
-pub(super) fn describe_vector<T: Scalar>(values: Ptr<T>, len: usize) -> Result<VectorDescriptor> {
+pub(super) fn describe_vector<T: Scalar>(
+    session: &Session,
+    values: Ptr<T>,
+    len: usize,
+) -> Result<VectorDescriptor> {
     // SAFETY: making and destroying a descriptor touch only the descriptor.
     unsafe {
         Owned::new(
+            session,
             |out| cusparse!(cusparseCreateDnVec(out, len as i64, values.raw(), data_type::<T>())),
             |raw| cusparse!(cusparseDestroyDnVec(raw)),
         )
@@ -117,6 +132,7 @@ impl Order {
 
 /// Describes a window of the buffer that starts at `cells`. The window has a [`Order::pitch`].
 pub(super) fn describe_matrix<T: Scalar>(
+    session: &Session,
     cells: Ptr<T>,
     window: Window,
     order: Order,
@@ -130,6 +146,7 @@ pub(super) fn describe_matrix<T: Scalar>(
     // SAFETY: making and destroying a descriptor touch only the descriptor.
     unsafe {
         Owned::new(
+            session,
             |out| cusparse!(cusparseCreateDnMat(out, rows, cols, pitch, first, data_type::<T>(), order)),
             |raw| cusparse!(cusparseDestroyDnMat(raw)),
         )

@@ -6,10 +6,11 @@ use super::Cuda;
 use super::primitives::exclusive_sum;
 use super::structure::list_marked;
 use super::values;
-use crate::backend::selection::Selection;
-use crate::backend::structure::Indices;
+use crate::backend::selection::{Found, Selection};
+use crate::backend::structure::check_entries;
+use crate::backend::structure::{Indices, Structure};
 use crate::data::pattern::Pattern;
-use crate::error::{Result, check_size};
+use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::kernels;
 use crate::runtime::cuda::memory::GpuBuffer;
@@ -81,6 +82,17 @@ impl Selection for Cuda {
         marked_positions(self, marks)
     }
 
+    fn find_among(&self, keys: &Indices, list: &Indices) -> Result<Found> {
+        let count = keys.len();
+        let mut places = self.alloc::<u32>(count)?;
+        let mut marks = self.alloc::<u32>(count + 1)?;
+        let arguments = (keys.gpu(), count as u32, list.gpu(), list.len() as u32, &mut places, &mut marks);
+        // SAFETY: the counts are the arrays' own, and there is a place and a mark for each key, and one more mark.
+        unsafe { self.for_each(&source(), kernels::selection::MARK_FOUND, count + 1, arguments)? };
+        let positions = marked_positions(self, marks)?;
+        Ok(Found { places: self.gather_indices(&places.into(), &positions)?, positions })
+    }
+
     fn find_rows(&self, pattern: &Pattern, chosen: &Indices) -> Result<(Indices, Indices)> {
         let (chosen, count) = (chosen.gpu(), chosen.len());
         let (mut offsets, mut total) = (self.alloc::<u32>(count + 1)?, self.zeros::<u64>(1)?);
@@ -88,7 +100,7 @@ impl Selection for Cuda {
         // SAFETY: the rows are in range, and there is a length for each, and one more.
         unsafe { self.for_each(&source(), kernels::selection::MEASURE_ROWS, count + 1, arguments)? };
         let entries = self.item(&total, 0)? as usize;
-        check_size("the number of entries", entries)?;
+        check_entries(entries)?;
         exclusive_sum(self, &mut offsets)?;
 
         let mut positions = self.alloc::<u32>(entries)?;

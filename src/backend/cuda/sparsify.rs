@@ -29,8 +29,8 @@ impl Sparsify for Cuda {
         let (mut starts, mut total) = (self.zeros::<u32>(rows * per_row + 1)?, self.zeros::<u64>(1)?);
         let list_kept = |starts: Ptr<u32>, total: Ptr<u64>, indices: Ptr<u32>| {
             let arguments = (keep.code.parameters, values, per_row as u32, starts, total, indices);
-            // SAFETY: `starts` has an item for each span. Both passes run one compiled predicate on
-            // cells that are borrowed throughout, so the second lists as many as the first counted.
+            // SAFETY: `starts` has an item for each span and one more, and in the second pass a span
+            // writes only the places that it counted in the first.
             unsafe { self.for_each(&source, kernels::sparsify::LIST_KEPT, rows * per_row * WARP, arguments) }
         };
 

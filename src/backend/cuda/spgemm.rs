@@ -5,13 +5,14 @@ use std::ptr::null_mut;
 use sparring_sys::cusparse::{cusparseHandle_t, cusparseSpGEMMAlg_t, cusparseStatus_t};
 
 use super::Cuda;
-use super::descriptors::{AS_STORED, SparseArrays};
+use super::descriptors::{AS_STORED, MOST_ENTRIES, SparseArrays, check_countable};
 use super::tuning::SPGEMM_FRACTION;
 use crate::backend::spgemm::Spgemm;
+use crate::backend::structure::check_entries;
 use crate::data::compressed::Compressed;
 use crate::data::operand::Storage;
 use crate::data::pattern::Pattern;
-use crate::error::{Error, Result, check_size};
+use crate::error::{Error, Result};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::cusparse::{cusparse, data_type, with_cusparse};
 use crate::runtime::cuda::driver::output;
@@ -20,23 +21,25 @@ use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
 use crate::runtime::cuda::session::Session;
 use crate::scalar::Scalar;
 
-/// How cuSPARSE says that a product has more than 2^31 terms, or needs too much memory.
-const OVERWHELMED: [cusparseStatus_t; 2] = [
-    cusparseStatus_t::CUSPARSE_STATUS_INSUFFICIENT_RESOURCES,
-    cusparseStatus_t::CUSPARSE_STATUS_ALLOC_FAILED,
-];
+/// The quickest algorithm. It runs out of resources on wide operands, however few their rows.
+const QUICK: cusparseSpGEMMAlg_t = cusparseSpGEMMAlg_t::CUSPARSE_SPGEMM_DEFAULT;
+
+/// The algorithm that works out how much memory it needs.
+const THRIFTY: cusparseSpGEMMAlg_t = cusparseSpGEMMAlg_t::CUSPARSE_SPGEMM_ALG2;
 
 impl Spgemm for Cuda {
     fn try_spgemm<T: Scalar>(&self, a: &Compressed<T>, b: &Compressed<T>) -> Result<Option<Compressed<T>>> {
-        match with_cusparse(self, |handle| multiply(self, handle, a, b)) {
-            Err(Error::OutOfMemory { .. }) => Ok(None),
-            Err(Error::Cuda { call, status, .. })
-                if call.starts_with("cusparseSpGEMM")
-                    && OVERWHELMED.iter().any(|known| status == known.0.into()) =>
-            {
-                Ok(None)
+        let attempt = |algorithm| with_cusparse(self, |handle| multiply(self, handle, algorithm, a, b));
+        let outcome = match attempt(QUICK) {
+            Err(error) if has_status(&error, cusparseStatus_t::CUSPARSE_STATUS_INSUFFICIENT_RESOURCES) => {
+                log::debug!("spgemm: trying cuSPARSE's second algorithm, as {error}");
+                attempt(THRIFTY)
             }
-            outcome => outcome.map(Some),
+            outcome => outcome,
+        };
+        match outcome {
+            Err(error) if fewer_rows_may_help(&error) => Ok(None),
+            outcome => outcome,
         }
     }
 
@@ -47,89 +50,76 @@ impl Spgemm for Cuda {
         beta: T,
         b: &Compressed<T>,
     ) -> Result<Compressed<T>> {
-        let (a, b) = (arrays_of(self, a)?, arrays_of(self, b)?);
-        let [m, n, a_nnz, b_nnz] = [a.shape.0, a.shape.1, a.nnz, b.nnz].map(|size| size as i32);
-        let ([alpha, beta], mut offsets) = ([alpha, beta].map(Aligned), self.alloc::<u32>(a.shape.0 + 1)?);
-        let c_rows = self.write(&mut offsets)?;
+        // The sum may have the entries of both terms.
+        check_countable(a.pattern.nnz() + b.pattern.nnz())?;
+        let cols = a.pattern.cols();
+        let mut offsets = self.alloc::<u32>(a.pattern.rows() + 1)?;
+        let c_rows = self.write(&mut offsets)?.raw();
+        let [m, n, a_nnz, b_nnz] =
+            [a.pattern.rows(), cols, a.pattern.nnz(), b.pattern.nnz()].map(|size| size as i32);
+        let terms = [arrays_of(self, a)?, arrays_of(self, b)?];
+        let [a_rows, b_rows] = terms.map(|term| term.rows.raw());
+        let [a_cols, b_cols] = terms.map(|term| term.cols.raw());
+        let [a, b] = terms.map(|term| term.values);
+        let scalars = [alpha, beta].map(Aligned);
+        let [alpha, beta] = scalars.each_ref().map(Aligned::as_ptr);
 
         // SAFETY: the operands are live, canonical and of one shape. The workspace and the result
         // have the sizes that cuSPARSE asked for.
         let (indices, values) = with_cusparse(self, |handle| unsafe {
             let general = Owned::new(
+                self,
                 |out| cusparse!(cusparseCreateMatDescr(out)),
                 |raw| cusparse!(cusparseDestroyMatDescr(raw)),
             )?;
             let kind = general.raw();
-            macro_rules! step {
-                ($names:tt($cols:expr, $values:expr, $last:expr)) => {
-                    by_type!(
-                        T,
-                        cusparse,
-                        $names(
-                            handle,
-                            m,
-                            n,
-                            alpha.as_ptr().cast(),
-                            kind,
-                            a_nnz,
-                            a.values.raw(),
-                            a.rows.raw(),
-                            a.cols.raw(),
-                            beta.as_ptr().cast(),
-                            kind,
-                            b_nnz,
-                            b.values.raw(),
-                            b.rows.raw(),
-                            b.cols.raw(),
-                            kind,
-                            $values,
-                            c_rows.raw(),
-                            $cols,
-                            $last
-                        )
-                    )
-                };
-            }
             let bytes = output(|out| {
-                step!([
-                    cusparseScsrgeam2_bufferSizeExt,
-                    cusparseDcsrgeam2_bufferSizeExt,
-                    cusparseCcsrgeam2_bufferSizeExt,
-                    cusparseZcsrgeam2_bufferSizeExt
-                ](null_mut(), null_mut(), out))
+                by_type! {
+                    T, cusparse,
+                    [
+                        cusparseScsrgeam2_bufferSizeExt, cusparseDcsrgeam2_bufferSizeExt,
+                        cusparseCcsrgeam2_bufferSizeExt, cusparseZcsrgeam2_bufferSizeExt
+                    ](
+                        handle, m, n,
+                        alpha.cast(), kind, a_nnz, a.raw(), a_rows, a_cols,
+                        beta.cast(), kind, b_nnz, b.raw(), b_rows, b_cols,
+                        kind, null_mut(), c_rows, null_mut(), out
+                    )
+                }
             })?;
             let mut workspace = self.alloc::<u8>(bytes)?;
-            let workspace = self.write(&mut workspace)?.raw();
+            let space = self.write(&mut workspace)?.raw();
             let nnz = output(|out| {
                 cusparse!(cusparseXcsrgeam2Nnz(
-                    handle,
-                    m,
-                    n,
-                    kind,
-                    a_nnz,
-                    a.rows.raw(),
-                    a.cols.raw(),
-                    kind,
-                    b_nnz,
-                    b.rows.raw(),
-                    b.cols.raw(),
-                    kind,
-                    c_rows.raw(),
-                    out,
-                    workspace
+                    handle, m, n, kind, a_nnz, a_rows, a_cols, kind, b_nnz, b_rows, b_cols, kind, c_rows,
+                    out, space
                 ))
-            })? as usize;
-            let (mut indices, mut values) = (self.alloc::<u32>(nnz)?, self.alloc::<T>(nnz)?);
-            let (c_cols, c_values) = (self.write(&mut indices)?, self.write(&mut values)?);
-            step!([cusparseScsrgeam2, cusparseDcsrgeam2, cusparseCcsrgeam2, cusparseZcsrgeam2](
-                c_cols.raw(),
-                c_values.raw(),
-                workspace
-            ))?;
+            })?;
+            let mut indices = self.alloc::<u32>(nnz as usize)?;
+            let mut values = self.alloc::<T>(nnz as usize)?;
+            by_type! {
+                T, cusparse, [cusparseScsrgeam2, cusparseDcsrgeam2, cusparseCcsrgeam2, cusparseZcsrgeam2](
+                    handle, m, n,
+                    alpha.cast(), kind, a_nnz, a.raw(), a_rows, a_cols,
+                    beta.cast(), kind, b_nnz, b.raw(), b_rows, b_cols,
+                    kind, self.write(&mut values)?.raw(), c_rows, self.write(&mut indices)?.raw(), space
+                )
+            }?;
             Ok((indices, values))
         })?;
-        Ok(assemble(a.shape.1, offsets, indices, values))
+        Ok(assemble(cols, offsets, indices, values))
     }
+}
+
+fn has_status(error: &Error, known: cusparseStatus_t) -> bool {
+    matches!(error, Error::Cuda { call, status, .. } if call.starts_with("cusparseSpGEMM") && *status == known.0.into())
+}
+
+/// Whether the product needs too much memory, or has more terms than cuSPARSE's 32 bits can count.
+fn fewer_rows_may_help(error: &Error) -> bool {
+    matches!(error, Error::OutOfMemory { .. })
+        || has_status(error, cusparseStatus_t::CUSPARSE_STATUS_INSUFFICIENT_RESOURCES)
+        || has_status(error, cusparseStatus_t::CUSPARSE_STATUS_ALLOC_FAILED)
 }
 
 fn arrays_of<'a, T: Scalar>(session: &'a Session, matrix: &'a Compressed<T>) -> Result<SparseArrays<'a, T>> {
@@ -143,52 +133,75 @@ fn spgemm_workspace(session: &Session, bytes: usize) -> Result<GpuBuffer<u8>> {
     session.alloc(bytes)
 }
 
+/// `a * b`, or `None` if it has too many terms.
 fn multiply<T: Scalar>(
     session: &Session,
     handle: cusparseHandle_t,
+    algorithm: cusparseSpGEMMAlg_t,
     a: &Compressed<T>,
     b: &Compressed<T>,
-) -> Result<Compressed<T>> {
+) -> Result<Option<Compressed<T>>> {
     let shape = (a.pattern.rows(), b.pattern.cols());
-    let (a, b) = (arrays_of(session, a)?.describe()?, arrays_of(session, b)?.describe()?);
+    let (a, b) = (arrays_of(session, a)?.describe(session)?, arrays_of(session, b)?.describe(session)?);
     let mut offsets = session.alloc::<u32>(shape.0 + 1)?;
     let rows = session.write(&mut offsets)?;
     let c = SparseArrays::<T> { shape, nnz: 0, compressed: true, rows, cols: Ptr::NULL, values: Ptr::NULL }
-        .describe()?;
+        .describe(session)?;
     let [one, zero] = [1.0, 0.0].map(T::from_real).map(Aligned);
 
     // SAFETY: the operands are live and canonical, and their shapes fit. The workspaces and the
     // result have the sizes that cuSPARSE asked for, and are freed only after the last step.
     unsafe {
         let state = Owned::new(
+            session,
             |out| cusparse!(cusparseSpGEMM_createDescr(out)),
             |raw| cusparse!(cusparseSpGEMM_destroyDescr(raw)),
         )?;
+        // All steps start with the same eleven arguments.
         macro_rules! step {
             ($name:ident($($last:expr),*)) => {
                 cusparse!($name(
                     handle, AS_STORED, AS_STORED, one.as_ptr(), a.raw(), b.raw(), zero.as_ptr(), c.raw(),
-                    data_type::<T>(), cusparseSpGEMMAlg_t::CUSPARSE_SPGEMM_DEFAULT, state.raw(), $($last),*
+                    data_type::<T>(), algorithm, state.raw(), $($last),*
                 ))
             };
         }
         let mut bytes = output(|out| step!(cusparseSpGEMM_workEstimation(out, null_mut())))?;
         let mut first = spgemm_workspace(session, bytes)?;
         step!(cusparseSpGEMM_workEstimation(&mut bytes, session.write(&mut first)?.raw()))?;
-        let mut bytes = output(|out| step!(cusparseSpGEMM_compute(out, null_mut())))?;
+        let mut bytes = 0;
+        if algorithm == QUICK {
+            step!(cusparseSpGEMM_compute(&mut bytes, null_mut()))?;
+        } else {
+            let terms = output(|out| cusparse!(cusparseSpGEMM_getNumProducts(state.raw(), out)))?;
+            if !(0..=MOST_ENTRIES as i64).contains(&terms) {
+                return Ok(None);
+            }
+            // Only the third algorithm reads the share of the terms to take at a time.
+            let share = 1.0;
+            let mut size =
+                output(|out| step!(cusparseSpGEMM_estimateMemory(share, out, null_mut(), null_mut())))?;
+            let mut scratch = spgemm_workspace(session, size)?;
+            step!(cusparseSpGEMM_estimateMemory(
+                share,
+                &mut size,
+                session.write(&mut scratch)?.raw(),
+                &mut bytes
+            ))?;
+        }
         let mut second = spgemm_workspace(session, bytes)?;
         step!(cusparseSpGEMM_compute(&mut bytes, session.write(&mut second)?.raw()))?;
 
         let nnz = output(|out| cusparse!(cusparseSpMatGetSize(c.raw(), &mut 0, &mut 0, out)))? as usize;
-        check_size("the number of entries", nnz)?;
+        check_entries(nnz)?;
         if nnz == 0 {
-            return Compressed::empty(&Buffer::from(offsets).device(), shape);
+            return Compressed::empty(&Buffer::from(offsets).device(), shape).map(Some);
         }
         let (mut indices, mut values) = (session.alloc::<u32>(nnz)?, session.alloc::<T>(nnz)?);
         let (cols, sums) = (session.write(&mut indices)?, session.write(&mut values)?);
         cusparse!(cusparseCsrSetPointers(c.raw(), rows.raw(), cols.raw(), sums.raw()))?;
         step!(cusparseSpGEMM_copy())?;
-        Ok(assemble(shape.1, offsets, indices, values))
+        Ok(Some(assemble(shape.1, offsets, indices, values)))
     }
 }
 
@@ -200,4 +213,19 @@ fn assemble<T: Scalar>(
     values: GpuBuffer<T>,
 ) -> Compressed<T> {
     Compressed::new(Pattern::from_canonical(cols, offsets.into(), indices.into()), Buffer::from(values))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::cuda::mock;
+
+    #[test]
+    fn a_sum_that_cusparse_could_not_count_is_refused() -> Result<()> {
+        let cuda = Cuda::new(mock::gpu())?;
+        let entries = MOST_ENTRIES / 2 + 1;
+        let term = assemble::<f32>(entries, cuda.alloc(2)?, cuda.alloc(entries)?, cuda.alloc(entries)?);
+        assert!(matches!(cuda.add(1.0, &term, 1.0, &term), Err(Error::TooLarge { .. })));
+        Ok(())
+    }
 }

@@ -3,7 +3,7 @@
 use sparring_sys::cusparse::cusparseSpMMAlg_t;
 
 use super::Cuda;
-use super::descriptors::{AS_STORED, Order, SparseArrays, describe_matrix, operation};
+use super::descriptors::{AS_STORED, MOST_COLUMNS, Order, SparseArrays, describe_matrix, operation};
 use super::values::scale_matrix;
 use crate::backend::spmm::Spmm;
 use crate::backend::staging::Staging;
@@ -13,11 +13,8 @@ use crate::data::view::{DenseView, DenseViewMut, Window};
 use crate::error::Result;
 use crate::runtime::cuda::cusparse::{cusparse, data_type, with_cusparse};
 use crate::runtime::cuda::driver::output;
-use crate::runtime::cuda::library::Aligned;
+use crate::runtime::cuda::library::{Aligned, Owned};
 use crate::scalar::Scalar;
-
-/// Twice as many columns overflow a grid of cuSPARSE's. A power of two keeps each part aligned.
-const COLUMNS_AT_ONCE: usize = 1 << 19;
 
 impl Spmm for Cuda {
     fn spmm<T: Scalar>(
@@ -58,41 +55,35 @@ fn spmm_in_order<T: Scalar>(
         conjugates = cuda.map(a.storage.values(), Map::Conjugate)?;
         arrays.values = cuda.read(conjugates.gpu())?;
     }
-    let (matrix, operation) = (arrays.describe()?, operation(&a).unwrap_or(AS_STORED));
-    let algorithm = match arrays.compressed && operation == AS_STORED && order == Order::Rows {
+    let matrix = arrays.describe(cuda)?;
+    let op_a = operation(&a).unwrap_or(AS_STORED);
+    let algorithm = match arrays.compressed && op_a == AS_STORED && order == Order::Rows {
         true => cusparseSpMMAlg_t::CUSPARSE_SPMM_CSR_ALG2,
         false => cusparseSpMMAlg_t::CUSPARSE_SPMM_ALG_DEFAULT,
     };
-    let [alpha, beta] = scalars.map(Aligned);
+    let scalars = scalars.map(Aligned);
+    let [alpha, beta] = scalars.each_ref().map(Aligned::as_ptr);
+    let kind = data_type::<T>();
     let (from, to) = (cuda.read(b.cells.gpu())?, cuda.write(c.cells.gpu_mut())?);
 
     with_cusparse(cuda, |handle| {
-        (0..c.window.cols).step_by(COLUMNS_AT_ONCE).try_for_each(|first| {
-            let cols = COLUMNS_AT_ONCE.min(c.window.cols - first);
+        (0..c.window.cols).step_by(MOST_COLUMNS).try_for_each(|first| {
+            let cols = MOST_COLUMNS.min(c.window.cols - first);
             let part = |window: Window| Window { cols, start: window.position(0, first), ..window };
-            let b = describe_matrix(from, part(b.window), order)?;
-            let c = describe_matrix(to, part(c.window), order)?;
-            macro_rules! step {
-                ($name:ident($last:expr)) => {
-                    cusparse!($name(
-                        handle,
-                        operation,
-                        AS_STORED,
-                        alpha.as_ptr(),
-                        matrix.raw(),
-                        b.raw(),
-                        beta.as_ptr(),
-                        c.raw(),
-                        data_type::<T>(),
-                        algorithm,
-                        $last,
-                    ))
-                };
-            }
+            let input = describe_matrix(cuda, from, part(b.window), order)?;
+            let result = describe_matrix(cuda, to, part(c.window), order)?;
+            let a = matrix.raw();
+            let [b, c] = [&input, &result].map(Owned::raw);
             // SAFETY: the operands are live and their shapes fit, and the workspace has the size asked for.
             unsafe {
-                let mut workspace = cuda.alloc::<u8>(output(|out| step!(cusparseSpMM_bufferSize(out)))?)?;
-                step!(cusparseSpMM(cuda.write(&mut workspace)?.raw()))
+                let bytes = output(|out| {
+                    cusparse!(cusparseSpMM_bufferSize(
+                        handle, op_a, AS_STORED, alpha, a, b, beta, c, kind, algorithm, out
+                    ))
+                })?;
+                let mut workspace = cuda.alloc::<u8>(bytes)?;
+                let space = cuda.write(&mut workspace)?.raw();
+                cusparse!(cusparseSpMM(handle, op_a, AS_STORED, alpha, a, b, beta, c, kind, algorithm, space))
             }
         })
     })

@@ -9,7 +9,7 @@ use crate::data::operand::Operand;
 use crate::error::Result;
 use crate::runtime::cuda::cusparse::{cusparse, data_type, library, with_cusparse};
 use crate::runtime::cuda::driver::output;
-use crate::runtime::cuda::library::Aligned;
+use crate::runtime::cuda::library::{Aligned, Owned};
 use crate::runtime::cuda::memory::GpuBuffer;
 use crate::runtime::cuda::session::Session;
 use crate::scalar::Scalar;
@@ -34,45 +34,43 @@ pub(super) fn spmv<T: Scalar>(
     scalars: [T; 2],
     y: &mut GpuBuffer<T>,
 ) -> Result<()> {
-    let operation = operation(&a).expect("the caller asked `spmv_takes`");
-    let (arrays, (rows, cols)) = (SparseArrays::read(session, a.storage)?, a.shape());
-    let (x, y) = (describe_vector(session.read(x)?, cols)?, describe_vector(session.write(y)?, rows)?);
-    let [alpha, beta] = scalars.map(Aligned);
+    let op_a = operation(&a).expect("the caller asked `spmv_takes`");
+    let arrays = SparseArrays::read(session, a.storage)?;
+    let plans = a.storage.plans();
+    let (rows, cols) = a.shape();
+    let vectors = [
+        describe_vector(session, session.read(x)?, cols)?,
+        describe_vector(session, session.write(y)?, rows)?,
+    ];
+    let [x, y] = vectors.each_ref().map(Owned::raw);
+    let scalars = scalars.map(Aligned);
+    let [alpha, beta] = scalars.each_ref().map(Aligned::as_ptr);
+    let kind = data_type::<T>();
+    let algorithm = cusparseSpMVAlg_t::CUSPARSE_SPMV_ALG_DEFAULT;
 
-    with_cusparse(session, |handle| {
-        macro_rules! step {
-            ($name:ident($matrix:expr, $last:expr)) => {
-                cusparse!($name(
-                    handle,
-                    operation,
-                    alpha.as_ptr(),
-                    $matrix.raw(),
-                    x.raw(),
-                    beta.as_ptr(),
-                    y.raw(),
-                    data_type::<T>(),
-                    cusparseSpMVAlg_t::CUSPARSE_SPMV_ALG_DEFAULT,
-                    $last,
-                ))
-            };
-        }
+    // SAFETY: the operands are live and their shapes fit. A plan was made of this matrix's arrays, which
+    // never change; its workspace has the size asked for, and serves its descriptor alone.
+    with_cusparse(session, |handle| unsafe {
         let create = || {
-            let matrix = arrays.describe()?;
-            // SAFETY: the operands are live and their shapes fit; the workspace has the size
-            // asked for, and serves this descriptor alone.
-            unsafe {
-                let mut workspace =
-                    session.alloc(output(|out| step!(cusparseSpMV_bufferSize(matrix, out)))?)?;
-                if arrays.compressed && operation == AS_STORED && library()?.cusparseSpMV_preprocess.is_ok() {
-                    step!(cusparseSpMV_preprocess(matrix, session.write(&mut workspace)?.raw()))?;
-                }
-                Ok(Plan { operation, matrix, workspace })
+            let matrix = arrays.describe(session)?;
+            let a = matrix.raw();
+            let bytes = output(|out| {
+                cusparse!(cusparseSpMV_bufferSize(handle, op_a, alpha, a, x, beta, y, kind, algorithm, out))
+            })?;
+            let mut workspace = session.alloc(bytes)?;
+            if arrays.compressed && op_a == AS_STORED && library()?.cusparseSpMV_preprocess.is_ok() {
+                let space = session.write(&mut workspace)?.raw();
+                cusparse!(cusparseSpMV_preprocess(
+                    handle, op_a, alpha, a, x, beta, y, kind, algorithm, space
+                ))?;
             }
+            Ok(Plan { operation: op_a, matrix, workspace })
         };
-        // SAFETY: as above. The plan was made of this matrix's arrays, which never change.
-        let multiply = |plan: &mut Plan| unsafe {
-            step!(cusparseSpMV(plan.matrix, session.write(&mut plan.workspace)?.raw()))
+        let multiply = |plan: &mut Plan| {
+            let a = plan.matrix.raw();
+            let space = session.write(&mut plan.workspace)?.raw();
+            cusparse!(cusparseSpMV(handle, op_a, alpha, a, x, beta, y, kind, algorithm, space))
         };
-        a.storage.plans().borrow(|plan: &Plan| plan.operation == operation, create, multiply)
+        plans.borrow(|plan: &Plan| plan.operation == op_a, create, multiply)
     })
 }

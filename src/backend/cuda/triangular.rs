@@ -1,16 +1,16 @@
 //! [`Triangular`], through cuSPARSE. The first solve analyses the matrix, and the analysis stays with it.
 
 use sparring_sys::cusparse::{
-    cusparseDiagType_t, cusparseFillMode_t, cusparseSpMatAttribute_t, cusparseSpSMAlg_t, cusparseSpSMDescr,
-    cusparseSpSVAlg_t, cusparseSpSVDescr,
+    cusparseDiagType_t, cusparseDnMatDescr, cusparseDnVecDescr, cusparseFillMode_t, cusparseSpMatAttribute_t,
+    cusparseSpMatDescr, cusparseSpSMAlg_t, cusparseSpSMDescr, cusparseSpSVAlg_t, cusparseSpSVDescr,
 };
 
 use super::Cuda;
 use super::descriptors::{
-    AS_STORED, MatrixDescriptor, Order, SparseArrays, SparseDescriptor, VectorDescriptor, describe_matrix,
-    describe_vector,
+    AS_STORED, MOST_COLUMNS, Order, SparseArrays, SparseDescriptor, describe_matrix, describe_vector,
 };
 use crate::backend::staging::Staging;
+use crate::backend::structure::Structure;
 use crate::backend::triangular::{System, Triangle, Triangular};
 use crate::data::dense::DenseMatrix;
 use crate::data::operand::Storage;
@@ -29,72 +29,103 @@ struct Analysis<State, Dense> {
     state: Owned<State>,
     matrix: SparseDescriptor,
     /// Each solve points them at its own arrays.
-    b: Dense,
-    x: Dense,
+    b: Owned<Dense>,
+    x: Owned<Dense>,
     workspace: GpuBuffer<u8>,
 }
 
-type VectorAnalysis = Analysis<cusparseSpSVDescr, VectorDescriptor>;
+impl<State, Dense> Analysis<State, Dense> {
+    /// The matrix, `b`, `x` and the state, as cuSPARSE takes them.
+    fn raw(&self) -> (*mut cusparseSpMatDescr, *mut Dense, *mut Dense, *mut State) {
+        (self.matrix.raw(), self.b.raw(), self.x.raw(), self.state.raw())
+    }
+}
 
 /// An analysis suits one number of right-hand sides. Only the latest is kept.
-type MatrixAnalysis = Option<(usize, Analysis<cusparseSpSMDescr, MatrixDescriptor>)>;
+type LatestAnalysis = Option<(usize, Analysis<cusparseSpSMDescr, cusparseDnMatDescr>)>;
 
 impl Triangular for Cuda {
     fn solve<T: Scalar>(&self, system: &System<T>, b: &Buffer<T>, x: &mut Buffer<T>) -> Result<()> {
-        let arrays = SparseArrays::read(self, Storage::Compressed(&system.matrix))?;
-        if arrays.nnz == 0 {
+        if system.matrix.pattern.nnz() == 0 {
             return x.write(0, b);
         }
-        let (size, one) = (b.len(), Aligned(T::from_real(1.0)));
-        let (b, x) = (self.read(b.gpu())?, self.write(x.gpu_mut())?);
-
-        // SAFETY: the operands are live and their shapes fit. The workspace has the size asked for,
-        // and stays untouched between solves; the matrix never changes.
-        with_cusparse(self, |handle| unsafe {
-            macro_rules! step {
-                ($name:ident($analysis:ident $(, $last:expr)?)) => {
-                    cusparse!($name(
-                        handle, AS_STORED, one.as_ptr(), $analysis.matrix.raw(), $analysis.b.raw(), $analysis.x.raw(),
-                        data_type::<T>(), cusparseSpSVAlg_t::CUSPARSE_SPSV_ALG_DEFAULT, $analysis.state.raw() $(, $last)?
-                    ))
-                };
-            }
-            let analyse = || {
-                let mut new = Analysis {
-                    state: Owned::new(
-                        |out| cusparse!(cusparseSpSV_createDescr(out)),
-                        |raw| cusparse!(cusparseSpSV_destroyDescr(raw)),
-                    )?,
-                    matrix: describe_triangle(arrays, system.triangle)?,
-                    b: describe_vector(b, size)?,
-                    x: describe_vector(x, size)?,
-                    workspace: self.alloc(0)?,
-                };
-                new.workspace = self.alloc(output(|out| step!(cusparseSpSV_bufferSize(new, out)))?)?;
-                step!(cusparseSpSV_analysis(new, self.write(&mut new.workspace)?.raw())).map(|()| new)
-            };
-            let solve = |known: &mut VectorAnalysis| {
-                self.write(&mut known.workspace)?;
-                cusparse!(cusparseDnVecSetValues(known.b.raw(), b.raw()))?;
-                cusparse!(cusparseDnVecSetValues(known.x.raw(), x.raw()))?;
-                step!(cusparseSpSV_solve(known))
-            };
-            system.matrix.plans.borrow(|_| true, analyse, solve)
-        })
+        solve_vector(self, system, b.gpu(), x.gpu_mut())
     }
 
     fn solve_matrix<T: Scalar>(&self, system: &System<T>, b: DenseView<T>) -> Result<DenseMatrix<T>> {
-        let (shape, window) = (b.shape(), Window::row_major(b.shape()));
-        if system.matrix.pattern.nnz() == 0 || shape.1 == 0 {
+        let (rows, cols) = b.shape();
+        if system.matrix.pattern.nnz() == 0 || cols == 0 {
             return self.copy_by_rows(b);
         }
-        // Some releases read the output.
-        let mut x = DenseMatrix::zeros(&b.device(), shape)?;
+        if cols > MOST_COLUMNS {
+            let mut x = DenseMatrix::for_overwrite(&b.device(), b.shape())?;
+            for first in (0..cols).step_by(MOST_COLUMNS) {
+                let columns = first..cols.min(first + MOST_COLUMNS);
+                let part = self.solve_matrix(system, b.slice(0..rows, columns.clone())?)?;
+                self.copy_matrix(part.view(), x.view_mut().slice(0..rows, columns)?)?;
+            }
+            return Ok(x);
+        }
+        // Some releases read the output, so it starts as zeros.
+        let mut x = DenseMatrix::zeros(&b.device(), b.shape())?;
+        let window = Window::row_major(b.shape());
         self.reading(b, b.window == window, |b| {
             solve_by_rows(self, system, window, b.cells.gpu(), x.cells.gpu_mut())
         })?;
         Ok(x)
     }
+}
+
+fn solve_vector<T: Scalar>(
+    session: &Session,
+    system: &System<T>,
+    b: &GpuBuffer<T>,
+    x: &mut GpuBuffer<T>,
+) -> Result<()> {
+    let size = b.len();
+    let arrays = SparseArrays::read(session, Storage::Compressed(&system.matrix))?;
+    let b = session.read(b)?;
+    let x = session.write(x)?;
+    let unit = Aligned(T::from_real(1.0));
+    let one = unit.as_ptr();
+    let kind = data_type::<T>();
+    let algorithm = cusparseSpSVAlg_t::CUSPARSE_SPSV_ALG_DEFAULT;
+
+    // SAFETY: the operands are live, and have the shapes that the analysis was made for. The workspace
+    // has the size asked for, and stays untouched between solves; the matrix never changes.
+    with_cusparse(session, |handle| unsafe {
+        let analyse = || {
+            let mut new = Analysis {
+                state: Owned::new(
+                    session,
+                    |out| cusparse!(cusparseSpSV_createDescr(out)),
+                    |raw| cusparse!(cusparseSpSV_destroyDescr(raw)),
+                )?,
+                matrix: describe_triangle(session, arrays, system.triangle)?,
+                b: describe_vector(session, b, size)?,
+                x: describe_vector(session, x, size)?,
+                workspace: session.alloc(0)?,
+            };
+            let (a, b, x, state) = new.raw();
+            let bytes = output(|out| {
+                cusparse!(cusparseSpSV_bufferSize(
+                    handle, AS_STORED, one, a, b, x, kind, algorithm, state, out
+                ))
+            })?;
+            new.workspace = session.alloc(bytes)?;
+            let space = session.write(&mut new.workspace)?.raw();
+            cusparse!(cusparseSpSV_analysis(handle, AS_STORED, one, a, b, x, kind, algorithm, state, space))?;
+            Ok(new)
+        };
+        let solve = |known: &mut Analysis<cusparseSpSVDescr, cusparseDnVecDescr>| {
+            session.write(&mut known.workspace)?;
+            cusparse!(cusparseDnVecSetValues(known.b.raw(), b.raw()))?;
+            cusparse!(cusparseDnVecSetValues(known.x.raw(), x.raw()))?;
+            let (a, b, x, state) = known.raw();
+            cusparse!(cusparseSpSV_solve(handle, AS_STORED, one, a, b, x, kind, algorithm, state))
+        };
+        system.matrix.plans.borrow(|_| true, analyse, solve)
+    })
 }
 
 /// Solves for arrays whose cells both lie in this window, which is stored by rows from the start.
@@ -106,48 +137,64 @@ fn solve_by_rows<T: Scalar>(
     x: &mut GpuBuffer<T>,
 ) -> Result<()> {
     let arrays = SparseArrays::read(session, Storage::Compressed(&system.matrix))?;
-    let (one, b, x) = (Aligned(T::from_real(1.0)), session.read(b)?, session.write(x)?);
+    let b = session.read(b)?;
+    let x = session.write(x)?;
+    let unit = Aligned(T::from_real(1.0));
+    let one = unit.as_ptr();
+    let kind = data_type::<T>();
+    let algorithm = cusparseSpSMAlg_t::CUSPARSE_SPSM_ALG_DEFAULT;
 
-    // SAFETY: as for a vector; an analysis is used only for the window that it was made for.
+    // SAFETY: the operands are live, and have the shapes that the analysis was made for. The workspace
+    // has the size asked for, and stays untouched between solves; the matrix never changes.
     with_cusparse(session, |handle| unsafe {
-        macro_rules! step {
-            ($name:ident($analysis:ident $(, $last:expr)?)) => {
-                cusparse!($name(
-                    handle, AS_STORED, AS_STORED, one.as_ptr(), $analysis.matrix.raw(), $analysis.b.raw(),
-                    $analysis.x.raw(), data_type::<T>(), cusparseSpSMAlg_t::CUSPARSE_SPSM_ALG_DEFAULT,
-                    $analysis.state.raw() $(, $last)?
-                ))
-            };
-        }
         let analyse = || {
             let mut new = Analysis {
                 state: Owned::new(
+                    session,
                     |out| cusparse!(cusparseSpSM_createDescr(out)),
                     |raw| cusparse!(cusparseSpSM_destroyDescr(raw)),
                 )?,
-                matrix: describe_triangle(arrays, system.triangle)?,
-                b: describe_matrix(b, window, Order::Rows)?,
-                x: describe_matrix(x, window, Order::Rows)?,
+                matrix: describe_triangle(session, arrays, system.triangle)?,
+                b: describe_matrix(session, b, window, Order::Rows)?,
+                x: describe_matrix(session, x, window, Order::Rows)?,
                 workspace: session.alloc(0)?,
             };
-            new.workspace = session.alloc(output(|out| step!(cusparseSpSM_bufferSize(new, out)))?)?;
-            step!(cusparseSpSM_analysis(new, session.write(&mut new.workspace)?.raw())).map(|()| new)
+            let (a, b, x, state) = new.raw();
+            let bytes = output(|out| {
+                cusparse!(cusparseSpSM_bufferSize(
+                    handle, AS_STORED, AS_STORED, one, a, b, x, kind, algorithm, state, out
+                ))
+            })?;
+            new.workspace = session.alloc(bytes)?;
+            let space = session.write(&mut new.workspace)?.raw();
+            cusparse!(cusparseSpSM_analysis(
+                handle, AS_STORED, AS_STORED, one, a, b, x, kind, algorithm, state, space
+            ))?;
+            Ok(new)
         };
-        let solve = |kept: &mut MatrixAnalysis| {
-            let suited = kept.take().filter(|(width, _)| *width == window.cols);
-            let mut known = suited.map_or_else(analyse, |(_, known)| Ok(known))?;
+        let solve = |known: &mut Analysis<cusparseSpSMDescr, cusparseDnMatDescr>| {
             session.write(&mut known.workspace)?;
             cusparse!(cusparseDnMatSetValues(known.b.raw(), b.raw()))?;
             cusparse!(cusparseDnMatSetValues(known.x.raw(), x.raw()))?;
-            step!(cusparseSpSM_solve(known))?;
-            *kept = Some((window.cols, known));
+            let (a, b, x, state) = known.raw();
+            cusparse!(cusparseSpSM_solve(handle, AS_STORED, AS_STORED, one, a, b, x, kind, algorithm, state))
+        };
+        let solve_with_latest = |latest: &mut LatestAnalysis| {
+            let suited = latest.take().filter(|(width, _)| *width == window.cols);
+            let mut known = suited.map_or_else(analyse, |(_, known)| Ok(known))?;
+            solve(&mut known)?;
+            *latest = Some((window.cols, known));
             Ok(())
         };
-        system.matrix.plans.borrow(|_| true, || Ok(None), solve)
+        system.matrix.plans.borrow(|_| true, || Ok(None), solve_with_latest)
     })
 }
 
-fn describe_triangle<T: Scalar>(arrays: SparseArrays<T>, triangle: Triangle) -> Result<SparseDescriptor> {
+fn describe_triangle<T: Scalar>(
+    session: &Session,
+    arrays: SparseArrays<T>,
+    triangle: Triangle,
+) -> Result<SparseDescriptor> {
     let fill = match triangle.is_lower() {
         true => cusparseFillMode_t::CUSPARSE_FILL_MODE_LOWER,
         false => cusparseFillMode_t::CUSPARSE_FILL_MODE_UPPER,
@@ -156,7 +203,7 @@ fn describe_triangle<T: Scalar>(arrays: SparseArrays<T>, triangle: Triangle) -> 
         true => cusparseDiagType_t::CUSPARSE_DIAG_TYPE_UNIT,
         false => cusparseDiagType_t::CUSPARSE_DIAG_TYPE_NON_UNIT,
     };
-    let matrix = arrays.describe()?;
+    let matrix = arrays.describe(session)?;
     for (attribute, mut value) in [
         (cusparseSpMatAttribute_t::CUSPARSE_SPMAT_FILL_MODE, fill.0),
         (cusparseSpMatAttribute_t::CUSPARSE_SPMAT_DIAG_TYPE, diagonal.0),

@@ -16,8 +16,8 @@ use crate::error::{Error, Result};
 /// Without fused multiply-adds, a formula rounds alike wherever it is inlined, and as it does on the CPU.
 const OPTIONS: [&str; 3] = ["-std=c++17", "-default-device", "--fmad=false"];
 
+#[cfg_attr(test, derive(Default))]
 pub(crate) struct Compiler {
-    nvrtc: &'static Nvrtc,
     version: (i32, i32),
     options: Vec<String>,
     /// NVRTC is older than the GPU, so it makes PTX, which the driver finishes.
@@ -28,17 +28,15 @@ impl Compiler {
     /// A compiler for GPUs of one compute capability, such as 90. If `ptx_for` names one that is no
     /// newer, it makes PTX for that.
     pub(crate) fn new(architecture: u32, ptx_for: Option<u32>) -> Result<Self> {
-        let nvrtc = nvrtc::library().map_err(|error| Error::Unavailable(error.to_string()))?;
-        let mut compiler = Self { nvrtc, version: (0, 0), options: Vec::new(), via_ptx: false };
-        let (mut major, mut minor) = (0, 0);
+        let nvrtc = library()?;
+        let [mut major, mut minor] = [0; 2];
         // SAFETY: the out-pointers are valid, and the list has the length that NVRTC asked for.
         let supported = unsafe {
-            compiler.check("nvrtcVersion", nvrtc.nvrtcVersion(&mut major, &mut minor))?;
-            let count = output(|out| {
-                compiler.check("nvrtcGetNumSupportedArchs", nvrtc.nvrtcGetNumSupportedArchs(out))
-            })?;
+            check("nvrtcVersion", nvrtc.nvrtcVersion(&mut major, &mut minor))?;
+            let count =
+                output(|out| check("nvrtcGetNumSupportedArchs", nvrtc.nvrtcGetNumSupportedArchs(out)))?;
             let mut supported = vec![0; count as usize];
-            compiler.check("nvrtcGetSupportedArchs", nvrtc.nvrtcGetSupportedArchs(supported.as_mut_ptr()))?;
+            check("nvrtcGetSupportedArchs", nvrtc.nvrtcGetSupportedArchs(supported.as_mut_ptr()))?;
             supported
         };
         let architecture = ptx_for.unwrap_or(architecture);
@@ -47,14 +45,13 @@ impl Compiler {
         else {
             return Err(Error::Unavailable(format!(
                 "NVRTC {major}.{minor} no longer compiles for sm_{architecture}: install CUDA 12 \
-                 (pip install nvidia-cuda-nvrtc-cu12) and point SPARRING_CUDA_DIR at it"
+                 (pip install nvidia-cuda-nvrtc-cu12 nvidia-cusparse-cu12 nvidia-cublas-cu12)"
             )));
         };
-        compiler.version = (major, minor);
-        compiler.via_ptx = ptx_for.is_some() || nearest != architecture;
-        let target = format!("-arch={}_{nearest}", if compiler.via_ptx { "compute" } else { "sm" });
-        compiler.options = OPTIONS.map(String::from).into_iter().chain([target]).collect();
-        Ok(compiler)
+        let via_ptx = ptx_for.is_some() || nearest != architecture;
+        let target = format!("-arch={}_{nearest}", if via_ptx { "compute" } else { "sm" });
+        let options = OPTIONS.map(String::from).into_iter().chain([target]).collect();
+        Ok(Self { version: (major, minor), options, via_ptx })
     }
 
     /// The compiled code, from the cache if it is there.
@@ -80,7 +77,7 @@ impl Compiler {
             FILES.iter().map(|(name, text)| (c_string(name), c_string(text))).unzip();
         let options: Vec<_> = self.options.iter().map(|option| c_string(option)).collect();
 
-        let (nvrtc, mut program) = (self.nvrtc, ptr::null_mut());
+        let (nvrtc, mut program) = (library()?, ptr::null_mut());
         // SAFETY: all strings outlive the calls, each count is its array's length, and the program
         // is destroyed once, after its last use.
         unsafe {
@@ -93,9 +90,9 @@ impl Compiler {
                 headers.as_ptr(),
                 names.as_ptr(),
             );
-            self.check("nvrtcCreateProgram", created)?;
+            check("nvrtcCreateProgram", created)?;
             let image = self.build(program, &pointers(&options));
-            self.check("nvrtcDestroyProgram", nvrtc.nvrtcDestroyProgram(&mut program)).and(image)
+            check("nvrtcDestroyProgram", nvrtc.nvrtcDestroyProgram(&mut program)).and(image)
         }
     }
 
@@ -103,16 +100,16 @@ impl Compiler {
     /// The program is live, and the options are C strings.
     unsafe fn build(&self, program: nvrtcProgram, options: &[*const c_char]) -> Result<Vec<u8>> {
         type Get<T> = unsafe fn(&Nvrtc, nvrtcProgram, *mut T) -> nvrtcResult;
+        let nvrtc = library()?;
         let fetch = |call, size: Get<usize>, content: Get<c_char>| {
             // SAFETY: the buffer has the size that NVRTC asked for.
             unsafe {
-                let mut bytes = vec![0u8; output(|out| self.check(call, size(self.nvrtc, program, out)))?];
-                self.check(call, content(self.nvrtc, program, bytes.as_mut_ptr().cast())).map(|()| bytes)
+                let mut bytes = vec![0u8; output(|out| check(call, size(nvrtc, program, out)))?];
+                check(call, content(nvrtc, program, bytes.as_mut_ptr().cast())).map(|()| bytes)
             }
         };
         // SAFETY: as the caller promises.
-        let status =
-            unsafe { self.nvrtc.nvrtcCompileProgram(program, options.len() as i32, options.as_ptr()) };
+        let status = unsafe { nvrtc.nvrtcCompileProgram(program, options.len() as i32, options.as_ptr()) };
         if status != nvrtcResult::NVRTC_SUCCESS {
             let log = fetch("nvrtcGetProgramLog", Nvrtc::nvrtcGetProgramLogSize, Nvrtc::nvrtcGetProgramLog)?;
             let message = String::from_utf8_lossy(&log).trim_end_matches(['\0', '\n']).to_owned();
@@ -124,15 +121,19 @@ impl Compiler {
             fetch("nvrtcGetCUBIN", Nvrtc::nvrtcGetCUBINSize, Nvrtc::nvrtcGetCUBIN)
         }
     }
+}
 
-    fn check(&self, call: &'static str, status: nvrtcResult) -> Result<()> {
-        if status == nvrtcResult::NVRTC_SUCCESS {
-            return Ok(());
-        }
-        // SAFETY: NVRTC returns a static C string for any status.
-        let message = unsafe { CStr::from_ptr(self.nvrtc.nvrtcGetErrorString(status)) };
-        Err(Error::Cuda { call, status: status.0.into(), message: message.to_string_lossy().into_owned() })
+fn library() -> Result<&'static Nvrtc> {
+    nvrtc::library().map_err(|error| Error::Unavailable(error.to_string()))
+}
+
+fn check(call: &'static str, status: nvrtcResult) -> Result<()> {
+    if status == nvrtcResult::NVRTC_SUCCESS {
+        return Ok(());
     }
+    // SAFETY: NVRTC returns a static C string for any status.
+    let message = unsafe { CStr::from_ptr(library()?.nvrtcGetErrorString(status)) };
+    Err(Error::Cuda { call, status: status.0.into(), message: message.to_string_lossy().into_owned() })
 }
 
 /// A hash of all that decides the compiled code.

@@ -35,7 +35,8 @@ pub(crate) fn with_cublas<O>(session: &Session, job: impl FnOnce(cublasHandle_t)
 pub(crate) fn new_cublas(session: &Session) -> Result<Owned<cublasContext>> {
     // SAFETY: the session made its context current, and its stream lives for ever.
     unsafe {
-        let handle = Owned::new(|out| cublas!(cublasCreate_v2(out)), |raw| cublas!(cublasDestroy_v2(raw)))?;
+        let handle =
+            Owned::new(session, |out| cublas!(cublasCreate_v2(out)), |raw| cublas!(cublasDestroy_v2(raw)))?;
         cublas!(cublasSetStream_v2(handle.raw(), session.stream().cast())).map(|()| handle)
     }
 }

@@ -11,7 +11,7 @@ use super::library::Owned;
 use super::session::Session;
 use crate::error::{Error, Result};
 use crate::runtime::host::lock;
-use crate::scalar::Scalar;
+use crate::scalar::{Scalar, ValueType};
 
 /// Calls a function of cuSPARSE, and turns its status into a `Result`. Needs an `unsafe` block.
 macro_rules! cusparse {
@@ -33,11 +33,11 @@ pub(crate) fn check(library: &Cusparse, call: &'static str, status: cusparseStat
 }
 
 pub(crate) fn data_type<T: Scalar>() -> cudaDataType {
-    match (T::IS_COMPLEX, size_of::<T::Magnitude>()) {
-        (false, 4) => cudaDataType::CUDA_R_32F,
-        (false, _) => cudaDataType::CUDA_R_64F,
-        (true, 4) => cudaDataType::CUDA_C_32F,
-        (true, _) => cudaDataType::CUDA_C_64F,
+    match T::TYPE {
+        ValueType::F32 => cudaDataType::CUDA_R_32F,
+        ValueType::F64 => cudaDataType::CUDA_R_64F,
+        ValueType::Complex32 => cudaDataType::CUDA_C_32F,
+        ValueType::Complex64 => cudaDataType::CUDA_C_64F,
     }
 }
 
@@ -55,7 +55,8 @@ pub(crate) fn new_cusparse(session: &Session) -> Result<Owned<cusparseContext>> 
     let _alone = lock(&STARTING);
     // SAFETY: the session made its context current, and its stream lives for ever.
     unsafe {
-        let handle = Owned::new(|out| cusparse!(cusparseCreate(out)), |raw| cusparse!(cusparseDestroy(raw)))?;
+        let handle =
+            Owned::new(session, |out| cusparse!(cusparseCreate(out)), |raw| cusparse!(cusparseDestroy(raw)))?;
         cusparse!(cusparseSetStream(handle.raw(), session.stream().cast())).map(|()| handle)
     }
 }

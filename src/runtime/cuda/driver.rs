@@ -1,19 +1,35 @@
 //! The functions of the CUDA driver that we call, each returning a `Result`.
 //!
-//! cudarc finds the library and gives the types. Its own wrappers are not used: they panic on a
-//! missing symbol, and hold a status in an enum, which a newer driver's code would make undefined.
+//! cudarc gives the types. Its own wrappers are not used: they panic on a missing symbol, and hold a
+//! status in an enum, which a newer driver's code would make undefined.
 
 use std::ffi::{CStr, c_char, c_void};
+use std::fmt::Display;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cudarc::driver::sys::{
     CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction, CUfunction_attribute,
-    CUmemPool_attribute, CUmemoryPool, CUmodule, CUstream, culib, is_culib_present,
+    CUmemPool_attribute, CUmemoryPool, CUmodule, CUstream,
 };
+use libloading::Library;
 use once_cell::sync::Lazy;
 
 use crate::error::{Error, Result};
 
+/// The driver's own file. `libcuda.so` may be the toolkit's stub, which is only for linking.
+const FILE: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+
 pub(crate) const OUT_OF_MEMORY: i64 = 2;
+const NOT_INITIALIZED: i64 = 3;
+const SHUTTING_DOWN: i64 = 4;
+const STUB_LIBRARY: i64 = 34;
+
+/// The statuses that every later call returns too: faults of the hardware (214, 220, 226), and
+/// kernels that crashed or ran out of time.
+const STICKY: [i64; 12] = [214, 220, 226, 700, 702, 710, 714, 715, 716, 717, 718, 719];
+
+/// Whether this process was forked from one that had started the driver.
+static FORKED: AtomicBool = AtomicBool::new(false);
 
 /// The oldest driver we run on: CUDA 12.0.
 const OLDEST_VERSION: i32 = 12_000;
@@ -45,9 +61,17 @@ macro_rules! driver {
 
         #[allow(non_snake_case, clippy::too_many_arguments)]
         impl Driver {
-            fn open() -> Result<Self, String> {
-                // SAFETY: each field's type is the function's signature in cuda.h.
-                unsafe { Ok(Self { describe: symbol("cuGetErrorString")?, $($name: symbol(stringify!($name))?,)* }) }
+            /// # Safety
+            /// `find` gives the address of the named function of `cuda.h`, which stays loaded.
+            pub(super) unsafe fn bind(find: impl Fn(&str) -> Result<*const c_void, String>) -> Result<Self, String> {
+                notice_forks();
+                // SAFETY: each field's type is the function's signature in `cuda.h`.
+                unsafe {
+                    Ok(Self {
+                        describe: function(find("cuGetErrorString")?),
+                        $($name: function(find(stringify!($name))?),)*
+                    })
+                }
             }
 
             $(pub(crate) unsafe fn $name(&self, $($argument: $type),*) -> Result<()> {
@@ -67,6 +91,7 @@ driver! {
     cuDeviceTotalMem_v2(bytes: *mut usize, device: CUdevice);
     cuDeviceGetAttribute(value: *mut i32, attribute: CUdevice_attribute, device: CUdevice);
     cuDevicePrimaryCtxRetain(context: *mut CUcontext, device: CUdevice);
+    cuCtxGetCurrent(context: *mut CUcontext);
     cuCtxSetCurrent(context: CUcontext);
 
     cuStreamCreate(stream: *mut CUstream, flags: u32);
@@ -99,11 +124,52 @@ driver! {
 }
 
 /// # Safety
-/// The driver is present, and `F` is the named function's type.
-unsafe fn symbol<F: Copy>(name: &str) -> Result<F, String> {
-    // SAFETY: as the caller promises; cudarc never unloads the library.
-    let found = unsafe { culib().get::<F>(name.as_bytes()) };
-    found.map(|function| *function).map_err(|_| format!("the NVIDIA driver lacks {name}"))
+/// `F` is the type of the function at that address.
+unsafe fn function<F>(address: *const c_void) -> F {
+    // SAFETY: as the caller promises.
+    unsafe { std::mem::transmute_copy(&address) }
+}
+
+fn notice_forks() {
+    #[cfg(unix)]
+    {
+        extern "C" fn in_child() {
+            FORKED.store(true, Ordering::Relaxed);
+        }
+        // SAFETY: the handler only stores to an atomic, which a forked child may do.
+        unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+    }
+}
+
+/// The driver's library. It is never unloaded.
+fn library() -> Option<&'static Library> {
+    // SAFETY: opening the driver's library runs only its own initialisers.
+    static LIBRARY: Lazy<Option<Library>> = Lazy::new(|| unsafe { Library::new(FILE) }.ok());
+    LIBRARY.as_ref()
+}
+
+/// Whether the error means that this process has lost the GPU for good, with all that it held there.
+pub(super) fn is_beyond_repair(error: &Error) -> bool {
+    let is_final = |status| status == SHUTTING_DOWN || STICKY.contains(&status);
+    matches!(*error, Error::Cuda { status, .. } if is_final(status)) || FORKED.load(Ordering::Relaxed)
+}
+
+/// Logs a failure that a drop cannot return. Once the GPU is lost every drop fails, which is no news.
+pub(super) fn report(attempt: impl Display, error: &Error) {
+    let level = if is_beyond_repair(error) { log::Level::Debug } else { log::Level::Warn };
+    log::log!(level, "could not {attempt}: {error}");
+}
+
+/// What a user should know of a status, beyond the driver's own words.
+fn advice(status: i64) -> &'static str {
+    match status {
+        NOT_INITIALIZED => "; CUDA does not work in a process that was forked after its parent had used it",
+        STUB_LIBRARY => "; take the toolkit's stubs folder off the library path",
+        _ if STICKY.contains(&status) => {
+            "; this GPU now fails every call, from any library, until the process restarts"
+        }
+        _ => "",
+    }
 }
 
 /// Returns what a C function stores through its out-pointer. `T` is an integer or a pointer.
@@ -115,24 +181,36 @@ pub(crate) fn output<T: Default>(call: impl FnOnce(*mut T) -> Result<()>) -> Res
 impl Driver {
     /// Whether a driver is installed, working or not.
     pub(crate) fn is_installed() -> bool {
-        // SAFETY: opening the driver's library runs only its own initialisers.
-        static INSTALLED: Lazy<bool> = Lazy::new(|| unsafe { is_culib_present() });
-        *INSTALLED
+        library().is_some()
     }
 
     /// The driver, loaded and started on first use.
     pub(crate) fn get() -> Result<&'static Self> {
         static DRIVER: Lazy<Result<Driver, String>> = Lazy::new(Driver::start);
+        Self::check_process()?;
         DRIVER.as_ref().map_err(|cause| {
             Error::Unavailable(format!("{cause}; a GPU needs NVIDIA's driver, version 525 or later"))
         })
     }
 
-    fn start() -> Result<Self, String> {
-        if !Self::is_installed() {
-            return Err("no NVIDIA driver found (tried libcuda.so.1 and nvcuda.dll)".into());
+    /// Refuses to go on in a forked child, where the driver's calls fail or hang.
+    pub(super) fn check_process() -> Result<()> {
+        if FORKED.load(Ordering::Relaxed) {
+            let cause = "this process was forked after its parent had started CUDA, so it cannot use a GPU: \
+                         fork before the first use of a GPU, or spawn a new process";
+            return Err(Error::Unavailable(cause.into()));
         }
-        let driver = Self::open()?;
+        Ok(())
+    }
+
+    fn start() -> Result<Self, String> {
+        let library = library().ok_or_else(|| format!("no NVIDIA driver found (tried {FILE})"))?;
+        // SAFETY: the library is the driver, and a symbol is read only as an address.
+        let driver = unsafe {
+            Self::bind(|name| {
+                library.get(name).map(|symbol| *symbol).map_err(|_| format!("the NVIDIA driver lacks {name}"))
+            })?
+        };
         // SAFETY: the flags must be 0, and the out-pointer is valid.
         let version = unsafe { driver.cuInit(0).and_then(|()| output(|out| driver.cuDriverGetVersion(out))) };
         match version.map_err(|error| error.to_string())? {
@@ -148,7 +226,8 @@ impl Driver {
         let mut text = std::ptr::null();
         // SAFETY: on success the driver points `text` at a static C string.
         let known = unsafe { ((self.describe)(status, &mut text) == 0).then(|| CStr::from_ptr(text)) };
-        let message = known.unwrap_or(c"unknown status").to_string_lossy().into_owned();
+        let message =
+            known.unwrap_or(c"unknown status").to_string_lossy().into_owned() + advice(status.into());
         Err(Error::Cuda { call, status: status.into(), message })
     }
 }

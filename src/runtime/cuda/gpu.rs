@@ -8,10 +8,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cudarc::driver::sys::CUdevice_attribute::*;
 use cudarc::driver::sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-use cudarc::driver::sys::{CUcontext, CUdeviceptr, CUmemoryPool};
+use cudarc::driver::sys::{CUdeviceptr, CUmemoryPool};
 use once_cell::sync::OnceCell;
 
 use super::compiler::Compiler;
+use super::context::Context;
 use super::driver::{Driver, OUT_OF_MEMORY, PoolProperties, output};
 use super::forced::Forced;
 use super::limits::Limits;
@@ -35,13 +36,13 @@ pub(crate) struct Gpu {
     pub(crate) bytes_in_use: AtomicUsize,
     pub(crate) peak_bytes: AtomicUsize,
     pub(super) programs: Programs,
-    context: CUcontext,
+    pub(crate) context: Context,
     /// Some virtual GPUs have no stream-ordered allocator.
     pool: Option<CUmemoryPool>,
     streams: [OnceCell<Stream>; STREAMS],
 }
 
-// SAFETY: a context and a pool may be used from any thread.
+// SAFETY: a pool may be used from any thread.
 unsafe impl Send for Gpu {}
 // SAFETY: as above; the other fields are `Sync`.
 unsafe impl Sync for Gpu {}
@@ -53,24 +54,29 @@ thread_local! {
 
 impl Gpu {
     pub(crate) fn count() -> Result<usize> {
-        let driver = Driver::get()?;
-        // SAFETY: the out-pointer is valid.
-        Ok(output(|out| unsafe { driver.cuDeviceGetCount(out) })? as usize)
+        count(Driver::get()?)
     }
 
     pub(crate) fn get(ordinal: usize) -> Result<&'static Self> {
         static OPENED: Mutex<Vec<&'static Gpu>> = Mutex::new(Vec::new());
+        let driver = Driver::get()?;
         let mut opened = lock(&OPENED);
         if let Some(gpu) = opened.iter().find(|gpu| gpu.ordinal == ordinal) {
             return Ok(gpu);
         }
-        let gpu = Box::leak(Box::new(Self::open(ordinal)?));
+        let gpu =
+            Box::leak(Box::new(Self::open(driver, ordinal, Forced::from_environment()?, Compiler::new)?));
         opened.push(gpu);
         Ok(gpu)
     }
 
-    fn open(ordinal: usize) -> Result<Self> {
-        let (driver, count) = (Driver::get()?, Self::count()?);
+    pub(super) fn open(
+        driver: &'static Driver,
+        ordinal: usize,
+        forced: Forced,
+        new_compiler: fn(u32, Option<u32>) -> Result<Compiler>,
+    ) -> Result<Self> {
+        let count = count(driver)?;
         if ordinal >= count {
             let cause = format!("there is no GPU {ordinal}: the driver sees {count}, counted from 0");
             return Err(Error::Unavailable(cause));
@@ -91,14 +97,12 @@ impl Gpu {
                 let cause = format!("{name} has compute capability {capability}; 7.0 or later is needed");
                 return Err(Error::Unavailable(cause));
             }
-            let forced = Forced::from_environment()?;
             let t4 = Limits { architecture: architecture.min(Limits::T4.architecture), ..Limits::T4 };
             let limits = if forced.t4 { t4 } else { own_limits };
-            let compiler = Compiler::new(architecture, forced.ptx.then_some(limits.architecture))?;
-            let programs = Programs::new(driver, compiler);
+            let compiler = new_compiler(architecture, forced.ptx.then_some(limits.architecture))?;
 
-            let context = output(|out| driver.cuDevicePrimaryCtxRetain(out, device))?;
-            driver.cuCtxSetCurrent(context)?;
+            let context = Context::primary(driver, device)?;
+            let _entered = context.enter()?;
             let total_bytes = output(|out| driver.cuDeviceTotalMem_v2(out, device))?;
             let mut pool = None;
             if !forced.no_pools && attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0 {
@@ -119,7 +123,7 @@ impl Gpu {
                 total_bytes,
                 bytes_in_use: AtomicUsize::new(0),
                 peak_bytes: AtomicUsize::new(0),
-                programs,
+                programs: Programs::new(driver, context, compiler),
                 context,
                 pool,
                 streams: Default::default(),
@@ -127,22 +131,18 @@ impl Gpu {
         }
     }
 
-    /// Makes this GPU's context the thread's current one.
-    pub(crate) fn bind(&self) -> Result<()> {
-        // SAFETY: the context is never released.
-        unsafe { self.driver.cuCtxSetCurrent(self.context) }
-    }
-
     /// Stream 0 is the main one; the others are the pool.
     pub(crate) fn stream(&self, number: usize) -> Result<&Stream> {
-        self.bind()?;
-        self.streams[number].get_or_try_init(|| Stream::new(self.driver, number))
+        self.streams[number].get_or_try_init(|| {
+            let _entered = self.context.enter()?;
+            Stream::new(self.driver, number)
+        })
     }
 
-    /// The stream that this thread's operations go to. Binds the context.
+    /// The stream that this thread's operations go to.
     pub(crate) fn current_stream(&'static self) -> Result<&'static Stream> {
         match JOB.get() {
-            Some((ordinal, stream)) if ordinal == self.ordinal => self.bind().map(|()| stream),
+            Some((ordinal, stream)) if ordinal == self.ordinal => Ok(stream),
             _ => self.stream(0),
         }
     }
@@ -161,7 +161,7 @@ impl Gpu {
 
     /// Blocks until all of our streams are idle.
     pub(crate) fn synchronize(&self) -> Result<()> {
-        self.bind()?;
+        let _entered = self.context.enter()?;
         self.streams.iter().filter_map(OnceCell::get).try_for_each(Stream::synchronize)
     }
 
@@ -213,6 +213,11 @@ impl Gpu {
             }
         }
     }
+}
+
+fn count(driver: &Driver) -> Result<usize> {
+    // SAFETY: the out-pointer is valid.
+    Ok(output(|out| unsafe { driver.cuDeviceGetCount(out) })? as usize)
 }
 
 impl fmt::Display for Gpu {

@@ -3,11 +3,15 @@
 use std::ffi::c_void;
 use std::ptr;
 
+use super::context::Context;
+use super::driver::report;
+use super::session::Session;
 use crate::error::Result;
 
 /// A handle or a descriptor that a library made, destroyed on drop.
 pub(crate) struct Owned<X> {
     raw: *mut X,
+    context: Context,
     destroy: fn(*mut X) -> Result<()>,
 }
 
@@ -15,13 +19,15 @@ pub(crate) struct Owned<X> {
 unsafe impl<X> Send for Owned<X> {}
 
 impl<X> Owned<X> {
-    /// `create` stores the object through its argument. `destroy` is called once, with that object.
+    /// `create` stores the object through its argument. `destroy` is called once, with that object,
+    /// in the session's context.
     pub(crate) fn new(
+        session: &Session,
         create: impl FnOnce(*mut *mut X) -> Result<()>,
         destroy: fn(*mut X) -> Result<()>,
     ) -> Result<Self> {
         let mut raw = ptr::null_mut();
-        create(&mut raw).map(|()| Self { raw, destroy })
+        create(&mut raw).map(|()| Self { raw, context: session.gpu.context, destroy })
     }
 
     pub(crate) fn raw(&self) -> *mut X {
@@ -31,8 +37,8 @@ impl<X> Owned<X> {
 
 impl<X> Drop for Owned<X> {
     fn drop(&mut self) {
-        if let Err(error) = (self.destroy)(self.raw) {
-            log::warn!("{error}");
+        if let Err(error) = self.context.enter().and_then(|_entered| (self.destroy)(self.raw)) {
+            report("destroy a library's object", &error);
         }
     }
 }
@@ -51,11 +57,11 @@ impl<T> Aligned<T> {
 /// for `f32`, `f64`, `Complex32` and `Complex64`.
 macro_rules! by_type {
     ($T:ty, $library:ident, [$s:ident, $d:ident, $c:ident, $z:ident] $arguments:tt) => {
-        match (<$T as $crate::scalar::Element>::IS_COMPLEX, size_of::<$T>()) {
-            (false, 4) => $library!($s $arguments),
-            (false, _) => $library!($d $arguments),
-            (true, 8) => $library!($c $arguments),
-            (true, _) => $library!($z $arguments),
+        match <$T as $crate::scalar::Element>::TYPE {
+            $crate::scalar::ValueType::F32 => $library!($s $arguments),
+            $crate::scalar::ValueType::F64 => $library!($d $arguments),
+            $crate::scalar::ValueType::Complex32 => $library!($c $arguments),
+            $crate::scalar::ValueType::Complex64 => $library!($z $arguments),
         }
     };
 }

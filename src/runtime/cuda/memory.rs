@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use bytemuck::Pod;
 use cudarc::driver::sys::CUdeviceptr;
 
+use super::driver::report;
 use super::gpu::Gpu;
 use super::stream::{Ticket, Uses};
 use crate::error::Result;
@@ -58,12 +59,13 @@ impl<T: Pod> GpuBuffer<T> {
 
 impl<T> Drop for GpuBuffer<T> {
     fn drop(&mut self) {
-        let freed = self.gpu.bind().and_then(|()| lock(&self.uses).last_stream()).and_then(|stream| {
+        let freed = self.gpu.context.enter().and_then(|_entered| {
+            let stream = lock(&self.uses).last_stream()?;
             // SAFETY: the memory is ours, and the stream runs after every use of it.
             unsafe { self.gpu.free(self.address, self.allocated_bytes, stream) }
         });
         if let Err(error) = freed {
-            log::warn!("could not free {} bytes on {}: {error}", self.allocated_bytes, self.gpu);
+            report(format_args!("free {} bytes on {}", self.allocated_bytes, self.gpu), &error);
         }
     }
 }

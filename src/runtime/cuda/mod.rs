@@ -2,6 +2,7 @@
 //! them, then memory, and last the session through which an operation copies and launches.
 
 pub(crate) mod compiler;
+pub(crate) mod context;
 pub(crate) mod cublas;
 pub(crate) mod cusparse;
 pub(crate) mod driver;
@@ -15,8 +16,13 @@ pub(crate) mod library;
 pub(crate) mod limits;
 pub(crate) mod mailbox;
 pub(crate) mod memory;
+#[cfg(test)]
+pub(crate) mod mock;
+mod outbox;
 pub(crate) mod program;
 pub(crate) mod session;
 pub(crate) mod source;
 pub(crate) mod stream;
+#[cfg(test)]
+mod tests;
 pub(crate) mod twin;

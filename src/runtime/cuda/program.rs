@@ -11,6 +11,7 @@ use cudarc::driver::sys::{CUfunction, CUmodule};
 use once_cell::sync::OnceCell;
 
 use super::compiler::Compiler;
+use super::context::Context;
 use super::driver::{Driver, output};
 use super::limits::Limits;
 use super::source::Source;
@@ -20,17 +21,17 @@ use crate::runtime::host::lock;
 /// The programs of one GPU, by their text.
 pub(super) struct Programs {
     driver: &'static Driver,
+    context: Context,
     compiler: Compiler,
     loaded: Mutex<HashMap<Source, &'static OnceCell<Program>>>,
 }
 
 impl Programs {
-    pub(super) fn new(driver: &'static Driver, compiler: Compiler) -> Self {
-        Self { driver, compiler, loaded: Mutex::default() }
+    pub(super) fn new(driver: &'static Driver, context: Context, compiler: Compiler) -> Self {
+        Self { driver, context, compiler, loaded: Mutex::default() }
     }
 
     /// Compiles on first use. Threads wait only for the program that they need themselves.
-    /// The GPU's context is current.
     pub(super) fn get(&self, source: &Source) -> Result<&'static Program> {
         let cell = {
             let mut loaded = lock(&self.loaded);
@@ -39,6 +40,8 @@ impl Programs {
         };
         cell.get_or_try_init(|| {
             let image = self.compiler.image(source)?;
+            // The source may have come from a user's formula, which may have changed the context.
+            let _entered = self.context.enter()?;
             // SAFETY: the image is whole: NVRTC just made it, or its hash was checked.
             let module = output(|out| unsafe { self.driver.cuModuleLoadData(out, image.as_ptr().cast()) })?;
             Ok(Program { driver: self.driver, module, kernels: Mutex::default() })

@@ -6,6 +6,7 @@ use std::ops::Range;
 use bytemuck::Pod;
 use cudarc::driver::sys::CUstream;
 
+use super::context::Entered;
 use super::gpu::Gpu;
 use super::memory::{GpuBuffer, Ptr};
 use super::stream::Ticket;
@@ -13,10 +14,11 @@ use crate::error::{Result, ensure};
 use crate::runtime::host;
 
 /// An operation in progress on the thread's current stream. Every pointer that it hands out is for
-/// work that is enqueued before the session ends.
+/// work that is enqueued before the session ends. Until then, the GPU's context is current.
 pub(crate) struct Session {
     pub(crate) gpu: &'static Gpu,
     ticket: Ticket,
+    _entered: Entered,
 }
 
 impl Drop for Session {
@@ -27,7 +29,8 @@ impl Drop for Session {
 
 impl Session {
     pub(crate) fn new(gpu: &'static Gpu) -> Result<Self> {
-        Ok(Self { gpu, ticket: gpu.current_stream()?.open_ticket() })
+        let _entered = gpu.context.enter()?;
+        Ok(Self { gpu, ticket: gpu.current_stream()?.open_ticket(), _entered })
     }
 
     pub(crate) fn stream(&self) -> CUstream {
@@ -64,19 +67,14 @@ impl Session {
         unsafe { self.gpu.driver.cuMemsetD8Async(self.write(buffer)?.address(), byte, bytes, self.stream()) }
     }
 
+    /// A copy of `items`, which may be freed at once. Only a large one waits for the stream.
     pub(crate) fn upload<T: Pod>(&self, items: &[T]) -> Result<GpuBuffer<T>> {
-        // The driver copies pageable memory before it returns, but the caller's may be page-locked.
-        let buffer = self.upload_pageable(items)?;
-        self.synchronize().map(|()| buffer)
-    }
-
-    /// Uploads without waiting for the stream. `items` is in memory that the library allocated.
-    pub(crate) fn upload_pageable<T: Pod>(&self, items: &[T]) -> Result<GpuBuffer<T>> {
         let mut buffer = self.alloc(items.len())?;
-        let (to, from) = (self.write(&mut buffer)?.address(), items.as_ptr().cast());
         if !items.is_empty() {
-            // SAFETY: both sides have that many bytes, and the driver has read `items` when it returns.
-            unsafe { self.gpu.driver.cuMemcpyHtoDAsync_v2(to, from, size_of_val(items), self.stream())? };
+            // SAFETY: the buffer has that many bytes.
+            unsafe {
+                self.ticket.stream.upload(self.write(&mut buffer)?.address(), bytemuck::cast_slice(items))?
+            };
         }
         Ok(buffer)
     }
@@ -87,7 +85,7 @@ impl Session {
     /// Work enqueued on the stream now may read `len` items there.
     pub(crate) unsafe fn import<T: Pod>(&self, items: *const T, len: usize) -> Result<GpuBuffer<T>> {
         ensure!(len == 0 || !items.is_null(), "an array of {len} items was given as a null pointer");
-        self.gpu.bind()?;
+        self.gpu.context.bind()?;
         let mut buffer = self.alloc(len)?;
         if len > 0 {
             let (to, bytes) = (self.write(&mut buffer)?.address(), len * size_of::<T>());

@@ -7,9 +7,10 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use cudarc::driver::sys::{CUevent, CUstream};
+use cudarc::driver::sys::{CUdeviceptr, CUevent, CUstream};
 
 use super::driver::{Driver, output};
+use super::outbox::{LARGEST_PARCEL, Outbox};
 use crate::error::Result;
 use crate::runtime::host::lock;
 use crate::runtime::plans::Plans;
@@ -31,6 +32,7 @@ pub(crate) struct Stream {
     awaited: [AtomicU64; STREAMS],
     /// Library handles and scratch that are bound to this stream, and that nobody is using.
     pub(super) idle: Plans,
+    outbox: Mutex<Outbox>,
 }
 
 // SAFETY: the driver's functions on streams and events may be called from any thread.
@@ -55,15 +57,18 @@ pub(crate) struct Ticket {
 impl Stream {
     /// A new stream in the thread's current context. It is never destroyed.
     pub(super) fn new(driver: &'static Driver, number: usize) -> Result<Self> {
-        // SAFETY: the out-pointers are valid, and so are the flags.
-        let (raw, event) = unsafe {
-            (
-                output(|out| driver.cuStreamCreate(out, NON_BLOCKING))?,
-                output(|out| driver.cuEventCreate(out, WITHOUT_TIMING))?,
-            )
-        };
-        let (tickets, awaited, idle) = Default::default();
-        Ok(Self { driver, number, raw, event, tickets, awaited, idle })
+        Ok(Self {
+            driver,
+            number,
+            // SAFETY: the out-pointer is valid, and so are the flags.
+            raw: output(|out| unsafe { driver.cuStreamCreate(out, NON_BLOCKING) })?,
+            // SAFETY: as above.
+            event: output(|out| unsafe { driver.cuEventCreate(out, WITHOUT_TIMING) })?,
+            tickets: Mutex::default(),
+            awaited: Default::default(),
+            idle: Plans::default(),
+            outbox: Mutex::default(),
+        })
     }
 
     pub(crate) fn raw(&self) -> CUstream {
@@ -107,6 +112,23 @@ impl Stream {
         }
         self.awaited[other.number].fetch_max(settled, Ordering::Release);
         Ok(())
+    }
+
+    /// Enqueues a copy from the host. The caller may change or free `bytes` as soon as it returns.
+    ///
+    /// # Safety
+    /// Work enqueued now may write that many bytes at `to`.
+    pub(super) unsafe fn upload(&self, to: CUdeviceptr, bytes: &[u8]) -> Result<()> {
+        // SAFETY: as the caller promises; each source below stays as it is until the copy has run.
+        let copy = |from: *const u8| unsafe {
+            self.driver.cuMemcpyHtoDAsync_v2(to, from.cast(), bytes.len(), self.raw)
+        };
+        if bytes.len() > LARGEST_PARCEL {
+            return copy(bytes.as_ptr()).and_then(|()| self.synchronize());
+        }
+        // The lock is held until the copy is enqueued, so that the next synchronization covers it.
+        let mut outbox = lock(&self.outbox);
+        copy(outbox.keep(bytes, || self.synchronize())?)
     }
 
     /// Blocks until all that is enqueued here has run.

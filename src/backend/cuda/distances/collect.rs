@@ -69,8 +69,7 @@ pub(super) fn search<T: Real>(
 
     let offsets = request.list_offsets(counts.iter().map(|&count| count.min(request.k)))?;
     let total = offsets[counts.len()] as usize;
-    let (offsets, ids, distances) =
-        (session.upload_pageable(&offsets)?, session.alloc(total)?, session.alloc(total)?);
+    let (offsets, ids, distances) = (session.upload(&offsets)?, session.alloc(total)?, session.alloc(total)?);
     let mut result =
         Neighbors { corpus_rows, offsets: offsets.into(), ids: ids.into(), distances: distances.into() };
     for (range, items) in batches.into_iter().flat_map(|batch| ranges_that_fit(&counts, batch, capacity)) {

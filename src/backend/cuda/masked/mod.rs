@@ -128,7 +128,7 @@ fn compute_each_cell<T: Real>(
 
     // SAFETY: a `RawProduct` is integers without padding.
     let bytes = unsafe { std::slice::from_raw_parts(list.as_ptr().cast::<u8>(), size_of_val(&list[..])) };
-    let uploaded = (list.len() > 1).then(|| session.upload_pageable(bytes)).transpose()?;
+    let uploaded = (list.len() > 1).then(|| session.upload(bytes)).transpose()?;
     let arguments = (compiled.semiring, compiled.predicate, first, uploaded.as_ref(), list.len() as u32);
     // SAFETY: each product's shapes fit, its spans cover its mask, and its output is borrowed alone.
     unsafe {

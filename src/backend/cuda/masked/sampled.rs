@@ -92,9 +92,9 @@ fn sddmm<T: Real>(
 ) -> Result<()> {
     let (rows, cols) = (session.read(pattern.offsets().gpu())?, session.read(pattern.indices().gpu())?);
     let c = SparseArrays { shape: pattern.shape(), nnz: pattern.nnz(), compressed: true, rows, cols, values }
-        .describe()?;
-    let left = describe_matrix(session.read(a.cells.gpu())?, a.window, Order::Rows)?;
-    let right = describe_matrix(session.read(b.cells.gpu())?, b.window.transpose(), Order::Columns)?;
+        .describe(session)?;
+    let left = describe_matrix(session, session.read(a.cells.gpu())?, a.window, Order::Rows)?;
+    let right = describe_matrix(session, session.read(b.cells.gpu())?, b.window.transpose(), Order::Columns)?;
     let ([alpha, beta], algorithm) =
         ([T::one(), T::zero()].map(Aligned), cusparseSDDMMAlg_t::CUSPARSE_SDDMM_ALG_DEFAULT);
     let (alpha, beta, kind) = (alpha.as_ptr(), beta.as_ptr(), data_type::<T>());
