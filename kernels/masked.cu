@@ -105,7 +105,8 @@ masked_products(const Semiring ring, const Parameters p, const Product only, con
 }
 
 // Adds to *allowed how many of the launch's threads find their cell allowed. The cells are spread
-// by two irrational steps, which no stripe or band of the mask lines up with. It has a cell.
+// by two irrational steps, which no stripe or band of the mask lines up with.
+// The mask must not be empty.
 extern "C" __global__ void sample_mask(const Parameters p, const Mask mask, u32* allowed) {
   const u32 n = thread_id();
   const Cell cell{__umulhi(n * 0xc13fa9a9u, mask.values.rows), __umulhi(n * 0x91e10da5u, mask.values.cols)};

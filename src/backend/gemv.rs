@@ -30,11 +30,11 @@ pub(crate) struct Mask<'a, T: Scalar> {
 /// What becomes of the values that a dense output holds.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Prior<T> {
-    /// It is new. Rows that the mask excludes get the semiring's zero.
+    /// The output is new. Rows that the mask excludes get the semiring's zero.
     Absent,
-    /// They are not read.
+    /// The old values are not read.
     Overwritten,
-    /// They are multiplied by this, and added.
+    /// The old values are multiplied by this factor, and added to the product.
     Scaled(T),
 }
 

@@ -36,7 +36,9 @@ pub(crate) trait Spgemm: Structure + VectorProduct {
         b: &Compressed<T>,
         attempt: impl Fn(&Compressed<T>) -> Result<Option<Compressed<T>>>,
     ) -> Result<Compressed<T>> {
-        let (mut pending, mut parts, mut entries) = (vec![a.clone()], Vec::new(), 0);
+        let mut pending = vec![a.clone()];
+        let mut parts = Vec::new();
+        let mut entries = 0;
         while let Some(part) = pending.pop() {
             let rows = part.pattern.rows();
             let product = if part.pattern.nnz() == 0 || b.pattern.nnz() == 0 {
@@ -61,9 +63,11 @@ pub(crate) trait Spgemm: Structure + VectorProduct {
     /// The product of a matrix of one row with `b`.
     fn row_times<T: Scalar>(&self, row: &Compressed<T>, b: &Compressed<T>) -> Result<Compressed<T>> {
         let device = b.device();
-        let (indices, values) = (row.pattern.indices().to_device(&device)?, row.values.to_device(&device)?);
+        let indices = row.pattern.indices().to_device(&device)?;
+        let values = row.values.to_device(&device)?;
         let x = SparseVector::from_canonical(b.pattern.rows(), indices, values);
-        let (a, x) = (Operand::new(Storage::Compressed(b)).transpose(), AnyVector::Sparse(&x));
+        let a = Operand::new(Storage::Compressed(b)).transpose();
+        let x = AnyVector::Sparse(&x);
         let y = self.gemv_sparse(&Problem { a, x, alpha: None, mask: None, semiring: &PlusTimes })?;
         let offsets = Buffer::from_vec(&device, vec![0, y.nnz() as u32])?;
         Ok(Compressed::new(
@@ -74,12 +78,14 @@ pub(crate) trait Spgemm: Structure + VectorProduct {
 
     /// One or more matrices of one width, each below the last. Their entries are within the limit.
     fn stack<T: Scalar>(&self, parts: &[Compressed<T>]) -> Result<Compressed<T>> {
-        let (device, cols) = (parts[0].device(), parts[0].pattern.cols());
+        let device = parts[0].device();
+        let cols = parts[0].pattern.cols();
         let total = |size: fn(&Pattern) -> usize| parts.iter().map(|part| size(&part.pattern)).sum::<usize>();
         let mut offsets = Buffer::for_overwrite(&device, total(Pattern::rows) + 1)?;
         let mut indices = Buffer::for_overwrite(&device, total(Pattern::nnz))?;
         let mut values = Buffer::for_overwrite(&device, total(Pattern::nnz))?;
-        let (mut row, mut entry) = (0, 0usize);
+        let mut row = 0;
+        let mut entry = 0usize;
         for Compressed { pattern, values: own, .. } in parts {
             offsets
                 .write(row, &self.shift_down(pattern.offsets().to_device(&device)?, entry.wrapping_neg())?)?;

@@ -81,7 +81,8 @@ pub(crate) trait Structure {
         let by_col = self.sort(&cols, shape.1)?;
         let by_row = self.sort(&self.gather_indices(&rows, &by_col.order)?, shape.0)?;
         let order = self.gather_indices(&by_col.order, &by_row.order)?;
-        let (mut rows, mut cols) = (by_row.keys, self.gather_indices(&by_col.keys, &by_row.order)?);
+        let mut rows = by_row.keys;
+        let mut cols = self.gather_indices(&by_col.keys, &by_row.order)?;
 
         let starts = self.find_runs(&rows, &cols)?;
         if starts.len() <= order.len() {
@@ -181,7 +182,8 @@ pub(crate) trait Structure {
 
     /// The storage of the transpose.
     fn transpose<T: Scalar>(&self, matrix: &Compressed<T>) -> Result<Compressed<T>> {
-        let (pattern, (rows, cols)) = (&matrix.pattern, matrix.pattern.shape());
+        let pattern = &matrix.pattern;
+        let (rows, cols) = matrix.pattern.shape();
         let entries =
             self.transpose_entries(&self.rows_of(pattern)?, pattern.indices(), &matrix.values, cols)?;
         self.compress_entries((cols, rows), entries)

@@ -58,7 +58,8 @@ impl Window {
 
     fn step_by(self, row_step: usize, col_step: usize) -> Result<Self> {
         ensure!(row_step > 0 && col_step > 0, "steps must be at least 1, not {row_step} and {col_step}");
-        let (row_step, col_step) = (row_step.min(self.rows.max(1)), col_step.min(self.cols.max(1)));
+        let row_step = row_step.min(self.rows.max(1));
+        let col_step = col_step.min(self.cols.max(1));
         Ok(Self {
             rows: self.rows.div_ceil(row_step),
             cols: self.cols.div_ceil(col_step),

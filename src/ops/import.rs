@@ -90,8 +90,8 @@ impl RawAccess {
         check_dimensions(shape)?;
         // SAFETY: as the caller promises.
         let given = unsafe {
-            let (rows, cols) =
-                (self.indices(("row", shape.0), rows, nnz)?, self.indices(("column", shape.1), cols, nnz)?);
+            let rows = self.indices(("row", shape.0), rows, nnz)?;
+            let cols = self.indices(("column", shape.1), cols, nnz)?;
             Triplets { rows, cols, values: self.cuda.import(values, nnz)?.into() }
         };
         Ok(Coo::from_canonical(shape, self.cuda.canonical_triplets(shape, given)?))

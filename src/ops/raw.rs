@@ -168,13 +168,15 @@ impl RawAccess {
 
     /// The arrays of a matrix, to read.
     pub fn coo<T: Scalar>(&self, matrix: &Coo<T>) -> Result<RawCoo<T>> {
-        let (rows, cols) = (self.read(&matrix.entries.rows)?.cast(), self.read(&matrix.entries.cols)?.cast());
+        let rows = self.read(&matrix.entries.rows)?.cast();
+        let cols = self.read(&matrix.entries.cols)?.cast();
         Ok(RawCoo { rows, cols, values: self.read(&matrix.entries.values)?, index_type: INDEX_TYPE })
     }
 
     /// The arrays of a vector, to read.
     pub fn sparse_vector<T: Scalar>(&self, vector: &SparseVector<T>) -> Result<RawSparseVector<T>> {
-        let (indices, values) = (self.read(&vector.indices)?.cast(), self.read(&vector.values)?);
+        let indices = self.read(&vector.indices)?.cast();
+        let values = self.read(&vector.values)?;
         Ok(RawSparseVector { indices, values, index_type: INDEX_TYPE })
     }
 

@@ -48,7 +48,8 @@ impl Bindings for Nvrtc {
 
     fn version(&self) -> Option<Version> {
         let get = self.nvrtcVersion.as_ref().ok()?;
-        let (mut major, mut minor) = (0, 0);
+        let mut major = 0;
+        let mut minor = 0;
         // SAFETY: the call writes two integers through live references.
         let status = unsafe { get(&mut major, &mut minor) };
         (status == nvrtcResult::NVRTC_SUCCESS).then(|| Version::new(major as u32, minor as u32, 0))

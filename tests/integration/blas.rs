@@ -6,14 +6,16 @@ use crate::reference::{Layout, Op, SHAPES, number};
 use crate::support::{Table, Value, assert_refused};
 
 fn check_gemv<T: Value>(device: &Device) {
-    let (alpha, beta) = (number::<T>(2.0, -1.0), number::<T>(-3.0, 2.0));
+    let alpha = number::<T>(2.0, -1.0);
+    let beta = number::<T>(-3.0, 2.0);
     let cases = SHAPES.map(|shape| (shape, Layout::Rows)).into_iter();
     for (shape, layout) in cases.chain(Layout::ALL.map(|layout| ((19, 35), layout))) {
         let table = Table::<T>::full(1, shape);
         let a = layout.frame(&table, device);
         for op in Op::ALL {
             let (rows, cols) = op.of(&table).shape;
-            let (x, old) = (Table::full(2, (cols, 1)), Table::full(3, (rows, 1)));
+            let x = Table::full(2, (cols, 1));
+            let old = Table::full(3, (rows, 1));
             let mut y = old.dense_vector(device);
             a.view().gemv_into(&x.dense_vector(device), beta, &mut y, &op.options().alpha(alpha)).unwrap();
             let expected = op.of(&table).times(&x).plus(alpha, &old, beta);
@@ -23,12 +25,16 @@ fn check_gemv<T: Value>(device: &Device) {
 }
 
 fn check_gemm<T: Value>(device: &Device, layouts: &[[Layout; 3]]) {
-    let (alpha, beta, table) = (number::<T>(2.0, -1.0), number::<T>(-3.0, 2.0), Table::<T>::full(4, (9, 6)));
+    let alpha = number::<T>(2.0, -1.0);
+    let beta = number::<T>(-3.0, 2.0);
+    let table = Table::<T>::full(4, (9, 6));
     for (op, [of_a, of_b, of_c]) in layouts.iter().flat_map(|&layouts| Op::ALL.map(|op| (op, layouts))) {
         let (rows, cols) = op.of(&table).shape;
-        let (b, old) = (Table::full(5, (cols, 5)), Table::full(6, (rows, 5)));
-        let (a, mut c, options) =
-            (of_a.frame(&table, device), of_c.frame(&old, device), op.options().alpha(alpha));
+        let b = Table::full(5, (cols, 5));
+        let old = Table::full(6, (rows, 5));
+        let a = of_a.frame(&table, device);
+        let mut c = of_c.frame(&old, device);
+        let options = op.options().alpha(alpha);
         a.view().gemm_into(of_b.frame(&b, device).view(), beta, c.view_mut(), &options).unwrap();
         c.assert_holds(&op.of(&table).times(&b).plus(alpha, &old, beta), (op, of_a, of_b, of_c));
     }
@@ -51,15 +57,18 @@ on_each_device! {
 
     fn empty_and_thin_products_match(device: &Device) {
         for (shape, width) in SHAPES.into_iter().flat_map(|shape| [0, 1, 3].map(|width| (shape, width))) {
-            let (a, b) = (Table::<f32>::full(7, shape), Table::full(8, (shape.1, width)));
+            let a = Table::<f32>::full(7, shape);
+            let b = Table::full(8, (shape.1, width));
             let c = a.dense_matrix(device).gemm(&b.dense_matrix(device)).unwrap();
             assert_eq!((c.shape(), c.to_vec().unwrap()), ((shape.0, width), a.times(&b).dense()));
         }
     }
 
     fn a_zero_beta_does_not_read_the_output(device: &Device) {
-        let (table, x) = (Table::<f32>::full(9, (4, 4)), Table::full(10, (4, 1)));
-        let (a, mut y) = (table.dense_matrix(device), DenseVector::new(device, &[f32::NAN; 4]).unwrap());
+        let table = Table::<f32>::full(9, (4, 4));
+        let x = Table::full(10, (4, 1));
+        let a = table.dense_matrix(device);
+        let mut y = DenseVector::new(device, &[f32::NAN; 4]).unwrap();
         let mut c = DenseMatrix::new(device, (4, 4), &[f32::NAN; 16]).unwrap();
         a.gemv_into(&x.dense_vector(device), 0.0, &mut y, &Product::new()).unwrap();
         a.gemm_into(&a, 0.0, &mut c, &Product::new()).unwrap();

@@ -47,7 +47,8 @@ fn every_type_may_cross_threads() {
 on_each_device! {
     fn eight_threads_share_one_device_and_its_matrices(device: &Device) {
         let table = Table::<f32>::random(1, (300, 200), 0.05);
-        let (csr, csc) = (table.csr(device), table.csc(device));
+        let csr = table.csr(device);
+        let csc = table.csc(device);
         let index = NeighborIndex::new(&csr, Metric::Manhattan).unwrap();
         let work = |thread: usize| {
             let x = SparseVector::new(device, 200, &[thread, 50 + thread], &[1.0, 2.0]).unwrap();
@@ -64,9 +65,12 @@ on_each_device! {
     }
 
     fn jobs_follow_earlier_work_and_later_work_follows_them(device: &Device) {
-        let (doubling, mut shared) = (doubling(device), constant(device, 1.0));
-        let (mut outputs, mut last) = (Vec::from_iter((0..11).map(|_| constant(device, 0.0))), constant(device, 0.0));
-        let (three, five) = (constant(device, 3.0), constant(device, 5.0));
+        let doubling = doubling(device);
+        let mut shared = constant(device, 1.0);
+        let mut outputs = Vec::from_iter((0..11).map(|_| constant(device, 0.0)));
+        let mut last = constant(device, 0.0);
+        let three = constant(device, 3.0);
+        let five = constant(device, 5.0);
 
         double(&doubling, &three, &mut shared).unwrap();
         let results = device.concurrently(&mut outputs, |output| double(&doubling, &shared, output)).unwrap();
@@ -114,7 +118,8 @@ on_each_device! {
     }
 
     fn arrays_may_pass_between_running_jobs_and_other_threads(device: &Device) {
-        let (doubling, baton) = (doubling(device), Mutex::new(constant(device, 1.0)));
+        let doubling = doubling(device);
+        let baton = Mutex::new(constant(device, 1.0));
         let (sender, receiver) = mpsc::channel::<DenseMatrix<f32>>();
         thread::scope(|scope| {
             // Reads each matrix on the main stream, and frees it, while the jobs go on.
@@ -126,7 +131,9 @@ on_each_device! {
             // Each turn doubles the baton on another stream of the pool.
             thread::scope(|jobs| {
                 for first in 0..8 {
-                    let (sender, doubling, baton) = (sender.clone(), &doubling, &baton);
+                    let sender = sender.clone();
+                    let doubling = &doubling;
+                    let baton = &baton;
                     jobs.spawn(move || {
                         let mut held = baton.lock().unwrap();
                         let mut next = DenseMatrix::zeros(device, (SIDE, SIDE)).unwrap();

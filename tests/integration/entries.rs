@@ -8,9 +8,10 @@ use crate::support::{Table, Value, assert_refused};
 fn check_scaling<T: Value>(device: &Device) {
     for_each_format!(device, |make| {
         for shape in SHAPES {
-            let (table, factor) = (Table::<T>::random(1, shape, 0.4), number::<T>(2.0, -1.0));
-            let (a, [by_row, by_col]) =
-                (make(&table), [shape.0, shape.1].map(|len| Table::<T>::full(2, (len, 1))));
+            let table = Table::<T>::random(1, shape, 0.4);
+            let factor = number::<T>(2.0, -1.0);
+            let a = make(&table);
+            let [by_row, by_col] = [shape.0, shape.1].map(|len| Table::<T>::full(2, (len, 1)));
             assert_eq!(a.scaled(factor).unwrap().table(), table.map(|_, _, value| factor * value));
             assert_eq!(a.conjugated().unwrap().table(), Op::Adjoint.of(&table).transpose());
             let expected = table.map(|row, _, value| by_row.cells[row].unwrap() * value);

@@ -12,7 +12,9 @@ use crate::support::{Table, Value, assert_refused};
 fn check_conversions<T: Value>(device: &Device) {
     for shape in [(0, 0), (0, 4), (4, 0), (1, 1), (1, 70), (70, 1), (133, 61)] {
         let table = Table::<T>::random(1, shape, 0.2);
-        let (csr, csc, coo) = (table.csr(device), table.csc(device), table.coo(device));
+        let csr = table.csr(device);
+        let csc = table.csc(device);
+        let coo = table.coo(device);
         assert_eq!(Table::of(&csr), table);
         assert_eq!(Table::of(&csc.transpose()), table.transpose());
 

@@ -38,21 +38,26 @@ fn check_sparse<T: Value>(device: &Device) {
 }
 
 fn check_dense<T: Value>(device: &Device) {
-    let (alpha, beta) = (number::<T>(2.0, -1.0), number::<T>(-3.0, 2.0));
+    let alpha = number::<T>(2.0, -1.0);
+    let beta = number::<T>(-3.0, 2.0);
     for_each_format!(device, |make| {
         for table in tables::<T>() {
             let a = make(&table);
             for op in Op::ALL {
-                let (case, (rows, cols)) = ((op, table.shape), op.of(&table).shape);
-                let (x, old) = (Table::column(2, cols, 0.7), Table::full(3, (rows, 1)));
-                let (product, dense) = (op.of(&table).times(&x), x.dense_vector(device));
+                let case = (op, table.shape);
+                let (rows, cols) = op.of(&table).shape;
+                let x = Table::column(2, cols, 0.7);
+                let old = Table::full(3, (rows, 1));
+                let product = op.of(&table).times(&x);
+                let dense = x.dense_vector(device);
                 assert_eq!(
                     a.gemv_with(&dense, &options(op)).unwrap().to_vec().unwrap(),
                     product.dense(),
                     "{case:?}"
                 );
 
-                let (mut y, scaled) = (old.dense_vector(device), options(op).alpha(alpha));
+                let mut y = old.dense_vector(device);
+                let scaled = options(op).alpha(alpha);
                 a.gemv_into(&dense, beta, &mut y, &scaled).unwrap();
                 let once = product.plus(alpha, &old, beta);
                 assert_eq!(y.to_vec().unwrap(), once.dense(), "{case:?}");
@@ -65,8 +70,11 @@ fn check_dense<T: Value>(device: &Device) {
 
 fn check_masks<T: Value>(device: &Device) {
     let table = Table::<T>::random(4, (70, 41), 0.2);
-    let (x, mask, old) = (Table::column(5, 41, 0.4), Table::<T>::column(6, 70, 0.6), Table::full(7, (70, 1)));
-    let (sparse_mask, dense_mask) = (mask.sparse_vector(device), mask.dense_vector(device));
+    let x = Table::column(5, 41, 0.4);
+    let mask = Table::<T>::column(6, 70, 0.6);
+    let old = Table::full(7, (70, 1));
+    let sparse_mask = mask.sparse_vector(device);
+    let dense_mask = mask.dense_vector(device);
     let stored = |row| mask.get(row, 0).is_some();
     let nonzero = |row| mask.get(row, 0).is_some_and(|value| value != T::default());
     let cases: [(_, &dyn Fn(usize) -> bool); 4] = [
@@ -75,7 +83,8 @@ fn check_masks<T: Value>(device: &Device) {
         (Gemv::new().mask_complement(&sparse_mask), &|row| !stored(row)),
         (Gemv::new().mask_complement(&dense_mask), &|row| !nonzero(row)),
     ];
-    let (product, two) = (table.times(&x), number::<T>(2.0, 0.0));
+    let product = table.times(&x);
+    let two = number::<T>(2.0, 0.0);
     let updated = product.plus(number(1.0, 0.0), &old, two);
     for_each_format!(device, |make| {
         let a = make(&table);
@@ -142,7 +151,8 @@ fn check_semiring<T: Value + Real>(
 ) {
     let table = Table::<T>::random(8, (70, 70), 0.2);
     let lift = |operation: Operation| move |a: Complex64, b: Complex64| operation(a.re, b.re).into();
-    let (sparse, dense) = (Table::column(9, 70, 0.2), Table::full(10, (70, 1)));
+    let sparse = Table::column(9, 70, 0.2);
+    let dense = Table::full(10, (70, 1));
     let or_zero = |cell: &Option<T>| cell.map_or(semiring.zero(), Into::into);
     let read = |y: &DenseVector<T>| y.to_vec().unwrap().into_iter().map(Into::into).collect::<Vec<f64>>();
     for_each_format!(device, |make| {
@@ -191,9 +201,11 @@ fn uneven(size: usize, long: usize) -> (Vec<usize>, Vec<usize>, Vec<f32>) {
 }
 
 fn check_uneven(device: &Device, size: usize, long: usize) {
-    let ((rows, cols, values), shape) = (uneven(size, long), (size, size));
+    let (rows, cols, values) = uneven(size, long);
+    let shape = (size, size);
     let csr = Csr::from_triplets(device, shape, &rows, &cols, &values).unwrap();
-    let (csc, coo) = (csr.to_csc().unwrap(), csr.to_coo().unwrap());
+    let csc = csr.to_csc().unwrap();
+    let coo = csr.to_coo().unwrap();
     for step in [size, size / 300, size / long * 2] {
         let mut sums = std::collections::BTreeMap::new();
         for at in (0..rows.len()).filter(|&at| cols[at] >= 7 && (cols[at] - 7).is_multiple_of(step)) {
@@ -230,9 +242,11 @@ on_each_device! {
     }
 
     fn a_lawless_semiring_spoils_only_its_own_values(device: &Device) {
-        let (table, x) = (Table::<f32>::random(12, (40, 90), 0.5), Table::column(13, 90, 0.5));
+        let table = Table::<f32>::random(12, (40, 90), 0.5);
+        let x = Table::column(13, 90, 0.5);
         for_each_format!(device, |make| {
-            let (a, sparse) = (make(&table), x.sparse_vector(device));
+            let a = make(&table);
+            let sparse = x.sparse_vector(device);
             let y = a.gemv_with(&sparse, &Gemv::new().semiring(Lawless)).unwrap();
             assert_eq!(Table::of_vector(&y).triplets().0, table.times(&x).triplets().0);
             assert_eq!(Table::of_vector(&a.gemv(&sparse).unwrap()), table.times(&x));
@@ -246,7 +260,8 @@ on_each_device! {
     }
 
     fn a_zero_beta_does_not_read_y(device: &Device) {
-        let (table, x) = (Table::<f32>::random(14, (50, 50), 0.1), Table::full(15, (50, 1)));
+        let table = Table::<f32>::random(14, (50, 50), 0.1);
+        let x = Table::full(15, (50, 1));
         for_each_format!(device, |make| {
             for op in [Op::Plain, Op::Transpose] {
                 let [mut first, mut second] = [(); 2].map(|()| DenseVector::new(device, &[f32::NAN; 50]).unwrap());
@@ -283,7 +298,8 @@ on_each_device! {
 
     fn concurrent_products_share_a_matrix(device: &Device) {
         let table = Table::<f64>::random(17, (90, 80), 0.2);
-        let (a, xs) = (table.csc(device), (0..12).map(|seed| Table::column(seed, 80, 0.3)).collect::<Vec<_>>());
+        let a = table.csc(device);
+        let xs = (0..12).map(|seed| Table::column(seed, 80, 0.3)).collect::<Vec<_>>();
         let job = |x: &Table<f64>| Ok((a.gemv(&x.sparse_vector(device))?, a.gemv(&x.dense_vector(device))?));
         for (x, result) in xs.iter().zip(device.concurrently(&xs, job).unwrap()) {
             let (sparse, dense) = result.unwrap();

@@ -85,9 +85,10 @@ fn check_masks<T: Real + Value, S: Semiring + Copy>(
     ring: Ring<S>,
     (rows, cols, inner): (usize, usize, usize),
 ) {
-    let (a, b) = (full::<T>(1, (rows, inner), 1.0), Table::<T>::random(2, (cols, inner), 0.3));
-    let (products, sparse) =
-        (Table::from_fn((rows, cols), |i, j| Some(product_at(&ring, &a, &b, i, j))), b.csr(device));
+    let a = full::<T>(1, (rows, inner), 1.0);
+    let b = Table::<T>::random(2, (cols, inner), 0.3);
+    let products = Table::from_fn((rows, cols), |i, j| Some(product_at(&ring, &a, &b, i, j)));
+    let sparse = b.csr(device);
     let empty = Table::from_fn((rows, cols), |_, _| None);
     let all = Table::from_fn((rows, cols), |_, _| Some(T::constant(3.0)));
     for (layout, cells) in
@@ -95,8 +96,9 @@ fn check_masks<T: Real + Value, S: Semiring + Copy>(
             .iter()
             .enumerate()
     {
-        let (left, values, listed) =
-            (stored(device, &a, layout), stored(device, cells, layout + 1), cells.csr(device));
+        let left = stored(device, &a, layout);
+        let values = stored(device, cells, layout + 1);
+        let listed = cells.csr(device);
         let values = view(&values, layout + 1);
         type Wants = fn(Option<f64>) -> bool;
         let masks: [(Mask<T>, Wants); 5] = [
@@ -132,13 +134,17 @@ fn check_sampled<T: Real + Value, S: Semiring + Copy>(device: &Device, ring: Rin
     for (layout, (rows, cols, inner)) in
         [(37, 70, 45), (6, 9, 2500), (5, 5, 17_000), (1, 1, 1), (3, 4, 0), (0, 4, 2)].into_iter().enumerate()
     {
-        let (cells, semiring) =
-            (Table::<T>::random(5, (rows, cols), if rows == 1 { 1.0 } else { 0.3 }), ring.0);
-        let (a, b) = (Table::<T>::random(6, (rows, inner), 0.1), Table::<T>::random(7, (cols, inner), 0.2));
-        let (full_a, full_b) = (full::<T>(8, a.shape, 1.0), full::<T>(9, b.shape, 1.0));
-        let (dense_a, dense_b) = (stored(device, &full_a, layout), stored(device, &full_b, 2 * layout));
-        let (dense_a, dense_b, listed) =
-            (view(&dense_a, layout), view(&dense_b, 2 * layout), cells.csr(device));
+        let cells = Table::<T>::random(5, (rows, cols), if rows == 1 { 1.0 } else { 0.3 });
+        let semiring = ring.0;
+        let a = Table::<T>::random(6, (rows, inner), 0.1);
+        let b = Table::<T>::random(7, (cols, inner), 0.2);
+        let full_a = full::<T>(8, a.shape, 1.0);
+        let full_b = full::<T>(9, b.shape, 1.0);
+        let dense_a = stored(device, &full_a, layout);
+        let dense_b = stored(device, &full_b, 2 * layout);
+        let dense_a = view(&dense_a, layout);
+        let dense_b = view(&dense_b, 2 * layout);
+        let listed = cells.csr(device);
         for (found, a, b) in [
             (sampled_product(dense_a, dense_b, listed.pattern(), semiring), &full_a, &full_b),
             (sampled_product(dense_a, &b.csr(device), listed.pattern(), semiring), &full_a, &b),
@@ -177,7 +183,9 @@ on_each_device! {
 
     fn a_large_product_that_wants_most_cells_leaves_the_others_untouched(device: &Device) {
         // Just enough multiplications for a GPU to choose SpMM, and more rows than it takes at once.
-        let (rows, cols, inner) = (267, 8, 260_000);
+        let rows = 267;
+        let cols = 8;
+        let inner = 260_000;
         let pattern = Table::<f32>::from_fn((1, inner), |_, col| (col % 101 == 0).then_some(2.0));
         let mut a = vec![0.0; rows * inner];
         for (row, line) in a.chunks_mut(inner).enumerate() {
@@ -189,8 +197,10 @@ on_each_device! {
         let expected = Table::from_fn((rows, cols), |i, j| {
             Some(cells.get(i, j).map_or(UNTOUCHED as f32, |_| (i % 7) as f32 * per_unit[j]))
         });
-        let (a, b) = (DenseMatrix::new(device, (rows, inner), &a).unwrap(), b.csr(device));
-        let (values, listed) = (stored(device, &cells, 0), cells.csr(device));
+        let a = DenseMatrix::new(device, (rows, inner), &a).unwrap();
+        let b = b.csr(device);
+        let values = stored(device, &cells, 0);
+        let listed = cells.csr(device);
         assert!(rows * b.nnz() >= 1 << 26);
         for mask in [Mask::dense(&values, Nonzero), Mask::pattern(listed.pattern())] {
             let mut c = filled(device, (rows, cols));
@@ -235,7 +245,8 @@ on_each_device! {
 
     fn shapes_or_lengths_that_disagree_are_refused_before_any_write(device: &Device) {
         let [a, wide, ones] = [(2, 3), (2, 4), (2, 5)].map(|shape| filled::<f32>(device, shape));
-        let (b, all) = (Table::<f32>::random(15, (5, 3), 0.5).csr(device), Mask::dense(&ones, Nonzero));
+        let b = Table::<f32>::random(15, (5, 3), 0.5).csr(device);
+        let all = Mask::dense(&ones, Nonzero);
         let mut c = [filled(device, (2, 5)), filled(device, (2, 5))];
         assert_refused(masked_product(&wide, &b, &all, &mut c[0], PlusTimes), &["2 x 4", "5 x 3"]);
         assert_refused(masked_product(&a, &b, &Mask::dense(&wide, Nonzero), &mut c[0], PlusTimes), &["2 x 5", "2 x 4", "mask"]);

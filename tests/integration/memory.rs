@@ -56,11 +56,16 @@ fn multiply_the_widest(device: &Device) -> sparring::Result<()> {
 }
 
 fn measure(device: &Device) -> sparring::Result<()> {
-    let (table, x) = (Table::<f32>::random(1, (300, 300), 0.02), Table::column(2, 300, 0.02));
-    let (csr, csc, coo) = (table.csr(device), table.csc(device), table.coo(device));
-    let (sparse, dense, mut y) =
-        (x.sparse_vector(device), x.dense_vector(device), DenseVector::zeros(device, 300)?);
-    let (solver, shortest) = (csr.triangular(Triangle::UnitLower)?, Gemv::new().semiring(MinPlus));
+    let table = Table::<f32>::random(1, (300, 300), 0.02);
+    let x = Table::column(2, 300, 0.02);
+    let csr = table.csr(device);
+    let csc = table.csc(device);
+    let coo = table.coo(device);
+    let sparse = x.sparse_vector(device);
+    let dense = x.dense_vector(device);
+    let mut y = DenseVector::zeros(device, 300)?;
+    let solver = csr.triangular(Triangle::UnitLower)?;
+    let shortest = Gemv::new().semiring(MinPlus);
     let mut in_place = || {
         csr.gemv_into(&dense, 1.0, &mut y, &Gemv::new())?;
         csc.gemv_into(&dense, 1.0, &mut y, &Gemv::new())?;
@@ -70,8 +75,8 @@ fn measure(device: &Device) -> sparring::Result<()> {
     };
     in_place()?;
     device.reset_peak_bytes();
-    let (before, peak) =
-        (device.properties().unwrap().bytes_in_use, || device.properties().unwrap().peak_bytes);
+    let before = device.properties().unwrap().bytes_in_use;
+    let peak = || device.properties().unwrap().peak_bytes;
     in_place()?;
     assert_eq!(peak(), before);
 

@@ -38,11 +38,19 @@ fn an_array_of_another_device_gives_no_pointer() {
 fn exported_arrays_import_as_the_same_object() {
     let raw = raw_access();
     for (shape, device) in [(0, 0), (4, 0), (67, 45)].map(|shape| (shape, raw.device())) {
-        let (table, column) = (Table::<f32>::random(1, shape, 0.3), Table::<f32>::column(2, shape.0, 0.5));
-        let (csr, csc, coo) = (table.csr(&device), table.csc(&device), table.coo(&device));
-        let (dense, vector, nnz) = (table.dense_matrix(&device), column.sparse_vector(&device), csr.nnz());
-        let (r, c, t) = (raw.csr(&csr).unwrap(), raw.csc(&csc).unwrap(), raw.coo(&coo).unwrap());
-        let (d, v) = (raw.matrix(&dense).unwrap(), raw.sparse_vector(&vector).unwrap());
+        let table = Table::<f32>::random(1, shape, 0.3);
+        let column = Table::<f32>::column(2, shape.0, 0.5);
+        let csr = table.csr(&device);
+        let csc = table.csc(&device);
+        let coo = table.coo(&device);
+        let dense = table.dense_matrix(&device);
+        let vector = column.sparse_vector(&device);
+        let nnz = csr.nnz();
+        let r = raw.csr(&csr).unwrap();
+        let c = raw.csc(&csc).unwrap();
+        let t = raw.coo(&coo).unwrap();
+        let d = raw.matrix(&dense).unwrap();
+        let v = raw.sparse_vector(&vector).unwrap();
         assert_eq!(
             [r.offset_type, r.index_type, t.index_type, v.index_type],
             [cusparseIndexType_t::CUSPARSE_INDEX_32I; 4]
@@ -70,7 +78,8 @@ fn imported_arrays_are_checked_sorted_and_summed() {
     let raw = raw_access();
     let values = DenseVector::new(&raw.device(), &[1.0f32, 2.0, 4.0]).unwrap();
     let import = |offsets: [i64; 3], indices: [i64; 3]| {
-        let (offsets, indices) = (integers(&raw, &offsets), integers(&raw, &indices));
+        let offsets = integers(&raw, &offsets);
+        let indices = integers(&raw, &indices);
         // SAFETY: each array is live, and has three items.
         unsafe { raw.import_csr((2, 5), 3, offsets.1, indices.1, raw.vector(&values).unwrap()) }
     };

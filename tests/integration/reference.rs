@@ -127,7 +127,8 @@ impl<T: Value> Table<T> {
 
     /// Reads a vector back as one column, and checks that its indices strictly rise.
     pub fn of_vector(vector: &SparseVector<T>) -> Self {
-        let (host, mut cells) = (vector.to_host().unwrap(), vec![None; vector.len()]);
+        let host = vector.to_host().unwrap();
+        let mut cells = vec![None; vector.len()];
         assert!(host.indices().is_sorted_by(|a, b| a < b), "the vector is not canonical");
         host.indices().iter().zip(host.values()).for_each(|(&at, &value)| cells[at as usize] = Some(value));
         Self { shape: (vector.len(), 1), cells }
@@ -189,7 +190,8 @@ pub struct Framed<T> {
 
 macro_rules! narrow {
     ($framed:ident, $view:ident) => {{
-        let (view, (rows, cols)) = ($framed.matrix.$view(), $framed.shape);
+        let view = $framed.matrix.$view();
+        let (rows, cols) = $framed.shape;
         match $framed.layout {
             Layout::Rows => view,
             Layout::Columns => view.transpose(),

@@ -11,18 +11,21 @@ fn check_products<T: Value>(device: &Device) {
     for_each_format!(device, |make| {
         for (shape, width) in SHAPES.into_iter().zip([0, 2, 2, 1, 1, 40, 70]).chain([((5, 4), 0)]) {
             let density = if shape.0 > 40 { 0.1 } else { 0.9 };
-            let (a, b) = (Table::<T>::random(1, shape, density), Table::random(2, (shape.1, width), density));
+            let a = Table::<T>::random(1, shape, density);
+            let b = Table::random(2, (shape.1, width), density);
             assert_eq!(make(&a).spgemm(&make(&b)).unwrap().table(), a.times(&b));
         }
     });
 }
 
 fn check_sums<T: Value>(device: &Device) {
-    let (alpha, beta) = (number::<T>(2.0, -1.0), number::<T>(-3.0, 2.0));
+    let alpha = number::<T>(2.0, -1.0);
+    let beta = number::<T>(-3.0, 2.0);
     for_each_format!(device, |make| {
         let cases = SHAPES.map(|shape| (shape, [0.4, 0.7])).into_iter();
         for (shape, densities) in cases.chain([((4, 3), [0.0, 0.5]), ((4, 3), [0.5, 0.0])]) {
-            let (a, b) = (Table::<T>::random(3, shape, densities[0]), Table::random(4, shape, densities[1]));
+            let a = Table::<T>::random(3, shape, densities[0]);
+            let b = Table::random(4, shape, densities[1]);
             assert_eq!(make(&a).add(alpha, &make(&b), beta).unwrap().table(), a.plus(alpha, &b, beta));
         }
     });
@@ -38,7 +41,8 @@ on_each_device! {
     }
 
     fn long_rows_of_a_product_are_sorted(device: &Device) {
-        let (a, b) = (Table::<f32>::random(5, (6, 9), 0.5), Table::random(6, (9, 20_000), 0.3));
+        let a = Table::<f32>::random(5, (6, 9), 0.5);
+        let b = Table::random(6, (9, 20_000), 0.3);
         assert!(a.csr(device).spgemm(&b.csr(device)).unwrap().table() == a.times(&b));
     }
 
@@ -59,7 +63,9 @@ on_each_device! {
         let mut runner = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
         let property = |(seed, m, k, n, density): (u64, usize, usize, usize, f64)| {
             let matrix = |seed, shape| Table::<f64>::random(seed, shape, density).csr(device);
-            let (a, b, c) = (matrix(seed, (m, k)), matrix(seed + 1, (k, n)), matrix(seed + 2, (k, n)));
+            let a = matrix(seed, (m, k));
+            let b = matrix(seed + 1, (k, n));
+            let c = matrix(seed + 2, (k, n));
             let apart = a.spgemm(&b)?.add(2.0, &a.spgemm(&c)?, -1.0)?;
             prop_assert_eq!(a.spgemm(&b.add(2.0, &c, -1.0)?)?.table(), apart.table());
             Ok(())
@@ -78,7 +84,8 @@ on_each_device! {
 #[test]
 #[ignore = "needs a GPU"]
 fn a_huge_product_with_more_terms_than_cusparse_counts_comes_out() {
-    let (device, size) = (Device::cuda(0).unwrap(), 1300);
+    let device = Device::cuda(0).unwrap();
+    let size = 1300;
     let weight = |index: usize| (index % 7 + 1) as f32;
     let a = Table::from_fn((size, size), |row, _| Some(weight(row))).csr(&device);
     let product = a.spgemm(&a.to_csc().unwrap().transpose()).unwrap();

@@ -9,7 +9,8 @@ fn check_shapes<T: Value>(device: &Device) {
     for_each_format!(device, |make| {
         for (shape, width) in SHAPES.into_iter().zip([2, 2, 2, 1, 3, 1, 33]).chain([((5, 4), 0), ((5, 4), 1)])
         {
-            let (a, b) = (Table::<T>::random(1, shape, 0.6), Table::full(2, (shape.1, width)));
+            let a = Table::<T>::random(1, shape, 0.6);
+            let b = Table::full(2, (shape.1, width));
             let c = make(&a).spmm(&b.dense_matrix(device)).unwrap();
             assert_eq!((c.shape(), c.to_vec().unwrap()), ((shape.0, width), a.times(&b).dense()));
         }
@@ -17,13 +18,15 @@ fn check_shapes<T: Value>(device: &Device) {
 }
 
 fn check_into<T: Value>(device: &Device, ops: &[Op], layouts: &[(Layout, Layout)], density: f64) {
-    let (alpha, beta) = (number::<T>(2.0, -1.0), number::<T>(-3.0, 2.0));
+    let alpha = number::<T>(2.0, -1.0);
+    let beta = number::<T>(-3.0, 2.0);
     let table = Table::<T>::random(3, if density > 0.0 { (35, 19) } else { (4, 3) }, density);
     for_each_format!(device, |make| {
         let a = make(&table);
         for (op, (of_b, of_c)) in ops.iter().flat_map(|op| layouts.iter().map(move |pair| (op, pair))) {
             let (rows, cols) = op.of(&table).shape;
-            let (b, old) = (Table::full(4, (cols, 7)), Table::full(5, (rows, 7)));
+            let b = Table::full(4, (cols, 7));
+            let old = Table::full(5, (rows, 7));
             let mut c = of_c.frame(&old, device);
             a.spmm_into(of_b.frame(&b, device).view(), beta, c.view_mut(), &op.options().alpha(alpha))
                 .unwrap();
@@ -55,7 +58,8 @@ on_each_device! {
     }
 
     fn a_zero_beta_does_not_read_the_output(device: &Device) {
-        let (table, b) = (Table::<f32>::random(6, (20, 20), 0.1), Table::full(7, (20, 5)));
+        let table = Table::<f32>::random(6, (20, 20), 0.1);
+        let b = Table::full(7, (20, 5));
         for_each_format!(device, |make| {
             for layout in Layout::ALL {
                 let mut c = layout.frame(&b.map(|_, _, _| f32::NAN), device);

@@ -159,7 +159,8 @@ impl<T: Value> Table<T> {
 
     /// Reads a matrix back, and checks that its columns strictly rise in each row.
     pub fn of(matrix: &Csr<T>) -> Self {
-        let (shape, host) = (matrix.shape(), matrix.to_host().unwrap());
+        let shape = matrix.shape();
+        let host = matrix.to_host().unwrap();
         let mut cells = vec![None; shape.0 * shape.1];
         for (row, ends) in host.offsets().windows(2).enumerate() {
             assert!(

@@ -26,7 +26,8 @@ fn check_vectors<T: Value>(device: &Device) {
     let table = square::<T>(45, 0.15);
     for_each_format!(device, |make| {
         for triangle in TRIANGLES {
-            let (solver, x) = (make(&table).triangular(triangle).unwrap(), Table::full(2, (45, 1)));
+            let solver = make(&table).triangular(triangle).unwrap();
+            let x = Table::full(2, (45, 1));
             let b = part(&table, triangle).times(&x).dense_vector(device);
             assert_eq!(solver.solve(&b).unwrap().to_vec().unwrap(), x.dense(), "{triangle:?}");
         }
@@ -36,14 +37,16 @@ fn check_vectors<T: Value>(device: &Device) {
 fn check_matrices<T: Value>(device: &Device) {
     let table = square::<T>(45, 0.15);
     for triangle in TRIANGLES {
-        let (solver, x) = (table.csr(device).triangular(triangle).unwrap(), Table::full(3, (45, 6)));
+        let solver = table.csr(device).triangular(triangle).unwrap();
+        let x = Table::full(3, (45, 6));
         let b = part(&table, triangle).times(&x).dense_matrix(device);
         assert_eq!(solver.solve_matrix(&b).unwrap().to_vec().unwrap(), x.dense(), "{triangle:?}");
     }
 }
 
 fn check_adjoint<T: Value>(device: &Device) {
-    let (table, x) = (square::<T>(20, 0.3), Table::full(4, (20, 1)));
+    let table = square::<T>(20, 0.3);
+    let x = Table::full(4, (20, 1));
     let solver = table.csr(device).transpose().conjugated().unwrap().triangular(Triangle::Upper).unwrap();
     let b = Op::Adjoint.of(&part(&table, Triangle::Lower)).times(&x).dense_vector(device);
     assert_eq!(solver.solve(&b).unwrap().to_vec().unwrap(), x.dense());
@@ -96,8 +99,10 @@ on_each_device! {
 
     fn tiny_and_diagonal_matrices_are_solved(device: &Device) {
         for (size, triangle) in [0, 1, 4].into_iter().flat_map(|size| TRIANGLES.map(|triangle| (size, triangle))) {
-            let (table, x) = (square::<f32>(size, 0.0), Table::full(20, (size, 1)));
-            let (solver, b) = (table.csr(device).triangular(triangle).unwrap(), part(&table, triangle).times(&x));
+            let table = square::<f32>(size, 0.0);
+            let x = Table::full(20, (size, 1));
+            let solver = table.csr(device).triangular(triangle).unwrap();
+            let b = part(&table, triangle).times(&x);
             assert_eq!(solver.solve(&b.dense_vector(device)).unwrap().to_vec().unwrap(), x.dense());
             assert_eq!(solver.solve_matrix(&b.dense_matrix(device)).unwrap().to_vec().unwrap(), x.dense());
         }

@@ -12,8 +12,8 @@ fn pairs<T: Value>() -> impl Iterator<Item = [Table<T>; 2]> {
 
 fn check_dots<T: Value>(device: &Device) {
     for [x, y] in pairs::<T>() {
-        let (sparse, dense) =
-            ([&x, &y].map(|v| v.sparse_vector(device)), [&x, &y].map(|v| v.dense_vector(device)));
+        let sparse = [&x, &y].map(|v| v.sparse_vector(device));
+        let dense = [&x, &y].map(|v| v.dense_vector(device));
         let plain = [
             sparse[0].dot(&sparse[1]),
             sparse[0].dot(&dense[1]),
@@ -40,7 +40,8 @@ fn check_norms<T: Value<Magnitude: Value>>(device: &Device) {
 }
 
 fn check_updates<T: Value>(device: &Device) {
-    let (alpha, one) = (number::<T>(2.0, -1.0), number::<T>(1.0, 0.0));
+    let alpha = number::<T>(2.0, -1.0);
+    let one = number::<T>(1.0, 0.0);
     for [x, y] in pairs::<T>() {
         let [mut by_sparse, mut by_dense, mut scaled] = [(); 3].map(|()| y.dense_vector(device));
         by_sparse.axpy(alpha, &x.sparse_vector(device)).unwrap();
@@ -54,8 +55,9 @@ fn check_updates<T: Value>(device: &Device) {
 
 fn check_moves<T: Value>(device: &Device) {
     for [x, y] in pairs::<T>() {
-        let (sparse, mut dense, factor) =
-            (x.sparse_vector(device), y.dense_vector(device), number::<T>(2.0, -1.0));
+        let sparse = x.sparse_vector(device);
+        let mut dense = y.dense_vector(device);
+        let factor = number::<T>(2.0, -1.0);
         let nonzeros = Table::from_fn(x.shape, |row, _| x.get(row, 0).filter(|&value| value != T::default()));
         assert_eq!(Table::of_vector(&sparse.without_zeros().unwrap()), nonzeros);
         assert_eq!(Table::of_vector(&sparse.to_dense().unwrap().to_sparse().unwrap()), nonzeros);

@@ -24,7 +24,8 @@ pub(crate) fn assemble<T: Scalar>(
     values: &[T],
 ) -> Result<Compressed<T>> {
     let mut offsets = count_rows(rows, shape.0)?;
-    let (mut indices, mut placed) = (host::zeros(rows.len())?, host::zeros(rows.len())?);
+    let mut indices = host::zeros(rows.len())?;
+    let mut placed = host::zeros(rows.len())?;
     prefer_huge_pages(&mut indices);
     prefer_huge_pages(&mut placed);
 
@@ -54,10 +55,12 @@ fn count_rows(rows: &[u32], height: usize) -> Result<Vec<u32>> {
 
 /// Merges equal columns of sorted rows, and closes the gaps.
 fn sum_duplicates<T: Scalar>(offsets: &mut [u32], indices: &mut Vec<u32>, values: &mut Vec<T>) {
-    let (mut start, mut kept) = (0, 0);
+    let mut start = 0;
+    let mut kept = 0;
     for end in &mut offsets[1..] {
         for entry in start..*end as usize {
-            let (col, value) = (indices[entry], values[entry]);
+            let col = indices[entry];
+            let value = values[entry];
             if entry > start && indices[kept - 1] == col {
                 values[kept - 1] += value;
             } else {
@@ -85,7 +88,8 @@ impl<T: Scalar> Band<'_, T> {
     fn split(mut self, count: usize) -> Vec<Self> {
         let mut bands = Vec::new();
         for left in (2..=count).rev() {
-            let (start, share) = (self.offsets[0], self.indices.len() / left);
+            let start = self.offsets[0];
+            let share = self.indices.len() / left;
             let rows = self.offsets.partition_point(|&offset| ((offset - start) as usize) < share);
             let entries = (self.offsets[rows] - start) as usize;
             let (indices, values);
@@ -121,10 +125,13 @@ impl<T: Scalar> Band<'_, T> {
 
     /// Sorts each row by column, and tells whether any has a column twice.
     fn sort_rows(&mut self) -> bool {
-        let (mut order, mut unsorted, mut repeats) = (Vec::new(), Vec::new(), false);
+        let mut order = Vec::new();
+        let mut unsorted = Vec::new();
+        let mut repeats = false;
         for ends in self.offsets.windows(2) {
             let row = (ends[0] - self.offsets[0]) as usize..(ends[1] - self.offsets[0]) as usize;
-            let (indices, values) = (&mut self.indices[row.clone()], &mut self.values[row]);
+            let indices = &mut self.indices[row.clone()];
+            let values = &mut self.values[row];
             if indices.is_sorted_by(|a, b| a < b) {
                 continue;
             }

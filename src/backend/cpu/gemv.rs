@@ -31,7 +31,8 @@ impl VectorProduct for Cpu {
     fn gemv_sparse<T: Scalar, S: Semiring>(&self, problem: &Problem<T, S>) -> Result<SparseVector<T>> {
         with_sums(problem, |Workspace { zero, sums, touched, .. }| {
             let most = touched.iter().map(|word| word.count_ones() as usize).sum();
-            let (mut indices, mut values) = (host::with_capacity(most)?, host::with_capacity(most)?);
+            let mut indices = host::with_capacity(most)?;
+            let mut values = host::with_capacity(most)?;
             for (word, bits) in touched.iter_mut().enumerate() {
                 while *bits != 0 {
                     let row = word * WORD + bits.trailing_zeros() as usize;
@@ -99,9 +100,11 @@ fn with_sums<T: Scalar, S: Semiring, O>(
     problem: &Problem<T, S>,
     drain: impl FnOnce(&mut Workspace<T>) -> Result<O>,
 ) -> Result<O> {
-    let (rows, zero) = (problem.a.shape().0, problem.semiring.identity::<T>());
+    let rows = problem.a.shape().0;
+    let zero = problem.semiring.identity::<T>();
     let create = || {
-        let (sums, touched) = (host::zeros(rows)?, host::zeros(rows.div_ceil(WORD))?);
+        let sums = host::zeros(rows)?;
+        let touched = host::zeros(rows.div_ceil(WORD))?;
         Ok(Workspace { zero: T::default(), sums, touched, spread: Vec::new(), present: Vec::new() })
     };
     let job = |space: &mut Workspace<T>| {
@@ -197,7 +200,8 @@ impl<T: Scalar, S: Semiring> Task<'_, T, S> {
                 }
             }
             (Storage::Coo(matrix), transposed) => {
-                let (rows, cols) = (matrix.entries.rows.host(), matrix.entries.cols.host());
+                let rows = matrix.entries.rows.host();
+                let cols = matrix.entries.cols.host();
                 let (targets, sources, entries) =
                     if transposed { (cols, rows, 0..rows.len()) } else { (rows, cols, self.own(rows)) };
                 let values = matrix.entries.values.host();

@@ -33,7 +33,8 @@ impl Masked for Cpu {
                     .map(|col| (c.window.position(row, col), product(row, col)))
                     .collect()
             };
-            let (cells, step) = (c.cells.host_mut(), CELLS_AT_ONCE.div_ceil(cols.max(1)));
+            let cells = c.cells.host_mut();
+            let step = CELLS_AT_ONCE.div_ceil(cols.max(1));
             for top in (0..rows).step_by(step) {
                 let lines: Vec<Vec<_>> = (top..rows.min(top + step)).into_par_iter().map(line).collect();
                 lines.into_iter().flatten().for_each(|(position, value)| cells[position] = value);
@@ -82,15 +83,18 @@ fn cell_product<T: Real>(
     let step = move |sum, (a, b)| semiring.add(sum, semiring.multiply(a, b));
     move |i, j| match (a, b) {
         (Rows::Dense(a), Rows::Dense(b)) => {
-            let (in_a, in_b) = (cell_reader(a), cell_reader(b));
+            let in_a = cell_reader(a);
+            let in_b = cell_reader(b);
             (0..a.shape().1).map(|col| (in_a(i, col), in_b(j, col))).fold(zero, step)
         }
         (Rows::Dense(a), Rows::Sparse(b)) => {
-            let (in_a, (cols, values)) = (cell_reader(a), CompressedView::new(&b.0).row(j));
+            let in_a = cell_reader(a);
+            let (cols, values) = CompressedView::new(&b.0).row(j);
             cols.iter().zip(values).map(|(&col, &b)| (in_a(i, col as usize), b)).fold(zero, step)
         }
         (Rows::Sparse(a), Rows::Dense(b)) => {
-            let ((cols, values), in_b) = (CompressedView::new(&a.0).row(i), cell_reader(b));
+            let (cols, values) = CompressedView::new(&a.0).row(i);
+            let in_b = cell_reader(b);
             cols.iter().zip(values).map(|(&col, &a)| (a, in_b(j, col as usize))).fold(zero, step)
         }
         (Rows::Sparse(a), Rows::Sparse(b)) => {
@@ -105,7 +109,8 @@ fn shared_entries<T: Copy>(
     (a_cols, a): (&[u32], &[T]),
     (b_cols, b): (&[u32], &[T]),
 ) -> impl Iterator<Item = (T, T)> {
-    let (mut i, mut j) = (0, 0);
+    let mut i = 0;
+    let mut j = 0;
     std::iter::from_fn(move || {
         loop {
             let order = a_cols.get(i)?.cmp(b_cols.get(j)?);

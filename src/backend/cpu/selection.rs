@@ -20,7 +20,8 @@ impl Selection for Cpu {
     }
 
     fn find_band(&self, rows: &Indices, cols: &Indices, band: RangeInclusive<i32>) -> Result<Indices> {
-        let (rows, cols) = (rows.host(), cols.host());
+        let rows = rows.host();
+        let cols = cols.host();
         positions_where(rows.len(), |at| band.contains(&(cols[at] as i32 - rows[at] as i32)))
     }
 

@@ -16,7 +16,8 @@ use crate::scalar::Scalar;
 
 impl Sparsify for Cpu {
     fn kept_cells<T: Scalar>(&self, values: DenseView<T>, keep: &Keep<T>) -> Result<Pattern> {
-        let ((rows, cols), cell) = (values.shape(), &cell_reader(values));
+        let (rows, cols) = values.shape();
+        let cell = &cell_reader(values);
         let kept = |row: usize| (0..cols).filter(move |&col| (keep.test)(cell(row, col)));
         let mut counts = host::zeros::<u32>(rows)?;
         counts.par_iter_mut().enumerate().for_each(|(row, count)| *count = kept(row).count() as u32);
@@ -40,7 +41,8 @@ pub(super) fn at_entries<T: Scalar>(
     pattern: &Pattern,
     value: impl Fn(usize, usize) -> T + Sync,
 ) -> Result<Buffer<T>> {
-    let (mut values, view) = (host::zeros(pattern.nnz())?, PatternView::new(pattern));
+    let mut values = host::zeros(pattern.nnz())?;
+    let view = PatternView::new(pattern);
     cut(&mut values, pattern.offsets().host())?.into_par_iter().enumerate().for_each(|(row, values)| {
         values.iter_mut().zip(view.row(row)).for_each(|(slot, &col)| *slot = value(row, col as usize));
     });

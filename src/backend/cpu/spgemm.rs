@@ -23,7 +23,8 @@ const BLOCKS_PER_THREAD: usize = 8;
 impl Spgemm for Cpu {
     fn try_spgemm<T: Scalar>(&self, a: &Compressed<T>, b: &Compressed<T>) -> Result<Option<Compressed<T>>> {
         let shape = (a.pattern.rows(), b.pattern.cols());
-        let (a, b) = (CompressedView::new(a), CompressedView::new(b));
+        let a = CompressedView::new(a);
+        let b = CompressedView::new(b);
         // `seen[col]` is one more than the last row that had the column.
         let is_new = |seen: &mut [u32], row: usize, col: u32| {
             std::mem::replace(&mut seen[col as usize], row as u32 + 1) != row as u32 + 1
@@ -37,9 +38,12 @@ impl Spgemm for Cpu {
             Ok(())
         };
         let fill = |rows: Range<usize>, indices: &mut [u32], values: &mut [T]| {
-            let (mut seen, mut sums, mut end) = (host::zeros(shape.1)?, host::zeros::<T>(shape.1)?, 0);
+            let mut seen = host::zeros(shape.1)?;
+            let mut sums = host::zeros::<T>(shape.1)?;
+            let mut end = 0;
             for row in rows {
-                let (start, (inners, factors)) = (end, a.row(row));
+                let start = end;
+                let (inners, factors) = a.row(row);
                 for (&inner, &factor) in inners.iter().zip(factors) {
                     let (cols, terms) = b.row(inner as usize);
                     for (&col, &term) in cols.iter().zip(terms) {
@@ -66,7 +70,8 @@ impl Spgemm for Cpu {
         b: &Compressed<T>,
     ) -> Result<Compressed<T>> {
         let shape = a.pattern.shape();
-        let (a, b) = (CompressedView::new(a), CompressedView::new(b));
+        let a = CompressedView::new(a);
+        let b = CompressedView::new(b);
         let sum = |row| merge(alpha, a.row(row), beta, b.row(row));
         let measure = |rows: Range<usize>, lengths: &mut [usize]| {
             rows.zip(lengths).for_each(|(row, length)| *length = sum(row).count());
@@ -87,7 +92,8 @@ fn merge<T: Scalar>(
     beta: T,
     b: (&[u32], &[T]),
 ) -> impl Iterator<Item = (u32, T)> {
-    let (mut i, mut j) = (0, 0);
+    let mut i = 0;
+    let mut j = 0;
     std::iter::from_fn(move || {
         let [left, right] = [a.0.get(i), b.0.get(j)].map(|col| col.copied().unwrap_or(u32::MAX));
         let value = match left.cmp(&right) {
@@ -115,12 +121,14 @@ fn build<T: Scalar>(
         .try_for_each(|(number, lengths)| measure(block(number), lengths))?;
     let offsets = offsets_of(lengths.into_iter(), check_entries)?;
 
-    let (mut indices, mut values) =
-        (host::zeros(offsets[rows] as usize)?, host::zeros(offsets[rows] as usize)?);
-    let (mut rest, mut blocks) = ((&mut indices[..], &mut values[..]), Vec::new());
+    let mut indices = host::zeros(offsets[rows] as usize)?;
+    let mut values = host::zeros(offsets[rows] as usize)?;
+    let mut rest = (&mut indices[..], &mut values[..]);
+    let mut blocks = Vec::new();
     for rows in (0..rows.div_ceil(height)).map(block) {
         let entries = (offsets[rows.end] - offsets[rows.start]) as usize;
-        let (indices, values) = (rest.0.split_at_mut(entries), rest.1.split_at_mut(entries));
+        let indices = rest.0.split_at_mut(entries);
+        let values = rest.1.split_at_mut(entries);
         blocks.push((rows, indices.0, values.0));
         rest = (indices.1, values.1);
     }

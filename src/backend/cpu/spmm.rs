@@ -48,7 +48,8 @@ impl Cpu {
         let [b_suits, c_suits] = [b.window, c.window].map(|window| window.row_pitch().is_some());
         self.reading(b, b_suits, |b| {
             self.updating(c, c_suits, beta, |c| {
-                let (sources, pitch) = (b.cells.host(), c.window.row_pitch().unwrap_or(cols));
+                let sources = b.cells.host();
+                let pitch = c.window.row_pitch().unwrap_or(cols);
                 let targets = c.cells.host_mut()[c.window.start..].par_chunks_mut(pitch).take(rows);
                 targets.enumerate().for_each(|(row, target)| {
                     let target = &mut target[..cols];

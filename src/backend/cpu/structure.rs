@@ -45,7 +45,8 @@ impl Structure for Cpu {
     }
 
     fn is_canonical(&self, rows: &Indices, cols: &Indices) -> Result<bool> {
-        let (rows, cols) = (rows.host(), cols.host());
+        let rows = rows.host();
+        let cols = cols.host();
         let rises = |at: usize| (rows[at - 1], cols[at - 1]) < (rows[at], cols[at]);
         Ok((1..rows.len()).into_par_iter().with_min_len(GRAIN).all(rises))
     }
@@ -62,7 +63,8 @@ impl Structure for Cpu {
     }
 
     fn find_runs(&self, rows: &Indices, cols: &Indices) -> Result<Indices> {
-        let (rows, cols) = (rows.host(), cols.host());
+        let rows = rows.host();
+        let cols = cols.host();
         let starts_run = |&at: &usize| at == 0 || (rows[at - 1], cols[at - 1]) != (rows[at], cols[at]);
         let mut starts = host::with_capacity(rows.len() + 1)?;
         starts.extend((0..rows.len()).filter(starts_run).chain([rows.len()]).map(|at| at as u32));
@@ -78,7 +80,8 @@ impl Structure for Cpu {
     }
 
     fn sum_runs<T: Scalar>(&self, values: &Buffer<T>, starts: &Indices) -> Result<Buffer<T>> {
-        let (values, starts) = (values.host(), starts.host());
+        let values = values.host();
+        let starts = starts.host();
         let sum = |run: usize| {
             let run = &values[starts[run] as usize..starts[run + 1] as usize];
             run[1..].iter().fold(run[0], |sum, &value| sum + value)
@@ -101,7 +104,9 @@ impl Structure for Cpu {
     }
 
     fn copy_matrix<T: Scalar>(&self, from: DenseView<T>, to: DenseViewMut<T>) -> Result<()> {
-        let (source, target, (rows, cols)) = (from.cells.host(), to.cells.host_mut(), from.shape());
+        let source = from.cells.host();
+        let target = to.cells.host_mut();
+        let (rows, cols) = from.shape();
         for top in (0..rows).step_by(SQUARE) {
             for left in (0..cols).step_by(SQUARE) {
                 for row in top..rows.min(top + SQUARE) {

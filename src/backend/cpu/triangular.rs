@@ -27,12 +27,15 @@ impl Triangular for Cpu {
 
 /// Turns right-hand sides, stored in rows of this width, into the solutions.
 fn substitute<T: Scalar>(System { matrix, triangle }: &System<T>, x: &mut [T], width: usize) {
-    let (size, matrix) = (matrix.pattern.rows(), CompressedView::new(matrix));
+    let size = matrix.pattern.rows();
+    let matrix = CompressedView::new(matrix);
     for step in 0..size {
         let row = if triangle.is_lower() { step } else { size - 1 - step };
-        let ((cols, values), mut diagonal) = (matrix.row(row), None);
+        let (cols, values) = matrix.row(row);
+        let mut diagonal = None;
         for (&col, &value) in cols.iter().zip(values) {
-            let (own, known) = (row * width, col as usize * width);
+            let own = row * width;
+            let known = col as usize * width;
             if col as usize == row {
                 diagonal = Some(value);
             } else {

@@ -32,8 +32,10 @@ impl Values for Cpu {
     }
 
     fn normalize_rows<T: Scalar>(&self, matrix: &Compressed<T>, norm: Norm) -> Result<Buffer<T>> {
-        let (norms, rows) = (wide_row_norms(matrix, norm)?, self.rows_of(&matrix.pattern)?);
-        let (values, rows) = (matrix.values.host(), rows.host());
+        let norms = wide_row_norms(matrix, norm)?;
+        let rows = self.rows_of(&matrix.pattern)?;
+        let values = matrix.values.host();
+        let rows = rows.host();
         let normalized = |at: usize| match norms[rows[at] as usize] {
             0.0 => values[at],
             norm => T::from_complex(values[at].to_complex() / norm),
@@ -55,7 +57,8 @@ impl Values for Cpu {
     }
 
     fn pair_up<T: Scalar>(&self, x: &SparseVector<T>, y: &SparseVector<T>) -> Result<[Buffer<T>; 2]> {
-        let (mut left, mut right) = (host::zeros(x.nnz())?, host::zeros(x.nnz())?);
+        let mut left = host::zeros(x.nnz())?;
+        let mut right = host::zeros(x.nnz())?;
         for (at, index) in x.indices.host().iter().enumerate() {
             if let Ok(other) = y.indices.host().binary_search(index) {
                 (left[at], right[at]) = (x.values.host()[at], y.values.host()[other]);
@@ -70,9 +73,11 @@ impl Values for Cpu {
         x: &SparseVector<T>,
         y: &mut Buffer<T>,
     ) -> Result<Indices> {
-        let (y, mut changed) = (y.host_mut(), host::with_capacity(x.nnz())?);
+        let y = y.host_mut();
+        let mut changed = host::with_capacity(x.nnz())?;
         for (at, (&index, &value)) in x.indices.host().iter().zip(x.values.host()).enumerate() {
-            let (old, new) = (y[index as usize], semiring.add(y[index as usize], value));
+            let old = y[index as usize];
+            let new = semiring.add(y[index as usize], value);
             if new != old && (new.equals(new) || old.equals(old)) {
                 y[index as usize] = new;
                 changed.push(at as u32);
@@ -83,7 +88,8 @@ impl Values for Cpu {
 }
 
 fn wide_row_norms<T: Scalar>(matrix: &Compressed<T>, norm: Norm) -> Result<Vec<f64>> {
-    let (rows, mut norms) = (CompressedView::new(matrix), host::zeros(matrix.pattern.rows())?);
+    let rows = CompressedView::new(matrix);
+    let mut norms = host::zeros(matrix.pattern.rows())?;
     norms.par_iter_mut().enumerate().for_each(|(row, out)| *out = norm_of(rows.row(row).1, norm));
     Ok(norms)
 }

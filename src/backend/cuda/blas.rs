@@ -56,7 +56,9 @@ impl Blas for Cuda {
     }
 
     fn norm<T: Scalar>(&self, x: &Buffer<T>) -> Result<T::Magnitude> {
-        let (n, x, mut norm) = (x.len() as i32, self.read(x.gpu())?, T::Magnitude::default());
+        let n = x.len() as i32;
+        let x = self.read(x.gpu())?;
+        let mut norm = T::Magnitude::default();
         // SAFETY: the vector has `n` values, and cuBLAS has written the norm when it returns.
         with_cublas(self, |handle| unsafe {
             by_type!(
@@ -75,8 +77,10 @@ impl Blas for Cuda {
     }
 
     fn axpy<T: Scalar>(&self, alpha: T, x: &Buffer<T>, y: &mut Buffer<T>) -> Result<()> {
-        let (n, alpha, x, y) =
-            (x.len() as i32, Aligned(alpha), self.read(x.gpu())?, self.write(y.gpu_mut())?);
+        let n = x.len() as i32;
+        let alpha = Aligned(alpha);
+        let x = self.read(x.gpu())?;
+        let y = self.write(y.gpu_mut())?;
         // SAFETY: both vectors have `n` values.
         with_cublas(self, |handle| unsafe {
             by_type!(
@@ -96,7 +100,9 @@ impl Blas for Cuda {
     }
 
     fn scale<T: Scalar>(&self, alpha: T, x: &mut Buffer<T>) -> Result<()> {
-        let (n, alpha, x) = (x.len() as i32, Aligned(alpha), self.write(x.gpu_mut())?);
+        let n = x.len() as i32;
+        let alpha = Aligned(alpha);
+        let x = self.write(x.gpu_mut())?;
         // SAFETY: the vector has `n` values.
         with_cublas(self, |handle| unsafe {
             by_type!(
@@ -118,8 +124,9 @@ impl Blas for Cuda {
         if rows == 0 || cols == 0 {
             return scale_matrix(self, beta, DenseViewMut { cells: y, window: Window::row_major((rows, 1)) });
         }
-        let ([alpha, beta], x, y) =
-            ([a.alpha, beta].map(Aligned), self.read(x.gpu())?, self.write(y.gpu_mut())?);
+        let [alpha, beta] = [a.alpha, beta].map(Aligned);
+        let x = self.read(x.gpu())?;
+        let y = self.write(y.gpu_mut())?;
         with_factor(self, a.view, a.conjugated, |Factor { cells, pitch, operation }| {
             let (m, n) =
                 if operation == cublasOperation_t::CUBLAS_OP_N { (rows, cols) } else { (cols, rows) };
@@ -200,7 +207,8 @@ fn gemm_by_columns<T: Scalar>(
 ) -> Result<()> {
     let [m, n, k] = [c.window.rows, c.window.cols, b.0.window.rows].map(|size| size as i64);
     let pitch = c.window.transpose().row_pitch().expect("other views were copied") as i64;
-    let ([alpha, beta], c) = (scalars.map(Aligned), cuda.write(c.cells.gpu_mut())?.skip(c.window.start));
+    let [alpha, beta] = scalars.map(Aligned);
+    let c = cuda.write(c.cells.gpu_mut())?.skip(c.window.start);
     with_factor(cuda, a.0, a.1, |a| {
         with_factor(cuda, b.0, b.1, |b| {
             // SAFETY: the three matrices have these sizes and pitches, and `c` lies in a buffer of its own.

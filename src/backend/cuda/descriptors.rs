@@ -84,8 +84,10 @@ impl<'a, T: Scalar> SparseArrays<'a, T> {
     pub(super) fn describe(self, session: &Session) -> Result<SparseDescriptor> {
         check_countable(self.nnz)?;
         let [m, n, nnz] = [self.shape.0, self.shape.1, self.nnz].map(|size| size as i64);
-        let (rows, cols, values, kind) =
-            (self.rows.raw(), self.cols.raw(), self.values.raw(), data_type::<T>());
+        let rows = self.rows.raw();
+        let cols = self.cols.raw();
+        let values = self.values.raw();
+        let kind = data_type::<T>();
         // SAFETY: making and destroying a descriptor touch only the descriptor.
         unsafe {
             let create = |out| match self.compressed {
@@ -138,7 +140,9 @@ pub(super) fn describe_matrix<T: Scalar>(
     order: Order,
 ) -> Result<MatrixDescriptor> {
     let pitch = order.pitch::<T>(window).expect("other windows were copied") as i64;
-    let (rows, cols, first) = (window.rows as i64, window.cols as i64, cells.skip(window.start).raw());
+    let rows = window.rows as i64;
+    let cols = window.cols as i64;
+    let first = cells.skip(window.start).raw();
     let order = match order {
         Order::Rows => cusparseOrder_t::CUSPARSE_ORDER_ROW,
         Order::Columns => cusparseOrder_t::CUSPARSE_ORDER_COL,

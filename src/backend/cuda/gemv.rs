@@ -124,7 +124,8 @@ impl<'a, T: Scalar> Call<'a, T> {
     }
 
     fn with_workspace<O>(&self, job: impl FnOnce(&Self, &mut Workspace<T>) -> Result<O>) -> Result<O> {
-        let (rows, zero) = (self.a.shape().0, self.ring.zero);
+        let rows = self.a.shape().0;
+        let zero = self.ring.zero;
         let job = |space: &mut Workspace<T>| {
             if bytemuck::bytes_of(&space.zero) != bytemuck::bytes_of(&zero) {
                 space.zero = zero;
@@ -146,7 +147,8 @@ impl<'a, T: Scalar> Call<'a, T> {
         let Workspace { sums, touched, listed, starts, chosen, spread, present, .. } = space;
         let touched = if marks { session.write(touched)? } else { Ptr::NULL };
         let sums = RawSums { values: session.write(sums)?, touched, mask: self.mask };
-        let (stored, values) = (self.x.values().len(), self.x.values().gpu());
+        let stored = self.x.values().len();
+        let values = self.x.values().gpu();
         if stored == 0 {
             return Ok(());
         }
@@ -224,7 +226,8 @@ impl<'a, T: Scalar> Call<'a, T> {
     fn compact(&self, space: &mut Workspace<T>) -> Result<SparseVector<T>> {
         let Self { session, program, ring, alpha, .. } = *self;
         let Workspace { sums, touched, totals, listed, .. } = space;
-        let (grid, span) = (Grid::new(totals.len(), BLOCK), space.span as u32);
+        let grid = Grid::new(totals.len(), BLOCK);
+        let span = space.span as u32;
         // SAFETY: each block has a total, a copy of it to write, and `span` words of `touched`.
         let copies = unsafe {
             receive(session, totals.len(), |copies| {
@@ -238,7 +241,8 @@ impl<'a, T: Scalar> Call<'a, T> {
         };
         let count = copies.iter().sum::<u32>() as usize;
 
-        let (mut indices, mut values) = (session.alloc::<u32>(count)?, session.alloc::<T>(count)?);
+        let mut indices = session.alloc::<u32>(count)?;
+        let mut values = session.alloc::<T>(count)?;
         if count > 0 {
             let arguments = (ring, alpha, sums, touched, span, &*totals, &mut indices, &mut values);
             // SAFETY: as above; only rows have their bits set, and `count` is how many.

@@ -19,7 +19,9 @@ pub(super) fn exclusive_sum(session: &Session, items: &mut GpuBuffer<u32>) -> Re
     let program = session.program(&source())?;
     let span = items.len().div_ceil(SCAN_BLOCKS).max(SCAN_SPAN);
     let blocks = items.len().div_ceil(span);
-    let (grid, count, span) = (Grid::new(blocks, BLOCK), items.len() as u32, span as u32);
+    let grid = Grid::new(blocks, BLOCK);
+    let count = items.len() as u32;
+    let span = span as u32;
     let mut totals = (blocks > 1).then(|| session.alloc::<u32>(blocks)).transpose()?;
     // SAFETY: the spans cover the items, and only blocks after the first read totals.
     unsafe {
@@ -42,10 +44,13 @@ pub(super) fn sort_pairs(
     let span = keys.len().div_ceil(SORT_WARPS).max(SORT_SPAN).next_multiple_of(WARP);
     let blocks = keys.len().div_ceil(span).div_ceil(BLOCK / WARP);
     let mut starts = session.alloc::<u32>((blocks * BLOCK / WARP) << DIGIT_BITS)?;
-    let (grid, count, span) = (Grid::new(blocks, BLOCK), keys.len() as u32, span as u32);
+    let grid = Grid::new(blocks, BLOCK);
+    let count = keys.len() as u32;
+    let span = span as u32;
 
     let mut pass = |keys: &GpuBuffer<u32>, order: Option<&GpuBuffer<u32>>, shift: u32| {
-        let (mut new_keys, mut new_order) = (session.alloc(keys.len())?, session.alloc(keys.len())?);
+        let mut new_keys = session.alloc(keys.len())?;
+        let mut new_order = session.alloc(keys.len())?;
         // SAFETY: the warps' spans cover the keys, `starts` has a counter for each digit and
         // warp, and its prefix sum gives each key a place of its own.
         unsafe {

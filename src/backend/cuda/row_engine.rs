@@ -77,7 +77,7 @@ impl Way {
 /// The rows that each held row meets.
 #[derive(Clone, Copy)]
 pub(super) enum Partners<'a> {
-    /// This many, for every row.
+    /// Every held row meets the same rows, of which there are this many.
     All(usize),
     Listed(&'a Pattern),
 }
@@ -128,12 +128,15 @@ impl<'a> HeldRows<'a> {
         width: usize,
         mut launch: impl FnMut(Grid, Bucket) -> Result<()>,
     ) -> Result<()> {
-        let (ways, count) = (&self.ways, self.rows.len());
+        let ways = &self.ways;
+        let count = self.rows.len();
         let longest = |at| ways.get(at).map_or(MAX_SIZE, |way: &Way| way.longest_row()) as u32;
         let limits = LongestRows { lengths: std::array::from_fn(longest) };
-        let (mut rows, mut buckets, mut most) =
-            (session.alloc(count)?, session.alloc(count)?, session.zeros::<u32>(1)?);
-        let (first, pairs) = (self.rows.start as u32, partners.listed());
+        let mut rows = session.alloc(count)?;
+        let mut buckets = session.alloc(count)?;
+        let mut most = session.zeros::<u32>(1)?;
+        let first = self.rows.start as u32;
+        let pairs = partners.listed();
         let arguments = (self.matrix, first, count as u32, limits, pairs, &mut rows, &mut buckets, &mut most);
         // SAFETY: the rows exist in both patterns, and each output has an item for each.
         unsafe { session.for_each(&source(), kernels::row_buckets::CLASSIFY_ROWS, count, arguments)? };
@@ -146,7 +149,8 @@ impl<'a> HeldRows<'a> {
 
         for (way, ends) in ways.iter().zip(starts.windows(2)).filter(|(_, ends)| ends[0] < ends[1]) {
             // Enough blocks to fill the GPU, and to share out a row with very many partners.
-            let (count, rounds) = ((ends[1] - ends[0]) as usize, most.div_ceil(BLOCK / width));
+            let count = (ends[1] - ends[0]) as usize;
+            let rounds = most.div_ceil(BLOCK / width);
             let to_fill =
                 (session.gpu.limits.multiprocessors * ROW_BLOCKS_PER_MULTIPROCESSOR).div_ceil(count);
             let splits = to_fill.max(rounds.div_ceil(PARTNERS_PER_TEAM)).min(rounds).min(MAX_SIZE / count);

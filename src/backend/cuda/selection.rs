@@ -35,7 +35,8 @@ pub(crate) fn narrow_indices<I: Index>(
     given: &GpuBuffer<I>,
     bound: usize,
 ) -> Result<Option<Indices>> {
-    let (count, mut bad) = (given.len(), session.zeros::<u32>(1)?);
+    let count = given.len();
+    let mut bad = session.zeros::<u32>(1)?;
     let mut narrow = session.alloc::<u32>(count)?;
     let arguments = (given, size_of::<I>() as u32, count as u32, bound as u32, &mut narrow, &mut bad);
     // SAFETY: both arrays have that length, and an index has 4 or 8 bytes.
@@ -94,8 +95,10 @@ impl Selection for Cuda {
     }
 
     fn find_rows(&self, pattern: &Pattern, chosen: &Indices) -> Result<(Indices, Indices)> {
-        let (chosen, count) = (chosen.gpu(), chosen.len());
-        let (mut offsets, mut total) = (self.alloc::<u32>(count + 1)?, self.zeros::<u64>(1)?);
+        let count = chosen.len();
+        let chosen = chosen.gpu();
+        let mut offsets = self.alloc::<u32>(count + 1)?;
+        let mut total = self.zeros::<u64>(1)?;
         let arguments = (pattern, chosen, count as u32, &mut offsets, &mut total);
         // SAFETY: the rows are in range, and there is a length for each, and one more.
         unsafe { self.for_each(&source(), kernels::selection::MEASURE_ROWS, count + 1, arguments)? };

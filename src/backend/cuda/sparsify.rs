@@ -24,9 +24,11 @@ pub(super) fn source<T: Scalar>(keep: &Keep<T>) -> Source {
 
 impl Sparsify for Cuda {
     fn kept_cells<T: Scalar>(&self, values: DenseView<T>, keep: &Keep<T>) -> Result<Pattern> {
-        let (source, (rows, cols)) = (source(keep), values.shape());
+        let source = source(keep);
+        let (rows, cols) = values.shape();
         let per_row = cols.div_ceil(SPAN);
-        let (mut starts, mut total) = (self.zeros::<u32>(rows * per_row + 1)?, self.zeros::<u64>(1)?);
+        let mut starts = self.zeros::<u32>(rows * per_row + 1)?;
+        let mut total = self.zeros::<u64>(1)?;
         let list_kept = |starts: Ptr<u32>, total: Ptr<u64>, indices: Ptr<u32>| {
             let arguments = (keep.code.parameters, values, per_row as u32, starts, total, indices);
             // SAFETY: `starts` has an item for each span and one more, and in the second pass a span
@@ -38,7 +40,8 @@ impl Sparsify for Cuda {
         let count = self.item(&total, 0)? as usize;
         check_kept(count)?;
         exclusive_sum(self, &mut starts)?;
-        let (mut offsets, mut indices) = (self.alloc::<u32>(rows + 1)?, self.alloc::<u32>(count)?);
+        let mut offsets = self.alloc::<u32>(rows + 1)?;
+        let mut indices = self.alloc::<u32>(count)?;
         list_kept(self.read(&starts)?, Ptr::NULL, self.write(&mut indices)?)?;
         // SAFETY: `starts` has an item for each span, and one more.
         unsafe {
@@ -53,7 +56,8 @@ impl Sparsify for Cuda {
     }
 
     fn values_at<T: Scalar>(&self, values: DenseView<T>, pattern: &Pattern) -> Result<Buffer<T>> {
-        let (count, source) = (pattern.nnz(), source(&Keep::<T>::nonzero()));
+        let count = pattern.nnz();
+        let source = source(&Keep::<T>::nonzero());
         let mut out = self.alloc::<T>(count)?;
         // SAFETY: the shapes agree, and `out` has an item for each entry.
         unsafe {

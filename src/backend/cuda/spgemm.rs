@@ -142,7 +142,8 @@ fn multiply<T: Scalar>(
     b: &Compressed<T>,
 ) -> Result<Option<Compressed<T>>> {
     let shape = (a.pattern.rows(), b.pattern.cols());
-    let (a, b) = (arrays_of(session, a)?.describe(session)?, arrays_of(session, b)?.describe(session)?);
+    let a = arrays_of(session, a)?.describe(session)?;
+    let b = arrays_of(session, b)?.describe(session)?;
     let mut offsets = session.alloc::<u32>(shape.0 + 1)?;
     let rows = session.write(&mut offsets)?;
     let c = SparseArrays::<T> { shape, nnz: 0, compressed: true, rows, cols: Ptr::NULL, values: Ptr::NULL }
@@ -197,8 +198,10 @@ fn multiply<T: Scalar>(
         if nnz == 0 {
             return Compressed::empty(&Buffer::from(offsets).device(), shape).map(Some);
         }
-        let (mut indices, mut values) = (session.alloc::<u32>(nnz)?, session.alloc::<T>(nnz)?);
-        let (cols, sums) = (session.write(&mut indices)?, session.write(&mut values)?);
+        let mut indices = session.alloc::<u32>(nnz)?;
+        let mut values = session.alloc::<T>(nnz)?;
+        let cols = session.write(&mut indices)?;
+        let sums = session.write(&mut values)?;
         cusparse!(cusparseCsrSetPointers(c.raw(), rows.raw(), cols.raw(), sums.raw()))?;
         step!(cusparseSpGEMM_copy())?;
         Ok(Some(assemble(shape.1, offsets, indices, values)))

@@ -64,7 +64,8 @@ fn spmm_in_order<T: Scalar>(
     let scalars = scalars.map(Aligned);
     let [alpha, beta] = scalars.each_ref().map(Aligned::as_ptr);
     let kind = data_type::<T>();
-    let (from, to) = (cuda.read(b.cells.gpu())?, cuda.write(c.cells.gpu_mut())?);
+    let from = cuda.read(b.cells.gpu())?;
+    let to = cuda.write(c.cells.gpu_mut())?;
 
     with_cusparse(cuda, |handle| {
         (0..c.window.cols).step_by(MOST_COLUMNS).try_for_each(|first| {

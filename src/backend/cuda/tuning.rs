@@ -44,7 +44,8 @@ pub(super) const SPMM_LEAST_SHARE: f64 = 0.07;
 /// sampling of its mask.
 pub(super) const SPMM_LEAST_PRODUCTS: usize = 1 << 26;
 
-/// The most scratch for a block of its operand and its result. Wider blocks are quicker.
+/// The most scratch that a masked product gives SpMM for a block of rows and its result.
+/// Wider blocks are quicker.
 pub(super) const SPMM_SCRATCH_BYTES: usize = 256 << 20;
 
 /// Cells of a mask that are tested to estimate its share: good to 0.2% where the choice falls.
@@ -79,23 +80,25 @@ pub(super) const COLLECTED_ITEMS: usize = 1 << 22;
 /// multiprocessor.
 pub(super) const DENSE_COLUMNS: usize = 16 << 10;
 
-/// Its hash tables, of 1, 8 and 32 KB. Each takes rows of up to half as many entries.
+/// The slots of the row engine's hash tables, which take 1, 8 and 32 KB. Each
+/// takes rows of up to half as many entries.
 pub(super) const HASH_SLOTS: [usize; 3] = [128, 1024, 4096];
 
-/// A longer row is cut into this many chunks.
+/// A row that is too long for any hash table is cut into this many chunks.
 pub(super) const CHUNKS: usize = 4096;
 
 /// Blocks that the row engine wants on each multiprocessor.
 pub(super) const ROW_BLOCKS_PER_MULTIPROCESSOR: usize = 16;
 
-/// The most partners that one of its teams takes in turn, so that no block outlasts the others.
+/// The most partners that a team of the row engine takes in turn, so that no block outlasts the others.
 pub(super) const PARTNERS_PER_TEAM: usize = 1024;
 
 /// Blocks per multiprocessor, at most, of a kernel that deals entries evenly to its warps: a few
 /// waves, so that the last one matters little and each warp's first search is repaid.
 pub(super) const BALANCED_BLOCKS: usize = 24;
 
-/// And at least: one chosen column may hold millions of entries, but idle blocks delay a small product.
+/// The fewest blocks per multiprocessor of such a kernel. The host does not know whether a chosen
+/// column holds millions of entries, which need many blocks; but idle blocks delay a small product.
 pub(super) const PUSH_BLOCKS: usize = 4;
 
 /// SpGEMM takes its rows in parts rather than more than this fraction of the card for a workspace:

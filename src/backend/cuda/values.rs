@@ -61,7 +61,8 @@ unsafe fn with_norms<T: Scalar, O: Pod>(
     norm: Norm,
     len: usize,
 ) -> Result<Buffer<O>> {
-    let (mut out, threads) = (session.alloc::<O>(len)?, matrix.pattern.rows() * WARP);
+    let mut out = session.alloc::<O>(len)?;
+    let threads = matrix.pattern.rows() * WARP;
     // SAFETY: as the caller promises.
     unsafe { session.for_each(&norms_source::<T>(), kernel, threads, (matrix, norm as u32, &mut out))? };
     Ok(out.into())
@@ -69,8 +70,11 @@ unsafe fn with_norms<T: Scalar, O: Pod>(
 
 impl Values for Cuda {
     fn map<T: Scalar>(&self, values: &Buffer<T>, map: Map<T>) -> Result<Buffer<T>> {
-        let (source, values, len) = (source::<T>(), values.gpu(), values.len());
-        let (mut out, count) = (self.alloc::<T>(len)?, len as u64);
+        let source = source::<T>();
+        let len = values.len();
+        let values = values.gpu();
+        let mut out = self.alloc::<T>(len)?;
+        let count = len as u64;
         // SAFETY: the values, their indices and `out` have that length, and the indices are in range.
         unsafe {
             match map {
@@ -113,14 +117,16 @@ impl Values for Cuda {
         x: &SparseVector<T>,
         y: &mut Buffer<T>,
     ) -> Result<()> {
-        let (adds, alpha) = (u32::from(alpha.is_some()), Value(alpha.unwrap_or_default()));
+        let adds = u32::from(alpha.is_some());
+        let alpha = Value(alpha.unwrap_or_default());
         let arguments = (x.indices.gpu(), x.values.gpu(), x.nnz() as u32, adds, alpha, y.gpu_mut());
         // SAFETY: the indices are distinct, and below the length of y.
         unsafe { self.for_each(&source::<T>(), kernels::elementwise::SCATTER_VECTOR, x.nnz(), arguments) }
     }
 
     fn pair_up<T: Scalar>(&self, x: &SparseVector<T>, y: &SparseVector<T>) -> Result<[Buffer<T>; 2]> {
-        let (mut left, mut right) = (self.alloc::<T>(x.nnz())?, self.alloc::<T>(x.nnz())?);
+        let mut left = self.alloc::<T>(x.nnz())?;
+        let mut right = self.alloc::<T>(x.nnz())?;
         let [a, b] = [x, y].map(|vector| (vector.indices.gpu(), vector.values.gpu(), vector.nnz() as u32));
         let arguments = (a.0, a.1, a.2, b.0, b.1, b.2, &mut left, &mut right);
         // SAFETY: the counts are the vectors' own, and both outputs have an item for each entry of x.

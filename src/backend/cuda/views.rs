@@ -26,7 +26,8 @@ impl<'a> Argument<'a> for &'a Pattern {
     type Raw = RawPattern<'a>;
 
     fn lower(self, session: &'a Session) -> Result<Self::Raw> {
-        let (offsets, indices) = (session.read(self.offsets().gpu())?, session.read(self.indices().gpu())?);
+        let offsets = session.read(self.offsets().gpu())?;
+        let indices = session.read(self.indices().gpu())?;
         Ok(RawPattern { offsets, indices, rows: self.rows() as u32, cols: self.cols() as u32 })
     }
 }

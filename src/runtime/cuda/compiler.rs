@@ -77,11 +77,14 @@ impl Compiler {
             FILES.iter().map(|(name, text)| (c_string(name), c_string(text))).unzip();
         let options: Vec<_> = self.options.iter().map(|option| c_string(option)).collect();
 
-        let (nvrtc, mut program) = (library()?, ptr::null_mut());
+        let nvrtc = library()?;
+        let mut program = ptr::null_mut();
         // SAFETY: all strings outlive the calls, each count is its array's length, and the program
         // is destroyed once, after its last use.
         unsafe {
-            let (count, headers, names) = (FILES.len() as i32, pointers(&headers), pointers(&names));
+            let count = FILES.len() as i32;
+            let headers = pointers(&headers);
+            let names = pointers(&names);
             let created = nvrtc.nvrtcCreateProgram(
                 &mut program,
                 text.as_ptr(),

@@ -153,7 +153,8 @@ impl Session {
         let [blocks, threads, shared] = [grid.blocks, grid.threads, grid.shared_bytes]
             .map(|count| u32::try_from(count).unwrap_or(u32::MAX));
         arguments.pass(self, |pointers| {
-            let (driver, pointers) = (self.gpu.driver, pointers.as_mut_ptr());
+            let driver = self.gpu.driver;
+            let pointers = pointers.as_mut_ptr();
             // SAFETY: as the caller promises; the driver copies the arguments before it returns.
             unsafe {
                 driver.cuLaunchKernel(

@@ -12,10 +12,10 @@ pub(super) const LARGEST_PARCEL: usize = 128 << 10;
 /// A stream waits once for this many bytes of small uploads.
 const CAPACITY: usize = 8 * LARGEST_PARCEL;
 
-/// It belongs to a stream, and so is never freed.
+/// An outbox belongs to a stream, and so is never freed.
 #[derive(Default)]
 pub(super) struct Outbox {
-    /// It is allocated once and never grows, so its bytes never move.
+    /// The vector is allocated once and never grows, so the copies never move.
     bytes: Vec<u8>,
 }
 

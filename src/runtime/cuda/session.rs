@@ -88,7 +88,8 @@ impl Session {
         self.gpu.context.bind()?;
         let mut buffer = self.alloc(len)?;
         if len > 0 {
-            let (to, bytes) = (self.write(&mut buffer)?.address(), len * size_of::<T>());
+            let to = self.write(&mut buffer)?.address();
+            let bytes = len * size_of::<T>();
             // SAFETY: both sides have that many bytes, as the caller promises.
             unsafe { self.gpu.driver.cuMemcpyDtoDAsync_v2(to, items as u64, bytes, self.stream())? };
         }
@@ -100,7 +101,8 @@ impl Session {
         assert!(range.end <= buffer.len(), "a download stays inside its buffer");
         let mut items = host::zeros::<T>(range.len())?;
         if !items.is_empty() {
-            let (from, bytes) = (self.read(buffer)?.skip(range.start).address(), size_of_val(&items[..]));
+            let from = self.read(buffer)?.skip(range.start).address();
+            let bytes = size_of_val(&items[..]);
             // SAFETY: both sides have that many bytes, and `items` outlives the wait for the copy.
             unsafe {
                 self.gpu.driver.cuMemcpyDtoHAsync_v2(items.as_mut_ptr().cast(), from, bytes, self.stream())?
@@ -133,7 +135,8 @@ impl Session {
         if range.is_empty() {
             return Ok(());
         }
-        let (from, to) = (self.read(from)?.skip(range.start).address(), self.write(to)?.skip(at).address());
+        let from = self.read(from)?.skip(range.start).address();
+        let to = self.write(to)?.skip(at).address();
         // SAFETY: both ranges were just checked, and the borrows keep the buffers apart.
         unsafe { self.gpu.driver.cuMemcpyDtoDAsync_v2(to, from, range.len() * size_of::<T>(), self.stream()) }
     }

@@ -23,7 +23,7 @@ const WITHOUT_TIMING: u32 = 2;
 
 pub(crate) struct Stream {
     driver: &'static Driver,
-    /// Its place among the streams of its GPU.
+    /// The stream's place among the streams of its GPU.
     number: usize,
     raw: CUstream,
     event: CUevent,

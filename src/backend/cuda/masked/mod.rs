@@ -96,7 +96,8 @@ impl Masked for Cuda {
 
 /// Groups the products that can share a launch.
 fn by_predicate<T: Real>(products: Vec<MaskedProduct<T>>) -> Vec<(Arc<Code>, Vec<MaskedProduct<T>>)> {
-    let (mut groups, mut unused) = (Vec::<(Arc<Code>, Vec<_>)>::new(), None);
+    let mut groups = Vec::<(Arc<Code>, Vec<_>)>::new();
+    let mut unused = None;
     for product in products {
         let code = match &product.mask.cells {
             Cells::Dense(_, keep) => &keep.code,
@@ -115,11 +116,14 @@ fn compute_each_cell<T: Real>(
     compiled: Compiled<T>,
     products: Vec<MaskedProduct<T>>,
 ) -> Result<()> {
-    let (mut list, mut total) = (Vec::with_capacity(products.len()), 0);
+    let mut list = Vec::with_capacity(products.len());
+    let mut total = 0;
     for MaskedProduct { a, b, mask, c } in products {
         let spans = spans(mask);
-        let (a, b, mask, c) =
-            (a.lower(session)?, b.0.lower(session)?, mask.lower(session)?, c.lower(session)?);
+        let a = a.lower(session)?;
+        let b = b.0.lower(session)?;
+        let mask = mask.lower(session)?;
+        let c = c.lower(session)?;
         list.push(RawProduct { a, b, mask, c, first_span: total as u32, spans: spans as u32 });
         total += spans;
     }

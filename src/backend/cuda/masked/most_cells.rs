@@ -30,7 +30,8 @@ pub(super) fn pays<T: Real, S: Semiring>(
     product: &MaskedProduct<T>,
     _: &S,
 ) -> Result<bool> {
-    let ((rows, cols), mask) = (product.c.shape(), product.mask);
+    let (rows, cols) = product.c.shape();
+    let mask = product.mask;
     if !S::IS_ORDINARY || rows * product.b.nnz() < SPMM_LEAST_PRODUCTS || rows_at_once(product) == 0 {
         return Ok(false);
     }
@@ -38,8 +39,9 @@ pub(super) fn pays<T: Real, S: Semiring>(
         let listed = pattern.nnz() as f64 / (rows * cols) as f64;
         if mask.complement { 1.0 - listed } else { listed }
     } else {
-        let (mut allowed, grid) = (session.zeros::<u32>(1)?, Grid::new(MASK_SAMPLES / BLOCK, BLOCK));
-        // SAFETY: there are products, so the mask has a cell.
+        let mut allowed = session.zeros::<u32>(1)?;
+        let grid = Grid::new(MASK_SAMPLES / BLOCK, BLOCK);
+        // SAFETY: there are products, so the mask is not empty.
         unsafe {
             session.launch(
                 compiled.program,
@@ -66,7 +68,8 @@ pub(super) fn compute<T: Real>(
 ) -> Result<()> {
     let step = rows_at_once(&product);
     let MaskedProduct { a, b, mask, c } = product;
-    let ((rows, inner), cols) = (a.shape(), c.shape().1);
+    let (rows, inner) = a.shape();
+    let cols = c.shape().1;
     for top in (0..rows).step_by(step) {
         let block = a.slice(top..rows.min(top + step), 0..inner)?.transpose();
         let mut transposed = DenseMatrix::for_overwrite(&a.device(), (cols, block.shape().1))?;
@@ -81,7 +84,7 @@ pub(super) fn compute<T: Real>(
         let grid = Grid::new(cols.div_ceil(WARP) * block.shape().1.div_ceil(WARP), BLOCK);
         let arguments =
             (compiled.predicate, mask, transposed.view(), DenseViewMut { cells: c.cells, ..c }, top as u32);
-        // SAFETY: the block's rows lie inside the output and the mask, and it has a cell.
+        // SAFETY: the block's rows lie inside the output and the mask, and the block is not empty.
         unsafe { session.launch(compiled.program, kernels::masked::COPY_MASKED, grid, arguments)? };
     }
     Ok(())

@@ -51,8 +51,8 @@ pub(super) fn compute<T: Real, S: Semiring>(
         return Ok(values);
     }
 
-    let ((program, ring), grid) =
-        (semiring_program::<T, S>(session, FILE, source::<T>, semiring)?, Grid::over(pattern.nnz() * TEAM));
+    let (program, ring) = semiring_program::<T, S>(session, FILE, source::<T>, semiring)?;
+    let grid = Grid::over(pattern.nnz() * TEAM);
     // SAFETY: the shapes fit, `out` has an item for each entry, and a bucket's grid has its shared memory.
     unsafe {
         match (a, b) {
@@ -90,15 +90,20 @@ fn sddmm<T: Real>(
     pattern: &Pattern,
     values: Ptr<T>,
 ) -> Result<()> {
-    let (rows, cols) = (session.read(pattern.offsets().gpu())?, session.read(pattern.indices().gpu())?);
+    let rows = session.read(pattern.offsets().gpu())?;
+    let cols = session.read(pattern.indices().gpu())?;
     let c = SparseArrays { shape: pattern.shape(), nnz: pattern.nnz(), compressed: true, rows, cols, values }
         .describe(session)?;
     let left = describe_matrix(session, session.read(a.cells.gpu())?, a.window, Order::Rows)?;
     let right = describe_matrix(session, session.read(b.cells.gpu())?, b.window.transpose(), Order::Columns)?;
-    let ([alpha, beta], algorithm) =
-        ([T::one(), T::zero()].map(Aligned), cusparseSDDMMAlg_t::CUSPARSE_SDDMM_ALG_DEFAULT);
-    let (alpha, beta, kind) = (alpha.as_ptr(), beta.as_ptr(), data_type::<T>());
-    let (a, b, c) = (left.raw(), right.raw(), c.raw());
+    let [alpha, beta] = [T::one(), T::zero()].map(Aligned);
+    let algorithm = cusparseSDDMMAlg_t::CUSPARSE_SDDMM_ALG_DEFAULT;
+    let alpha = alpha.as_ptr();
+    let beta = beta.as_ptr();
+    let kind = data_type::<T>();
+    let a = left.raw();
+    let b = right.raw();
+    let c = c.raw();
     // SAFETY: the operands are live and their shapes fit, and the workspace has the size asked for.
     with_cusparse(session, |handle| unsafe {
         let bytes = output(|out| {
