@@ -11,9 +11,12 @@ fn main() -> sparring::Result<()> {
     let solution: Vec<f64> = (0..SIZE).map(|at| (at as f64).sin()).collect();
     let b = a.gemv(&DenseVector::new(&device, &solution)?)?;
 
-    let (mut x, mut image) = (DenseVector::zeros(&device, SIZE)?, DenseVector::zeros(&device, SIZE)?);
-    let (mut residual, mut direction) = (b.to_device(&device)?, b.to_device(&device)?);
-    let (mut squared, goal) = (residual.dot(&residual)?, 1e-12 * b.norm()?);
+    let mut x = DenseVector::zeros(&device, SIZE)?;
+    let mut image = DenseVector::zeros(&device, SIZE)?;
+    let mut residual = b.to_device(&device)?;
+    let mut direction = b.to_device(&device)?;
+    let mut squared = residual.dot(&residual)?;
+    let goal = 1e-12 * b.norm()?;
     let mut steps = 0;
     while squared.sqrt() > goal && steps < SIZE {
         a.gemv_into(&direction, 0.0, &mut image, &Gemv::new())?;

@@ -24,7 +24,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         Some(path) => fs::read_to_string(&path).map_err(|error| format!("{path}: {error}"))?,
         None => include_str!("data/companies.txt").into(),
     };
-    let names: Vec<&str> = text.lines().filter(|name| name.contains(char::is_alphanumeric)).collect();
+    let lines = text.trim_start_matches('\u{feff}').lines();
+    let names: Vec<&str> = lines.filter(|line| !line.trim().is_empty()).collect();
 
     let matrix = weighted_trigrams(&Device::auto(), &names)?;
     if let Some(path) = arguments.next() {
@@ -38,6 +39,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     // Two close names usually find each other, but a full list may miss one direction.
     let mut out = std::io::stdout().lock();
     for (row, name) in names.iter().enumerate() {
+        // A name of only punctuation keeps its row, but that is empty and matches every other empty one.
+        if !name.contains(char::is_alphanumeric) {
+            continue;
+        }
         for (&other, distance) in found.ids(row).iter().zip(found.distances(row)) {
             let other = other as usize;
             if row < other || !found.ids(other).contains(&(row as u32)) {
@@ -51,7 +56,8 @@ fn main() -> Result<(), Box<dyn Error>> {
 /// A row for each name and a column for each trigram. Rare trigrams weigh most (TF-IDF).
 fn weighted_trigrams(device: &Device, names: &[&str]) -> sparring::Result<Csr<f32>> {
     let mut columns = HashMap::new();
-    let (mut rows, mut cols) = (Vec::new(), Vec::new());
+    let mut rows = Vec::new();
+    let mut cols = Vec::new();
     for (row, name) in names.iter().enumerate() {
         for trigram in normalize(name).windows(3) {
             let next = columns.len();

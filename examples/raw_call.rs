@@ -29,13 +29,17 @@ fn reproducible_gemv(
     x: &DenseVector<f32>,
 ) -> Result<DenseVector<f32>, Box<dyn std::error::Error>> {
     assert_eq!(a.shape().1, x.len());
-    let (device, library) = (a.device(), cusparse::library()?);
+    let device = a.device();
+    let library = cusparse::library()?;
     let mut y = DenseVector::<f32>::zeros(&device, a.shape().0)?;
     let [rows, cols, nnz] = [a.shape().0, a.shape().1, a.nnz()].map(|size| size as i64);
 
     let raw = device.raw_access()?;
-    let (arrays, input, output) = (raw.csr(a)?, raw.vector(x)?, raw.vector_mut(&mut y)?);
-    let (kind, base) = (cudaDataType::CUDA_R_32F, cusparseIndexBase_t::CUSPARSE_INDEX_BASE_ZERO);
+    let arrays = raw.csr(a)?;
+    let input = raw.vector(x)?;
+    let output = raw.vector_mut(&mut y)?;
+    let kind = cudaDataType::CUDA_R_32F;
+    let base = cusparseIndexBase_t::CUSPARSE_INDEX_BASE_ZERO;
     let plain = cusparseOperation_t::CUSPARSE_OPERATION_NON_TRANSPOSE;
     let algorithm = cusparseSpMVAlg_t::CUSPARSE_SPMV_CSR_ALG2;
     let [alpha, beta] = [&1.0f32, &0.0].map(|scalar| std::ptr::from_ref(scalar).cast::<c_void>());
@@ -43,7 +47,10 @@ fn reproducible_gemv(
     // SAFETY: the descriptors state the arrays' own sizes and types, only `y` and the workspace are
     // written, and the work is enqueued on the handle's stream while they and `raw` are alive.
     raw.with_cusparse(|handle| unsafe {
-        let (mut matrix, mut from, mut to, mut bytes) = (null_mut(), null_mut(), null_mut(), 0);
+        let mut matrix = null_mut();
+        let mut from = null_mut();
+        let mut to = null_mut();
+        let mut bytes = 0;
         check(library.cusparseCreateCsr(
             &mut matrix,
             rows,

@@ -8,7 +8,8 @@ const WORDS: usize = 500;
 const CANDIDATES_EACH: usize = 20;
 
 fn main() -> sparring::Result<()> {
-    let (device, mut rng) = (Device::auto(), fastrand::Rng::with_seed(1));
+    let device = Device::auto();
+    let mut rng = fastrand::Rng::with_seed(1);
     // A query has a weight for every word; a document has counts of a few.
     let weights: Vec<f32> = (0..QUERIES * WORDS).map(|_| rng.i8(-3..=3).into()).collect();
     let queries = DenseMatrix::new(&device, (QUERIES, WORDS), &weights)?;
@@ -25,9 +26,11 @@ fn main() -> sparring::Result<()> {
     let mut table = DenseMatrix::new(&device, candidates.shape(), &vec![f32::MIN; QUERIES * DOCUMENTS])?;
     masked_product(&queries, &documents, &Mask::pattern(&candidates), &mut table, PlusTimes)?;
 
-    let (scores, table) = (scores.to_coo()?.to_host()?, table.to_vec()?);
+    let scores = scores.to_coo()?.to_host()?;
+    let table = table.to_vec()?;
     for ((&query, &document), &score) in scores.rows().iter().zip(scores.cols()).zip(scores.values()) {
-        let (query, document) = (query as usize, document as usize);
+        let query = query as usize;
+        let document = document as usize;
         let expected: f32 =
             words[30 * document..][..30].iter().map(|word| weights[query * WORDS + word]).sum();
         assert_eq!((score, table[query * DOCUMENTS + document]), (expected, expected));

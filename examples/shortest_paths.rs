@@ -9,7 +9,9 @@ const EDGES_EACH: usize = 4;
 fn main() -> sparring::Result<()> {
     let device = Device::auto();
     let mut rng = fastrand::Rng::with_seed(1);
-    let (mut from, mut to, mut lengths) = (Vec::new(), Vec::new(), Vec::new());
+    let mut from = Vec::new();
+    let mut to = Vec::new();
+    let mut lengths = Vec::new();
     for vertex in 0..VERTICES {
         // One target in each quarter of the vertices, since duplicate edges would be summed.
         for part in 0..EDGES_EACH {

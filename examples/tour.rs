@@ -4,7 +4,8 @@ use sparring::{Csc, Csr, DenseVector, Device, Metric, NeighborIndex, Search, Spa
 
 fn main() -> sparring::Result<()> {
     let device = Device::auto(); // the first usable GPU, else the CPU; also cpu() and cuda(0)?
-    let (rows, cols) = ([0u32, 1, 2, 2], [0u32, 1, 0, 3]);
+    let rows = [0u32, 1, 2, 2];
+    let cols = [0u32, 1, 0, 3];
     let csc = Csc::from_triplets(&device, (3, 4), &rows, &cols, &[1.0f32, 2.0, 3.0, 4.0])?;
 
     let x = SparseVector::new(&device, 4, &[0u32, 3], &[1.0f32, 2.0])?;

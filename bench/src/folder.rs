@@ -62,7 +62,8 @@ impl Folder {
 
     pub fn csr<T: Scalar + From<f32>>(&self, device: &Device) -> Result<Csr<T>> {
         let shape = self.sizes("shape")?;
-        let (offsets, indices) = (self.read::<i32>("offsets")?, self.read::<i32>("indices")?);
+        let offsets = self.read::<i32>("offsets")?;
+        let indices = self.read::<i32>("indices")?;
         let values: Vec<T> = self.read::<f32>("values")?.into_iter().map(T::from).collect();
         Ok(Csr::from_compressed(device, (shape[0], shape[1]), &offsets, &indices, &values)?)
     }

@@ -52,7 +52,9 @@ impl MaskedJob {
         let mut kept = draws.map(|draw| f32::from(f64::from(draw) < self.keep_below));
         let matrix = |shape: (usize, usize), cells: Vec<f32>| DenseMatrix::new(device, shape, &cells);
 
-        let (mut operands, inner, mut first_row) = (Operands::default(), sparse.shape().1, 0);
+        let mut operands = Operands::default();
+        let inner = sparse.shape().1;
+        let mut first_row = 0;
         for &[rows, cols] in self.operands.sizes("sizes")?.as_chunks().0 {
             operands.a.push(matrix((rows, inner), dense.by_ref().take(rows * inner).collect())?);
             operands.b.push(sparse.slice_rows(first_row..first_row + cols)?);

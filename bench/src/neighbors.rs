@@ -69,7 +69,8 @@ impl SearchJob {
     ) -> Result<Figures> {
         // Workspaces left by earlier jobs may serve this search, so they count against it.
         let workspaces = bytes_in_use(device);
-        let (corpus, queries) = (self.case.corpus.csr::<T>(device)?, self.case.queries.csr::<T>(device)?);
+        let corpus = self.case.corpus.csr::<T>(device)?;
+        let queries = self.case.queries.csr::<T>(device)?;
         let search = Search::nearest(self.k);
         let build = || NeighborIndex::new(&corpus, metric);
 
@@ -80,7 +81,8 @@ impl SearchJob {
         let peak = device.properties().map(|gpu| gpu.peak_bytes);
         let (with_build_ms, _) = median_ms(device, || build()?.search(&queries, &search))?;
 
-        let (found, rows) = (found.to_host()?, 0..queries.shape().0);
+        let found = found.to_host()?;
+        let rows = 0..queries.shape().0;
         let ids: Vec<u32> = rows.clone().flat_map(|row| found.ids(row)).copied().collect();
         let distances: Vec<T> = rows.flat_map(|row| found.distances(row)).copied().collect();
         answers.write("ids", &ids)?;
@@ -108,7 +110,8 @@ pub struct DistancesJob {
 
 impl DistancesJob {
     pub fn run(&self, device: &Device, answers: &Folder) -> Result<Figures> {
-        let (corpus, queries) = (self.case.corpus.csr::<f32>(device)?, self.case.queries.csr(device)?);
+        let corpus = self.case.corpus.csr::<f32>(device)?;
+        let queries = self.case.queries.csr(device)?;
         let metric = self.case.metric()?;
         let (ms, all) = median_ms(device, || queries.distances(&corpus, metric))?;
         answers.write("distances", &self.sample.pick_rows(&all)?)?;

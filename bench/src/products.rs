@@ -18,7 +18,8 @@ pub struct GemvJob {
 impl GemvJob {
     pub fn run(&self, device: &Device, answers: &Folder) -> Result<Figures> {
         let matrix = self.matrix.csr::<f32>(device)?.to_csc()?;
-        let (indices, values) = (self.x.read::<i32>("indices")?, self.x.read::<f32>("values")?);
+        let indices = self.x.read::<i32>("indices")?;
+        let values = self.x.read::<f32>("values")?;
         let x = SparseVector::new(device, matrix.shape().1, &indices, &values)?;
         let (ms, y) = median_ms(device, || matrix.gemv(&x))?;
 
@@ -56,7 +57,8 @@ impl ProductJob {
     }
 
     pub fn spmm(&self, device: &Device, answers: &Folder) -> Result<Figures> {
-        let (a, cells) = (self.a.csr::<f32>(device)?, self.b.read("dense")?);
+        let a = self.a.csr::<f32>(device)?;
+        let cells = self.b.read("dense")?;
         let (rows, inner) = a.shape();
         let b = DenseMatrix::new(device, (inner, cells.len() / inner), &cells)?;
         let mut c = DenseMatrix::zeros(device, (rows, b.shape().1))?;
@@ -71,10 +73,12 @@ impl ProductJob {
     }
 
     pub fn spgemm(&self, device: &Device, answers: &Folder) -> Result<Figures> {
-        let (a, b) = (self.a.csr::<f32>(device)?, self.b.csr::<f32>(device)?);
+        let a = self.a.csr::<f32>(device)?;
+        let b = self.b.csr::<f32>(device)?;
         let (ms, c) = if self.raw { raw::time_spgemm(&a, &b)? } else { median_ms(device, || a.spgemm(&b))? };
 
-        let (mut indices, mut values) = (Vec::<u32>::new(), Vec::<f32>::new());
+        let mut indices = Vec::<u32>::new();
+        let mut values = Vec::<f32>::new();
         for row in self.sample.sizes("rows")? {
             let row = c.slice_rows(row..row + 1)?.to_host()?;
             indices.extend(row.indices());

@@ -34,12 +34,16 @@ macro_rules! call {
 
 /// Times `y = a * x`.
 pub fn time_spmv(a: &Csr<f32>, x: &DenseVector<f32>, y: &mut DenseVector<f32>) -> Result<f64> {
-    let (raw, mut workspace) = (a.device().raw_access()?, Memory::default());
+    let raw = a.device().raw_access()?;
+    let mut workspace = Memory::default();
     let algorithm = cusparseSpMVAlg_t::CUSPARSE_SPMV_ALG_DEFAULT;
     // SAFETY: each descriptor states its array's own size, and cuSPARSE checks that the shapes fit.
     // The workspace has the size asked for. All work has run when the timing returns.
     raw.with_cusparse(|handle| unsafe {
-        let (matrix, mut from, mut to, mut bytes) = (describe(&raw, a)?, null_mut(), null_mut(), 0);
+        let matrix = describe(&raw, a)?;
+        let mut from = null_mut();
+        let mut to = null_mut();
+        let mut bytes = 0;
         call!(cusparseCreateDnVec(&mut from, x.len() as i64, raw.vector(x)?.cast_mut().cast(), F32))?;
         call!(cusparseCreateDnVec(&mut to, y.len() as i64, raw.vector_mut(y)?.cast(), F32))?;
         macro_rules! step {
@@ -62,16 +66,21 @@ pub fn time_spmv(a: &Csr<f32>, x: &DenseVector<f32>, y: &mut DenseVector<f32>) -
 
 /// Times `c = a * b`, for row-major `b` and `c`.
 pub fn time_spmm(a: &Csr<f32>, b: &DenseMatrix<f32>, c: &mut DenseMatrix<f32>) -> Result<f64> {
-    let (raw, mut workspace) = (a.device().raw_access()?, Memory::default());
-    let (algorithm, order) = (cusparseSpMMAlg_t::CUSPARSE_SPMM_CSR_ALG2, cusparseOrder_t::CUSPARSE_ORDER_ROW);
+    let raw = a.device().raw_access()?;
+    let mut workspace = Memory::default();
+    let algorithm = cusparseSpMMAlg_t::CUSPARSE_SPMM_CSR_ALG2;
+    let order = cusparseOrder_t::CUSPARSE_ORDER_ROW;
     // SAFETY: as in `time_spmv`.
     raw.with_cusparse(|handle| unsafe {
         let describe_dense = |(rows, cols): (usize, usize), cells: *mut f32| {
-            let (mut descriptor, rows, cols) = (null_mut(), rows as i64, cols as i64);
+            let mut descriptor = null_mut();
+            let rows = rows as i64;
+            let cols = cols as i64;
             call!(cusparseCreateDnMat(&mut descriptor, rows, cols, cols, cells.cast(), F32, order))?;
             anyhow::Ok(descriptor)
         };
-        let (matrix, mut bytes) = (describe(&raw, a)?, 0);
+        let matrix = describe(&raw, a)?;
+        let mut bytes = 0;
         let from = describe_dense(b.shape(), raw.matrix(b)?.cells.cast_mut())?;
         let to = describe_dense(c.shape(), raw.matrix_mut(c)?.cells)?;
         macro_rules! step {
@@ -91,7 +100,8 @@ pub fn time_spmm(a: &Csr<f32>, b: &DenseMatrix<f32>, c: &mut DenseMatrix<f32>) -
 
 /// Times `a * b`, and returns the product too.
 pub fn time_spgemm(a: &Csr<f32>, b: &Csr<f32>) -> Result<(f64, Csr<f32>)> {
-    let (raw, mut memory) = (a.device().raw_access()?, SpgemmMemory::default());
+    let raw = a.device().raw_access()?;
+    let mut memory = SpgemmMemory::default();
     let shape = (a.shape().0, b.shape().1);
     // SAFETY: the operands outlive their descriptors, and the import reads the last run's result.
     raw.with_cusparse(|handle| unsafe {
@@ -130,7 +140,10 @@ impl SpgemmMemory {
         let algorithm = cusparseSpGEMMAlg_t::CUSPARSE_SPGEMM_DEFAULT;
         let offsets = self.offsets.reserve(raw, (shape.0 + 1) * size_of::<i32>())?;
         let c = describe_arrays(shape, 0, [offsets, null_mut(), null_mut()])?;
-        let (mut state, mut estimation_bytes, mut computation_bytes, mut nnz) = (null_mut(), 0, 0, 0);
+        let mut state = null_mut();
+        let mut estimation_bytes = 0;
+        let mut computation_bytes = 0;
+        let mut nnz = 0;
         // SAFETY: as the caller promises, and every array has the size that cuSPARSE asked for.
         unsafe {
             call!(cusparseSpGEMM_createDescr(&mut state))?;
@@ -182,8 +195,10 @@ fn describe(raw: &RawAccess, matrix: &Csr<f32>) -> Result<cusparseSpMatDescr_t> 
 }
 
 fn describe_arrays(shape: (usize, usize), nnz: usize, arrays: Arrays) -> Result<cusparseSpMatDescr_t> {
-    let ([rows, cols, nnz], [offsets, indices, values]) = ([shape.0, shape.1, nnz].map(|n| n as i64), arrays);
-    let (mut matrix, base) = (null_mut(), cusparseIndexBase_t::CUSPARSE_INDEX_BASE_ZERO);
+    let [rows, cols, nnz] = [shape.0, shape.1, nnz].map(|n| n as i64);
+    let [offsets, indices, values] = arrays;
+    let mut matrix = null_mut();
+    let base = cusparseIndexBase_t::CUSPARSE_INDEX_BASE_ZERO;
     // SAFETY: the call only records the pointers, and writes the descriptor to a live variable.
     unsafe {
         call!(cusparseCreateCsr(&mut matrix, rows, cols, nnz, offsets, indices, values, I32, I32, base, F32))?

@@ -1,17 +1,19 @@
 //! The flags, and what they select.
 
+use std::io::{Write, stderr};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use sparring::io::{self, IndexBase, MatrixFile};
+use sparring::io::{self, Format, IndexBase, MatrixFile};
 use sparring::{Device, Metric};
 
 /// Exact nearest neighbors, distances and products of sparse matrices, on a GPU or the CPU.
 ///
-/// A file's extension gives its format: .mtx (Matrix Market) and .svm or .libsvm, each also with .gz;
-/// .npz (SciPy); .npy (NumPy); and .tsv, for output only.
+/// A file's extension gives its format: .mtx or .mm (Matrix Market) and .svm, .libsvm or .svmlight,
+/// each also with .gz or .bz2; .npz (SciPy); .npy (NumPy); and .tsv, for output only. For an input
+/// with any other name, give --format.
 #[derive(Parser)]
 #[command(name = "sparring", version)]
 pub struct Arguments {
@@ -43,6 +45,18 @@ pub enum Command {
     },
 }
 
+impl Command {
+    pub fn output_file(&self) -> Option<&Path> {
+        match self {
+            Self::Knn(Knn { output, .. })
+            | Self::Distances(Distances { output, .. })
+            | Self::Gemv(Gemv { output, .. }) => output.as_deref(),
+            Self::Convert(Convert { output, .. }) => Some(output),
+            Self::Info { .. } | Self::Completions { .. } => None,
+        }
+    }
+}
+
 #[derive(Args)]
 pub struct Knn {
     /// The rows to search among
@@ -61,7 +75,8 @@ pub struct Knn {
     pub exclude_self: bool,
     #[command(flatten)]
     pub metric: MetricFlags,
-    /// Write a table (.tsv) or a sparse graph (.npz, .mtx, .svm) [default: print the table]
+    /// Write a table (.tsv), nearest first, or a sparse graph (.npz, .mtx, .svm), in order of column
+    /// [default: print the table]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
 }
@@ -141,9 +156,12 @@ pub struct Common {
     /// Swap the rows and columns of each matrix read, but not of gemv's X
     #[arg(long, global = true)]
     pub transpose: bool,
-    /// The first column's index in LIBSVM files [default: 1, unless a file read uses 0]
+    /// The first column's index in LIBSVM files [default: 1, unless a file read is zero-based]
     #[arg(long, global = true, value_name = "0|1", value_parser = parse_index_base)]
     index_base: Option<IndexBase>,
+    /// The format of the inputs whose name states none
+    #[arg(long, global = true, ignore_case = true)]
+    format: Option<FormatName>,
 }
 
 impl Common {
@@ -154,7 +172,8 @@ impl Common {
             DeviceChoice::Cpu => Device::cpu(),
             DeviceChoice::Cuda(ordinal) => Device::cuda(ordinal)?,
         };
-        crate::report(format_args!("device: {device}"));
+        // Unlike `eprintln!`, this does not panic if standard error is closed.
+        let _ = writeln!(stderr(), "device: {device}");
         Ok(device)
     }
 
@@ -163,11 +182,31 @@ impl Common {
     }
 
     pub fn file_options(&self) -> io::Options {
-        self.index_base.map_or_else(io::Options::new, |base| io::Options::new().index_base(base))
+        let mut options = io::Options::new();
+        if let Some(base) = self.index_base {
+            options = options.index_base(base);
+        }
+        if let Some(format) = self.format {
+            options = options.format(format.into());
+        }
+        options
     }
 
-    /// Reads two files that count their columns alike. They are not transposed yet.
-    pub fn read_pair(&self, paths: [&Path; 2]) -> Result<[MatrixFile; 2]> {
+    /// Reads a file, and applies `--transpose`.
+    pub fn read(&self, path: &Path) -> Result<MatrixFile> {
+        let [file] = self.read_all([path])?;
+        Ok(self.orient(file))
+    }
+
+    /// Reads files that count their columns alike. They are not transposed yet.
+    pub fn read_all<const N: usize>(&self, paths: [&Path; N]) -> Result<[MatrixFile; N]> {
+        for path in paths {
+            ensure!(
+                self.format.is_some() || Format::of(path).is_some(),
+                "{}: the name does not state a format that can be read; give --format mtx, libsvm, npz or npy",
+                path.display()
+            );
+        }
         Ok(self.file_options().read_all(&paths)?.try_into().expect("each path gives a file"))
     }
 
@@ -181,6 +220,25 @@ impl Common {
 pub enum Precision {
     F32,
     F64,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FormatName {
+    Mtx,
+    Libsvm,
+    Npz,
+    Npy,
+}
+
+impl From<FormatName> for Format {
+    fn from(name: FormatName) -> Self {
+        match name {
+            FormatName::Mtx => Self::MatrixMarket,
+            FormatName::Libsvm => Self::Libsvm,
+            FormatName::Npz => Self::Npz,
+            FormatName::Npy => Self::Npy,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -41,12 +41,13 @@ impl<T: Real> Comparison<T> {
 
 fn read(queries: Option<&Path>, corpus: &Path, common: &Common) -> Result<(Option<MatrixFile>, MatrixFile)> {
     let Some(queries) = queries else {
-        return Ok((None, common.orient(common.file_options().read(corpus)?)));
+        return Ok((None, common.read(corpus)?));
     };
-    let [left, right] = common.read_pair([queries, corpus])?;
+    let [left, right] = common.read_all([queries, corpus])?;
     // After a transpose, a file's columns are rows, of which the two may have any number.
     let widest = if common.transpose { 0 } else { left.shape().1.max(right.shape().1) };
-    let (left, right) = (common.orient(left.widen(widest)?), common.orient(right.widen(widest)?));
+    let left = common.orient(left.widen(widest)?);
+    let right = common.orient(right.widen(widest)?);
     ensure!(
         left.shape().1 == right.shape().1,
         "{} has {} columns{}, but {} has {}; rows can only be compared over the same columns",

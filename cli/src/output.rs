@@ -1,14 +1,13 @@
 //! Where a result goes.
 
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
+use sparring::io::{Format, OutputFile};
 use sparring::{Coo, DenseMatrix};
 
 use crate::args::Common;
-use crate::staging::stage;
 use crate::tsv::{Cell, Tsv};
 
 const BUFFER_BYTES: usize = 256 << 10;
@@ -38,15 +37,25 @@ impl Output<'_> {
 
 /// Lets `produce` write to the file of `-o`, or else to standard output.
 pub fn write(path: Option<&Path>, produce: impl FnOnce(Output) -> Result<()>) -> Result<()> {
-    match path {
-        None => write_table(io::stdout().lock(), produce),
-        Some(path) if has_extension(path, "tsv") => stage(path, |staged| {
-            let file = File::create(staged)?;
-            write_table(&file, produce).and_then(|()| Ok(file.sync_data()?)).map_err(|error| {
-                if error.is::<io::Error>() { error.context(path.display().to_string()) } else { error }
-            })
-        }),
-        Some(path) => stage(path, |staged| produce(Output::Matrix(staged))),
+    let Some(path) = path else {
+        return write_table(io::stdout().lock(), produce);
+    };
+    let is_table = has_extension(path, "tsv");
+    ensure!(
+        is_table || Format::of(path).is_some(),
+        "{}: the name must end in .mtx, .mm, .svm, .libsvm or .svmlight (each also with .gz or .bz2), .npz, .npy or .tsv",
+        path.display()
+    );
+    let cannot_write = || format!("cannot write {}", path.display());
+    // The library starts a matrix's file itself. This one shows before any work that it can.
+    let mut file = OutputFile::create(path).with_context(cannot_write)?;
+    if !is_table {
+        return produce(Output::Matrix(path));
+    }
+    match write_table(&mut file, produce) {
+        Ok(()) => file.commit().with_context(cannot_write),
+        Err(error) if error.is::<io::Error>() => Err(error.context(cannot_write())),
+        Err(error) => Err(error),
     }
 }
 

@@ -29,7 +29,8 @@ impl<'a> Tsv<'a> {
     }
 
     pub fn dense<T: Cell>(&mut self, matrix: &DenseMatrix<T>) -> Result<()> {
-        let (cells, width) = (matrix.to_vec()?, matrix.shape().1);
+        let cells = matrix.to_vec()?;
+        let width = matrix.shape().1;
         Ok(self.grid(matrix.shape(), |row, col| cells[row * width + col])?)
     }
 
@@ -75,33 +76,50 @@ pub trait Cell: Scalar {
     fn write(self, sink: &mut dyn Write) -> io::Result<()>;
 }
 
-macro_rules! cells {
-    ($real:ty, $complex:ty) => {
-        impl Cell for $real {
-            fn nearest(number: f64) -> Self {
-                number as $real
-            }
+impl Cell for f32 {
+    fn nearest(number: f64) -> Self {
+        number as f32
+    }
 
-            fn write(self, sink: &mut dyn Write) -> io::Result<()> {
-                sink.write_all(zmij::Buffer::new().format(self).as_bytes())
-            }
-        }
-
-        impl Cell for $complex {
-            fn nearest(number: f64) -> Self {
-                <$real>::nearest(number).into()
-            }
-
-            /// As `1.5-2.0j`, which Python reads.
-            fn write(self, sink: &mut dyn Write) -> io::Result<()> {
-                self.re.write(sink)?;
-                sink.write_all(if self.im.is_sign_negative() { b"-" } else { b"+" })?;
-                self.im.abs().write(sink)?;
-                sink.write_all(b"j")
-            }
-        }
-    };
+    fn write(self, sink: &mut dyn Write) -> io::Result<()> {
+        sink.write_all(zmij::Buffer::new().format(self).as_bytes())
+    }
 }
 
-cells!(f32, Complex32);
-cells!(f64, Complex64);
+impl Cell for f64 {
+    fn nearest(number: f64) -> Self {
+        number
+    }
+
+    fn write(self, sink: &mut dyn Write) -> io::Result<()> {
+        sink.write_all(zmij::Buffer::new().format(self).as_bytes())
+    }
+}
+
+impl Cell for Complex32 {
+    fn nearest(number: f64) -> Self {
+        f32::nearest(number).into()
+    }
+
+    fn write(self, sink: &mut dyn Write) -> io::Result<()> {
+        write_complex(self.re, self.im.is_sign_negative(), self.im.abs(), sink)
+    }
+}
+
+impl Cell for Complex64 {
+    fn nearest(number: f64) -> Self {
+        f64::nearest(number).into()
+    }
+
+    fn write(self, sink: &mut dyn Write) -> io::Result<()> {
+        write_complex(self.re, self.im.is_sign_negative(), self.im.abs(), sink)
+    }
+}
+
+/// Writes a number as `1.5-2.0j`, which Python reads.
+fn write_complex<T: Cell>(real: T, is_minus: bool, imaginary: T, sink: &mut dyn Write) -> io::Result<()> {
+    real.write(sink)?;
+    sink.write_all(if is_minus { b"-" } else { b"+" })?;
+    imaginary.write(sink)?;
+    sink.write_all(b"j")
+}

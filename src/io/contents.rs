@@ -5,7 +5,9 @@ use std::borrow::Cow;
 
 use num_complex::{Complex32, Complex64};
 
-use crate::scalar::Scalar;
+use crate::error::Result;
+use crate::runtime::host;
+use crate::scalar::{Element, Scalar};
 
 #[derive(Debug)]
 pub(super) struct Contents {
@@ -33,24 +35,14 @@ pub(super) enum Layout {
 
 #[derive(Debug)]
 pub(super) enum Values {
+    /// Zeros and ones. A cell that is given twice is still at most 1.
+    Boolean(Vec<f64>),
     /// Whole numbers, which are exact below 2^53.
     Integer(Vec<f64>),
     F32(Vec<f32>),
     F64(Vec<f64>),
     Complex32(Vec<Complex32>),
     Complex64(Vec<Complex64>),
-}
-
-/// Evaluates the body with the vector inside [`Values`], whatever its type.
-macro_rules! with_values {
-    ($values:expr, |$vector:ident| $body:expr) => {
-        match $values {
-            Values::Integer($vector) | Values::F64($vector) => $body,
-            Values::F32($vector) => $body,
-            Values::Complex32($vector) => $body,
-            Values::Complex64($vector) => $body,
-        }
-    };
 }
 
 /// The type of a file's values.
@@ -86,12 +78,17 @@ impl ValueType {
 
 impl Values {
     pub fn len(&self) -> usize {
-        with_values!(self, |values| values.len())
+        match self {
+            Self::Boolean(values) | Self::Integer(values) | Self::F64(values) => values.len(),
+            Self::F32(values) => values.len(),
+            Self::Complex32(values) => values.len(),
+            Self::Complex64(values) => values.len(),
+        }
     }
 
     pub fn value_type(&self) -> ValueType {
         match self {
-            Self::Integer(_) => ValueType::Integer,
+            Self::Boolean(_) | Self::Integer(_) => ValueType::Integer,
             Self::F32(_) => ValueType::F32,
             Self::F64(_) => ValueType::F64,
             Self::Complex32(_) => ValueType::Complex32,
@@ -99,24 +96,43 @@ impl Values {
         }
     }
 
-    /// The values rounded to `T`, or the position and size of the first that is too large for it.
-    pub fn cast<T: Scalar>(&self) -> Result<Cow<'_, [T]>, (usize, f64)> {
-        with_values!(self, |values| cast(values))
+    /// One value, in the type that holds any.
+    pub fn get(&self, position: usize) -> Complex64 {
+        match self {
+            Self::Boolean(values) | Self::Integer(values) | Self::F64(values) => values[position].into(),
+            Self::F32(values) => f64::from(values[position]).into(),
+            Self::Complex32(values) => values[position].to_complex(),
+            Self::Complex64(values) => values[position],
+        }
+    }
+
+    pub fn round<T: Scalar>(&self) -> Result<Rounded<'_, T>> {
+        match self {
+            Self::Boolean(values) | Self::Integer(values) | Self::F64(values) => round(values),
+            Self::F32(values) => round(values),
+            Self::Complex32(values) => round(values),
+            Self::Complex64(values) => round(values),
+        }
     }
 }
 
+/// A file's values in the type that was asked for.
+pub(super) struct Rounded<'a, T: Scalar> {
+    pub values: Cow<'a, [T]>,
+    /// The position of the first value that is too large for the type.
+    pub overflow: Option<usize>,
+}
+
 #[expect(clippy::ptr_arg, reason = "`Any` needs a sized type")]
-fn cast<S: Scalar, T: Scalar>(values: &Vec<S>) -> Result<Cow<'_, [T]>, (usize, f64)> {
+fn round<S: Scalar, T: Scalar>(values: &Vec<S>) -> Result<Rounded<'_, T>> {
     if let Some(same) = (values as &dyn Any).downcast_ref::<Vec<T>>() {
-        return Ok(Cow::Borrowed(same));
+        return Ok(Rounded { values: same.into(), overflow: None });
     }
-    let rounded: Vec<T> = values.iter().map(|v| T::from_complex(v.to_complex())).collect();
-    let overflow =
+    let rounded = host::tabulate(values.len(), |at| T::from_complex(values[at].to_complex()))?;
+    let overflows =
         |(wide, narrow): (&S, &T)| !narrow.to_complex().is_finite() && wide.to_complex().is_finite();
-    match values.iter().zip(&rounded).position(overflow) {
-        Some(position) => Err((position, values[position].to_complex().norm())),
-        None => Ok(Cow::Owned(rounded)),
-    }
+    let overflow = values.iter().zip(&rounded).position(overflows);
+    Ok(Rounded { values: rounded.into(), overflow })
 }
 
 impl Contents {

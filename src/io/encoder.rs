@@ -5,11 +5,13 @@ use std::io;
 use num_complex::Complex64;
 
 use super::contents::ValueType;
-use super::sink::Target;
+use super::format::Compression;
+use super::output_file::OutputFile;
 
 /// What is known of a file before its first entry.
 pub(super) struct Plan {
-    pub target: Target,
+    pub target: OutputFile,
+    pub compression: Option<Compression>,
     pub shape: (usize, usize),
     pub value_type: ValueType,
 }
@@ -18,7 +20,7 @@ pub(super) struct Plan {
 pub(super) struct Entry {
     pub row: usize,
     pub col: usize,
-    /// Wide enough for every [`ValueType`].
+    /// This type holds a value of any [`ValueType`].
     pub value: Complex64,
 }
 

@@ -4,10 +4,13 @@
 //!
 //! | extension | format |
 //! |---|---|
-//! | `.mtx`, `.mtx.gz` | Matrix Market, of every field and symmetry |
+//! | `.mtx`, `.mm` | Matrix Market, of every field and symmetry |
 //! | `.npz` | SciPy's sparse matrices: CSR, CSC and COO |
 //! | `.npy` | NumPy's dense arrays |
-//! | `.svm`, `.libsvm`, each also with `.gz` | LIBSVM |
+//! | `.svm`, `.libsvm`, `.svmlight` | LIBSVM |
+//!
+//! A text format may be compressed, with `.gz` or `.bz2` after its extension. To read a file with any
+//! other name, set [`Options::format`].
 //!
 //! ```
 //! use sparring::{Csr, Device, io};
@@ -38,17 +41,22 @@ mod mtx;
 mod numpy;
 mod options;
 mod output;
+mod output_file;
+mod reader;
 mod scanner;
 mod sink;
 mod text;
+mod triplets;
 mod writer;
 
 use std::path::Path;
 
 pub use contents::ValueType;
 pub use file::MatrixFile;
+pub use format::Format;
 pub use libsvm::IndexBase;
 pub use options::Options;
+pub use output_file::OutputFile;
 pub use writer::{Writable, Writer};
 
 use crate::error::Result;
@@ -67,7 +75,8 @@ pub fn read(path: impl AsRef<Path>) -> Result<MatrixFile> {
     Options::new().read(path)
 }
 
-/// Writes a matrix, replacing any file of that name once all of it is written.
+/// Writes a matrix, replacing any file of that name once all of it is written. A read-only
+/// file is not replaced, but is an error.
 ///
 /// ```
 /// # use sparring::{DenseMatrix, Device};

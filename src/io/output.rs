@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use super::contents::ValueType;
 use super::encoder::{Encoder, Entry, Plan};
-use super::format::Format;
+use super::format::{Compression, Format};
 use super::libsvm::{IndexBase, Labels, LibsvmEncoder};
 use super::mtx::{self, MtxEncoder};
 use super::numpy::npy::{self, NpyEncoder};
 use super::numpy::npz::NpzEncoder;
 use super::options::Options;
-use super::sink::Target;
+use super::output_file::OutputFile;
 use crate::data::coo::Coo;
 use crate::error::{Error, Result, check_dimensions, ensure};
 use crate::scalar::Scalar;
@@ -39,9 +39,9 @@ impl<'a> Request<'a> {
     /// Writes cells that are given row by row.
     pub fn write_dense<T: Scalar>(self, cells: &[T]) -> Result<()> {
         let shape = self.shape;
-        if let Format::MatrixMarket { gzip } = Format::of(self.path)? {
+        if Format::choose(self.path, None)? == Format::MatrixMarket {
             let cell = |row, col| -> T { cells[row * shape.1 + col] };
-            let write = |plan| mtx::write_array(plan, gzip, |row, col| cell(row, col).to_complex());
+            let write = |plan| mtx::write_array(plan, |row, col| cell(row, col).to_complex());
             return self.plan().and_then(write).map_err(failure(self.path));
         }
         let mut output = self.open()?;
@@ -50,7 +50,8 @@ impl<'a> Request<'a> {
     }
 
     pub fn open(self) -> Result<Output> {
-        let (path, shape, format) = (self.path, self.shape, Format::of(self.path)?);
+        let Self { path, shape, .. } = self;
+        let format = Format::choose(path, None)?;
         self.check(format)?;
         let encoder = self.encoder(format).map_err(failure(path))?;
         Ok(Output { path: path.to_owned(), format, shape, encoder: Some(encoder), rows_written: 0 })
@@ -58,9 +59,10 @@ impl<'a> Request<'a> {
 
     fn check(&self, format: Format) -> Result<()> {
         check_dimensions(self.shape)?;
-        let (path, cells) = (self.path.display(), self.shape.0 as u64 * self.shape.1 as u64);
+        let path = self.path.display();
+        let cells = self.shape.0 as u64 * self.shape.1 as u64;
         match format {
-            Format::Libsvm { .. } => {
+            Format::Libsvm => {
                 ensure!(!self.value_type.is_complex(), "{path}: LIBSVM cannot hold complex values");
             }
             Format::Npy => {
@@ -70,24 +72,29 @@ impl<'a> Request<'a> {
                     npy::MAX_CELLS
                 );
             }
-            Format::MatrixMarket { .. } | Format::Npz => {}
+            Format::MatrixMarket | Format::Npz => {}
         }
         Ok(())
     }
 
     fn plan(&self) -> io::Result<Plan> {
-        Ok(Plan { target: Target::create(self.path)?, shape: self.shape, value_type: self.value_type })
+        Ok(Plan {
+            target: OutputFile::create(self.path)?,
+            compression: Compression::of(self.path),
+            shape: self.shape,
+            value_type: self.value_type,
+        })
     }
 
     fn encoder(self, format: Format) -> io::Result<Box<dyn Encoder>> {
         let plan = self.plan()?;
         Ok(match format {
-            Format::MatrixMarket { gzip } => Box::new(MtxEncoder::new(plan, gzip)?),
+            Format::MatrixMarket => Box::new(MtxEncoder::new(plan)?),
             Format::Npz => Box::new(NpzEncoder::new(plan)?),
             Format::Npy => Box::new(NpyEncoder::new(plan)?),
-            Format::Libsvm { gzip } => {
+            Format::Libsvm => {
                 let base = self.options.index_base.unwrap_or(IndexBase::One);
-                Box::new(LibsvmEncoder::new(plan, gzip, base, self.labels))
+                Box::new(LibsvmEncoder::new(plan, base, self.labels))
             }
         })
     }
@@ -97,7 +104,7 @@ pub(super) struct Output {
     path: PathBuf,
     format: Format,
     shape: (usize, usize),
-    /// Gone, with its file, once a write has failed.
+    /// A failed write drops the encoder, which deletes the unfinished file.
     encoder: Option<Box<dyn Encoder>>,
     rows_written: usize,
 }
@@ -128,19 +135,21 @@ impl Output {
     }
 
     pub fn finish(mut self) -> Result<()> {
-        let (written, rows) = (self.rows_written, self.shape.0);
+        let written = self.rows_written;
+        let rows = self.shape.0;
         let encoder = self.take_encoder()?;
         ensure!(written == rows, "{}: only {written} of {rows} rows were written", self.path.display());
         encoder.finish().map_err(failure(&self.path))
     }
 
-    /// `push` is told the number of the block's first row.
+    /// Checks that a block fits, then calls `push` with the encoder and the number of the block's first row.
     fn append(
         &mut self,
         (rows, cols): (usize, usize),
         push: impl FnOnce(&mut dyn Encoder, usize) -> io::Result<()>,
     ) -> Result<()> {
-        let (left, width) = (self.shape.0 - self.rows_written, self.shape.1);
+        let left = self.shape.0 - self.rows_written;
+        let width = self.shape.1;
         ensure!(
             rows <= left && cols == width,
             "{}: a block of {rows} x {cols} does not fit the {left} x {width} that is left",

@@ -3,7 +3,9 @@
 //! Words are separated by spaces and tabs. A line ends with LF, CRLF or CR.
 
 use super::fault::{Fault, refuse};
+use super::memory::collect;
 
+#[derive(Clone)]
 pub(super) struct Scanner<'a> {
     rest: &'a [u8],
     /// A byte that ends a word and starts a comment.
@@ -27,14 +29,29 @@ impl<'a> Scanner<'a> {
             self.rest = self.rest.trim_ascii_start();
             match self.rest.first() {
                 None => return false,
-                Some(&byte) if Some(byte) == comment => self.skip_line(),
+                Some(&byte) if Some(byte) == comment => _ = self.skip_line(),
                 Some(_) => return true,
             }
         }
     }
 
-    pub fn skip_line(&mut self) {
-        self.take(memchr::memchr2(b'\n', b'\r', self.rest).unwrap_or(self.rest.len()));
+    /// Sets the byte that starts a comment, for a reader that must see blank lines.
+    pub fn set_comment(&mut self, comment: u8) {
+        self.comment = Some(comment);
+    }
+
+    /// Moves to the end of the line, and returns what it passed.
+    pub fn skip_line(&mut self) -> &'a [u8] {
+        self.take(memchr::memchr2(b'\n', b'\r', self.rest).unwrap_or(self.rest.len()))
+    }
+
+    /// Moves from a line's last word to the start of the next line. It returns the comment between
+    /// them, which is empty if there is none.
+    #[inline(always)]
+    pub fn finish_line(&mut self) -> &'a [u8] {
+        let comment = if self.rest.first().copied() == self.comment { self.skip_line() } else { &[] };
+        self.take(if self.rest.starts_with(b"\r\n") { 2 } else { self.rest.len().min(1) });
+        comment
     }
 
     /// Moves to the line's next word. False if there is none.
@@ -68,7 +85,7 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    /// An index or a size.
+    /// Reads an index or a size.
     #[inline(always)]
     pub fn count(&mut self, what: &str) -> Result<u64, Fault> {
         self.has_word();
@@ -81,7 +98,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// An index with a colon after it.
+    /// Reads an index and the colon after it.
     #[inline(always)]
     pub fn key(&mut self) -> Result<u64, Fault> {
         let (index, length) = match self.digits() {
@@ -95,7 +112,8 @@ impl<'a> Scanner<'a> {
             }
         };
         self.take(length + 1);
-        if self.ends_word(0) {
+        // Spaces may stand between the colon and the value, but the next pair is no value.
+        if self.ends_word(0) && (!self.has_word() || self.peek().contains(&b':')) {
             refuse!("the value is missing after \"{index}:\"");
         }
         Ok(index)
@@ -137,13 +155,19 @@ fn unexpected(word: &[u8], after: &str) -> Result<(), Fault> {
     refuse!("unexpected {} after {after}", quoted(word))
 }
 
-/// Reads NaN, infinity and Fortran's `1D3`, and refuses what is not a number.
+/// Reads NaN, also as C's `-nan(ind)`, infinity and Fortran's `1D3`. It refuses what is not a number.
 #[cold]
 fn unusual_number(word: &[u8], what: &str) -> Result<f64, Fault> {
     if word.is_empty() {
         refuse!("the {what} is missing");
     }
-    let spelled: Vec<u8> = word.iter().map(|&c| if b"dD".contains(&c) { b'e' } else { c }).collect();
+    if let Ok((number, length)) = fast_float2::parse_partial::<f64, _>(word)
+        && number.is_nan()
+        && matches!(word[length..], [b'(', .., b')'])
+    {
+        return Ok(number);
+    }
+    let spelled = collect(word.iter().map(|&c| if b"dD".contains(&c) { b'e' } else { c }))?;
     match fast_float2::parse::<f64, _>(&spelled) {
         Ok(number) if number.is_infinite() && word.iter().any(u8::is_ascii_digit) => {
             refuse!("the {what} {} is too large for f64", quoted(word))

@@ -1,70 +1,25 @@
-//! Where written bytes go: a file that appears whole or not at all, scratch files, and text.
+//! What written bytes pass through: buffers, scratch files and compression.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, ErrorKind, IntoInnerError, Seek, Write};
-use std::path::{self, Path, PathBuf};
+use std::fs::File;
+use std::io::{self, BufWriter, IntoInnerError, Seek, Write};
 
-use flate2::Compression;
+use bzip2::write::BzEncoder;
 use flate2::write::GzEncoder;
-use tempfile::NamedTempFile;
 
 use super::contents::ValueType;
+use super::format::Compression;
+use super::output_file::OutputFile;
 
 const BUFFER_BYTES: usize = 256 << 10;
-
-/// A temporary file beside the destination. It takes that name on `commit`, or is deleted on drop.
-pub(super) struct Target {
-    temporary: NamedTempFile,
-    destination: PathBuf,
-}
-
-impl Target {
-    pub fn create(path: &Path) -> io::Result<Self> {
-        // Following links keeps them intact.
-        let destination = fs::canonicalize(path).or_else(|_| path::absolute(path))?;
-        let folder = destination.parent().ok_or(ErrorKind::IsADirectory)?;
-        let mut builder = tempfile::Builder::new();
-        let temporary = builder.prefix(".sparring-").make_in(folder, |path| File::create_new(path))?;
-        if let Ok(old) = fs::metadata(&destination) {
-            if !old.is_file() {
-                return Err(io::Error::other("exists, and is not a regular file"));
-            }
-            temporary.as_file().set_permissions(old.permissions())?;
-        }
-        Ok(Self { temporary, destination })
-    }
-
-    pub fn file(&mut self) -> &mut File {
-        self.temporary.as_file_mut()
-    }
-
-    /// A scratch file on the destination's disk, since the system's may be memory.
-    pub fn spool(&self) -> io::Result<Spool> {
-        let folder = self.destination.parent().ok_or(ErrorKind::IsADirectory)?;
-        Ok(Spool(buffered(tempfile::tempfile_in(folder)?)))
-    }
-
-    pub fn commit(mut self) -> io::Result<()> {
-        self.file().sync_data()?;
-        self.temporary.persist(&self.destination)?;
-        Ok(())
-    }
-}
-
-impl Write for Target {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file().write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.file().flush()
-    }
-}
 
 /// A nameless file that holds output until what must come before it is known.
 pub(super) struct Spool(BufWriter<File>);
 
 impl Spool {
+    pub fn beside(target: &OutputFile) -> io::Result<Self> {
+        Ok(Self(buffered(target.scratch()?)))
+    }
+
     pub fn copy_to(self, output: &mut impl Write) -> io::Result<()> {
         let mut file = unbuffered(self.0)?;
         file.rewind()?;
@@ -89,17 +44,15 @@ impl Write for Spool {
 }
 
 /// Buffered text, perhaps compressed.
-pub(super) enum TextSink<W: Write> {
-    Plain(BufWriter<W>),
-    Gzip(Box<BufWriter<GzEncoder<W>>>),
-}
+pub(super) struct TextSink<W: Write>(BufWriter<Compressor<W>>);
 
 impl<W: Write> TextSink<W> {
-    pub fn new(output: W, gzip: bool) -> Self {
-        match gzip {
-            true => Self::Gzip(buffered(GzEncoder::new(output, Compression::default())).into()),
-            false => Self::Plain(buffered(output)),
-        }
+    pub fn new(output: W, compression: Option<Compression>) -> Self {
+        Self(buffered(match compression {
+            None => Compressor::Plain(output),
+            Some(Compression::Gzip) => Compressor::Gzip(GzEncoder::new(output, Default::default()).into()),
+            Some(Compression::Bzip2) => Compressor::Bzip2(BzEncoder::new(output, Default::default()).into()),
+        }))
     }
 
     pub fn integer(&mut self, integer: i64) -> io::Result<()> {
@@ -116,9 +69,10 @@ impl<W: Write> TextSink<W> {
     }
 
     pub fn finish(self) -> io::Result<W> {
-        match self {
-            Self::Plain(text) => unbuffered(text),
-            Self::Gzip(text) => unbuffered(*text)?.finish(),
+        match unbuffered(self.0)? {
+            Compressor::Plain(output) => Ok(output),
+            Compressor::Gzip(encoder) => encoder.finish(),
+            Compressor::Bzip2(encoder) => encoder.finish(),
         }
     }
 }
@@ -126,17 +80,37 @@ impl<W: Write> TextSink<W> {
 impl<W: Write> Write for TextSink<W> {
     #[inline]
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match self {
-            Self::Plain(text) => text.write(bytes),
-            Self::Gzip(text) => text.write(bytes),
-        }
+        self.0.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+enum Compressor<W: Write> {
+    Plain(W),
+    Gzip(Box<GzEncoder<W>>),
+    Bzip2(Box<BzEncoder<W>>),
+}
+
+impl<W: Write> Compressor<W> {
+    fn input(&mut self) -> &mut dyn Write {
         match self {
-            Self::Plain(text) => text.flush(),
-            Self::Gzip(text) => text.flush(),
+            Self::Plain(output) => output,
+            Self::Gzip(encoder) => encoder,
+            Self::Bzip2(encoder) => encoder,
         }
+    }
+}
+
+impl<W: Write> Write for Compressor<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.input().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.input().flush()
     }
 }
 

@@ -5,15 +5,17 @@ use std::io::{self, BufReader, Read};
 use std::mem;
 use std::path::Path;
 
+use bzip2::bufread::MultiBzDecoder;
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use flate2::bufread::MultiGzDecoder;
 use rayon::prelude::*;
 
 use super::fault::Fault;
+use super::format::Compression;
 use super::memory::extend;
 use super::scanner::{Scanner, count_lines};
 
-/// Small enough to stay in a core's cache between being read and being parsed.
+/// A chunk is small enough to stay in a core's cache between being read and being parsed.
 const CHUNK_BYTES: usize = 256 << 10;
 const CHUNKS_PER_THREAD: usize = 4;
 const MAX_LINE_BYTES: usize = 128 << 20;
@@ -22,9 +24,9 @@ type Bytes = Box<dyn Read + Send>;
 
 pub(super) struct Text {
     bytes: DecodeReaderBytes<Bytes, Vec<u8>>,
-    gzip: bool,
+    compression: Option<Compression>,
     bytes_on_disk: usize,
-    /// Read, but not yet handed out.
+    /// These bytes were read, but are in no chunk yet.
     pending: Vec<u8>,
     /// The number of the line that `pending` starts in.
     line: u64,
@@ -49,16 +51,18 @@ impl Chunk {
 }
 
 impl Text {
-    pub fn open(path: &Path, gzip: bool) -> Result<Self, Fault> {
+    pub fn open(path: &Path) -> Result<Self, Fault> {
         let file = File::open(path)?;
         let bytes_on_disk = file.metadata()?.len().try_into().unwrap_or(usize::MAX);
-        let bytes: Bytes = match gzip {
-            true => Box::new(MultiGzDecoder::new(BufReader::new(file))),
-            false => Box::new(file),
+        let compression = Compression::of(path);
+        let bytes: Bytes = match compression {
+            None => Box::new(file),
+            Some(Compression::Gzip) => Box::new(MultiGzDecoder::new(BufReader::new(file))),
+            Some(Compression::Bzip2) => Box::new(MultiBzDecoder::new(BufReader::new(file))),
         };
         let mut decoder = DecodeReaderBytesBuilder::new();
         let bytes = decoder.utf8_passthru(true).strip_bom(true).build(bytes);
-        Ok(Self { bytes, gzip, bytes_on_disk, pending: Vec::new(), line: 1 })
+        Ok(Self { bytes, compression, bytes_on_disk, pending: Vec::new(), line: 1 })
     }
 
     pub fn bytes_on_disk(&self) -> usize {
@@ -81,12 +85,29 @@ impl Text {
             if scanner.next_line(comment) {
                 let line = chunk.line_of(&scanner);
                 let parsed = parse(&mut scanner).map_err(|fault| fault.on_line(line))?;
-                self.pending = [scanner.rest(), &self.pending].concat();
-                self.line = line;
+                self.put_back(scanner.rest(), line)?;
                 return Ok(Some(parsed));
             }
         }
         Ok(None)
+    }
+
+    /// Lets `parse` take what it wants from the start of the next chunk. The rest stays to be read.
+    pub fn parse_start<T>(&mut self, parse: impl FnOnce(&mut Scanner) -> T) -> Result<T, Fault> {
+        let chunk = self.next_chunk()?.unwrap_or(Chunk { bytes: Vec::new(), first_line: self.line });
+        let mut scanner = Scanner::new(&chunk.bytes);
+        let parsed = parse(&mut scanner);
+        self.put_back(scanner.rest(), chunk.line_of(&scanner))?;
+        Ok(parsed)
+    }
+
+    /// Makes the end of the last chunk, which starts in this line, the next to be read.
+    fn put_back(&mut self, unread: &[u8], line: u64) -> Result<(), Fault> {
+        let later = mem::take(&mut self.pending);
+        extend(&mut self.pending, unread)?;
+        extend(&mut self.pending, &later)?;
+        self.line = line;
+        Ok(())
     }
 
     /// Parses all remaining chunks in parallel, and hands the results to `collect` in file order.
@@ -107,7 +128,8 @@ impl Text {
                 },
                 || batch.into_par_iter().map(|chunk| (chunk.scan(&parse), chunk)).collect(),
             );
-            (batch, parsed) = (next?, newly_parsed);
+            batch = next?;
+            parsed = newly_parsed;
         }
         Ok(())
     }
@@ -150,7 +172,11 @@ impl Text {
 
     fn explain(&self, error: io::Error) -> Fault {
         let fault = Fault::from(error);
-        if self.gzip { fault.within("damaged gzip stream") } else { fault }
+        match self.compression {
+            None => fault,
+            Some(Compression::Gzip) => fault.within("damaged gzip stream"),
+            Some(Compression::Bzip2) => fault.within("damaged bzip2 stream"),
+        }
     }
 }
 

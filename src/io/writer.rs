@@ -6,8 +6,9 @@ use std::path::Path;
 
 use num_complex::{Complex32, Complex64};
 
-use super::contents::ValueType;
+use super::contents::{ValueType, Values};
 use super::file::MatrixFile;
+use super::libsvm::Labels;
 use super::options::Options;
 use super::output::{Output, Request};
 use crate::data::compressed::{Csc, Csr};
@@ -16,6 +17,29 @@ use crate::data::dense::DenseMatrix;
 use crate::error::{Result, ensure};
 use crate::runtime::device::Device;
 use crate::scalar::Scalar;
+
+impl Options {
+    /// Like [`write`](super::write), with these options.
+    ///
+    /// ```
+    /// # use sparring::{DenseMatrix, Device, io::{IndexBase, Options}};
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("cells.svm");
+    /// let matrix = DenseMatrix::new(&Device::auto(), (1, 1), &[0.5])?;
+    /// Options::new().index_base(IndexBase::Zero).write(&path, &matrix)?;
+    /// assert_eq!(std::fs::read_to_string(&path)?, "0 0:0.5\n");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn write(&self, path: impl AsRef<Path>, matrix: &impl Writable) -> Result<()> {
+        matrix.write_to(path.as_ref(), self)
+    }
+
+    /// Starts a file of this shape, to be written in blocks of rows. [`Writer`] has an example.
+    pub fn writer<T: Scalar>(&self, path: impl AsRef<Path>, shape: (usize, usize)) -> Result<Writer<T>> {
+        let output = Request::new::<T>(path.as_ref(), self, shape).open()?;
+        Ok(Writer { output, values: PhantomData })
+    }
+}
 
 /// Writes a matrix in blocks of rows, so that all of it is never in memory.
 ///
@@ -42,10 +66,6 @@ pub struct Writer<T> {
 }
 
 impl<T: Scalar> Writer<T> {
-    pub(super) fn create(path: &Path, shape: (usize, usize), options: &Options) -> Result<Self> {
-        Ok(Self { output: Request::new::<T>(path, options, shape).open()?, values: PhantomData })
-    }
-
     /// Writes the next rows. Stored zeros stay entries.
     pub fn append(&mut self, rows: &Csr<T>) -> Result<()> {
         self.output.append_sparse(&rows.to_coo()?)
@@ -121,9 +141,14 @@ impl WriteTo for MatrixFile {
 impl MatrixFile {
     fn write_as<T: Scalar>(&self, path: &Path, options: &Options) -> Result<()> {
         // Labels belong to the file's rows.
-        let labels = self.labels.clone().filter(|_| !self.contents.transposed).unwrap_or_default();
+        let labels = match &self.labels {
+            Some(labels) if !self.contents.transposed => labels.try_clone()?,
+            _ => Labels::default(),
+        };
         let request = Request { path, options, shape: self.shape(), value_type: self.value_type(), labels };
-        self.check_integers::<T>(&self.values()?)?;
+        if let Values::Integer(integers) = &self.contents.values {
+            self.check_integers(integers)?;
+        }
         if self.is_dense() {
             return request.write_dense(&self.to_dense::<T>(&Device::cpu())?.to_vec()?);
         }

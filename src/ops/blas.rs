@@ -1,5 +1,6 @@
 //! Products of a dense matrix.
 
+use super::example::example;
 use super::options::Product;
 use super::spmm::{check_factors, check_product, new_product};
 use crate::backend::blas::{Blas, Left};
@@ -11,24 +12,13 @@ use crate::error::{Result, check_shapes};
 use crate::runtime::buffer::Buffer;
 use crate::scalar::Scalar;
 
-/// A doc example: some lines that use a `device`, and a small matrix or view `a`.
-macro_rules! example {
-    ($view:literal, $($line:literal)*) => {
-        concat!(
-            "```\n# use sparring::{DenseMatrix, DenseVector, Device, Product};\n# let device = Device::auto();\n",
-            "let a = DenseMatrix::new(&device, (2, 2), &[1.0, 2.0, 3.0, 4.0])?;\n",
-            $view, $($line, "\n",)*
-            "# Ok::<(), sparring::Error>(())\n```"
-        )
-    };
-}
-
+/// Gives a matrix and a view the same products.
 macro_rules! products {
-    ($($type:ty: $view:literal, |$own:ident| $as_view:expr;)*) => {$(
-        impl<T: Scalar> $type {
+    ($($name:ident $(<$lifetime:lifetime>)?),*) => {$(
+        impl<T: Scalar> $name<$($lifetime,)? T> {
             /// The product with a vector.
             ///
-            #[doc = example!($view, "assert_eq!(a.gemv(&DenseVector::new(&device, &[1.0, 1.0])?)?.to_vec()?, [3.0, 7.0]);")]
+            #[doc = example!($name, "assert_eq!(a.gemv(&DenseVector::new(&device, &[1.0, 1.0])?)?.to_vec()?, [3.0, 7.0]);")]
             pub fn gemv(&self, x: &DenseVector<T>) -> Result<DenseVector<T>> {
                 let mut y = DenseVector { values: Buffer::for_overwrite(&self.device(), self.shape().0)? };
                 self.gemv_into(x, T::default(), &mut y, &Product::new()).map(|()| y)
@@ -36,18 +26,18 @@ macro_rules! products {
 
             /// `y = beta * y + alpha * op(A) * x`. If `beta` is 0, `y` is not read.
             ///
-            #[doc = example!($view,
-                "let (x, mut y) = (DenseVector::new(&device, &[1.0; 2])?, DenseVector::new(&device, &[1.0; 2])?);"
+            #[doc = example!($name,
+                "let x = DenseVector::new(&device, &[1.0; 2])?;"
+                "let mut y = DenseVector::new(&device, &[1.0; 2])?;"
                 "a.gemv_into(&x, 1.0, &mut y, &Product::new().transpose())?;"
                 "assert_eq!(y.to_vec()?, [5.0, 7.0]);")]
             pub fn gemv_into(&self, x: &DenseVector<T>, beta: T, y: &mut DenseVector<T>, options: &Product<T>) -> Result<()> {
-                let $own = self;
-                gemv(left($as_view, options), x, beta, y)
+                gemv(left(self.as_view(), options), x, beta, y)
             }
 
             /// The product with another dense matrix, or a view of one.
             ///
-            #[doc = example!($view,
+            #[doc = example!($name,
                 "let b = DenseMatrix::new(&device, (2, 2), &[0.0, 1.0, 1.0, 0.0])?;"
                 "assert_eq!(a.gemm(&b)?.to_vec()?, [2.0, 1.0, 4.0, 3.0]);")]
             pub fn gemm<'b>(&self, b: impl Into<DenseView<'b, T>>) -> Result<DenseMatrix<T>> {
@@ -58,8 +48,9 @@ macro_rules! products {
 
             /// `C = beta * C + alpha * op(A) * B`. If `beta` is 0, `C` is not read.
             ///
-            #[doc = example!($view,
-                "let (b, mut c) = (DenseMatrix::new(&device, (2, 1), &[1.0; 2])?, DenseMatrix::zeros(&device, (2, 1))?);"
+            #[doc = example!($name,
+                "let b = DenseMatrix::new(&device, (2, 1), &[1.0; 2])?;"
+                "let mut c = DenseMatrix::zeros(&device, (2, 1))?;"
                 "a.gemm_into(&b, 0.0, &mut c, &Product::new().alpha(2.0))?;"
                 "assert_eq!(c.to_vec()?, [6.0, 14.0]);")]
             pub fn gemm_into<'b, 'c>(
@@ -69,16 +60,24 @@ macro_rules! products {
                 c: impl Into<DenseViewMut<'c, T>>,
                 options: &Product<T>,
             ) -> Result<()> {
-                let $own = self;
-                gemm(left($as_view, options), b.into(), beta, c.into())
+                gemm(left(self.as_view(), options), b.into(), beta, c.into())
             }
         }
     )*};
 }
 
-products! {
-    DenseMatrix<T>: "", |own| own.view();
-    DenseView<'_, T>: "let a = a.view();\n", |own| *own;
+products!(DenseMatrix, DenseView<'_>);
+
+impl<T: Scalar> DenseMatrix<T> {
+    fn as_view(&self) -> DenseView<'_, T> {
+        self.view()
+    }
+}
+
+impl<T: Scalar> DenseView<'_, T> {
+    fn as_view(&self) -> DenseView<'_, T> {
+        *self
+    }
 }
 
 fn left<'a, T: Scalar>(view: DenseView<'a, T>, options: &Product<T>) -> Left<'a, T> {
@@ -87,7 +86,8 @@ fn left<'a, T: Scalar>(view: DenseView<'a, T>, options: &Product<T>) -> Left<'a,
 }
 
 fn gemv<T: Scalar>(a: Left<T>, x: &DenseVector<T>, beta: T, y: &mut DenseVector<T>) -> Result<()> {
-    let (device, shape) = (a.view.device(), a.view.shape());
+    let device = a.view.device();
+    let shape = a.view.shape();
     check_factors("gemv", (&device, shape), (&x.device(), (x.len(), 1)))?;
     device.check_same("gemv", &y.device())?;
     check_shapes(

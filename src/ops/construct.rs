@@ -58,6 +58,21 @@ impl<T: Scalar> Csr<T> {
         Compressed::from_arrays(device, [("row", shape.0), ("column", shape.1)], offsets, indices, values)
             .map(Self)
     }
+
+    /// [`Self::from_triplets`] for entries that were checked already, which the CPU need not copy.
+    #[cfg(feature = "io")]
+    pub(crate) fn from_checked_triplets(
+        device: &Device,
+        shape: (usize, usize),
+        rows: &[u32],
+        cols: &[u32],
+        values: &[T],
+    ) -> Result<Self> {
+        match device.is_cuda() {
+            true => Self::from_triplets(device, shape, rows, cols, values),
+            false => crate::backend::cpu::assemble::assemble(shape, rows, cols, values).map(Self),
+        }
+    }
 }
 
 impl<T: Scalar> Csc<T> {
@@ -268,7 +283,8 @@ pub(super) fn checked_offsets(
     let mut narrow = host::with_capacity(offsets.len())?;
     narrow.push(0);
     for (line, given) in offsets[1..].iter().enumerate() {
-        let (start, end) = (narrow[line], given.below(entries + 1).unwrap_or(u32::MAX));
+        let start = narrow[line];
+        let end = given.below(entries + 1).unwrap_or(u32::MAX);
         ensure!(
             end != u32::MAX,
             "{axis} {line} (counted from 0) ends at offset {given}, outside the {entries} entries"

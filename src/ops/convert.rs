@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::example::example;
 use crate::backend::dispatch;
 use crate::backend::staging::Staging;
 use crate::backend::structure::{Indices, Structure};
@@ -15,49 +16,33 @@ use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 use crate::scalar::Scalar;
 
-/// A doc example that converts a small matrix, and checks the result.
-macro_rules! example {
-    ($from:ident, $check:literal) => {
-        concat!(
-            "```\n",
-            "# use sparring::{Device, ",
-            stringify!($from),
-            "};\n",
-            "// . 5\n// 7 .\n",
-            "let matrix = ",
-            stringify!($from),
-            "::from_triplets(&Device::auto(), (2, 2), &[0, 1], &[1, 0], &[5.0, 7.0])?;\n",
-            $check,
-            "\n# Ok::<(), sparring::Error>(())\n```"
-        )
-    };
-}
-
 impl<T: Scalar> Csr<T> {
     /// The same matrix, held by columns.
-    #[doc = example!(Csr, "assert_eq!(matrix.to_csc()?.to_host()?.values(), [7.0, 5.0]);")]
+    #[doc = example!(Csr, "assert_eq!(a.to_csc()?.to_host()?.values(), [7.0, 5.0]);")]
     pub fn to_csc(&self) -> Result<Csc<T>> {
         dispatch!(self.device(), |backend| backend.transpose(&self.0)).map(Csc)
     }
 
     /// The same matrix as triplets.
-    #[doc = example!(Csr, "assert_eq!(matrix.to_coo()?.to_host()?.rows(), [0, 1]);")]
+    #[doc = example!(Csr, "assert_eq!(a.to_coo()?.to_host()?.rows(), [0, 1]);")]
     pub fn to_coo(&self) -> Result<Coo<T>> {
-        let (pattern, device) = (self.pattern(), self.device());
+        let pattern = self.pattern();
+        let device = self.device();
         let rows = dispatch!(device, |backend| backend.rows_of(pattern))?;
-        let (cols, values) = (pattern.indices().to_device(&device)?, self.0.values.to_device(&device)?);
+        let cols = pattern.indices().to_device(&device)?;
+        let values = self.0.values.to_device(&device)?;
         Ok(Coo::from_canonical(self.shape(), Triplets { rows, cols, values }))
     }
 
     /// The same matrix with every cell stored.
-    #[doc = example!(Csr, "assert_eq!(matrix.to_dense()?.to_vec()?, [0.0, 5.0, 7.0, 0.0]);")]
+    #[doc = example!(Csr, "assert_eq!(a.to_dense()?.to_vec()?, [0.0, 5.0, 7.0, 0.0]);")]
     pub fn to_dense(&self) -> Result<DenseMatrix<T>> {
         let rows = dispatch!(self.device(), |backend| backend.rows_of(self.pattern()))?;
         dense(self.shape(), &rows, self.pattern().indices(), &self.0.values)
     }
 
     /// A copy of some neighboring rows.
-    #[doc = example!(Csr, "assert_eq!(matrix.slice_rows(1..2)?.to_dense()?.to_vec()?, [7.0, 0.0]);")]
+    #[doc = example!(Csr, "assert_eq!(a.slice_rows(1..2)?.to_dense()?.to_vec()?, [7.0, 0.0]);")]
     pub fn slice_rows(&self, rows: Range<usize>) -> Result<Self> {
         check_range("rows", &rows, self.shape().0)?;
         dispatch!(self.device(), |backend| backend.slice_rows(&self.0, rows)).map(Self)
@@ -66,7 +51,7 @@ impl<T: Scalar> Csr<T> {
 
 impl Pattern {
     /// A copy of some neighboring rows.
-    #[doc = example!(Csr, "assert_eq!(matrix.pattern().slice_rows(1..2)?.to_host()?.indices(), [0]);")]
+    #[doc = example!(Csr, "assert_eq!(a.pattern().slice_rows(1..2)?.to_host()?.indices(), [0]);")]
     pub fn slice_rows(&self, rows: Range<usize>) -> Result<Self> {
         check_range("rows", &rows, self.rows())?;
         Ok(dispatch!(self.device(), |backend| backend.slice_pattern(self, rows))?.0)
@@ -75,19 +60,19 @@ impl Pattern {
 
 impl<T: Scalar> Csc<T> {
     /// The same matrix, held by rows.
-    #[doc = example!(Csc, "assert_eq!(matrix.to_csr()?.to_host()?.values(), [5.0, 7.0]);")]
+    #[doc = example!(Csc, "assert_eq!(a.to_csr()?.to_host()?.values(), [5.0, 7.0]);")]
     pub fn to_csr(&self) -> Result<Csr<T>> {
         Ok(self.transpose().to_csc()?.transpose())
     }
 
     /// The same matrix as triplets.
-    #[doc = example!(Csc, "assert_eq!(matrix.to_coo()?.to_host()?.values(), [5.0, 7.0]);")]
+    #[doc = example!(Csc, "assert_eq!(a.to_coo()?.to_host()?.values(), [5.0, 7.0]);")]
     pub fn to_coo(&self) -> Result<Coo<T>> {
         self.transpose().to_coo()?.to_transpose()
     }
 
     /// The same matrix with every cell stored.
-    #[doc = example!(Csc, "assert_eq!(matrix.to_dense()?.to_vec()?, [0.0, 5.0, 7.0, 0.0]);")]
+    #[doc = example!(Csc, "assert_eq!(a.to_dense()?.to_vec()?, [0.0, 5.0, 7.0, 0.0]);")]
     pub fn to_dense(&self) -> Result<DenseMatrix<T>> {
         let cols = dispatch!(self.device(), |backend| backend.rows_of(&self.0.pattern))?;
         dense(self.shape(), self.0.pattern.indices(), &cols, &self.0.values)
@@ -96,31 +81,33 @@ impl<T: Scalar> Csc<T> {
 
 impl<T: Scalar> Coo<T> {
     /// The same matrix, held by rows.
-    #[doc = example!(Coo, "assert_eq!(matrix.to_csr()?.to_host()?.offsets(), [0, 1, 2]);")]
+    #[doc = example!(Coo, "assert_eq!(a.to_csr()?.to_host()?.offsets(), [0, 1, 2]);")]
     pub fn to_csr(&self) -> Result<Csr<T>> {
-        let (Triplets { rows, cols, values }, device) = (&*self.entries, self.device());
+        let Triplets { rows, cols, values } = &*self.entries;
+        let device = self.device();
         let offsets = dispatch!(device, |backend| backend.compress(rows, self.shape().0))?;
         let pattern = Pattern::from_canonical(self.shape().1, offsets, cols.to_device(&device)?);
         Ok(Csr(Compressed::new(pattern, values.to_device(&device)?)))
     }
 
     /// The same matrix, held by columns.
-    #[doc = example!(Coo, "assert_eq!(matrix.to_csc()?.to_host()?.values(), [7.0, 5.0]);")]
+    #[doc = example!(Coo, "assert_eq!(a.to_csc()?.to_host()?.values(), [7.0, 5.0]);")]
     pub fn to_csc(&self) -> Result<Csc<T>> {
         Ok(self.to_transpose()?.to_csr()?.transpose())
     }
 
     /// The transpose. Unlike that of the compressed formats, it takes a sort.
-    #[doc = example!(Coo, "assert_eq!(matrix.to_transpose()?.to_host()?.values(), [7.0, 5.0]);")]
+    #[doc = example!(Coo, "assert_eq!(a.to_transpose()?.to_host()?.values(), [7.0, 5.0]);")]
     pub fn to_transpose(&self) -> Result<Self> {
-        let (Triplets { rows, cols, values }, (height, width)) = (&*self.entries, self.shape());
+        let Triplets { rows, cols, values } = &*self.entries;
+        let (height, width) = self.shape();
         let entries =
             dispatch!(self.device(), |backend| backend.transpose_entries(rows, cols, values, width))?;
         Ok(Self::from_canonical((width, height), entries))
     }
 
     /// The same matrix with every cell stored.
-    #[doc = example!(Coo, "assert_eq!(matrix.to_dense()?.to_vec()?, [0.0, 5.0, 7.0, 0.0]);")]
+    #[doc = example!(Coo, "assert_eq!(a.to_dense()?.to_vec()?, [0.0, 5.0, 7.0, 0.0]);")]
     pub fn to_dense(&self) -> Result<DenseMatrix<T>> {
         dense(self.shape(), &self.entries.rows, &self.entries.cols, &self.entries.values)
     }

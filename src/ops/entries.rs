@@ -15,26 +15,27 @@ use crate::error::{Result, check_dimensions, check_shapes};
 use crate::runtime::buffer::Buffer;
 use crate::scalar::{Index, Scalar};
 
+/// Gives each format the same methods. They rest on its own `revalued` and `filtered`.
 macro_rules! helpers {
-    ($($format:ident: |$own:ident| $inner:expr, $wrap:expr;)*) => {$(
+    ($($format:ident),*) => {$(
         impl<T: Scalar> $format<T> {
             /// The main diagonal, with zeros where nothing is stored.
             ///
-            #[doc = example!($format, "", "assert_eq!(a.spgemm(&a)?.diagonal()?.to_vec()?, [35.0, 35.0]);")]
+            #[doc = example!($format, "assert_eq!(a.spgemm(&a)?.diagonal()?.to_vec()?, [35.0, 35.0]);")]
             pub fn diagonal(&self) -> Result<DenseVector<T>> {
                 diagonal(self.operand().storage)
             }
 
             /// The matrix times a number.
             ///
-            #[doc = example!($format, "", "assert_eq!(a.scaled(2.0)?.to_dense()?.to_vec()?, [0.0, 10.0, 14.0, 0.0]);")]
+            #[doc = example!($format, "assert_eq!(a.scaled(2.0)?.to_dense()?.to_vec()?, [0.0, 10.0, 14.0, 0.0]);")]
             pub fn scaled(&self, factor: T) -> Result<Self> {
                 self.revalued(map(self.operand().storage.values(), Map::Scale(factor))?)
             }
 
             /// Each row times its own factor.
             ///
-            #[doc = example!($format, "DenseVector",
+            #[doc = example!($format,
                 "let scaled = a.scaled_rows(&DenseVector::new(&device, &[2.0, 3.0])?)?;"
                 "assert_eq!(scaled.to_dense()?.to_vec()?, [0.0, 10.0, 21.0, 0.0]);")]
             pub fn scaled_rows(&self, factors: &DenseVector<T>) -> Result<Self> {
@@ -43,7 +44,7 @@ macro_rules! helpers {
 
             /// Each column times its own factor.
             ///
-            #[doc = example!($format, "DenseVector",
+            #[doc = example!($format,
                 "let scaled = a.scaled_columns(&DenseVector::new(&device, &[2.0, 3.0])?)?;"
                 "assert_eq!(scaled.to_dense()?.to_vec()?, [0.0, 15.0, 14.0, 0.0]);")]
             pub fn scaled_columns(&self, factors: &DenseVector<T>) -> Result<Self> {
@@ -67,32 +68,23 @@ macro_rules! helpers {
 
             /// The same matrix without its stored zeros.
             ///
-            #[doc = example!($format, "", "assert_eq!(a.add(1.0, &a, -1.0)?.without_zeros()?.nnz(), 0);")]
+            #[doc = example!($format, "assert_eq!(a.add(1.0, &a, -1.0)?.without_zeros()?.nnz(), 0);")]
             pub fn without_zeros(&self) -> Result<Self> {
-                let $own = self;
-                $inner.filter(Keep::Nonzeros).map($wrap)
-            }
-
-            fn revalued(&self, values: Buffer<T>) -> Result<Self> {
-                let $own = self;
-                $inner.replace_values(values).map($wrap)
+                self.filtered(Keep::Nonzeros)
             }
         }
     )*};
 }
 
-helpers! {
-    Csr: |own| own.0, Csr;
-    Csc: |own| own.0, Csc;
-    Coo: |own| own, |matrix| matrix;
-}
+helpers!(Csr, Csc, Coo);
 
 impl<T: Scalar> Csr<T> {
     /// A matrix of the listed rows. They may come in any order, and more than once.
     ///
-    #[doc = example!(Csr, "", "assert_eq!(a.select_rows(&[1, 1, 0])?.to_host()?.values(), [7.0, 7.0, 5.0]);")]
+    #[doc = example!(Csr, "assert_eq!(a.select_rows(&[1, 1, 0])?.to_host()?.values(), [7.0, 7.0, 5.0]);")]
     pub fn select_rows(&self, rows: &[impl Index]) -> Result<Self> {
-        let (pattern, (height, width)) = (self.pattern(), self.shape());
+        let pattern = self.pattern();
+        let (height, width) = self.shape();
         check_dimensions((rows.len(), width))?;
         let chosen = checked_indices(&self.device(), ("row", height), rows)?;
         dispatch!(self.device(), |backend| {
@@ -108,16 +100,34 @@ impl<T: Scalar> Csr<T> {
 
     /// The norm of each row: 0 for an empty one, and NaN for one that holds NaN.
     ///
-    #[doc = example!(Csr, "Norm", "assert_eq!(a.row_norms(Norm::L2)?.to_vec()?, [5.0, 7.0]);")]
+    #[doc = example!(Csr, "assert_eq!(a.row_norms(Norm::L2)?.to_vec()?, [5.0, 7.0]);")]
     pub fn row_norms(&self, norm: Norm) -> Result<DenseVector<T::Magnitude>> {
         Ok(DenseVector { values: dispatch!(self.device(), |backend| backend.row_norms(&self.0, norm))? })
     }
 
     /// Each row divided by its norm. A row whose norm is 0 stays as it is.
     ///
-    #[doc = example!(Csr, "Norm", "assert_eq!(a.normalized_rows(Norm::L1)?.to_host()?.values(), [1.0, 1.0]);")]
+    #[doc = example!(Csr, "assert_eq!(a.normalized_rows(Norm::L1)?.to_host()?.values(), [1.0, 1.0]);")]
     pub fn normalized_rows(&self, norm: Norm) -> Result<Self> {
         self.revalued(dispatch!(self.device(), |backend| backend.normalize_rows(&self.0, norm))?)
+    }
+
+    fn revalued(&self, values: Buffer<T>) -> Result<Self> {
+        self.0.replace_values(values).map(Self)
+    }
+
+    fn filtered(&self, keep: Keep) -> Result<Self> {
+        self.0.filter(keep).map(Self)
+    }
+}
+
+impl<T: Scalar> Csc<T> {
+    fn revalued(&self, values: Buffer<T>) -> Result<Self> {
+        self.0.replace_values(values).map(Self)
+    }
+
+    fn filtered(&self, keep: Keep) -> Result<Self> {
+        self.0.filter(keep).map(Self)
     }
 }
 
@@ -138,14 +148,14 @@ impl<T: Scalar> Compressed<T> {
 }
 
 impl<T: Scalar> Coo<T> {
-    fn filter(&self, keep: Keep) -> Result<Self> {
+    fn filtered(&self, keep: Keep) -> Result<Self> {
         let entries = dispatch!(self.device(), |backend| backend.filter(Storage::Coo(self), keep))?;
         Ok(Self::from_canonical(self.shape(), entries))
     }
 
-    fn replace_values(&self, values: Buffer<T>) -> Result<Self> {
-        let (rows, cols) =
-            (self.entries.rows.to_device(&self.device())?, self.entries.cols.to_device(&self.device())?);
+    fn revalued(&self, values: Buffer<T>) -> Result<Self> {
+        let rows = self.entries.rows.to_device(&self.device())?;
+        let cols = self.entries.cols.to_device(&self.device())?;
         Ok(Self::from_canonical(self.shape(), Triplets { rows, cols, values }))
     }
 }

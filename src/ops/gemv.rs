@@ -28,7 +28,7 @@ macro_rules! gemv {
             /// further, a dense `x` takes the lead; it also need not wait for the GPU to
             /// report a size. In the other formats all entries are read, whatever `x` is.
             ///
-            #[doc = example!($format, "SparseVector, DenseVector",
+            #[doc = example!($format,
                 "let x = SparseVector::new(&device, 2, &[1], &[2.0])?;"
                 "assert_eq!(a.gemv(&x)?.to_host()?.into_parts(), (vec![0], vec![10.0]));"
                 "assert_eq!(a.gemv(&DenseVector::new(&device, &[1.0, 2.0])?)?.to_vec()?, [10.0, 7.0]);")]
@@ -38,7 +38,7 @@ macro_rules! gemv {
 
             /// [`gemv`](Self::gemv) with a factor, a transpose, a mask or a semiring.
             ///
-            #[doc = example!($format, "DenseVector, Gemv, MinPlus",
+            #[doc = example!($format,
                 "let x = DenseVector::new(&device, &[1.0, 2.0])?;"
                 "assert_eq!(a.gemv_with(&x, &Gemv::new().transpose().alpha(2.0))?.to_vec()?, [28.0, 10.0]);"
                 "assert_eq!(a.gemv_with(&x, &Gemv::new().semiring(MinPlus))?.to_vec()?, [7.0, 8.0]);")]
@@ -50,8 +50,9 @@ macro_rules! gemv {
             /// semiring's zero, `y` is not read. Repeating a call allocates no array, unless `x` is sparse and
             /// millions of columns are empty.
             ///
-            #[doc = example!($format, "DenseVector, Gemv",
-                "let (x, mut y) = (DenseVector::new(&device, &[1.0, 2.0])?, DenseVector::new(&device, &[1.0; 2])?);"
+            #[doc = example!($format,
+                "let x = DenseVector::new(&device, &[1.0, 2.0])?;"
+                "let mut y = DenseVector::new(&device, &[1.0; 2])?;"
                 "a.gemv_into(&x, -1.0, &mut y, &Gemv::new())?;"
                 "assert_eq!(y.to_vec()?, [9.0, 6.0]);")]
             pub fn gemv_into<S: Semiring>(

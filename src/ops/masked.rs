@@ -34,7 +34,8 @@ pub fn masked_product<'a, T: Real>(
     c: impl Into<DenseViewMut<'a, T>>,
     semiring: impl Semiring,
 ) -> Result<()> {
-    let (product, device) = (MaskedProduct { a: a.into(), b, mask, c: c.into() }, b.device());
+    let product = MaskedProduct { a: a.into(), b, mask, c: c.into() };
+    let device = b.device();
     product.check(&device)?;
     dispatch!(device, |backend| backend.masked_products(vec![product], &semiring))
 }
@@ -64,7 +65,10 @@ pub fn masked_product_batch<'a, 'm: 'a, T: Real>(
     c: impl IntoIterator<Item: Into<DenseViewMut<'a, T>>>,
     semiring: impl Semiring,
 ) -> Result<()> {
-    let (a, b, masks, c) = (Vec::from_iter(a), Vec::from_iter(b), Vec::from_iter(masks), Vec::from_iter(c));
+    let a = Vec::from_iter(a);
+    let b = Vec::from_iter(b);
+    let masks = Vec::from_iter(masks);
+    let c = Vec::from_iter(c);
     let lengths @ [in_a, in_b, in_masks, in_c] = [a.len(), b.len(), masks.len(), c.len()];
     ensure!(
         lengths == [in_a; 4],
@@ -100,7 +104,9 @@ pub fn sampled_product<'a, T: Real>(
     pattern: &Pattern,
     semiring: impl Semiring,
 ) -> Result<Csr<T>> {
-    let (a, b, device) = (a.into_rows(), b.into_rows(), pattern.device());
+    let a = a.into_rows();
+    let b = b.into_rows();
+    let device = pattern.device();
     check_factors("sampled_product", &device, a, b, pattern.shape())?;
     let values = dispatch!(device, |backend| backend.sampled_product(a, b, pattern, &semiring))?;
     Ok(Csr(Compressed::new(pattern.clone(), values)))
@@ -108,7 +114,9 @@ pub fn sampled_product<'a, T: Real>(
 
 impl<T: Real> MaskedProduct<'_, T> {
     fn check(&self, device: &Device) -> Result<()> {
-        let (operation, mask, c) = ("masked_product", self.mask.shape(), self.c.shape());
+        let operation = "masked_product";
+        let mask = self.mask.shape();
+        let c = self.c.shape();
         check_factors(operation, device, Rows::Dense(self.a), Rows::Sparse(self.b), mask)?;
         device.check_same(operation, &self.mask.device())?;
         device.check_same(operation, &self.c.device())?;
@@ -125,7 +133,8 @@ fn check_factors<T: Real>(
 ) -> Result<()> {
     device.check_same(operation, &a.device())?;
     device.check_same(operation, &b.device())?;
-    let (a, b) = (a.shape(), b.shape());
+    let a = a.shape();
+    let b = b.shape();
     check_shapes(operation, a, b, a.1 == b.1, "A and B need the same number of columns")?;
     check_shapes(
         operation,

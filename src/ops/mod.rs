@@ -5,7 +5,7 @@ mod construct;
 mod convert;
 mod distances;
 mod entries;
-mod example;
+pub(crate) mod example;
 mod gemv;
 mod import;
 mod interop;

@@ -43,7 +43,8 @@ impl Pattern {
     /// # Ok::<(), sparring::Error>(())
     /// ```
     pub fn gather<'a, T: Scalar>(&self, values: impl Into<DenseView<'a, T>>) -> Result<Csr<T>> {
-        let (values, device) = (values.into(), self.device());
+        let values = values.into();
+        let device = self.device();
         device.check_same("gather", &values.device())?;
         let rule = "the pattern and the matrix need one shape";
         check_shapes("gather", self.shape(), values.shape(), self.shape() == values.shape(), rule)?;

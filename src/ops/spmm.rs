@@ -19,7 +19,7 @@ macro_rules! spmm {
             /// The product with a dense matrix, or a view of one. It is quickest for a [`Csr`] and
             /// cells that are stored by rows.
             ///
-            #[doc = example!($format, "DenseMatrix",
+            #[doc = example!($format,
                 "let b = DenseMatrix::new(&device, (2, 2), &[1.0, 2.0, 3.0, 4.0])?;"
                 "assert_eq!(a.spmm(&b)?.to_vec()?, [15.0, 20.0, 7.0, 14.0]);")]
             pub fn spmm<'b>(&self, b: impl Into<DenseView<'b, T>>) -> Result<DenseMatrix<T>> {
@@ -30,7 +30,7 @@ macro_rules! spmm {
 
             /// `C = beta * C + alpha * op(A) * B`. If `beta` is 0, `C` is not read.
             ///
-            #[doc = example!($format, "DenseMatrix, Product",
+            #[doc = example!($format,
                 "let b = DenseMatrix::new(&device, (2, 1), &[1.0, 2.0])?;"
                 "let mut c = DenseMatrix::new(&device, (2, 2), &[1.0; 4])?;"
                 "a.spmm_into(&b, 1.0, c.view_mut().slice(0..2, 1..2)?, &Product::new().transpose())?;"

@@ -47,7 +47,7 @@ macro_rules! triangular {
             ///
             /// Fails with [`Error::Singular`] if the triangle has a zero or missing diagonal entry.
             ///
-            #[doc = example!($format, "DenseVector, Triangle",
+            #[doc = example!($format,
                 "assert!(a.triangular(Triangle::Lower).is_err());"
                 "let b = DenseVector::new(&device, &[1.0, 9.0])?;"
                 "assert_eq!(a.triangular(Triangle::UnitLower)?.solve(&b)?.to_vec()?, [1.0, 2.0]);")]
@@ -95,8 +95,9 @@ impl<T: Scalar> TriangularSolver<T> {
 
     /// [`solve`](Self::solve) into a vector that exists. Repeating a call allocates no array.
     ///
-    #[doc = example!(Csr, "DenseVector, Triangle",
-        "let (b, mut x) = (DenseVector::new(&device, &[6.0, 1.0])?, DenseVector::zeros(&device, 2)?);"
+    #[doc = example!(Csr,
+        "let b = DenseVector::new(&device, &[6.0, 1.0])?;"
+        "let mut x = DenseVector::zeros(&device, 2)?;"
         "a.triangular(Triangle::UnitUpper)?.solve_into(&b, &mut x)?;"
         "assert_eq!(x.to_vec()?, [1.0, 1.0]);")]
     pub fn solve_into(&self, b: &DenseVector<T>, x: &mut DenseVector<T>) -> Result<()> {
@@ -107,7 +108,7 @@ impl<T: Scalar> TriangularSolver<T> {
 
     /// The `X` with `A X = B`. The analysis is reused while `B` keeps its number of columns.
     ///
-    #[doc = example!(Csr, "DenseMatrix, Triangle",
+    #[doc = example!(Csr,
         "let identity = DenseMatrix::new(&device, (2, 2), &[1.0, 0.0, 0.0, 1.0])?;"
         "let inverse = a.triangular(Triangle::UnitUpper)?.solve_matrix(&identity)?;"
         "assert_eq!(inverse.to_vec()?, [1.0, -5.0, 0.0, 1.0]);")]

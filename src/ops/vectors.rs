@@ -1,6 +1,7 @@
 //! Arithmetic on vectors, and moves between sparse and dense ones.
 
 use super::entries::map;
+use super::example::example;
 use crate::algebra::number::Real;
 use crate::algebra::semiring::Semiring;
 use crate::backend::blas::Blas;
@@ -14,26 +15,12 @@ use crate::error::{Result, check_shapes};
 use crate::runtime::buffer::Buffer;
 use crate::scalar::Scalar;
 
-/// A doc example: some lines that use a `sparse` and a `dense` vector.
-macro_rules! example {
-    ($($line:literal)*) => {
-        concat!(
-            "```\n# use sparring::{Complex64, DenseVector, Device, MinPlus, SparseVector};\n",
-            "# let device = Device::auto();\n",
-            "let sparse = SparseVector::new(&device, 3, &[0, 2], &[3.0, 4.0])?;\n",
-            "let mut dense = DenseVector::new(&device, &[0.0, 6.0, 8.0])?;\n",
-            $($line, "\n",)*
-            "# Ok::<(), sparring::Error>(())\n```"
-        )
-    };
-}
-
 macro_rules! reductions {
     ($($type:ident),*) => {$(
         impl<T: Scalar> $type<T> {
             /// The sum of `self[i] * other[i]` over the indices that both store. It waits for the GPU.
             ///
-            #[doc = example!("assert_eq!((sparse.dot(&dense)?, dense.dot(&dense)?), (32.0, 100.0));")]
+            #[doc = example!(vectors, "assert_eq!((sparse.dot(&dense)?, dense.dot(&dense)?), (32.0, 100.0));")]
             pub fn dot(&self, other: &impl Vector<T>) -> Result<T> {
                 dot(self.as_either(), false, other.as_either())
             }
@@ -52,7 +39,7 @@ macro_rules! reductions {
 
             /// The Euclidean norm. It waits for the GPU.
             ///
-            #[doc = example!("let norms: [f64; 2] = [sparse.norm()?, dense.norm()?];"
+            #[doc = example!(vectors, "let norms: [f64; 2] = [sparse.norm()?, dense.norm()?];"
                 "assert!((norms[0] - 5.0).abs() < 1e-12 && (norms[1] - 10.0).abs() < 1e-12);")]
             pub fn norm(&self) -> Result<T::Magnitude> {
                 dispatch!(self.device(), |backend| backend.norm(self.as_either().values()))
@@ -66,7 +53,7 @@ reductions!(SparseVector, DenseVector);
 impl<T: Scalar> DenseVector<T> {
     /// Adds `alpha * x`.
     ///
-    #[doc = example!("dense.axpy(2.0, &sparse)?;" "assert_eq!(dense.to_vec()?, [6.0, 6.0, 16.0]);")]
+    #[doc = example!(vectors, "dense.axpy(2.0, &sparse)?;" "assert_eq!(dense.to_vec()?, [6.0, 6.0, 16.0]);")]
     pub fn axpy(&mut self, alpha: T, x: &impl Vector<T>) -> Result<()> {
         check_pair("axpy", self.as_either(), x.as_either())?;
         dispatch!(self.device(), |backend| match x.as_either() {
@@ -77,14 +64,14 @@ impl<T: Scalar> DenseVector<T> {
 
     /// Multiplies each entry by `factor`.
     ///
-    #[doc = example!("dense.scale(0.5)?;" "assert_eq!(dense.to_vec()?, [0.0, 3.0, 4.0]);")]
+    #[doc = example!(vectors, "dense.scale(0.5)?;" "assert_eq!(dense.to_vec()?, [0.0, 3.0, 4.0]);")]
     pub fn scale(&mut self, factor: T) -> Result<()> {
         dispatch!(self.device(), |backend| backend.scale(factor, &mut self.values))
     }
 
     /// This vector's entries at the indices that `at` stores.
     ///
-    #[doc = example!("assert_eq!(dense.gather(&sparse)?.to_host()?.into_parts(), (vec![0, 2], vec![0.0, 8.0]));")]
+    #[doc = example!(vectors, "assert_eq!(dense.gather(&sparse)?.to_host()?.into_parts(), (vec![0, 2], vec![0.0, 8.0]));")]
     pub fn gather(&self, at: &SparseVector<T>) -> Result<SparseVector<T>> {
         check_pair("gather", self.as_either(), at.as_either())?;
         Ok(at.revalued(dispatch!(self.device(), |backend| backend.gather(&self.values, &at.indices))?))
@@ -92,7 +79,7 @@ impl<T: Scalar> DenseVector<T> {
 
     /// Overwrites the entries at the indices that `x` stores.
     ///
-    #[doc = example!("dense.scatter(&sparse)?;" "assert_eq!(dense.to_vec()?, [3.0, 6.0, 4.0]);")]
+    #[doc = example!(vectors, "dense.scatter(&sparse)?;" "assert_eq!(dense.to_vec()?, [3.0, 6.0, 4.0]);")]
     pub fn scatter(&mut self, x: &SparseVector<T>) -> Result<()> {
         check_pair("scatter", self.as_either(), x.as_either())?;
         dispatch!(self.device(), |backend| backend.scatter_vector(None, x, &mut self.values))
@@ -101,7 +88,7 @@ impl<T: Scalar> DenseVector<T> {
     /// Adds `x` in a semiring, and returns the entries that changed, with their new values: the next
     /// frontier of a search for shortest or widest paths.
     ///
-    #[doc = example!("let improved = dense.relax(&sparse, MinPlus)?;"
+    #[doc = example!(vectors, "let improved = dense.relax(&sparse, MinPlus)?;"
         "assert_eq!(improved.to_host()?.into_parts(), (vec![2], vec![4.0]));"
         "assert_eq!(dense.to_vec()?, [0.0, 6.0, 4.0]);")]
     pub fn relax(&mut self, x: &SparseVector<T>, semiring: impl Semiring) -> Result<SparseVector<T>>
@@ -117,12 +104,12 @@ impl<T: Scalar> DenseVector<T> {
 
     /// The entries that are not 0.
     ///
-    #[doc = example!("assert_eq!(dense.to_sparse()?.to_host()?.indices(), [1, 2]);")]
+    #[doc = example!(vectors, "assert_eq!(dense.to_sparse()?.to_host()?.indices(), [1, 2]);")]
     pub fn to_sparse(&self) -> Result<SparseVector<T>> {
         self.entries_at(dispatch!(self.device(), |backend| backend.find_nonzeros(&self.values))?)
     }
 
-    /// The indices are in range, and strictly rise.
+    /// This vector's entries at indices that are in range and strictly rise.
     fn entries_at(&self, indices: Indices) -> Result<SparseVector<T>> {
         let values = dispatch!(self.device(), |backend| backend.gather(&self.values, &indices))?;
         Ok(SparseVector::from_canonical(self.len(), indices, values))
@@ -132,14 +119,14 @@ impl<T: Scalar> DenseVector<T> {
 impl<T: Scalar> SparseVector<T> {
     /// The vector times a number.
     ///
-    #[doc = example!("assert_eq!(sparse.scaled(2.0)?.to_host()?.values(), [6.0, 8.0]);")]
+    #[doc = example!(vectors, "assert_eq!(sparse.scaled(2.0)?.to_host()?.values(), [6.0, 8.0]);")]
     pub fn scaled(&self, factor: T) -> Result<Self> {
         Ok(self.revalued(map(&self.values, Map::Scale(factor))?))
     }
 
     /// The same vector without its stored zeros.
     ///
-    #[doc = example!("assert_eq!(dense.gather(&sparse)?.without_zeros()?.to_host()?.indices(), [2]);")]
+    #[doc = example!(vectors, "assert_eq!(dense.gather(&sparse)?.without_zeros()?.to_host()?.indices(), [2]);")]
     pub fn without_zeros(&self) -> Result<Self> {
         dispatch!(self.device(), |backend| {
             let kept = backend.find_nonzeros(&self.values)?;

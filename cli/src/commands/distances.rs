@@ -10,20 +10,23 @@ use crate::output::{self, Output};
 use crate::tsv::Cell;
 
 pub fn run<T: Real + Cell>(args: &Distances, common: &Common) -> Result<()> {
-    let (metric, path) = (args.metric.metric(), args.output.as_deref());
+    let metric = args.metric.metric();
+    let path = args.output.as_deref();
     output::write(path, |output| {
         let Comparison { queries, index, shape } = match &args.b {
             Some(b) => Comparison::<T>::load(Some(&args.a), b, metric, common)?,
             None => Comparison::load(None, &args.a, metric, common)?,
         };
         match output {
-            Output::Table(mut table) => blocks::for_each(&queries, shape.1, path.is_none(), |_, block| {
-                table.dense(&index.distances(block)?)
+            Output::Table(mut table) => blocks::for_each(&queries, shape.1, path.is_none(), |block| {
+                table.dense(&index.distances(&block.queries)?)?;
+                Ok(block.queries.shape().0 * shape.1)
             }),
             Output::Matrix(path) => {
                 let mut writer = common.file_options().writer(path, shape)?;
-                blocks::for_each(&queries, shape.1, false, |_, block| {
-                    Ok(writer.append_dense(&index.distances(block)?)?)
+                blocks::for_each(&queries, shape.1, false, |block| {
+                    writer.append_dense(&index.distances(&block.queries)?)?;
+                    Ok(block.queries.shape().0 * shape.1)
                 })?;
                 Ok(writer.finish()?)
             }

@@ -2,9 +2,9 @@
 
 use anyhow::{Result, bail, ensure};
 use sparring::io::MatrixFile;
-use sparring::{Coo, DenseMatrix, DenseVector, Device, Gemv, SparseVector};
+use sparring::{Complex32, Complex64, Coo, DenseMatrix, DenseVector, Device, Gemv, SparseVector};
 
-use super::{is_complex, with_scalar};
+use super::is_complex;
 use crate::args::{self, Common};
 use crate::output::{self, Output};
 use crate::tsv::Cell;
@@ -12,14 +12,20 @@ use crate::tsv::Cell;
 pub fn run(args: &args::Gemv, common: &Common) -> Result<()> {
     output::write(args.output.as_deref(), |output| {
         let (a, x) = read(args, common)?;
-        let complex = is_complex(&a) || is_complex(&x);
-        with_scalar!(complex, common.wants_f64(), multiply(&a, &x, args.alpha, common, output))
+        let is_double = common.wants_f64();
+        let multiply = match (is_complex(&a) || is_complex(&x), is_double) {
+            (false, false) => multiply::<f32>,
+            (false, true) => multiply::<f64>,
+            (true, false) => multiply::<Complex32>,
+            (true, true) => multiply::<Complex64>,
+        };
+        multiply(&a, &x, args.alpha, common, output)
     })
 }
 
 /// Gives X as one row, as long as A is wide.
 fn read(args: &args::Gemv, common: &Common) -> Result<(MatrixFile, MatrixFile)> {
-    let [a, x] = common.read_pair([&args.a, &args.x])?;
+    let [a, x] = common.read_all([&args.a, &args.x])?;
     let a = common.orient(a);
     let x = match x.shape() {
         (1, _) => x.widen(a.shape().1)?,
@@ -49,18 +55,23 @@ fn multiply<T: Cell>(
     common: &Common,
     output: Output,
 ) -> Result<()> {
-    let (device, cpu) = (common.device()?, Device::cpu());
-    let (a, shape) = (a.to_coo::<T>(&device)?, (a.shape().0, 1));
+    let device = common.device()?;
+    let cpu = Device::cpu();
+    let shape = (a.shape().0, 1);
     let options = Gemv::new().alpha(T::nearest(alpha));
 
     if x.is_dense() {
         let x = DenseVector::new(&device, &x.to_dense::<T>(&cpu)?.to_vec()?)?;
-        let y = DenseMatrix::new(&cpu, shape, &a.gemv_with(&x, &options)?.to_vec()?)?;
+        let y = DenseMatrix::new(&cpu, shape, &a.to_csr(&device)?.gemv_with(&x, &options)?.to_vec()?)?;
         return output.dense(&y, common);
     }
     let entries = x.to_coo::<T>(&cpu)?.to_host()?;
     let x = SparseVector::new(&device, x.shape().1, entries.cols(), entries.values())?;
-    let y = a.gemv_with(&x, &options)?.to_host()?;
+    // CSC reads only the columns that X chooses, but takes memory for the empty ones too.
+    let y = match a.shape().1 <= a.stored_values() {
+        true => a.to_csc(&device)?.gemv_with(&x, &options)?.to_host()?,
+        false => a.to_coo(&device)?.gemv_with(&x, &options)?.to_host()?,
+    };
     let y = Coo::from_triplets(&cpu, shape, y.indices(), &vec![0; y.indices().len()], y.values())?;
     output.sparse(&y, common)
 }

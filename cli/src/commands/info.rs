@@ -7,7 +7,7 @@ use std::thread;
 use anyhow::Result;
 use sparring::io::{MatrixFile, ValueType};
 use sparring::sys::{cublas, cusparse, nvrtc};
-use sparring::{Complex64, Device, Scalar};
+use sparring::{Complex64, Device, GpuProperties, Scalar};
 
 use super::is_complex;
 use crate::args::Common;
@@ -40,8 +40,9 @@ pub fn system() -> Result<()> {
 fn gpu(ordinal: usize) -> String {
     match Device::cuda(ordinal).map(|device| device.properties().expect("a CUDA device is a GPU")) {
         Ok(gpu) => {
-            let ((major, minor), gib) = (gpu.compute_capability, gpu.total_bytes as f64 / f64::from(1 << 30));
-            let (name, multiprocessors) = (gpu.name, gpu.multiprocessors);
+            let (major, minor) = gpu.compute_capability;
+            let gib = gpu.total_bytes as f64 / f64::from(1 << 30);
+            let GpuProperties { name, multiprocessors, .. } = gpu;
             format!(
                 "{name}, compute capability {major}.{minor}, {multiprocessors} multiprocessors, {gib:.1} GiB"
             )
@@ -52,10 +53,11 @@ fn gpu(ordinal: usize) -> String {
 
 /// Describes a matrix, without taking memory for its empty rows.
 pub fn matrix(path: &Path, common: &Common) -> Result<()> {
-    let file = common.orient(common.file_options().read(path)?);
+    let file = common.read(path)?;
     let lengths =
         if is_complex(&file) { row_lengths::<Complex64>(&file) } else { row_lengths::<f64>(&file) }?;
-    let ((rows, cols), entries) = (file.shape(), lengths.iter().sum::<usize>());
+    let (rows, cols) = file.shape();
+    let entries: usize = lengths.iter().sum();
     let values = match file.value_type() {
         ValueType::Complex32 => "complex f32".into(),
         ValueType::Complex64 => "complex f64".into(),

@@ -1,18 +1,25 @@
 //! `sparring knn`
 
+use std::fs;
+use std::io::{self, Write};
+
 use anyhow::{Result, ensure};
 use sparring::{Real, Search};
 
 use crate::args::{Common, Knn};
-use crate::blocks;
+use crate::blocks::{self, Block};
 use crate::comparison::Comparison;
 use crate::output::{self, Output};
 use crate::tsv::Cell;
 
 const DEFAULT_K: usize = 10;
 
+const GRAPH_ORDER: &str = "the graph's rows are in order of column, not of distance; for scikit-learn or UMAP, \
+    pass it through sklearn.neighbors.sort_graph_by_row_values";
+
 pub fn run<T: Real + Cell>(args: &Knn, common: &Common) -> Result<()> {
-    let (metric, path) = (args.metric.metric(), args.output.as_deref());
+    let metric = args.metric.metric();
+    let path = args.output.as_deref();
     ensure!(
         !path.is_some_and(|path| output::has_extension(path, "npy")),
         "in a dense .npy file, a missing neighbor would look like one at distance 0; use .npz, .mtx or .tsv"
@@ -21,30 +28,54 @@ pub fn run<T: Real + Cell>(args: &Knn, common: &Common) -> Result<()> {
         let Comparison { queries, index, shape } =
             Comparison::<T>::load(args.queries.as_deref(), &args.corpus, metric, common)?;
         let (search, longest) = plan(args, shape.1)?;
-        let find = |first, block: &_| index.search(block, &search.clone().first_query_row(first));
+        warn_of_exclude_self(args);
+        let find = |block: &Block<T>| {
+            index.search(
+                &block.queries,
+                &search.clone().first_query_row(block.first).max_total(block.max_results),
+            )
+        };
 
         match output {
             Output::Table(mut table) => {
                 table.neighbor_header()?;
-                blocks::for_each(&queries, longest, path.is_none(), |first, block| {
-                    let found = find(first, block)?.to_host()?;
-                    for query in 0..block.shape().0 {
-                        for (&id, &distance) in found.ids(query).iter().zip(found.distances(query)) {
-                            table.neighbor(first + query, id, distance)?;
+                blocks::for_each(&queries, longest, path.is_none(), |block| {
+                    let found = find(block)?;
+                    for (query, (ids, distances)) in (block.first..).zip(found.to_host()?.iter()) {
+                        for (&id, &distance) in ids.iter().zip(distances) {
+                            table.neighbor(query, id, distance)?;
                         }
                     }
-                    Ok(())
+                    Ok(found.total())
                 })
             }
             Output::Matrix(path) => {
                 let mut graph = common.file_options().writer(path, shape)?;
-                blocks::for_each(&queries, longest, false, |first, block| {
-                    Ok(graph.append(&find(first, block)?.to_csr()?)?)
+                blocks::for_each(&queries, longest, false, |block| {
+                    let found = find(block)?;
+                    graph.append(&found.to_csr()?)?;
+                    Ok(found.total())
                 })?;
-                Ok(graph.finish()?)
+                graph.finish()?;
+                let _ = writeln!(io::stderr(), "note: {GRAPH_ORDER}");
+                Ok(())
             }
         }
     })
+}
+
+fn warn_of_exclude_self(args: &Knn) {
+    if let Some(queries) = &args.queries
+        && args.exclude_self
+        && fs::canonicalize(queries).ok() != fs::canonicalize(&args.corpus).ok()
+    {
+        log::warn!(
+            "--exclude-self leaves out row i of {} for row i of {}; unless those are the same rows, \
+             true matches are lost",
+            args.corpus.display(),
+            queries.display()
+        );
+    }
 }
 
 /// The search that the flags ask for, and the longest list that it can give.

@@ -36,16 +36,3 @@ pub fn run(Arguments { command, common }: &Arguments) -> Result<()> {
 fn is_complex(file: &MatrixFile) -> bool {
     matches!(file.value_type(), ValueType::Complex32 | ValueType::Complex64)
 }
-
-/// Calls a generic function with the one of the four value types that is `complex` and `double`.
-macro_rules! with_scalar {
-    ($complex:expr, $double:expr, $function:ident $arguments:tt) => {
-        match ($complex, $double) {
-            (false, false) => $function::<f32> $arguments,
-            (false, true) => $function::<f64> $arguments,
-            (true, false) => $function::<sparring::Complex32> $arguments,
-            (true, true) => $function::<sparring::Complex64> $arguments,
-        }
-    };
-}
-use with_scalar;

@@ -145,3 +145,10 @@ fn info_says_what_to_install() {
 fn completions_know_the_flags() {
     assert!(Folder::new().run("completions bash").contains("--exclude-self"));
 }
+
+#[test]
+fn format_applies_to_the_inputs_whose_name_states_none() {
+    let folder = Folder::new();
+    folder.file("query.txt", "0 1:2 3:1");
+    assert_eq!(folder.run("distances query.txt base.mtx --format libsvm --metric l1"), "4.0 11.0 9.0");
+}

@@ -3,6 +3,7 @@
 mod answers;
 mod process;
 mod refusals;
+mod warnings;
 
 use std::fs;
 use std::process::{Command, Output};
@@ -71,6 +72,15 @@ impl Folder {
         let Output { status, stdout, stderr } = self.command(arguments).output().unwrap();
         assert!(status.success(), "{}", String::from_utf8_lossy(&stderr));
         String::from_utf8(stdout).unwrap().trim_end().replace('\t', " ").replace('\n', "|")
+    }
+
+    /// The warnings and notes of a successful run.
+    #[track_caller]
+    fn remarks(&self, arguments: &str) -> String {
+        let Output { status, stderr, .. } = self.command(arguments).output().unwrap();
+        let stderr = String::from_utf8(stderr).unwrap();
+        assert!(status.success(), "{stderr}");
+        stderr.replace("device: cpu\n", "")
     }
 
     /// Asserts that a run exits with `code` and `message`, and leaves no output of any kind.

@@ -52,3 +52,25 @@ fn an_unusable_path_is_named_as_it_was_given() {
     folder.assert_fails("convert base.mtx out.csv", 1, "error: out.csv: the name must end in");
     folder.assert_fails("knn base.mtx -o graph.npy", 1, "a missing neighbor would look like");
 }
+
+#[test]
+fn an_unknown_name_gets_the_choices() {
+    let folder = Folder::new();
+    folder.file("train.txt", "1 1:2");
+    folder.assert_fails("knn train.txt", 1, "give --format mtx, libsvm, npz or npy");
+    folder.assert_fails("knn base.mtx --format mtx -o out.txt", 1, ".npy or .tsv");
+}
+
+#[test]
+fn a_read_only_output_is_kept() {
+    let folder = Folder::new();
+    for name in ["out.tsv", "out.npz"] {
+        folder.file(name, "old");
+        let path = folder.0.path().join(name);
+        let mut permissions = path.metadata().unwrap().permissions();
+        permissions.set_readonly(true);
+        std::fs::set_permissions(path, permissions).unwrap();
+        folder.assert_fails(&format!("knn base.mtx -o {name}"), 1, "the file is read-only");
+        assert_eq!(folder.read(name), "old\n");
+    }
+}

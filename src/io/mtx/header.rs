@@ -2,10 +2,15 @@
 
 use num_complex::Complex64;
 
-use super::COMMENT;
 use crate::io::fault::{Fault, refuse, within_limit};
 use crate::io::scanner::{Scanner, quoted};
 use crate::io::text::Text;
+
+pub(super) const COMMENT: Option<u8> = Some(b'%');
+
+/// A diagonal value may miss its symmetry by this share of its size, or of 1 if it is smaller.
+/// Computing a hermitian or skew-symmetric matrix leaves such rounding errors.
+const DIAGONAL_TOLERANCE: f64 = f32::EPSILON as f64;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Storage {
@@ -34,6 +39,7 @@ const STORAGES: &[(&str, Storage)] = &[("coordinate", Storage::Coordinate), ("ar
 const FIELDS: &[(&str, Field)] = &[
     ("real", Field::Real),
     ("double", Field::Real),
+    ("float", Field::Real),
     ("integer", Field::Integer),
     ("unsigned-integer", Field::Integer),
     ("complex", Field::Complex),
@@ -59,11 +65,13 @@ impl Symmetry {
 
     /// Refuses a value that cannot be its own mirror image.
     pub fn check_diagonal(self, value: Complex64) -> Result<(), Fault> {
+        let is_negligible =
+            |part: f64| part.abs() <= DIAGONAL_TOLERANCE * value.re.abs().clamp(1.0, f64::MAX);
         match self {
-            Self::Skew if value != Complex64::ZERO => {
+            Self::Skew if !is_negligible(value.norm()) => {
                 refuse!("a skew-symmetric matrix cannot have a nonzero on its diagonal")
             }
-            Self::Hermitian if value.im != 0.0 => {
+            Self::Hermitian if !is_negligible(value.im) => {
                 refuse!("a hermitian matrix must be real on its diagonal, but has {value}")
             }
             _ => Ok(()),

@@ -6,5 +6,3 @@ mod write;
 
 pub(super) use read::read;
 pub(super) use write::{MtxEncoder, write_array};
-
-const COMMENT: Option<u8> = Some(b'%');

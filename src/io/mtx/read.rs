@@ -3,16 +3,15 @@
 use num_complex::Complex64;
 use rayon::prelude::*;
 
-use super::COMMENT;
-use super::header::{Field, Header, Storage, Symmetry};
+use super::header::{COMMENT, Field, Header, Storage, Symmetry};
 use crate::io::contents::{Contents, Layout, Values};
 use crate::io::fault::{Fault, refuse, within_limit};
-use crate::io::memory::{extend, with_room};
-use crate::io::scanner::Scanner;
+use crate::io::memory::{collect, extend, push, with_room};
+use crate::io::scanner::{Scanner, quoted};
 use crate::io::text::{Chunk, Text};
 use crate::scalar::Scalar;
 
-/// These only decide how much room the arrays start with.
+/// The lengths of a short and a typical line of data decide only how much room the arrays start with.
 const SHORT_LINE_BYTES: usize = 6;
 const TYPICAL_LINE_BYTES: usize = 12;
 
@@ -49,7 +48,7 @@ fn read_body<T: Scalar>(
             }
             extend(&mut all.rows, &part.rows)?;
             extend(&mut all.cols, &part.cols)?;
-            extend(&mut all.values, &part.values)
+            Ok(extend(&mut all.values, &part.values)?)
         },
     )?;
     let found = all.values.len();
@@ -79,15 +78,15 @@ fn parse_entries<T: Scalar>(lines: &mut Scanner, header: &Header) -> Result<Entr
         if header.storage == Storage::Coordinate {
             let row = parse_index(lines, "row", header.shape.0)?;
             let col = parse_index(lines, "column", header.shape.1)?;
-            entries.rows.push(row);
-            entries.cols.push(col);
+            push(&mut entries.rows, row)?;
+            push(&mut entries.cols, col)?;
             on_diagonal = row == col;
         }
         let value = parse_value(lines, header.field)?;
         if on_diagonal {
             header.symmetry.check_diagonal(value)?;
         }
-        entries.values.push(T::from_complex(value));
+        push(&mut entries.values, T::from_complex(value))?;
         lines.end_line("the entry")?;
     }
     Ok(entries)
@@ -105,6 +104,9 @@ fn parse_index(line: &mut Scanner, axis: &str, size: usize) -> Result<u32, Fault
 #[inline(always)]
 fn parse_value(line: &mut Scanner, field: Field) -> Result<Complex64, Fault> {
     if field == Field::Pattern {
+        if line.has_word() {
+            skip_one(line)?;
+        }
         return Ok(Complex64::ONE);
     }
     let value = line.number("value")?;
@@ -116,6 +118,15 @@ fn parse_value(line: &mut Scanner, field: Field) -> Result<Complex64, Fault> {
         }
         _ => Ok(value.into()),
     }
+}
+
+/// Some programs write a pattern with a column of ones. Any other value there would be lost.
+fn skip_one(line: &mut Scanner) -> Result<(), Fault> {
+    let word = line.peek();
+    if !line.number("value").is_ok_and(|value| value == 1.0) {
+        refuse!("the banner says pattern, but the entry has the value {}", quoted(word));
+    }
+    Ok(())
 }
 
 /// Names the line of the first entry after the `room` that the chunk was allowed.
@@ -140,7 +151,7 @@ impl<T: Scalar> Entries<T> {
         if symmetry == Symmetry::General {
             return Ok(());
         }
-        if let Some((row, col)) = self.cell_given_with_its_mirror() {
+        if let Some((row, col)) = self.cell_given_with_its_mirror()? {
             let (row, col) = (row + 1, col + 1);
             refuse!(
                 "entries ({row}, {col}) and ({col}, {row}) are both given, but the banner says \
@@ -164,14 +175,14 @@ impl<T: Scalar> Entries<T> {
         Ok(())
     }
 
-    /// Mirroring such a pair would double it.
-    fn cell_given_with_its_mirror(&self) -> Option<(u32, u32)> {
+    /// A cell whose mirror image is given too, so that mirroring would double both.
+    fn cell_given_with_its_mirror(&self) -> Result<Option<(u32, u32)>, Fault> {
         if !self.cells().any(|(row, col)| row > col) {
-            return None;
+            return Ok(None);
         }
-        let mut upper: Vec<_> = self.cells().filter(|(row, col)| row < col).collect();
+        let mut upper = collect(self.cells().filter(|(row, col)| row < col))?;
         upper.par_sort_unstable();
-        self.cells().find(|&(row, col)| row > col && upper.binary_search(&(col, row)).is_ok())
+        Ok(self.cells().find(|&(row, col)| row > col && upper.binary_search(&(col, row)).is_ok()))
     }
 
     fn cells(&self) -> impl Iterator<Item = (u32, u32)> {
@@ -181,7 +192,7 @@ impl<T: Scalar> Entries<T> {
 
 /// Every cell of an array, column by column. With a symmetry, `given` is the lower triangle.
 fn fill_columns<T: Scalar>(given: Vec<T>, header: &Header) -> Result<Vec<T>, Fault> {
-    let (symmetry, size) = (header.symmetry, header.shape.0);
+    let Header { symmetry, shape: (size, _), .. } = *header;
     if symmetry == Symmetry::General {
         return Ok(given);
     }

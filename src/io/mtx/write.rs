@@ -11,15 +11,14 @@ use crate::io::sink::{Spool, TextSink};
 /// The header counts the entries, so they wait in a spool until the last is known.
 pub struct MtxEncoder {
     plan: Plan,
-    gzip: bool,
     body: TextSink<Spool>,
     entries: u64,
 }
 
 impl MtxEncoder {
-    pub fn new(plan: Plan, gzip: bool) -> io::Result<Self> {
-        let body = TextSink::new(plan.target.spool()?, gzip);
-        Ok(Self { plan, gzip, body, entries: 0 })
+    pub fn new(plan: Plan) -> io::Result<Self> {
+        let body = TextSink::new(Spool::beside(&plan.target)?, plan.compression);
+        Ok(Self { plan, body, entries: 0 })
     }
 }
 
@@ -34,9 +33,9 @@ impl Encoder for MtxEncoder {
     }
 
     fn finish(self: Box<Self>) -> io::Result<()> {
-        let Plan { target, shape: (rows, cols), value_type } = self.plan;
-        // Under gzip, the header and the body are two members of one file.
-        let mut head = TextSink::new(target, self.gzip);
+        let Plan { target, compression, shape: (rows, cols), value_type } = self.plan;
+        // Compressed, the header and the body are two streams in one file, which both formats allow.
+        let mut head = TextSink::new(target, compression);
         write_banner(&mut head, "coordinate", value_type)?;
         writeln!(head, "{rows} {cols} {}", self.entries)?;
         let mut target = head.finish()?;
@@ -46,9 +45,9 @@ impl Encoder for MtxEncoder {
 }
 
 /// Writes a dense matrix that is at hand as a whole, given how to look up a cell.
-pub fn write_array(plan: Plan, gzip: bool, cell: impl Fn(usize, usize) -> Complex64) -> io::Result<()> {
-    let Plan { target, shape: (rows, cols), value_type } = plan;
-    let mut text = TextSink::new(target, gzip);
+pub fn write_array(plan: Plan, cell: impl Fn(usize, usize) -> Complex64) -> io::Result<()> {
+    let Plan { target, compression, shape: (rows, cols), value_type } = plan;
+    let mut text = TextSink::new(target, compression);
     write_banner(&mut text, "array", value_type)?;
     writeln!(text, "{rows} {cols}")?;
     for position in 0..rows * cols {

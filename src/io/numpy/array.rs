@@ -1,45 +1,60 @@
 //! One array in NumPy's format, whether a file or a member of an archive.
 
-use std::io::{self, BufReader, Chain, Cursor, Read, Write};
+use std::io::{self, Read, Write};
 
-use npyz::half::f16;
-use npyz::{DType, Deserialize, NpyFile, Order, TypeChar, WriteOptions, WriterBuilder};
+use bytemuck::Pod;
+use half::f16;
 use num_complex::{Complex32, Complex64};
 
+use super::header::Header;
 use crate::io::contents::{ValueType, Values};
-use crate::io::fault::{Fault, refuse, within_limit};
+use crate::io::fault::{Fault, refuse};
 
-/// NumPy's own limit.
-const MAX_HEADER_BYTES: u64 = 10_000;
+/// Elements are read in blocks of this size, which that of every element divides.
+const BLOCK_BYTES: u64 = 64 << 10;
+
+/// The names of SciPy's layouts are far shorter than this.
+const MAX_WORD_LENGTH: u64 = 16;
 
 /// An array whose header has been read.
-pub(super) struct Array<R: Read>(NpyFile<BufReader<Chain<Cursor<Vec<u8>>, R>>>);
+pub(super) struct Array<R> {
+    header: Header,
+    reader: R,
+    /// The elements after this many are checked to be there, but not kept.
+    wanted: u64,
+}
 
 impl<R: Read> Array<R> {
     pub fn open(mut reader: R) -> Result<Self, Fault> {
-        let mut start = Vec::new();
-        (&mut reader).take(MAX_HEADER_BYTES + 12).read_to_end(&mut start)?;
-        screen_header(&start)?;
-        let reader = BufReader::with_capacity(64 << 10, Cursor::new(start).chain(reader));
-        Ok(Self(NpyFile::new(reader).map_err(|error| Fault::from(error).within("bad header"))?))
+        Ok(Self { header: Header::read(&mut reader)?, reader, wanted: u64::MAX })
     }
 
     pub fn shape(&self) -> &[u64] {
-        self.0.shape()
+        &self.header.shape
+    }
+
+    /// The number of elements that the header declares.
+    pub fn len(&self) -> u64 {
+        self.shape().iter().product()
     }
 
     pub fn is_column_major(&self) -> bool {
-        self.0.order() == Order::Fortran
+        self.header.is_column_major
+    }
+
+    /// Keeps only the first elements.
+    pub fn first(self, count: usize) -> Self {
+        Self { wanted: count as u64, ..self }
     }
 
     pub fn values(self) -> Result<Values, Fault> {
         Ok(match self.element() {
-            (TypeChar::Float, 2) => Values::F32(self.collect(|half: f16| Ok(half.to_f32()))?),
-            (TypeChar::Float, 4) => Values::F32(self.collect(Ok)?),
-            (TypeChar::Float, 8) => Values::F64(self.collect(Ok)?),
-            (TypeChar::Complex, 8) => Values::Complex32(self.collect(Ok)?),
-            (TypeChar::Complex, 16) => Values::Complex64(self.collect(Ok)?),
-            (TypeChar::Bool, _) => Values::Integer(self.collect(|set: bool| Ok(set.into()))?),
+            "f2" => Values::F32(self.collect(|bits| Ok(f16::from_bits(bits).to_f32()))?),
+            "f4" => Values::F32(self.collect(Ok)?),
+            "f8" => Values::F64(self.collect(Ok)?),
+            "c8" => Values::Complex32(self.collect(Ok)?),
+            "c16" => Values::Complex64(self.collect(Ok)?),
+            "b1" => Values::Boolean(self.collect(|byte: u8| Ok((byte != 0).into()))?),
             _ => Values::Integer(self.integers(|integer| Ok(integer as f64))?),
         })
     }
@@ -47,91 +62,81 @@ impl<R: Read> Array<R> {
     /// Reads integers of any width and sign.
     pub fn integers<T>(self, convert: impl Fn(i128) -> Result<T, Fault>) -> Result<Vec<T>, Fault> {
         match self.element() {
-            (TypeChar::Int, 1) => self.collect(|n: i8| convert(n.into())),
-            (TypeChar::Int, 2) => self.collect(|n: i16| convert(n.into())),
-            (TypeChar::Int, 4) => self.collect(|n: i32| convert(n.into())),
-            (TypeChar::Int, 8) => self.collect(|n: i64| convert(n.into())),
-            (TypeChar::Uint, 1) => self.collect(|n: u8| convert(n.into())),
-            (TypeChar::Uint, 2) => self.collect(|n: u16| convert(n.into())),
-            (TypeChar::Uint, 4) => self.collect(|n: u32| convert(n.into())),
-            (TypeChar::Uint, 8) => self.collect(|n: u64| convert(n.into())),
-            _ => refuse!("the type {} is not supported", self.0.dtype().descr()),
+            "i1" => self.collect(|n: i8| convert(n.into())),
+            "i2" => self.collect(|n: i16| convert(n.into())),
+            "i4" => self.collect(|n: i32| convert(n.into())),
+            "i8" => self.collect(|n: i64| convert(n.into())),
+            "u1" => self.collect(|n: u8| convert(n.into())),
+            "u2" => self.collect(|n: u16| convert(n.into())),
+            "u4" => self.collect(|n: u32| convert(n.into())),
+            "u8" => self.collect(|n: u64| convert(n.into())),
+            _ => refuse!("the type '{}' is not supported", self.header.element.escape_debug()),
         }
     }
 
-    /// Reads a short string of bytes or characters.
-    pub fn word(self) -> Result<String, Fault> {
-        match self.element() {
-            (TypeChar::ByteStr | TypeChar::UnicodeStr, 1..=16) if self.0.len() == 1 => {
-                Ok(self.collect::<String, _>(Ok)?.concat())
+    /// Reads a short string of bytes or characters, as an array of its letters.
+    pub fn word(mut self) -> Result<String, Fault> {
+        let (kind, length) = self.element().split_at_checked(1).unwrap_or_default();
+        let is_unicode = kind == "U";
+        match length.parse() {
+            Ok(length @ 1..=MAX_WORD_LENGTH) if self.len() == 1 && (is_unicode || kind == "S") => {
+                self.header.shape = vec![length];
             }
-            _ => refuse!("expected a short string, found the type {}", self.0.dtype().descr()),
+            _ => refuse!("expected a short string, found the type {:?}", self.header.element),
         }
+        let letters = match is_unicode {
+            true => self.collect(|code| Ok(char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER)))?,
+            false => self.collect(|byte: u8| Ok(char::from(byte)))?,
+        };
+        Ok(letters.into_iter().take_while(|&letter| letter != '\0').collect())
     }
 
-    fn element(&self) -> (TypeChar, u64) {
-        match self.0.dtype() {
-            DType::Plain(element) => (element.type_char(), element.size_field()),
-            _ => (TypeChar::RawData, 0),
-        }
+    /// The type's kind and size, without its byte order.
+    fn element(&self) -> &str {
+        self.header.element.trim_start_matches(['<', '>', '|', '='])
     }
 
     /// The vector grows with the elements read, not with the shape declared.
-    fn collect<S: Deserialize, T>(self, convert: impl Fn(S) -> Result<T, Fault>) -> Result<Vec<T>, Fault> {
-        let declared = self.0.len();
-        let header = self.0.header().clone();
-        let mut reader = self.0.into_inner();
-        let elements = NpyFile::with_header(header, &mut reader).data();
+    fn collect<S: Pod, T>(mut self, convert: impl Fn(S) -> Result<T, Fault>) -> Result<Vec<T>, Fault> {
+        let size = size_of::<S>();
+        let declared = self.len();
+        let wanted = self.wanted.min(declared) as usize;
         let mut collected = Vec::new();
-        for element in elements.map_err(|error| Fault::new(error.to_string()))? {
-            let element = element.map_err(|error| {
-                Fault::from(error).within(&format!("after {} of {declared} values", collected.len()))
-            })?;
-            collected.try_reserve(1)?;
-            collected.push(convert(element)?);
+        let mut block = Vec::new();
+        let mut found = 0;
+        while found < declared {
+            let count = (declared - found).min(BLOCK_BYTES / size as u64);
+            block.clear();
+            let length = (&mut self.reader).take(count * size as u64).read_to_end(&mut block)?;
+            found += (length / size) as u64;
+            if ((length / size) as u64) < count {
+                refuse!("after {found} of {declared} values: the data ends early");
+            }
+            self.make_native(&mut block, size);
+
+            let left = wanted - collected.len();
+            if collected.capacity() - collected.len() < left.min(count as usize) {
+                collected.try_reserve_exact(left.min(found as usize))?;
+            }
+            for bytes in block.chunks_exact(size).take(left) {
+                collected.push(convert(bytemuck::pod_read_unaligned(bytes))?);
+            }
         }
         // Reaching the end also makes an archive verify its checksum.
-        if reader.read(&mut [0])? > 0 {
+        if self.reader.read(&mut [0])? > 0 {
             refuse!("more data than the {declared} values declared");
         }
         Ok(collected)
     }
-}
 
-/// npyz trusts a header: it allocates the declared length, backtracks through nested brackets and
-/// multiplies the shape unchecked. This refuses the headers on which that goes wrong.
-fn screen_header(start: &[u8]) -> Result<(), Fault> {
-    let (length, rest) = match start.strip_prefix(b"\x93NUMPY") {
-        Some([1, _, a, b, rest @ ..]) => (u32::from_le_bytes([*a, *b, 0, 0]), rest),
-        Some([_, _, a, b, c, d, rest @ ..]) => (u32::from_le_bytes([*a, *b, *c, *d]), rest),
-        _ => refuse!("not a NumPy array: it does not start with NUMPY"),
-    };
-    if u64::from(length) > MAX_HEADER_BYTES {
-        refuse!("the header has {length} bytes, past the limit of {MAX_HEADER_BYTES}");
+    /// Puts elements of this size into the machine's byte order. A complex one is two numbers.
+    fn make_native(&self, bytes: &mut [u8], size: usize) {
+        let foreign_order = if cfg!(target_endian = "little") { '>' } else { '<' };
+        if self.header.element.starts_with(foreign_order) {
+            let number_size = if self.element().starts_with('c') { size / 2 } else { size };
+            bytes.chunks_exact_mut(number_size).for_each(<[u8]>::reverse);
+        }
     }
-    let text = String::from_utf8_lossy(&rest[..rest.len().min(length as usize)]);
-    if text.matches(['(', '[', '{']).count() > 2 {
-        refuse!("arrays of records are not supported");
-    }
-    let shape = text.split(['(', '[', ')', ']']).nth(1).unwrap_or_default();
-    let sizes: Vec<&str> = shape.split(',').map(str::trim).filter(|size| !size.is_empty()).collect();
-    if sizes.len() > 2 {
-        refuse!("the array has {} dimensions; a matrix has 2", sizes.len());
-    }
-    for size in sizes {
-        let Ok(size) = size.parse() else {
-            refuse!("bad header: {size:?} is not a size");
-        };
-        within_limit("rows or columns", size)?;
-    }
-    Ok(())
-}
-
-/// Writes the header of a row-major array with elements such as `<f4`.
-pub(super) fn write_header(output: impl Write, element: &str, shape: &[u64]) -> io::Result<()> {
-    let dtype = DType::Plain(element.parse().map_err(io::Error::other)?);
-    let options = WriteOptions::new_header_only().dtype(dtype).shape(shape);
-    options.writer(output).write_header_only().map(drop)
 }
 
 impl ValueType {

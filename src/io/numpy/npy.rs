@@ -3,11 +3,13 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 
-use super::array::{Array, write_header};
+use super::array::Array;
+use super::header::write_header;
 use crate::io::contents::{Contents, Layout, ValueType};
 use crate::io::encoder::{Encoder, Entry, Plan};
 use crate::io::fault::{Fault, refuse};
-use crate::io::sink::{Target, buffered, unbuffered};
+use crate::io::output_file::OutputFile;
+use crate::io::sink::{buffered, unbuffered};
 
 /// Stops a large sparse matrix from filling the disk with zeros.
 pub const MAX_CELLS: u64 = 1 << 40;
@@ -25,7 +27,7 @@ pub fn read(file: File) -> Result<Contents, Fault> {
 }
 
 pub struct NpyEncoder {
-    output: BufWriter<Target>,
+    output: BufWriter<OutputFile>,
     value_type: ValueType,
     shape: (u64, u64),
     cells_written: u64,
@@ -33,7 +35,7 @@ pub struct NpyEncoder {
 
 impl NpyEncoder {
     pub fn new(plan: Plan) -> io::Result<Self> {
-        let Plan { target, shape, value_type } = plan;
+        let Plan { target, shape, value_type, .. } = plan;
         let shape = (shape.0 as u64, shape.1 as u64);
         let mut output = buffered(target);
         write_header(&mut output, value_type.element().0, &[shape.0, shape.1])?;

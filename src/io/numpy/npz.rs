@@ -8,10 +8,12 @@ use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
-use super::array::{Array, write_header};
-use crate::io::contents::{Contents, Layout};
+use super::array::Array;
+use super::header::write_header;
+use crate::io::contents::{Contents, Layout, Values};
 use crate::io::encoder::{Encoder, Entry, Plan};
 use crate::io::fault::{Fault, refuse, within_limit};
+use crate::io::memory::collect;
 use crate::io::sink::{Spool, buffered, unbuffered};
 
 /// Higher levels take several times as long, for a few percent on numbers.
@@ -19,97 +21,129 @@ const DEFLATE_LEVEL: i64 = 2;
 
 struct Archive(ZipArchive<BufReader<File>>);
 
+type Member<'a> = Array<ZipFile<'a, BufReader<File>>>;
+
 pub fn read(file: File) -> Result<Contents, Fault> {
     let archive = ZipArchive::new(BufReader::new(file));
     let mut archive = Archive(archive.map_err(|error| Fault::from(error).within("damaged zip archive"))?);
-    if !archive.has("format") {
+    if archive.has("fill_value") && !archive.has("format") {
+        refuse!(
+            "a file from pydata/sparse is not supported; save the matrix's .tocsr() with scipy.sparse.save_npz"
+        );
+    } else if !archive.has("format") {
         refuse!("not a file from scipy.sparse.save_npz: it has no 'format' member");
     }
     let format = archive.member("format", |array| array.word())?;
-    let sizes = archive.member("shape", |array| array.integers(Ok))?;
-    let (rows, cols) = match sizes[..] {
-        [rows, cols] => (size("rows", rows)?, size("columns", cols)?),
-        [length] => (1, size("columns", length)?),
-        _ => refuse!("the array has {} dimensions; a matrix has 2", sizes.len()),
-    };
-    let values = archive.member("data", |array| array.values())?;
-    let entries = within_limit("entries", values.len() as u64)?;
-    let (shape, layout) = match format.as_str() {
-        "csr" => ((rows, cols), archive.compressed((rows, cols), ["row", "column"], entries)?),
-        "csc" => ((cols, rows), archive.compressed((cols, rows), ["column", "row"], entries)?),
-        "coo" => ((rows, cols), archive.triplets((rows, cols), entries)?),
+    let transposed = format == "csc";
+    let (rows, cols) = archive.member("shape", read_shape)?;
+    let shape = if transposed { (cols, rows) } else { (rows, cols) };
+    let (layout, values) = match format.as_str() {
+        "csr" => archive.compressed(shape, ["row", "column"])?,
+        "csc" => archive.compressed(shape, ["column", "row"])?,
+        "coo" => archive.triplets(shape)?,
         other => refuse!("the format {other:?} is not supported; save the matrix after .tocsr()"),
     };
-    Ok(Contents { shape, layout, values, transposed: format == "csc" })
+    Ok(Contents { shape, layout, values, transposed })
 }
 
+fn read_shape(array: Member) -> Result<(usize, usize), Fault> {
+    let dimensions = array.len();
+    if !(1..=2).contains(&dimensions) {
+        refuse!("the array has {dimensions} dimensions; a matrix has 2");
+    }
+    let mut sizes = array.integers(Ok)?.into_iter().rev();
+    let cols = size("columns", sizes.next().unwrap_or(1))?;
+    let rows = size("rows", sizes.next().unwrap_or(1))?;
+    Ok((rows, cols))
+}
+
+/// A compressed member can hold a thousand times its size. So the members' declared lengths are
+/// checked against each other before their data is kept.
 impl Archive {
     fn has(&self, name: &str) -> bool {
         self.0.index_for_name(&format!("{name}.npy")).is_some()
     }
 
-    fn member<T>(
-        &mut self,
-        name: &str,
-        read: impl FnOnce(Array<ZipFile<'_, BufReader<File>>>) -> Result<T, Fault>,
-    ) -> Result<T, Fault> {
+    fn member<T>(&mut self, name: &str, read: impl FnOnce(Member) -> Result<T, Fault>) -> Result<T, Fault> {
         let member = self.0.by_name(&format!("{name}.npy")).map_err(Fault::from);
         let read = member.and_then(Array::open).and_then(read);
         read.map_err(|fault| fault.within(&format!("member '{name}'")))
     }
 
     fn indices(&mut self, name: &str, length: usize) -> Result<Vec<u32>, Fault> {
-        self.member(name, |array| match array.shape() {
-            &[declared] if declared == length as u64 => array.integers(index),
-            shape => refuse!("its shape is {shape:?}, but must be [{length}]"),
+        self.member(name, |array| {
+            check_length(&array, length)?;
+            array.integers(index)
         })
     }
 
+    /// The number of elements that a member declares.
+    fn length(&mut self, name: &str) -> Result<usize, Fault> {
+        self.member(name, |array| within_limit("entries", array.len()))
+    }
+
+    /// As in SciPy, `indices` and `data` may go on past the entries that `indptr` uses.
     fn compressed(
         &mut self,
         (majors, minors): (usize, usize),
         [major, minor]: [&str; 2],
-        entries: usize,
-    ) -> Result<Layout, Fault> {
+    ) -> Result<(Layout, Values), Fault> {
         let offsets = self.indices("indptr", majors + 1)?;
         if let Some(at) = offsets.windows(2).position(|pair| pair[0] > pair[1]) {
             let (from, to) = (offsets[at], offsets[at + 1]);
             refuse!("indptr decreases at {major} {at} (counted from 0), from {from} to {to}");
         }
-        let (first, last) = (offsets[0], offsets[majors]);
-        if (first, last as usize) != (0, entries) {
-            refuse!("indptr runs from {first} to {last}, but data has {entries} values");
+        let entries = offsets[majors] as usize;
+        for name in ["data", "indices"] {
+            let length = self.length(name)?;
+            if offsets[0] != 0 || length < entries {
+                refuse!("indptr runs from {} to {entries}, but {name} has {length} values", offsets[0]);
+            }
         }
-        let indices = self.indices("indices", entries)?;
+        let indices = self.member("indices", |array| array.first(entries).integers(index))?;
         check_range(&indices, minor, minors)?;
-        Ok(Layout::Compressed { offsets, indices })
+        let values = self.member("data", |array| array.first(entries).values())?;
+        Ok((Layout::Compressed { offsets, indices }, values))
     }
 
-    fn triplets(&mut self, shape: (usize, usize), entries: usize) -> Result<Layout, Fault> {
+    fn triplets(&mut self, shape: (usize, usize)) -> Result<(Layout, Values), Fault> {
+        let entries = self.length("data")?;
         let (rows, cols) = match self.has("coords") {
             true => self.member("coords", |array| split_coords(array, entries))?,
-            false => (self.indices("row", entries)?, self.indices("col", entries)?),
+            false => {
+                self.member("col", |array| check_length(&array, entries))?;
+                (self.indices("row", entries)?, self.indices("col", entries)?)
+            }
         };
         check_range(&rows, "row", shape.0)?;
         check_range(&cols, "column", shape.1)?;
-        Ok(Layout::Triplets { rows, cols })
+        Ok((Layout::Triplets { rows, cols }, self.member("data", |array| array.values())?))
     }
+}
+
+fn check_length(array: &Array<impl io::Read>, length: usize) -> Result<(), Fault> {
+    if array.shape() != [length as u64] {
+        refuse!("its shape is {:?}, but must be [{length}]", array.shape());
+    }
+    Ok(())
 }
 
 /// `coords` has a row for each dimension.
 fn split_coords(array: Array<impl io::Read>, entries: usize) -> Result<(Vec<u32>, Vec<u32>), Fault> {
     let length = entries as u64;
     if array.shape() == [1, length] {
-        return Ok((vec![0; entries], array.integers(index)?));
+        let cols = array.integers(index)?;
+        return Ok((collect(cols.iter().map(|_| 0))?, cols));
     } else if array.shape() != [2, length] {
         refuse!("its shape is {:?}, but must be [2, {length}]", array.shape());
     }
     let interleaved = array.is_column_major();
     let mut coords = array.integers(index)?;
     if interleaved {
-        return Ok(coords.chunks(2).map(|pair| (pair[0], pair[1])).unzip());
+        let axis = |first| collect(coords.iter().skip(first).step_by(2).copied());
+        return Ok((axis(0)?, axis(1)?));
     }
-    let cols = coords.split_off(entries);
+    let cols = collect(coords.drain(entries..))?;
     Ok((coords, cols))
 }
 
@@ -159,9 +193,9 @@ pub struct NpzEncoder {
 impl NpzEncoder {
     pub fn new(plan: Plan) -> io::Result<Self> {
         Ok(Self {
-            offsets: plan.target.spool()?,
-            indices: plan.target.spool()?,
-            values: plan.target.spool()?,
+            offsets: Spool::beside(&plan.target)?,
+            indices: Spool::beside(&plan.target)?,
+            values: Spool::beside(&plan.target)?,
             plan,
             offsets_written: 0,
             entries: 0,
@@ -187,7 +221,7 @@ impl Encoder for NpzEncoder {
 
     fn finish(mut self: Box<Self>) -> io::Result<()> {
         self.write_offsets_through(self.plan.shape.0)?;
-        let Plan { mut target, shape, value_type } = self.plan;
+        let Plan { mut target, shape, value_type, .. } = self.plan;
         let (rows, cols) = (shape.0 as u64, shape.1 as u64);
 
         let mut zip = ZipWriter::new(buffered(target.file()));

@@ -27,7 +27,8 @@ impl<T: Scalar, I: Index + SpIndex, O: Index + SpIndex> TryFrom<(&Device, CsMatV
     type Error = Error;
 
     fn try_from((device, matrix): (&Device, CsMatViewI<T, I, O>)) -> Result<Self> {
-        let (shape, offsets) = (matrix.shape(), matrix.proper_indptr());
+        let shape = matrix.shape();
+        let offsets = matrix.proper_indptr();
         match matrix.is_csr() {
             true => Self::from_compressed(device, shape, &offsets, matrix.indices(), matrix.data()),
             false => Csc::from_compressed(device, shape, &offsets, matrix.indices(), matrix.data())?.to_csr(),

@@ -29,6 +29,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
     let respelled = [
         clean.clone(),
         clean.to_uppercase(),
+        clean.replace("real", "float"),
         clean.replace('\n', "\r\n"),
         clean.replace('\n', "\r"),
         clean.replace('\n', " \n\n  "),
@@ -56,6 +57,7 @@ fn either_triangle_is_mirrored() {
     assert_eq!(real("array real skew-symmetric", "3 3|1|-2|3"), skew);
 
     assert_eq!(real("coordinate pattern symmetric", "2 2 2|2 1|2 2"), [[0.0, 1.0], [1.0, 1.0]]);
+    assert_eq!(real("coordinate pattern symmetric", "2 2 2|2 1 1|2 2 1.0"), [[0.0, 1.0], [1.0, 1.0]]);
 }
 
 #[test]
@@ -91,10 +93,32 @@ fn duplicates_are_summed_and_zeros_kept() {
 }
 
 #[test]
+fn duplicates_are_summed_before_they_are_rounded() {
+    let tenths = format!("1 1 20000{}", "|1 1 0.1".repeat(20_000));
+    assert_eq!(rows::<f32>(&parse(GENERAL, &tenths).unwrap()), [[2000.0]]);
+    assert_eq!(rows::<f32>(&parse(GENERAL, "1 1 3|1 1 1e39|1 1 -1e39|1 1 2").unwrap()), [[2.0]]);
+}
+
+#[test]
+fn a_sum_that_is_too_large_is_named() {
+    let file = parse(GENERAL, "2 3 2|2 3 3e38|2 3 3e38").unwrap();
+    assert_refused(file.to_csc::<f32>(&Device::cpu()), &["row 1, column 2", "6e38", "too large for f32"]);
+    let file = parse(GENERAL, "2 3 2|2 3 1e308|2 3 1e308").unwrap();
+    assert_refused(file.to_coo::<f64>(&Device::cpu()), &["row 1, column 2", "too large even for f64"]);
+}
+
+#[test]
+fn a_diagonal_may_miss_its_symmetry_by_a_rounding_error() {
+    let file = parse("coordinate complex hermitian", "1 1 1|1 1 3 1e-17").unwrap();
+    assert_eq!(rows::<Complex64>(&file), [[Complex64::new(3.0, 1e-17)]]);
+    assert_eq!(real("coordinate real skew-symmetric", "1 1 1|1 1 1e-17"), [[1e-17]]);
+}
+
+#[test]
 fn nan_and_infinity_are_values() {
-    let file = parse(GENERAL, "1 2 2|1 1 NaN|1 2 -inf").unwrap();
+    let file = parse(GENERAL, "1 3 3|1 1 NaN|1 2 -inf|1 3 -nan(ind)").unwrap();
     let cells = file.to_dense::<f32>(&Device::cpu()).unwrap().to_vec().unwrap();
-    assert!(cells[0].is_nan() && cells[1] == f32::NEG_INFINITY);
+    assert!(cells[0].is_nan() && cells[1] == f32::NEG_INFINITY && cells[2].is_nan());
 }
 
 #[test]
@@ -133,6 +157,11 @@ fn damage_is_refused_with_its_line_and_cause() {
         ("array real general", "40000 40000|1", "1600000000 entries declared, 1 found"),
         ("array pattern general", "1 1", "line 1: an array cannot be a pattern"),
         ("coordinate text general", "1 1 0", "line 1: the banner's field is \"text\""),
+        (
+            "coordinate pattern general",
+            "1 1 1|1 1 2",
+            "line 3: the banner says pattern, but the entry has the value \"2\"",
+        ),
         ("coordinate integer general", "1 1 1|1 1 2.75", "line 3: 2.75 is not an integer"),
         ("coordinate complex general", "1 1 1|1 1 2", "line 3: the imaginary part is missing"),
         ("coordinate real symmetric", "3 2 1|3 1 1", "must be square, not 3 x 2"),

@@ -16,7 +16,7 @@ use sparring::io::{self, MatrixFile};
 use sparring::{Device, Scalar};
 use tempfile::TempDir;
 
-const EXTENSIONS: [&str; 6] = ["mtx", "mtx.gz", "npz", "npy", "svm", "libsvm.gz"];
+const EXTENSIONS: [&str; 7] = ["mtx", "mtx.gz", "mm.bz2", "npz", "npy", "svmlight", "libsvm.gz"];
 
 struct Folder(TempDir);
 

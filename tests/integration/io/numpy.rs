@@ -47,11 +47,52 @@ fn compressed(format: &str, shape: [i64; 2], offsets: &[i64], indices: &[i64], d
     npz(format, shape, data, &[("indptr", integers(offsets)), ("indices", integers(indices))])
 }
 
+/// A COO archive of one entry, with one of its members replaced.
+fn with_member(name: &str, content: Vec<u8>) -> Vec<u8> {
+    let mut members = [
+        ("format", npy("<U3", "", b"c\0\0\0o\0\0\0o\0\0\0")),
+        ("shape", integers(&[1, 1])),
+        ("row", integers(&[0])),
+        ("col", integers(&[0])),
+        ("data", integers(&[1])),
+    ];
+    members.iter_mut().find(|member| member.0 == name).unwrap().1 = content;
+    archive(&members)
+}
+
+#[test]
+fn a_boolean_cell_that_is_given_twice_is_still_1() {
+    let content = archive(&[
+        ("format", npy("|S3", "", b"csr")),
+        ("shape", integers(&[1, 2])),
+        ("indptr", integers(&[0, 4])),
+        ("indices", integers(&[0, 0, 1, 1])),
+        ("data", npy("|b1", "4,", &[1, 1, 0, 0])),
+    ]);
+    assert_eq!(rows::<f32>(&read("a.npz", content).unwrap()), [[1.0, 0.0]]);
+}
+
+#[test]
+fn a_header_may_be_spelled_as_other_programs_do() {
+    for header in [
+        "{'descr': '|u1', 'fortran_order': False, 'shape': (2L, 3L), }",
+        r#"{"shape":(2,3),"fortran_order":False,"descr":"<u1"}"#,
+    ] {
+        assert_eq!(rows::<f64>(&read("a.npy", with_header(header, &[2, 0, 1, 0, 3, 0])).unwrap()), MATRIX);
+    }
+}
+
+#[test]
+fn half_precision_becomes_f32() {
+    assert_eq!(rows::<f32>(&read("a.npy", npy(">f2", "2,", &[0x3e, 0, 0xc0, 0])).unwrap()), [[1.5, -2.0]]);
+}
+
 #[test]
 fn every_sparse_layout_gives_the_same_matrix() {
     for content in [
         compressed("csr", [2, 3], &[0, 2, 3], &[0, 2, 1], &[2, 1, 3]),
         compressed("csr", [2, 3], &[0, 3, 4], &[2, 0, 2, 1], &[5, 2, -4, 3]),
+        compressed("csr", [2, 3], &[0, 2, 3], &[0, 2, 1, -7], &[2, 1, 3, 9]),
         compressed("csc", [2, 3], &[0, 1, 2, 3], &[0, 1, 0], &[2, 3, 1]),
         npz("coo", [2, 3], &[3, 2, 1], &[("row", integers(&[1, 0, 0])), ("col", integers(&[1, 0, 2]))]),
         npz("coo", [2, 3], &[3, 2, 1], &[("coords", npy("|u1", "2, 3", &[1, 0, 0, 1, 0, 2]))]),
@@ -87,6 +128,8 @@ fn a_damaged_array_is_refused_with_its_cause() {
         (npy("|u1", "1, 1, 1", &[1]), "3 dimensions"),
         (npy("|u1", "", &[1]), "a single value"),
         (npy("|O", "1, 1", &[1]), "the type '|O' is not supported"),
+        (npy("|O", "", &[1]), "pickled Python object; save a sparse matrix with scipy.sparse.save_npz"),
+        (npy("<f16", "1,", &[0; 16]), "the type '<f16' is not supported"),
         (with_header(&"[".repeat(500), &[]), "records are not supported"),
         (b"\x93NUMPY\x02\x00\xff\xff\xff\xff".to_vec(), "past the limit of 10000"),
     ] {
@@ -106,7 +149,21 @@ fn a_damaged_archive_is_refused_with_its_cause() {
         (npz("dia", [1, 1], &[1], &[]), "\"dia\" is not supported"),
         (npz("csr", [1, 1], &[1], &[]), "member 'indptr'"),
         (compressed("csr", [3, 2], &[0, 2, 1, 2], &[0, 1], &[1, 2]), "indptr decreases at row 1"),
-        (compressed("csr", [1, 2], &[0, 1], &[0, 1], &[1, 2]), "from 0 to 1, but data has 2 values"),
+        (compressed("csr", [1, 2], &[0, 2], &[0, 1], &[1]), "from 0 to 2, but data has 1 values"),
+        (with_member("shape", npy("<i8", "100000000,", &[])), "100000000 dimensions"),
+        (
+            with_member("data", npy("<f8", "100000000,", &[])),
+            "member 'col': its shape is [1], but must be [100000000]",
+        ),
+        (archive(&[("fill_value", integers(&[0]))]), "pydata/sparse"),
+        (
+            archive(&[
+                ("format", npy("|S3", "", b"bsr")),
+                ("shape", integers(&[2, 2])),
+                ("data", npy("|u1", "1, 1, 1", &[1])),
+            ]),
+            "\"bsr\" is not supported",
+        ),
         (compressed("csr", [1, 2], &[0, 1], &[2], &[1]), "entry 0 is in column 2"),
         (compressed("csr", [1, 2], &[0, 1], &[-1], &[1]), "member 'indices': -1 is outside"),
         (compressed("csr", [2_000_000_000, 2], &[0, 1], &[0], &[1]), "must be [2000000001]"),

@@ -1,12 +1,13 @@
 //! Seeded random matrices go through every format, whole and damaged.
 
+use std::collections::BTreeMap;
 use std::fs;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use sparring::{Complex32, Complex64, Coo, Csr, DenseMatrix, Device, Error, io};
+use sparring::{Complex32, Complex64, Coo, DenseMatrix, Device, Error, io};
 
 use super::{EXTENSIONS, Folder, rows};
 use crate::support::Value;
@@ -42,7 +43,8 @@ fn samples() -> impl Strategy<Value = Sample> {
 impl Sample {
     /// Writes it as `T`, and returns the cells written.
     fn write<T: Value>(&self, path: &std::path::Path) -> Vec<T> {
-        let (cpu, width) = (Device::cpu(), self.shape.1);
+        let cpu = Device::cpu();
+        let width = self.shape.1;
         let cells: Vec<T> = self.cells.iter().map(|&cell| T::narrow(cell)).collect();
         if self.dense {
             io::write(path, &DenseMatrix::new(&cpu, self.shape, &cells).unwrap()).unwrap();
@@ -112,18 +114,31 @@ proptest! {
     }
 
     #[test]
-    fn entries_in_any_order_give_what_the_constructor_gives(
+    fn entries_in_any_order_are_sorted_and_summed(
         entries in vec((0..40u32, 0..9u32, -9.0..9.0f64), 0..3000),
         threads in 1..10usize,
+        is_distinct in any::<bool>(),
     ) {
+        // Files with and without duplicates take different paths.
+        let mut entries = entries;
+        let mut sums = BTreeMap::new();
+        entries.retain(|&(row, col, value)| {
+            let is_kept = !(is_distinct && sums.contains_key(&(row, col)));
+            if is_kept {
+                *sums.entry((row, col)).or_insert(0.0) += value;
+            }
+            is_kept
+        });
         let lines: String = entries.iter().map(|(row, col, value)| format!("{} {} {value}\n", row + 1, col + 1)).collect();
         let text = format!("%%MatrixMarket matrix coordinate real general\n41 9 {}\n{lines}", entries.len());
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         let read = pool.install(|| super::read("a.mtx", text)?.to_csr::<f64>(&Device::cpu()))?;
 
-        let (rows, cols, values): (Vec<_>, Vec<_>, Vec<_>) = entries.into_iter().collect();
-        let built = Csr::from_triplets(&Device::cpu(), (41, 9), &rows, &cols, &values)?;
-        prop_assert_eq!(read.to_host()?, built.to_host()?);
+        let (offsets, cols, values) = read.to_host()?.into_parts();
+        let starts = (0..=41).map(|row| sums.range(..(row, 0)).count());
+        prop_assert_eq!(offsets, starts.collect::<Vec<_>>());
+        prop_assert_eq!(cols, sums.keys().map(|&(_, col)| col).collect::<Vec<_>>());
+        prop_assert_eq!(values, sums.into_values().collect::<Vec<_>>());
     }
 
     #[test]
@@ -143,7 +158,7 @@ proptest! {
                 Err(Error::Malformed { path: named, .. }) => prop_assert_eq!(named, path),
                 Err(other) => prop_assert!(false, "{other:?}"),
                 // With a checksum, damage that goes unnoticed has not touched the values.
-                Ok(file) if extension.ends_with('z') => {
+                Ok(file) if extension.ends_with(['z', '2']) => {
                     prop_assert_eq!(rows::<f64>(&file.widen(sample.shape.1).unwrap()).concat(), cells);
                 }
                 Ok(file) => prop_assert!(file.to_coo::<Complex64>(&Device::cpu()).is_ok()),

@@ -76,6 +76,17 @@ fn what_a_format_cannot_hold_is_refused() {
     assert_eq!(folder.count(), 0);
 }
 
+#[test]
+fn a_read_only_file_is_not_replaced() {
+    let folder = Folder::new();
+    let path = folder.file("a.mtx", "old");
+    let mut permissions = fs::metadata(&path).unwrap().permissions();
+    permissions.set_readonly(true);
+    fs::set_permissions(&path, permissions).unwrap();
+    assert_refused(io::write(&path, &sample(&Device::cpu())), &["a.mtx", "read-only"]);
+    assert_eq!((fs::read_to_string(path).unwrap().as_str(), folder.count()), ("old", 1));
+}
+
 #[cfg(unix)]
 #[test]
 fn replacing_a_file_keeps_links_and_permissions() {

@@ -1,0 +1,11 @@
+//! LIBSVM: a row on each line, as a label and `index:value` pairs.
+
+mod preamble;
+mod read;
+mod rows;
+mod write;
+
+pub use preamble::IndexBase;
+pub(super) use read::Unbased;
+pub(super) use rows::Labels;
+pub(super) use write::LibsvmEncoder;
