@@ -5,6 +5,7 @@ Exits with 1 if one of sparring's jobs fails or gives a wrong answer.
 
 import argparse
 import json
+import math
 import os
 import re
 import shlex
@@ -14,6 +15,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from bench.harness.page import Page, compare_with_published
 from bench.harness.report import Report, describe_machine, replace_text, table
 from bench.harness.rows import Group, Row, evaluate
 from bench.harness.runner import Runner, Settings
@@ -30,12 +32,19 @@ def parse_arguments() -> argparse.Namespace:
 
     parser = argparse.ArgumentParser("python3 -m bench", description=__doc__)
     add = parser.add_argument
-    add("filters", nargs="*", type=re.compile, metavar="REGEX", help="run the rows that match any")
+    add(
+        "filters",
+        nargs="*",
+        type=re.compile,
+        metavar="REGEX",
+        help="run the rows that match, in this order",
+    )
     add("--list", action="store_true", help="print the names of the rows and stop")
     add("--no-peers", action="store_true", help="time and check only sparring")
     add("--device", choices=("cuda", "cpu"), default="cuda", help="cpu skips the GPU peers")
     add("--shrink", type=int, default=1, metavar="N", help="a trial on inputs N times smaller")
     add("--timeout", type=float, default=120, metavar="SECONDS", help="for one job (default 120)")
+    add("--budget", type=float, default=math.inf, metavar="SECONDS", help="start no row after this")
     add("--json", type=path, metavar="FILE", help="default: results.json in the work folder")
     add("--work", type=path, default=TARGET / "bench", metavar="DIR", help="default: target/bench")
     add("--data", type=path, metavar="DIR", help="holds what bench.inputs.corpora wrote")
@@ -53,8 +62,8 @@ def select(filters: list[re.Pattern[str]]) -> dict[str, tuple[Group, Row]]:
         if not any(map(pattern.search, rows)):
             sys.exit(f"no row matches {pattern.pattern!r}; --list names them all")
     return {
-        name: rows[name] for name in rows if not filters or any(f.search(name) for f in filters)
-    }
+        name: rows[name] for pattern in filters for name in rows if pattern.search(name)
+    } or rows
 
 
 def build_programs() -> Path:
@@ -108,9 +117,16 @@ def main() -> int:
         runner.prepare(measurements)
         print(f"[{time.perf_counter() - start:4.1f} s] inputs and references", flush=True)
         for group, row in rows.values():
+            is_late = time.perf_counter() - start > arguments.budget
+            if is_late and any(map(runner.is_pending, row.measurements())):
+                continue
             report["rows"].append(evaluate(runner, group, row))
             replace_text(output, json.dumps(report, indent=1) + "\n")
-    print(f"\n{table(report)}\n{time.perf_counter() - start:.0f} s; results are in {output}")
+    print(f"\n{table(report)}")
+    if arguments.shrink == 1:
+        print(compare_with_published(report, Page.read(ROOT / "docs/performance.md")))
+    done = f"{len(report['rows'])} of {len(rows)} rows in {time.perf_counter() - start:.0f} s"
+    print(f"{done}; results are in {output}")
     return int(any(row["verdict"] == "FAILED" for row in report["rows"]))
 
 

@@ -1,19 +1,23 @@
 """Turns the JSON of a run into the README's chart and the performance page's tables.
 
 usage: python3 -m bench.publish RESULTS.json [DOCS_DIR]
-Writes speedup.svg, and replaces what stands between the two markers in performance.md.
+Replaces each table of performance.md of which the run has every row, and keeps the others. Each
+table names its machine. With the `search` table, it also writes speedup.svg.
 """
 
 import json
 import sys
 from html import escape
-from itertools import groupby
 from pathlib import Path
 
+from bench.harness.page import Page
 from bench.harness.report import COLUMNS, Report, cells, number, replace_text
-from bench.harness.rows import Outcome
+from bench.harness.rows import Group, Outcome
+from bench.targets import GROUPS
 
-BEGIN, END = "<!-- results: written by bench.publish -->", "<!-- end of results -->"
+FLOOR_GROUPS = {"build", "search-floor", "floor"}
+FLOORS_HEADING = "What the floors are made of"
+VERSIONS_HEADING = "Versions of the peers"
 
 WIDTH, LABEL_WIDTH, LONGEST_BAR, LINE = 640, 150, 300, 22
 COLORS = {"cosine": "#2f81f7", "manhattan": "#db6d28"}
@@ -65,28 +69,67 @@ def group_table(rows: list[Outcome]) -> list[str]:
     return markdown_table(header, body)
 
 
+def machine_of(report: Report) -> str:
+    return "; ".join(
+        report["machine"][part] for part in ("GPU", "CPU") if part in report["machine"]
+    )
+
+
+def section(report: Report, heading: str, lines: list[str]) -> str:
+    return "\n".join([f"### {heading}", "", f"*{machine_of(report)}*", *lines])
+
+
 def work_table(report: Report) -> list[str]:
-    rates = report["measurements"].get("card-rates")
-    if not rates:
-        return []
+    rates = report["measurements"]["card-rates"]
     rows = [
         [name.removeprefix("work-"), number(work["products"] / 1e6), number(work["bytes"] / 1e6)]
         for name, work in report["measurements"].items()
         if name.startswith("work-")
     ]
     return [
-        "\n### What the floors are made of\n",
+        "",
         f"The card copied {number(rates['bytes_per_ms'] / 1e9)} TB/s, counting reads and writes,",
         f"and did {number(rates['products_per_ms'] / 1e9)} trillion f32 multiply-adds a second.",
         *markdown_table(["work", "products, millions", "MB"], rows),
     ]
 
 
-def tables(report: Report) -> str:
-    lines = [f"- {name}: {value}" for name, value in report["machine"].items()]
-    for (group, title), rows in groupby(report["rows"], lambda row: (row["group"], row["title"])):
-        lines += [f"\n### `{group}`: {title}", *group_table(list(rows))]
-    return "\n".join(lines + work_table(report))
+def whole_table(report: Report, group: Group) -> list[Outcome]:
+    """The group's rows in order, or none if the run left one out or timed none of their peers."""
+    found = {row["case"]: row for row in report["rows"] if row["group"] == group.name}
+    rows = [found[row.case] for row in group.rows if row.case in found]
+    has_peers = not group.rows[0].against or any(row["against"] is not None for row in rows)
+    return rows if len(rows) == len(group.rows) and has_peers else []
+
+
+def versions(report: Report, old: str, sections: list[str]) -> str:
+    """A line for each machine that a section still names."""
+    lines = dict(line[2:].split(": ", 1) for line in old.splitlines() if line.startswith("- "))
+    packages = {
+        name: text for name, text in report["machine"].items() if name not in ("GPU", "CPU")
+    }
+    lines[machine_of(report)] = ", ".join(map(" ".join, packages.items()))
+    named = [name for name in lines if any(f"*{name}*" in text for text in sections)]
+    return "\n".join(
+        [f"### {VERSIONS_HEADING}", "", *(f"- {name}: {lines[name]}" for name in named)]
+    )
+
+
+def merge(report: Report, page: Page) -> list[str]:
+    """Puts the run's whole tables into the page, and gives their names."""
+    new = {
+        group.name: section(report, f"`{group.name}`: {group.title}", group_table(rows))
+        for group in GROUPS
+        if (rows := whole_table(report, group))
+    }
+    if FLOOR_GROUPS <= new.keys():
+        new[FLOORS_HEADING] = section(report, FLOORS_HEADING, work_table(report))
+    merged = page.sections | new
+    order = [*(group.name for group in GROUPS), FLOORS_HEADING]
+    page.sections = {name: merged[name] for name in order if name in merged}
+    old_versions = merged.get(VERSIONS_HEADING, "")
+    page.sections[VERSIONS_HEADING] = versions(report, old_versions, list(page.sections.values()))
+    return list(new)
 
 
 def main() -> None:
@@ -96,13 +139,14 @@ def main() -> None:
     if report["shrink"] != 1:
         sys.exit("these are the results of a trial with --shrink")
     docs = Path(sys.argv[2] if sys.argv[2:] else "docs")
-    page = docs / "performance.md"
-    before, begin, rest = page.read_text("utf-8").partition(BEGIN)
-    _, end, after = rest.partition(END)
-    if not (begin and end):
-        sys.exit(f"{page} needs the lines {BEGIN} and {END}")
-    replace_text(docs / "speedup.svg", chart(report))
-    replace_text(page, f"{before}{BEGIN}\n\n{tables(report)}\n\n{END}{after}")
+    page = Page.read(docs / "performance.md")
+    replaced = merge(report, page)
+    if "search" in replaced:
+        replace_text(docs / "speedup.svg", chart(report))
+    page.save()
+    print("replaced:", ", ".join(replaced) or "nothing")
+    if partial := {row["group"] for row in report["rows"]} - set(replaced):
+        print("kept, since the run lacks some rows or all peers:", ", ".join(sorted(partial)))
 
 
 if __name__ == "__main__":

@@ -14,7 +14,15 @@ from bench.harness.rows import Outcome
 from bench.harness.runner import THREADS
 from bench.harness.worker import Figures
 
-PACKAGES = ("cupy-cuda13x", "torch", "nvidia-cusparse", "scipy", "scikit-learn", "sparse_dot_topn")
+PACKAGES = (
+    "cupy-cuda13x",
+    "torch",
+    "nvidia-cusparse",
+    "scipy",
+    "scikit-learn",
+    "similaripy",
+    "sparse_dot_topn",
+)
 COLUMNS = ("ours", "against", "ratio", "target")
 
 
@@ -66,7 +74,7 @@ def cells(row: Outcome) -> list[str]:
 def table(report: Report) -> str:
     def line(case: str, texts: list[str], verdict: str = "") -> str:
         columns = " ".join(map(str.rjust, texts, (6, 7, 6, 6)))
-        return f" {case:19} {columns} {verdict}".rstrip()
+        return f" {case:26} {columns} {verdict}".rstrip()
 
     lines = [line("", list(COLUMNS))]
     for (group, title), rows in groupby(report["rows"], lambda row: (row["group"], row["title"])):

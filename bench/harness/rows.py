@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from statistics import geometric_mean
 from typing import Literal, TypedDict
 
 from bench.harness.runner import Measurement, Runner
@@ -47,6 +48,25 @@ class Row:
 
     def measurements(self) -> tuple[Measurement, ...]:
         return self.ours.measurements + (self.against.measurements if self.against else ())
+
+
+def mean_row(rows: Sequence[Row], target: float | None = None) -> Row:
+    """The geometric mean of some rows of speed-ups."""
+    ours = combined(geometric_mean, [row.ours for row in rows])
+    against = combined(geometric_mean, [row.against for row in rows if row.against])
+    return Row("geometric-mean", ours, against, target)
+
+
+def worst_row(rows: Sequence[Row], target: float | None = None) -> Row:
+    """The figures of whichever row has the least speed-up."""
+    both = [quantity for row in rows if row.against for quantity in (row.ours, row.against)]
+
+    def worst(values: list[float]) -> tuple[float, float]:
+        return min(zip(values[::2], values[1::2], strict=True), key=lambda pair: pair[1] / pair[0])
+
+    ours = combined(lambda values: worst(values)[0], both)
+    against = combined(lambda values: worst(values)[1], both)
+    return Row("worst", ours, against, target)
 
 
 @dataclass(frozen=True)

@@ -100,10 +100,14 @@ class Runner:
         needs_gpu = measurement.worker in ("GPU peers", "sparring")
         return not self.settings.peers or (needs_gpu and self.settings.device == "cpu")
 
+    def is_pending(self, measurement: Measurement) -> bool:
+        name = measurement.name
+        return not (name in self.figures or name in self.errors or self.skips(measurement))
+
     def measure(self, measurement: Measurement) -> Figures:
         """The figures, or none if the measurement is skipped or fails."""
         name = measurement.name
-        if name not in self.figures and name not in self.errors and not self.skips(measurement):
+        if self.is_pending(measurement):
             start = time.perf_counter()
             try:
                 self.figures[name] = measurement.take(self)

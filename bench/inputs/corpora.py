@@ -1,7 +1,8 @@
-"""The real matrices, as counts, from Debian's dict-gcide, ieee-data and wordnet-base.
+"""The real matrices, as counts, from Debian's dict-gcide, ieee-data and wordnet-base, and MOSES.
 
 They derive from the GNU Collaborative International Dictionary of English (GPL), the IEEE
-registry listings (public domain) and WordNet 3.0 (Princeton University).
+registry listings (public domain), WordNet 3.0 (Princeton University) and MOSES (Insilico
+Medicine, MIT). The last needs `pip install rdkit` and `pip install --no-deps molsets==0.3.1`.
 
 usage: python3 -m bench.inputs.corpora SHARE OUT
 SHARE is /usr/share, or where the packages are unpacked. OUT then serves as `--data`.
@@ -11,6 +12,7 @@ import csv
 import gzip
 import string
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +20,8 @@ import scipy.sparse as sp
 from sklearn.feature_extraction.text import CountVectorizer
 
 DICTD_DIGITS = string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/"
+MOLECULES = 100_000
+FINGERPRINT_BITS = 2048
 
 
 def dictd_number(text: str) -> int:
@@ -59,7 +63,20 @@ def wordnet(share: Path) -> sp.csr_matrix:
     return sp.csr_matrix((np.ones(len(rows)), (rows, cols)), shape=(len(number),) * 2)
 
 
-CORPORA = {"gcide": gcide, "names": names, "wordnet": wordnet}
+def molecules(_share: Path) -> sp.csr_matrix:
+    """Morgan fingerprints, of radius 2, of the first molecules of MOSES's test set."""
+    from rdkit.Chem import MolFromSmiles, rdFingerprintGenerator  # Only this matrix needs it.
+
+    table = metadata.distribution("molsets").locate_file("moses/dataset/data/test.csv.gz")
+    _header, *smiles = gzip.decompress(Path(str(table)).read_bytes()).decode().split()
+    morgan = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=FINGERPRINT_BITS)
+    bits = [list(morgan.GetFingerprint(MolFromSmiles(s)).GetOnBits()) for s in smiles[:MOLECULES]]
+    indices = np.concatenate(bits)
+    offsets = np.cumsum([0, *map(len, bits)])
+    return sp.csr_matrix((np.ones(len(indices)), indices, offsets), (len(bits), FINGERPRINT_BITS))
+
+
+CORPORA = {"gcide": gcide, "names": names, "wordnet": wordnet, "molecules": molecules}
 
 
 def load(name: str, saved: Path | None) -> sp.csr_matrix:

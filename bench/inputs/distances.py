@@ -1,6 +1,7 @@
 """Distances in float64, straight from their definitions.
 
-No sum is split and nothing cancels, so this shares no algorithm with the library.
+No sum cancels, and only those of a very long query are split, so this shares no algorithm with
+the library.
 """
 
 from collections.abc import Callable
@@ -14,6 +15,8 @@ from bench.harness.store import Array, Contents, Input, Store
 from bench.inputs import workloads
 
 MINKOWSKI_P = 3
+LONG_QUERY = 10_000
+"""With more entries than this, a pass over all rows for each of them would take minutes."""
 Term = Callable[[Array, Array], Array]
 
 
@@ -27,6 +30,9 @@ def over_columns(term: Term, a: sp.csr_matrix, b: sp.csr_matrix, largest: bool =
         unset = np.ones(b.shape[1])
         unset[row.indices] = 0
         total = b_alone.multiply(unset).max(1).toarray().ravel() if largest else b_alone @ unset
+        if row.nnz > LONG_QUERY and not largest:
+            results.append(total + over_long_query(term, row, b_columns))
+            continue
         for column, value in zip(row.indices, row.data, strict=True):
             entries = slice(*b_columns.indptr[column : column + 2])
             terms = np.full(b.shape[0], term(np.array([value]), np.zeros(1)), float)
@@ -34,6 +40,21 @@ def over_columns(term: Term, a: sp.csr_matrix, b: sp.csr_matrix, largest: bool =
             reduce(total, terms, out=total)
         results.append(total)
     return np.array(results)
+
+
+def over_long_query(term: Term, query: sp.csr_matrix, b: sp.csc_matrix) -> Array:
+    """For each row of `b`, the sum of a finite, nonnegative `term` over the query's columns."""
+    shared = b[:, query.indices].tocsr()
+    alone = term(query.data, np.zeros(1))
+
+    def sums(terms: Array) -> Array:
+        return row_sums(sp.csr_matrix((terms, shared.indices, shared.indptr), shared.shape))
+
+    unshared = alone.sum() - sums(alone[shared.indices])
+    # Where that difference lost more than one bit, its terms are added up instead.
+    for row in np.flatnonzero(unshared < alone.sum() / 2):
+        unshared[row] = np.delete(alone, shared[row].indices).sum()
+    return np.asarray(unshared + sums(term(query.data[shared.indices], shared.data)))
 
 
 def gap(x: Array, y: Array) -> Array:
@@ -124,7 +145,7 @@ METRICS: dict[str, Callable[[sp.csr_matrix, sp.csr_matrix], Array]] = {
 def distances(store: Store, workload: str, count: int, metric: str) -> Contents:
     """The distances from a sample of the queries to every row of the corpus."""
     corpus = store.csr(Input(workloads.matrix, workload))
-    queries = store.csr(Input(workloads.queries, workload, count))
+    queries = store.csr(workloads.query_input(workload, count))
     rows = workloads.sampled_rows(queries.shape[0])
     a, b = (m.astype(np.float64) for m in (queries[rows], corpus))
     with np.errstate(divide="ignore", invalid="ignore"):

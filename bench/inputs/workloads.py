@@ -1,17 +1,28 @@
 """The sparse matrices that are timed on: the same on every run."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from bench.harness.store import Array, Contents, Input, Store, csr_contents
-from bench.inputs import corpora
+from bench.inputs import corpora, hard
 
 QUERIES = 4096
+ALL_ROWS = 0
+"""As a number of queries, this makes the corpus its own queries."""
 SAMPLED_ROWS = 16
 HUB_COLUMNS = 8
+LONGEST_QUERIES = 64
+"""So many of the queries of `words` are its longest rows."""
+KEYWORD_RANKS = (10, 100, 1000, 10_000)
+"""The terms of the query of `keywords`, by how frequent they are."""
+VACANT_ROWS = 3_700_000
+OCCUPIED_ROWS = 1000
+UNSEEN = "unseen-"
+"""Before a workload's name, this takes its queries out of its corpus."""
 
 
 def real(store: Store, name: str) -> sp.csr_matrix:
@@ -72,30 +83,69 @@ def tenfold(store: Store) -> sp.csr_matrix:
     return copies
 
 
+def vacant(store: Store, rows: int) -> sp.csr_matrix:
+    """Empty rows, but for a thousand at even steps."""
+    rows //= store.shrink
+    entries = hard.benign(OCCUPIED_ROWS, np.random.default_rng(4)).tocoo()
+    spread = entries.row * (rows // OCCUPIED_ROWS)
+    return sp.csr_matrix((entries.data, (spread, entries.col)), (rows, entries.shape[1]))
+
+
+def hard_case(store: Store, make: hard.Maker) -> sp.csr_matrix:
+    return make(hard.ROWS // store.shrink, np.random.default_rng(1))
+
+
 BUILDERS: dict[str, Callable[[Store], sp.csr_matrix]] = {
     "gcide": lambda store: TfidfTransformer().fit_transform(real(store, "gcide")),
     "names": lambda store: TfidfTransformer().fit_transform(real(store, "names")),
     "wordnet": lambda store: real(store, "wordnet"),
+    "molecules": lambda store: real(store, "molecules"),
+    "words": lambda store: TfidfTransformer().fit_transform(real(store, "gcide").T.tocsr()),
+    "keywords": lambda store: store.csr(Input(matrix, "gcide")),
     "ratings": ratings,
     "cells": cells,
     "graph": graph,
     "hubs": hubs,
     "tenfold": tenfold,
+    "vacant": partial(vacant, rows=VACANT_ROWS),
+    "vacant-quarter": partial(vacant, rows=VACANT_ROWS // 4),
+    **{name: partial(hard_case, make=make) for name, (make, _) in hard.CASES.items()},
 }
 
 
 def matrix(store: Store, workload: str) -> Contents:
-    return csr_contents(BUILDERS[workload](store))
+    if not workload.startswith(UNSEEN):
+        return csr_contents(BUILDERS[workload](store))
+    whole = store.csr(Input(matrix, workload.removeprefix(UNSEEN)))
+    rows = np.arange(whole.shape[0])
+    return csr_contents(whole[np.delete(rows, even_rows(store, len(rows), QUERIES))])
+
+
+def even_rows(store: Store, rows: int, count: int) -> Array:
+    count = max(count // store.shrink, 2)
+    return np.arange(count) * (rows // count)
 
 
 def queries(store: Store, workload: str, count: int) -> Contents:
     """Rows of the corpus at even steps. A single query is one of median length."""
-    corpus = store.csr(Input(matrix, "gcide" if workload == "tenfold" else workload))
+    source = "gcide" if workload == "tenfold" else workload.removeprefix(UNSEEN)
+    corpus = store.csr(Input(matrix, source))
+    lengths = np.diff(corpus.indptr)
+    if workload == "keywords":
+        columns = np.argsort(-corpus.getnnz(0), kind="stable")[list(KEYWORD_RANKS)]
+        query = (np.ones(len(columns)), columns, [0, len(columns)])
+        return csr_contents(sp.csr_matrix(query, (1, corpus.shape[1])))
     if count == 1:
-        by_length = np.argsort(np.diff(corpus.indptr), kind="stable")
-        return csr_contents(corpus[by_length[len(by_length) // 2]])
-    count = max(count // store.shrink, 2)
-    return csr_contents(corpus[np.arange(count) * (corpus.shape[0] // count)])
+        return csr_contents(corpus[np.argsort(lengths, kind="stable")[len(lengths) // 2]])
+    rows = even_rows(store, len(lengths), count)
+    if workload == "words":
+        longest = LONGEST_QUERIES // store.shrink
+        rows[:longest] = np.argsort(-lengths, kind="stable")[:longest]
+    return csr_contents(corpus[rows])
+
+
+def query_input(workload: str, count: int) -> Input:
+    return Input(matrix, workload) if count == ALL_ROWS else Input(queries, workload, count)
 
 
 def sampled_rows(rows: int) -> Array:

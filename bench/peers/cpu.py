@@ -7,7 +7,9 @@ import sys
 from pathlib import Path
 
 import scipy.io
+import scipy.sparse
 from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import normalize
 
 from bench.harness.runner import THREADS
 from bench.harness.store import read_csr
@@ -15,19 +17,33 @@ from bench.harness.worker import Figures
 from bench.peers.serve import median_ms, serve
 
 
+def unit_rows(folder: str) -> scipy.sparse.csr_matrix:
+    """This makes a product a cosine. It is not timed."""
+    return normalize(read_csr(folder))
+
+
 def sparse_dot_topn(corpus: str, queries: str, k: int) -> Figures:
-    """Its index is the transposed corpus. The rows are of unit length already."""
+    """Its index is the transposed corpus."""
     from sparse_dot_topn import sp_matmul_topn  # Here, so that the other peers run without it.
 
-    a, b = read_csr(queries), read_csr(corpus)
+    a, b = unit_rows(queries), unit_rows(corpus)
     return {
         "ms": median_ms(lambda: sp_matmul_topn(a, b.T.tocsr(), k, sort=True, n_threads=THREADS))
     }
 
 
-def scikit_learn(corpus: str, queries: str, k: int) -> Figures:
-    a, b = read_csr(queries), read_csr(corpus)
-    search = NearestNeighbors(n_neighbors=k, metric="manhattan", algorithm="brute", n_jobs=THREADS)
+def similaripy(corpus: str, queries: str, k: int) -> Figures:
+    from similaripy import dot_product  # Here, so that the other peers run without it.
+
+    a, b = unit_rows(queries), unit_rows(corpus)
+    return {"ms": median_ms(lambda: dot_product(a, b.T, k=k, verbose=False, num_threads=THREADS))}
+
+
+def scikit_learn(corpus: str, queries: str, k: int, metric: str, dense: bool) -> Figures:
+    """On dense input, which is free to make, its matrix product brings its own threads."""
+    a, b = (read_csr(each).toarray() if dense else read_csr(each) for each in (queries, corpus))
+    jobs = None if dense else THREADS
+    search = NearestNeighbors(n_neighbors=k, metric=metric, algorithm="brute", n_jobs=jobs)
     return {"ms": median_ms(lambda: search.fit(b).kneighbors(a))}
 
 
@@ -36,4 +52,4 @@ def mmread(folder: str) -> Figures:
 
 
 if __name__ == "__main__":
-    serve([sparse_dot_topn, scikit_learn, mmread], sys.argv[1:])
+    serve([sparse_dot_topn, similaripy, scikit_learn, mmread], sys.argv[1:])

@@ -3,6 +3,7 @@
 usage: python3 -m bench.peers.gpu RAFT_DIR [JOB_FILE...]
 """
 
+import math
 import sys
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
@@ -25,14 +26,19 @@ from bench.peers.serve import Work, median_ms, serve
 SET_METRICS = ("jaccard", "dice", "russellrao")
 DISTRIBUTION_METRICS = ("hellinger", "jensenshannon", "kl_divergence")
 TILE = 32
+SCREENED = 32
+"""The fp16 peer keeps so many candidates for each query. Scoring them exactly is not timed."""
+ALIGNMENT = 64
+"""Tensor cores are quickest on sizes that are multiples of this."""
 
 
 def best_of(settings: dict[str, Work]) -> Figures:
     """The time of each setting that runs, and the least as `ms`."""
-    times = {}
+    times: dict[str, float] = {}
     for name, work in settings.items():
         try:
-            times[name] = median_ms(work, cp.cuda.runtime.deviceSynchronize)
+            best = min(times.values(), default=math.inf)
+            times[name] = median_ms(work, cp.cuda.runtime.deviceSynchronize, best)
         except (RuntimeError, MemoryError) as error:
             print(f"setting {name} failed: {error}"[:200], file=sys.stderr)
         cp.get_default_memory_pool().free_all_blocks()
@@ -85,10 +91,26 @@ def raft_distances(corpus: str, queries: str, metric: str, p: float) -> Figures:
     return timed(partial(warm_raft(metric, p, b).distances, a, b))
 
 
-def product_search(corpus: str, queries: str, k: int) -> Figures:
-    """Cosine search as people write it by hand: a product, then a top-k.
+def as_dense_halves(matrix: csr_matrix) -> torch.Tensor:
+    """The matrix in half precision, padded with zeros to aligned sizes."""
+    shape = [-(-size // ALIGNMENT) * ALIGNMENT for size in matrix.shape]
+    offsets, columns, values = map(torch.from_dlpack, (matrix.indptr, matrix.indices, matrix.data))
+    rows = torch.repeat_interleave(offsets.diff().long())
+    dense = torch.zeros(shape, dtype=torch.float16, device=values.device)
+    dense[rows, columns.long()] = values.half()
+    return dense
 
-    Normalizing, transposing and densifying the corpus are free.
+
+def fp16(corpus: str, queries: str, k: int) -> Figures:
+    """A dense product on tensor cores, then a top-k. Making the dense operands is free."""
+    a, b = as_dense_halves(upload(queries)), as_dense_halves(upload(corpus))
+    return timed(lambda: torch.topk(a @ b.T, max(k, SCREENED), dim=1))
+
+
+def product_search(corpus: str, queries: str, k: int) -> Figures:
+    """Cosine or euclidean search as people write it by hand: a product, then a top-k.
+
+    The rows' norms, and transposing and densifying the corpus, are free.
     """
     a, b = upload(queries), upload(corpus)
     rows, columns = as_tensor(b), b.T.tocsr()
@@ -172,5 +194,5 @@ def card_rates() -> Figures:
 
 
 if __name__ == "__main__":
-    neighbors = (raft_search, raft_distances, product_search)
+    neighbors = (raft_search, raft_distances, product_search, fp16)
     serve([*neighbors, spmv, spgemm_as_gemv, masked_spmm, card_rates], sys.argv[2:])

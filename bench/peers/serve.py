@@ -1,6 +1,7 @@
 """A Python worker's end of the protocol in `bench.harness.worker`, and its stopwatch."""
 
 import json
+import math
 import os
 import statistics
 import sys
@@ -12,14 +13,17 @@ from bench.harness.worker import Figures
 
 Work = Callable[[], object]
 
+MIN_RUNS = 3
 MAX_RUNS = 51
 BUDGET_MS = 100
-"""Timed runs stop once they add up to this."""
+"""Between those two counts, timed runs stop once they add up to this."""
 SLOW_MS = 3000
 """What a first run pays for warming up is lost in a run this long, so it is not repeated."""
 
 
-def median_ms(work: Work, synchronize: Work = lambda: None) -> float:
+def median_ms(work: Work, synchronize: Work = lambda: None, to_beat: float = math.inf) -> float:
+    """The median time after a warm-up. A long run that loses to `to_beat` is not repeated."""
+
     def once() -> float:
         synchronize()
         start = time.perf_counter()
@@ -30,8 +34,10 @@ def median_ms(work: Work, synchronize: Work = lambda: None) -> float:
     warm_up = once()
     if warm_up > SLOW_MS:
         return warm_up
-    times: list[float] = []
-    while sum(times) < BUDGET_MS and len(times) < MAX_RUNS:
+    times = [once()]
+    if times[0] > max(to_beat, BUDGET_MS):
+        return times[0]
+    while len(times) < MIN_RUNS or (sum(times) < BUDGET_MS and len(times) < MAX_RUNS):
         times.append(once())
     return statistics.median(times)
 

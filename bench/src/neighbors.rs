@@ -2,7 +2,9 @@
 
 use anyhow::Result;
 use serde::Deserialize;
-use sparring::{Csr, Device, Formula, IntoMetric, Metric, NeighborIndex, Number, Pair, Real, Row, Search};
+use sparring::{
+    Csr, Device, Formula, IntoMetric, Metric, NeighborIndex, Neighbors, Number, Pair, Real, Row, Search,
+};
 
 use crate::folder::{Folder, Item};
 use crate::timing::{Figures, median_ms};
@@ -50,6 +52,8 @@ pub struct SearchJob {
     case: Case,
     k: usize,
     precision: Precision,
+    /// Whether to time only the build and the search together, which saves the time of the other figures.
+    only_with_build: bool,
 }
 
 impl SearchJob {
@@ -74,19 +78,20 @@ impl SearchJob {
         let search = Search::nearest(self.k);
         let build = || NeighborIndex::new(&corpus, metric);
 
+        let build_and_search = || build()?.search(&queries, &search);
+        if self.only_with_build {
+            let (with_build_ms, found) = median_ms(device, build_and_search)?;
+            write_answers(&found, answers)?;
+            return Ok([("with_build_ms", with_build_ms)].into());
+        }
+
         let (build_ms, index) = median_ms(device, build)?;
         let operands = bytes_in_use(device) - workspaces;
         device.reset_peak_bytes();
         let (ms, found) = median_ms(device, || index.search(&queries, &search))?;
         let peak = device.properties().map(|gpu| gpu.peak_bytes);
-        let (with_build_ms, _) = median_ms(device, || build()?.search(&queries, &search))?;
-
-        let found = found.to_host()?;
-        let rows = 0..queries.shape().0;
-        let ids: Vec<u32> = rows.clone().flat_map(|row| found.ids(row)).copied().collect();
-        let distances: Vec<T> = rows.flat_map(|row| found.distances(row)).copied().collect();
-        answers.write("ids", &ids)?;
-        answers.write("distances", &distances)?;
+        let (with_build_ms, _) = median_ms(device, build_and_search)?;
+        write_answers(&found, answers)?;
 
         let mut figures = Figures::from([
             ("ms", ms),
@@ -95,10 +100,18 @@ impl SearchJob {
             ("corpus_mb", megabytes(matrix_bytes(&corpus))),
             ("index_mb", megabytes(index.memory_bytes())),
         ]);
-        let result = size_of_val(&ids[..]) + size_of_val(&distances[..]);
+        let result = found.total() * (size_of::<u32>() + size_of::<T>());
         figures.extend(peak.map(|peak| ("added_mb", megabytes(peak.saturating_sub(operands + result)))));
         Ok(figures)
     }
+}
+
+fn write_answers<T: Real + Item>(found: &Neighbors<T>, answers: &Folder) -> Result<()> {
+    let found = found.to_host()?;
+    let ids: Vec<u32> = found.iter().flat_map(|(ids, _)| ids).copied().collect();
+    let distances: Vec<T> = found.iter().flat_map(|(_, distances)| distances).copied().collect();
+    answers.write("ids", &ids)?;
+    answers.write("distances", &distances)
 }
 
 #[derive(Deserialize)]

@@ -1,4 +1,4 @@
-"""From a file to an answer: reading Matrix Market, and starting the `sparring` command."""
+"""From a file to an answer: reading Matrix Market, and running the `sparring` command."""
 
 import os
 import statistics
@@ -9,11 +9,13 @@ from pathlib import Path
 
 import numpy as np
 import scipy.io
+import scipy.sparse
 
 from bench.harness.runner import Measurement, Runner, job
 from bench.harness.store import Input, Store, read_array
 from bench.harness.worker import Figures, JobFailed
 from bench.inputs import files
+from bench.inputs.workloads import ALL_ROWS
 from bench.suites import checks
 from bench.suites.neighbors import Case
 
@@ -37,6 +39,45 @@ def mmread(workload: str) -> Measurement:
     return job(f"mmread-{workload}", "CPU peers", fields)
 
 
+def knn(
+    runner: Runner, corpus: Path, flags: list[str], variables: dict[str, str]
+) -> tuple[float, str]:
+    """Runs the command, and gives its time in ms and what it printed."""
+    settings = runner.settings
+    command = [str(settings.programs / "sparring"), "knn", str(corpus), "--device", settings.device]
+    began = time.perf_counter()
+    done = subprocess.run(
+        [*command, "--metric", "cosine", *flags],
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+        timeout=settings.timeout,
+        check=False,
+    )
+    elapsed = (time.perf_counter() - began) * 1e3
+    if done.returncode:
+        raise JobFailed(done.stderr.strip())
+    return elapsed, done.stdout
+
+
+def self_join(workload: str, radius: float | None = None) -> Measurement:
+    """One run of `sparring knn` that writes every row's 15 nearest, or all within a radius."""
+    case = Case(workload, "cosine", queries=ALL_ROWS, k=15)
+    inputs = Input(files.npz, workload)
+    flag = f"-k{case.k}" if radius is None else f"--radius={radius}"
+
+    def take(runner: Runner) -> Figures:
+        corpus = runner.store.folder(inputs) / "corpus.npz"
+        with tempfile.TemporaryDirectory() as folder:
+            output = f"{folder}/graph.npz"
+            elapsed, _ = knn(runner, corpus, [flag, "-o", output], {})
+            graph = scipy.sparse.load_npz(output)
+        case.check_graph(runner.store, graph, radius)
+        return {"ms": elapsed, "neighbors": graph.nnz}
+
+    return Measurement(f"self-join-{workload}{flag}", take, (inputs, case.reference))
+
+
 def start(workload: str) -> Measurement:
     """`sparring knn` with one query, from launch to exit.
 
@@ -45,24 +86,10 @@ def start(workload: str) -> Measurement:
     case, inputs = Case(workload, "cosine", queries=1), Input(files.npz, workload)
 
     def once(runner: Runner, cache: str) -> float:
-        settings, folder = runner.settings, runner.store.folder(inputs)
-        command = [str(settings.programs / "sparring"), "knn", str(folder / "corpus.npz")]
-        command += ["--queries", str(folder / "query.npz"), "--device", settings.device]
-        command += ["--metric", case.metric, "-k", str(case.k)]
-        environment = os.environ | {"SPARRING_CACHE_DIR": cache}
-        began = time.perf_counter()
-        done = subprocess.run(
-            command,
-            env=environment,
-            capture_output=True,
-            text=True,
-            timeout=settings.timeout,
-            check=False,
-        )
-        elapsed = (time.perf_counter() - began) * 1e3
-        if done.returncode:
-            raise JobFailed(done.stderr.strip())
-        _, ids, distances = np.loadtxt(done.stdout.splitlines(), skiprows=1, unpack=True)
+        folder = runner.store.folder(inputs)
+        flags = ["--queries", str(folder / "query.npz"), "-k", str(case.k)]
+        elapsed, printed = knn(runner, folder / "corpus.npz", flags, {"SPARRING_CACHE_DIR": cache})
+        _, ids, distances = np.loadtxt(printed.splitlines(), skiprows=1, unpack=True)
         case.check_neighbors(runner.store, ids, distances)
         return elapsed
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import scipy.sparse as sp
 
 from bench.harness.runner import Measurement, WorkerName, job
 from bench.harness.store import Array, Input, Store, read_array
@@ -36,7 +37,7 @@ class Case:
     def operands(self) -> dict[str, Input]:
         return {
             "corpus": Input(workloads.matrix, self.workload),
-            "queries": Input(workloads.queries, self.workload, self.queries),
+            "queries": workloads.query_input(self.workload, self.queries),
         }
 
     @property
@@ -70,11 +71,30 @@ class Case:
         checks.require_ranked(ids, got, exact.shape[1])
         checks.require_neighbors(ids[rows], got[rows], exact, allowed)
 
+    def check_graph(self, store: Store, graph: sp.csr_matrix, radius: float | None) -> None:
+        """The graph must hold each row's `k` nearest, or else all within the radius."""
+        rows, exact, allowed = self.expected(store)
+        if radius is None:
+            checks.require(np.diff(graph.indptr) == self.k, f"a list does not have {self.k} rows")
+        else:
+            checks.require(graph.data <= np.float32(radius), "a neighbor is outside the radius")
+        for found, truth, slack in zip(graph[rows], exact, allowed, strict=True):
+            checks.require_close(found.data, truth[found.indices], slack[found.indices])
+            passed_over = truth + slack < (found.data.max() if radius is None else radius)
+            passed_over[found.indices] = False
+            checks.require(~passed_over, f"{passed_over.sum()} nearer rows were passed over")
 
-def search(case: Case, worker: WorkerName = "sparring", by_formula: bool = False) -> Measurement:
+
+def search(
+    case: Case,
+    worker: WorkerName = "sparring",
+    by_formula: bool = False,
+    only_with_build: bool = False,
+) -> Measurement:
     """Gives `ms`, `build_ms`, `with_build_ms`, `corpus_mb`, `index_mb` and `added_mb`.
 
     `by_formula` puts the worker's own manhattan in place of the built-in metric.
+    `only_with_build` saves the time of all figures but `with_build_ms`.
     """
 
     def check(store: Store, answers: Path) -> None:
@@ -82,6 +102,9 @@ def search(case: Case, worker: WorkerName = "sparring", by_formula: bool = False
 
     fields = {"job": "search", **case.fields, "k": case.k, "precision": case.precision}
     prefix = "search" if worker == "sparring" else "cpu-search"
+    fields["only_with_build"] = only_with_build
+    if only_with_build:
+        prefix = f"whole-{prefix}"
     if by_formula:
         prefix, fields["metric"] = f"formula-{prefix}", f"own_{case.metric}"
     return job(case.name(prefix), worker, fields, check, (case.reference,))
@@ -108,3 +131,9 @@ def raft_distances(case: Case) -> Measurement:
 def peer_search(peer: str, worker: WorkerName, case: Case) -> Measurement:
     """A peer that has just one metric."""
     return job(case.name(peer), worker, {"job": peer, **case.operands, "k": case.k})
+
+
+def scikit_learn(case: Case, dense: bool = False) -> Measurement:
+    fields = {"job": "scikit_learn", **case.operands, "k": case.k}
+    name = case.name("scikit_learn-dense" if dense else "scikit_learn")
+    return job(name, "CPU peers", fields | {"metric": case.metric, "dense": dense})

@@ -1,0 +1,88 @@
+"""The rows of search on the CPU, and of files."""
+
+from bench.harness.rows import Group, Quantity, Row, fastest, figure, mean_row, worst_row
+from bench.harness.runner import Measurement
+from bench.inputs import hard
+from bench.inputs.workloads import ALL_ROWS
+from bench.suites import files
+from bench.suites.neighbors import Case, peer_search, scikit_learn, search
+from bench.targets.cases import TEXTS, cases
+
+MANY_QUERIES = 16_384
+
+
+def build_and_search(case: Case) -> Quantity:
+    return figure(search(case, "sparring on the CPU", only_with_build=True), "with_build_ms")
+
+
+def sparse_peers(case: Case) -> list[Measurement]:
+    return [peer_search(peer, "CPU peers", case) for peer in ("sparse_dot_topn", "similaripy")]
+
+
+def usual_group() -> Group:
+    def row(name: str, case: Case) -> Row:
+        if case.metric == "cosine":
+            peer = peer_search("sparse_dot_topn", "CPU peers", case)
+            return Row(name, build_and_search(case), figure(peer), 2)
+        return Row(name, build_and_search(case), figure(scikit_learn(case)), 50)
+
+    rows = [row(name, case) for name, case in cases(TEXTS).items()]
+    return Group("cpu", "build and search, against sparse_dot_topn or scikit-learn (ms)", rows)
+
+
+def best_peer_group() -> Group:
+    def row(case: Case, peers: list[Measurement], target: float) -> Row:
+        return Row(
+            f"{case.workload}/{case.queries}", build_and_search(case), fastest(*peers), target
+        )
+
+    rows = []
+    for workload, target in {"gcide": 8, "names": 4, "molecules": 8}.items():
+        case = Case(workload, "cosine", queries=MANY_QUERIES)
+        rows.append(row(case, sparse_peers(case), target))
+    cells, dense = Case("cells", "cosine"), Case("dense", "euclidean")
+    rows.append(row(cells, [*sparse_peers(cells), scikit_learn(cells, dense=True)], 1))
+    rows.append(row(dense, [scikit_learn(dense, dense=True)], 1))
+    title = "build and search, by number of queries, against the best CPU peer (ms)"
+    return Group("cpu-best-peer", title, [*rows, mean_row(rows), worst_row(rows, 1)])
+
+
+def cliff_groups() -> list[Group]:
+    benign = build_and_search(Case("benign", "euclidean"))
+    difficult = [
+        Row(f"{name}/{metric}", build_and_search(Case(name, metric)), benign, 0.2)
+        for name, (_, metric) in hard.ORDINARY.items()
+    ]
+    keywords = Case("keywords", "cosine", queries=1, k=1000)
+    loop = peer_search("postings", "sparring on the CPU", keywords)
+    short = [Row("gcide", figure(search(keywords, "sparring on the CPU")), figure(loop), 0.7)]
+    whole, quarter = (
+        build_and_search(Case(name, "cosine", queries=ALL_ROWS, k=5))
+        for name in ("vacant", "vacant-quarter")
+    )
+    # Linear time would give 4, and quadratic time 16.
+    empty = [Row("vacant", whole, quarter, 6)]
+    return [
+        Group("cpu-hard", "build and search, against euclidean on benign (ms)", difficult),
+        Group(
+            "cpu-one-query", "four terms, k = 1,000, against a plain loop over postings (ms)", short
+        ),
+        Group(
+            "cpu-empty-rows",
+            "a self-join of 3.7 M rows, over that of a quarter as many (ms)",
+            empty,
+            at_most=True,
+        ),
+    ]
+
+
+def file_groups() -> list[Group]:
+    read = [Row("mtx", figure(files.read("gcide")), figure(files.mmread("gcide")), 1)]
+    start = [Row(kind, figure(files.start("gcide"), f"{kind}_ms")) for kind in ("cold", "warm")]
+    return [
+        Group("read", "a 100 MB file, against SciPy (ms)", read),
+        Group("start", "`sparring knn` on gcide, to its first answer (ms)", start),
+    ]
+
+
+GROUPS = [usual_group(), best_peer_group(), *cliff_groups(), *file_groups()]
