@@ -1,4 +1,4 @@
-// What bindgen reads to write sys/src/generated/. Run sys/regenerate after a change.
+// What the feature `bindgen` reads. After a change, run sys/regenerate to rewrite sys/src/generated/.
 #include <cublas_v2.h>
 #include <cusparse.h>
 #include <nvrtc.h>

@@ -1,7 +1,8 @@
 //! Safe GPU sparse linear algebra, with exact distances and nearest neighbors between sparse rows.
 //!
-//! Data lives on a [`Device`], a GPU or the CPU, and results stay there. Both give the same answers.
-//! Building needs no CUDA toolkit: the libraries load at run time.
+//! Data lives on a [`Device`], a GPU or the CPU, and results stay there. Distances on both are
+//! within the same bounds of the exact ones, so only their last digits and the order of near-ties may
+//! differ. Building needs no CUDA toolkit: the libraries load at run time.
 //!
 //! ```
 #![doc = include_str!("../examples/tour.rs")]
@@ -62,3 +63,8 @@ pub use sparring_sys as sys;
 pub mod raw {
     pub use crate::ops::raw::{RawAccess, RawCompressed, RawCoo, RawMatrix, RawSparseVector};
 }
+
+/// Has `cargo test` run the README's Rust.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -28,9 +28,12 @@
 //! toolkit's usual folders, and the packages of the Python on `PATH`. CUDA 13 libraries are passed
 //! over when the driver or the GPU is too old for them.
 //!
-//! # Regenerating
+//! # Bindings from your own headers
 //!
-//! Run `sys/regenerate` in the repository.
+//! With the feature `bindgen`, the bindings are generated at build time, which needs libclang. The
+//! headers are those in the folders that `SPARRING_CUDA_INCLUDE` lists, or else those of `CUDA_PATH`,
+//! `CUDA_HOME`, `CONDA_PREFIX` or a toolkit in its usual place. If there are none, the build warns
+//! and uses the bindings for CUDA 13.0.
 
 pub mod cublas;
 pub mod cusparse;
@@ -43,21 +46,21 @@ pub use loader::{LoadError, Version};
 #[allow(clippy::all, clippy::undocumented_unsafe_blocks, missing_docs, nonstandard_style)]
 mod generated {
     pub mod common {
-        include!("generated/common.rs");
+        include!(concat!(env!("SPARRING_BINDINGS"), "/common.rs"));
     }
 
     pub mod cublas {
         pub use super::common::*;
-        include!("generated/cublas.rs");
+        include!(concat!(env!("SPARRING_BINDINGS"), "/cublas.rs"));
     }
 
     pub mod cusparse {
         pub use super::common::*;
         use libc::FILE;
-        include!("generated/cusparse.rs");
+        include!(concat!(env!("SPARRING_BINDINGS"), "/cusparse.rs"));
     }
 
     pub mod nvrtc {
-        include!("generated/nvrtc.rs");
+        include!(concat!(env!("SPARRING_BINDINGS"), "/nvrtc.rs"));
     }
 }
