@@ -20,6 +20,8 @@ from bench.suites import checks
 from bench.suites.neighbors import Case
 
 WARM_STARTS = 3
+SLOW_COMMAND_MS = 10_000
+"""A quicker first run is only a warm-up, since it may have compiled kernels."""
 
 
 def read(workload: str) -> Measurement:
@@ -61,7 +63,7 @@ def knn(
 
 
 def self_join(workload: str, radius: float | None = None) -> Measurement:
-    """One run of `sparring knn` that writes every row's 15 nearest, or all within a radius."""
+    """`sparring knn`, writing every row's 15 nearest, or all within a radius."""
     case = Case(workload, "cosine", queries=ALL_ROWS, k=15)
     inputs = Input(files.npz, workload)
     flag = f"-k{case.k}" if radius is None else f"--radius={radius}"
@@ -71,6 +73,8 @@ def self_join(workload: str, radius: float | None = None) -> Measurement:
         with tempfile.TemporaryDirectory() as folder:
             output = f"{folder}/graph.npz"
             elapsed, _ = knn(runner, corpus, [flag, "-o", output], {})
+            if elapsed < SLOW_COMMAND_MS:
+                elapsed, _ = knn(runner, corpus, [flag, "-o", output], {})
             graph = scipy.sparse.load_npz(output)
         case.check_graph(runner.store, graph, radius)
         return {"ms": elapsed, "neighbors": graph.nnz}

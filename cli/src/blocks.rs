@@ -14,7 +14,7 @@ use sparring::{Csr, Error, Scalar};
 /// The most results that a block may hold, unless one query has more.
 const MAX_RESULTS: usize = 1 << 23;
 
-/// These many queries fill the device, and still keep the progress bar moving.
+/// This many queries fill the device, and still keep the progress bar moving.
 const MAX_GPU_QUERIES: usize = 16_384;
 const MAX_CPU_QUERIES: usize = 2_048;
 

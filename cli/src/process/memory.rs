@@ -65,6 +65,24 @@ pub fn require_room(bytes: usize) {
 #[cfg(not(unix))]
 pub fn require_room(_bytes: usize) {}
 
+/// glibc reserves 64 MiB of address space for each thread's heap. Under `ulimit -v` that would leave
+/// little for the work, so this makes threads share heaps that take at most an eighth of the limit.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub fn fit_heaps_to_limit() {
+    const LIMIT_PER_HEAP: libc::rlim_t = 8 * (64 << 20);
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the pointer is to a local, and any positive number of heaps is valid.
+    unsafe {
+        if libc::getrlimit(libc::RLIMIT_AS, &mut limit) == 0 && limit.rlim_cur != libc::RLIM_INFINITY {
+            let heaps = (limit.rlim_cur / LIMIT_PER_HEAP).max(1);
+            libc::mallopt(libc::M_ARENA_MAX, heaps.try_into().unwrap_or(libc::c_int::MAX));
+        }
+    }
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub fn fit_heaps_to_limit() {}
+
 /// The standard library panics if it cannot map a new thread's signal stack. This catches that
 /// panic by the system's error number, and leaves any other as it is.
 pub fn catch_panics() {
