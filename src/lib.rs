@@ -21,6 +21,10 @@
 //!
 //! The module `io` reads and writes files. It is behind the feature `io`, which is on by default.
 
+// The tests' reference names the crate as a user does.
+#[cfg(test)]
+extern crate self as sparring;
+
 mod algebra;
 mod backend;
 mod data;

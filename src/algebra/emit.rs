@@ -7,7 +7,8 @@ use super::formula::{Columns, Formula, Operand, Pair, Row};
 use super::hints::Side;
 use super::interval::Interval;
 use super::number::Number;
-use super::split::{Arithmetic, FIELDS, Layout, Query, Split};
+use super::split::{Arithmetic, FIELDS, Layout, Split};
+use super::summary::Query;
 use super::symbolic::{Symbol, call_with_closure, function, line};
 
 /// Writes `namespace exact`: the formula as it is computed directly.

@@ -3,6 +3,7 @@
 
 use super::formula::Formula;
 use super::number::Number;
+use super::summary::Query;
 
 /// A built-in formula that goes through the index.
 pub(super) trait Estimate: Formula {
@@ -10,7 +11,7 @@ pub(super) trait Estimate: Formula {
 }
 
 /// Which row of a pair a value belongs to.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Side {
     Query,
     Corpus,
@@ -20,11 +21,15 @@ pub(crate) enum Side {
 pub(crate) struct Hints {
     /// Terms are small whole numbers, so nothing is rounded before the finish.
     pub(crate) counts: bool,
+    /// Each shared column adds 0 or 1 to each sum.
+    pub(crate) unit_terms: bool,
     /// How many roundings a term may be off by.
     pub(crate) roundings: f64,
     pub(crate) nearer: Nearer,
     /// A formula with a lift has one sum, and knows which way is nearer.
     pub(crate) lift: Option<Lift>,
+    /// A formula with a screen has a lift and a bound.
+    pub(crate) screen: Option<Screen>,
     pub(crate) tolerance: Tolerance,
     /// Whether to use [`Formula::bound`].
     pub(crate) use_bound: bool,
@@ -42,9 +47,11 @@ impl Hints {
     /// What holds for any formula.
     pub(crate) const NONE: Self = Self {
         counts: false,
+        unit_terms: false,
         roundings: 4.0,
         nearer: Nearer::Unknown,
         lift: None,
+        screen: None,
         tolerance: Tolerance::Relative,
         use_bound: true,
         zero_if_equal: false,
@@ -123,5 +130,30 @@ impl Lift {
     /// Whether the gain equals the product of the lifts. If not, the product only bounds it.
     pub(crate) fn is_exact(self) -> bool {
         !matches!(self, Self::Root(_))
+    }
+}
+
+/// The finish, solved for the gain, so that vector code can rule rows out. In exact arithmetic, a pair
+/// whose result is at most some cost (or, for a similarity, at least its negative) has
+///
+/// ```text
+/// gain x scale  >=  base + slope x offset
+/// ```
+///
+/// where the scale and the offset belong to the row, and the base and the slope to the query and the cost.
+#[derive(Clone, Copy)]
+pub(crate) struct Screen {
+    /// The field of a row's summary that is its scale, which is not negative. Without one it is 1.
+    pub(crate) scale: Option<usize>,
+    /// The field that is its offset. Without one it is 0.
+    pub(crate) offset: Option<usize>,
+    /// The base and the slope. A NaN rules out nothing.
+    pub(crate) line: fn(query: &Query<f64>, cost: f64) -> [f64; 2],
+}
+
+impl Screen {
+    /// A screen that asks the same gain of every row.
+    pub(super) fn level(line: fn(&Query<f64>, f64) -> [f64; 2]) -> Option<Self> {
+        Some(Self { scale: None, offset: None, line })
     }
 }

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod emit;
+pub(crate) mod estimator;
 pub(crate) mod formula;
 pub(crate) mod hints;
 pub(crate) mod interval;
@@ -12,5 +13,7 @@ pub(crate) mod number;
 pub(crate) mod predicate;
 pub(crate) mod probes;
 pub(crate) mod semiring;
+mod slices;
 pub(crate) mod split;
+pub(crate) mod summary;
 pub(crate) mod symbolic;

@@ -13,35 +13,12 @@ use std::sync::Arc;
 
 pub(crate) use super::arithmetic::Arithmetic;
 use super::formula::{Columns, Formula, Row};
-use super::hints::{Hints, Lift, Nearer, Side, Tolerance};
+use super::hints::{Hints, Lift, Nearer, Screen, Side, Tolerance};
 use super::interval::Interval;
 use super::number::Number;
 use super::probes::{self, MAX_SUMS};
-
-/// What the index keeps of a row: its two statistics, its two own sums, and its length. An infinite
-/// length marks a row that the estimate cannot be trusted with.
-pub(crate) type Summary<N> = [N; FIELDS];
-pub(crate) const FIELDS: usize = 5;
-const OWN: usize = 2;
-const LENGTH: usize = 4;
-
-/// What is known of a query while it meets the corpus.
-#[derive(Clone, Copy)]
-pub(crate) struct Query<N> {
-    pub(crate) summary: Summary<N>,
-    /// No accumulated sum passes this magnitude. Infinite if the formula has no bound.
-    pub(crate) bound: N,
-    pub(crate) columns: N,
-}
-
-/// What the index can say of one pair, or of a query and a group of rows. A similarity is negated,
-/// so that smaller is always nearer.
-pub(crate) struct Verdict<N: Number> {
-    /// No result is below this. For one pair that is certain, it is the result.
-    pub(crate) least: N,
-    /// Whether the estimate is within the tolerance.
-    pub(crate) certain: N::Condition,
-}
+pub(crate) use super::summary::FIELDS;
+use super::summary::{LENGTH, OWN, Query, Summary, Verdict};
 
 /// What a back end lays its index out by. It is read from the formula once, so that a formula that
 /// answers differently each time cannot make a kernel and its memory disagree.
@@ -54,8 +31,10 @@ pub(crate) struct Layout {
     pub(crate) nearer: Nearer,
     /// What turns the one sum into an inner product, exactly or as a bound, if anything does.
     pub(crate) lift: Option<Lift>,
+    pub(crate) screen: Option<Screen>,
+    /// Whether each shared column adds 0 or 1 to each sum.
+    pub(crate) unit_terms: bool,
     /// Whether adding a constant to a column of both rows changes no distance.
-    #[allow(dead_code)]
     pub(crate) shift_free: bool,
     /// The field of the summaries that the corpus is sorted by: falling for a similarity, else rising.
     pub(crate) order_field: usize,
@@ -118,7 +97,18 @@ impl<F: Formula> Split<F> {
         side: Side,
         row: &impl Row<N>,
     ) -> Summary<N> {
-        let transform = self.formula.transform(row);
+        self.summarize_with(arithmetic, side, row, &self.formula.transform(row))
+    }
+
+    /// The same summary, for a caller that has the row's transform already.
+    #[inline]
+    pub(super) fn summarize_with<N: Number>(
+        &self,
+        arithmetic: Arithmetic,
+        side: Side,
+        row: &impl Row<N>,
+        transform: &impl Fn(N) -> N,
+    ) -> Summary<N> {
         let own = |sum: usize| {
             if !Self::UNION || sum >= self.sums() {
                 return N::zero();

@@ -1,5 +1,8 @@
 //! An engine is a corpus made ready for queries. Each back end has several, and picks by the data.
 
+#[cfg(test)]
+mod tests;
+
 use super::distances::{Corpus, Purpose, Request};
 use crate::algebra::number::Real;
 use crate::data::compressed::Compressed;
@@ -30,6 +33,8 @@ pub(crate) enum Choice {
     Postings,
     /// The `head` most frequent columns are only bounded, for `bucket` rows at a time. It needs a lift.
     Bounds { head: usize, bucket: usize },
+    /// The CPU bounds the `head` most frequent columns by a dense matrix product. It needs a lift.
+    Gemm { head: usize },
 }
 
 impl Choice {

@@ -5,6 +5,7 @@ pub(crate) mod cpu;
 pub(crate) mod cuda;
 
 pub(crate) mod blas;
+pub(crate) mod centred;
 pub(crate) mod distances;
 pub(crate) mod engine;
 pub(crate) mod gemv;

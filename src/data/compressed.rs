@@ -1,5 +1,6 @@
 //! CSR and CSC: two readings of one storage.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::debug_summary;
@@ -42,6 +43,17 @@ impl<T: Scalar> Compressed<T> {
             return Ok(self.clone());
         }
         Ok(Self::new(self.pattern.to_device(device)?, self.values.to_device(device)?))
+    }
+
+    /// Reads back some rows that are in range.
+    pub(crate) fn read_rows(&self, rows: Range<usize>) -> Result<HostCompressed<T>> {
+        let ends = self.pattern.offsets().read(rows.start..rows.end + 1)?;
+        let entries = ends[0] as usize..ends[rows.len()] as usize;
+        Ok(HostCompressed {
+            offsets: ends.iter().map(|&end| end as usize - entries.start).collect(),
+            indices: self.pattern.indices().read(entries.clone())?,
+            values: self.values.read(entries)?,
+        })
     }
 
     pub(crate) fn to_host(&self) -> Result<HostCompressed<T>> {

@@ -6,6 +6,7 @@ use super::construct::checked_coordinates;
 use crate::algebra::measure::Measure;
 use crate::algebra::metric::IntoMetric;
 use crate::algebra::number::Real;
+use crate::backend::centred::{Centred, Shift};
 use crate::backend::dispatch;
 use crate::backend::distances::{Corpus, Distances, Purpose};
 use crate::backend::engine::{Choice, Engine, Engines};
@@ -136,7 +137,18 @@ impl<T: Real> Corpus<T> {
             );
             corpus.measure = measure.clone();
         }
-        dispatch!(self.rows.device(), |backend| backend.engine(&corpus, purpose, choice))
+        let build =
+            |corpus: &Self| dispatch!(self.rows.device(), |backend| backend.engine(corpus, purpose, choice));
+        if choice == Choice::Auto
+            && let Some((shift, shifted)) = Shift::find(&corpus)?
+        {
+            return Ok(Box::new(Centred {
+                shift,
+                engine: build(&shifted)?,
+                entries: self.rows.pattern.nnz(),
+            }));
+        }
+        build(&corpus)
     }
 
     /// Whether the corpus is over half dense, and in a sample one row often has all columns of another.
@@ -147,7 +159,7 @@ impl<T: Real> Corpus<T> {
         }
         let count = rows.min(SAMPLED_ROWS);
         let first = (rows - count) / 2;
-        let sample = Csr(self.rows.clone()).slice_rows(first..first + count)?.to_host()?;
+        let sample = self.rows.read_rows(first..first + count)?;
         let mut holders = host::zeros::<u64>(columns)?;
         let nonzero_columns = |row: usize| {
             let entries = sample.offsets()[row]..sample.offsets()[row + 1];

@@ -2,8 +2,9 @@
 
 use super::{any_entries, counted, indicator, norm_factors, one_is_empty, ratio, scale_of, square};
 use crate::algebra::formula::{Columns, Formula, Pair, Row};
-use crate::algebra::hints::{Estimate, Hints, Lift, Tolerance};
+use crate::algebra::hints::{Estimate, Hints, Lift, Screen, Tolerance};
 use crate::algebra::number::Number;
+use crate::algebra::summary::Query;
 
 /// [`near_unit`] rows have norms from 0.8 to 1.6. The range keeps clear of 1, where rounding would
 /// give rows of unit norm two different scales.
@@ -61,6 +62,11 @@ impl Estimate for InnerProduct {
     fn hints(&self) -> Hints {
         Hints {
             lift: Some(Lift::Identity),
+            screen: Some(Screen {
+                scale: Some(0),
+                offset: None,
+                line: |query, cost| [-cost / query.summary[0], 0.0],
+            }),
             tolerance: Tolerance::Scaled(SCALED_DOT_FLOOR),
             zero_if_equal: false,
             ..Hints::OVERLAP
@@ -115,7 +121,8 @@ impl Formula for CosineEstimate {
 
 impl Estimate for CosineEstimate {
     fn hints(&self) -> Hints {
-        Hints::ANGLE
+        let screen = Screen::level(|query, cost| [query.summary[0].min(1.0) - cost, 0.0]);
+        Hints { screen, ..Hints::ANGLE }
     }
 }
 
@@ -203,6 +210,10 @@ impl Formula for CorrelationEstimate {
 
 impl Estimate for CorrelationEstimate {
     fn hints(&self) -> Hints {
-        Hints::ANGLE
+        let line = |query: &Query<f64>, cost: f64| {
+            let [mean, norm, ..] = query.summary;
+            [(norm.min(1.0) - cost) / norm, mean / norm]
+        };
+        Hints { screen: Some(Screen { scale: Some(1), offset: Some(0), line }), ..Hints::ANGLE }
     }
 }

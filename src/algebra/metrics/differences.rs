@@ -3,8 +3,9 @@
 use super::angles::{SCALED_DOT_BOUND, near_unit, near_unit_scale};
 use super::{indicator, scale_of, square, unknown};
 use crate::algebra::formula::{Columns, Formula, Pair, Row};
-use crate::algebra::hints::{Estimate, Hints, Lift};
+use crate::algebra::hints::{Estimate, Hints, Lift, Screen};
 use crate::algebra::number::Number;
+use crate::algebra::summary::{OWN, Query};
 
 /// A shared column changes `|a - b|` or `|a + b|` from `|a| + |b|` by at most `2 |a|`.
 #[inline]
@@ -35,7 +36,9 @@ impl Formula for Manhattan {
 impl Estimate for Manhattan {
     /// The gain is `2 min(|a|, |b|)` or 0, and the smaller of two magnitudes is at most their geometric mean.
     fn hints(&self) -> Hints {
-        Hints { lift: Some(Lift::Root(2.0)), shift_free: true, ..Hints::DIFFERENCE }
+        let line = |query: &Query<f64>, cost| [query.summary[OWN] - cost, 1.0];
+        let screen = Some(Screen { scale: None, offset: Some(OWN), line });
+        Hints { lift: Some(Lift::Root(2.0)), screen, shift_free: true, ..Hints::DIFFERENCE }
     }
 }
 
@@ -81,7 +84,13 @@ impl<const SQUARED: bool> Formula for EuclideanEstimate<SQUARED> {
 
 impl<const SQUARED: bool> Estimate for EuclideanEstimate<SQUARED> {
     fn hints(&self) -> Hints {
-        Hints { lift: Some(Lift::Identity), shift_free: true, ..Hints::OVERLAP }
+        let line = |query: &Query<f64>, cost: f64| {
+            let [squared_norm, scale, ..] = query.summary;
+            let squared = if SQUARED { cost } else { square(cost) };
+            [0.5 * (squared_norm - squared) / scale, 0.5 / scale]
+        };
+        let screen = Some(Screen { scale: Some(1), offset: Some(0), line });
+        Hints { lift: Some(Lift::Identity), screen, shift_free: true, ..Hints::OVERLAP }
     }
 }
 
@@ -189,7 +198,7 @@ impl Formula for ChebyshevEstimate {
 
 impl Estimate for ChebyshevEstimate {
     fn hints(&self) -> Hints {
-        Hints { counts: true, shift_free: true, ..Hints::OVERLAP }
+        Hints { counts: true, unit_terms: true, shift_free: true, ..Hints::OVERLAP }
     }
 }
 

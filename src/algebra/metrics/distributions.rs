@@ -4,7 +4,7 @@ use std::f64::consts::LN_2;
 
 use super::{any_entries, counted, one_is_empty, ratio, scale_of, square, unknown};
 use crate::algebra::formula::{Columns, Formula, Pair, Row};
-use crate::algebra::hints::{Estimate, Hints, Lift, Side};
+use crate::algebra::hints::{Estimate, Hints, Lift, Screen, Side, Tolerance};
 use crate::algebra::number::Number;
 
 /// The row's sum as two factors, neither of which overflows: a power of two, and the rest.
@@ -68,7 +68,8 @@ impl Formula for HellingerEstimate {
 
 impl Estimate for HellingerEstimate {
     fn hints(&self) -> Hints {
-        Hints::ANGLE
+        let screen = Screen::level(|query, cost| [query.summary[0].min(1.0) - square(cost), 0.0]);
+        Hints { screen, ..Hints::ANGLE }
     }
 }
 
@@ -133,7 +134,9 @@ impl Estimate for JensenShannonEstimate {
     /// The gain is `a + b` times the binary entropy of `t = a / (a + b)`, and that entropy is at most
     /// `2 ln 2 sqrt(t (1 - t))`.
     fn hints(&self) -> Hints {
-        Hints { roundings: 8.0, lift: Some(Lift::Root(2.0 * LN_2)), ..Hints::ANGLE }
+        let screen =
+            Screen::level(|query, cost| [2.0 * (query.summary[0].min(1.0) * LN_2 - square(cost)), 0.0]);
+        Hints { roundings: 8.0, lift: Some(Lift::Root(2.0 * LN_2)), screen, ..Hints::ANGLE }
     }
 }
 
@@ -194,7 +197,7 @@ impl Formula for KlSparseEstimate {
 
 impl Estimate for KlSparseEstimate {
     fn hints(&self) -> Hints {
-        Hints { counts: true, scale_free: true, ..Hints::OVERLAP }
+        Hints { counts: true, unit_terms: true, scale_free: true, ..Hints::OVERLAP }
     }
 }
 
@@ -203,13 +206,15 @@ impl Estimate for KlSparseEstimate {
 /// With `m` and `n` the counts of the query and of the row, the pair sees `a = m p` and `b = n q`.
 /// These lie around 1, so that their logarithms are small, and the divergence is
 /// `sum p ln p + ln n - sum (a ln b) / m`. Where the row lacks a column it is infinite, and any
-/// bound holds.
+/// bound holds. Where the row is *whole*, with every column and none below the floor, the bound is
+/// the divergence itself.
 pub(crate) struct KlDenseEstimate;
 
 impl KlDenseEstimate {
     /// Raising `b` to 2^-31 only lowers the bound. As no count passes 2^31, `|ln b|` is then at most
     /// `31 ln 2`.
-    const LIFT: Lift = Lift::Logarithm(1.0 / (1u64 << 31) as f64);
+    const FLOOR: f64 = 1.0 / (1u64 << 31) as f64;
+    const LIFT: Lift = Lift::Logarithm(Self::FLOOR);
     const LARGEST_LOGARITHM: f64 = 31.0 * LN_2;
 }
 
@@ -219,11 +224,12 @@ impl Formula for KlDenseEstimate {
 
     #[inline(always)]
     fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
-        let statistics @ ([query_count, negentropy], [row_count, _]) = pair.statistics();
-        let cross = pair.sum(|a, b| a * Self::LIFT.apply(Side::Corpus, b));
-        let least = negentropy + row_count.max(N::one()).ln() - cross / query_count.max(N::one());
+        let statistics @ ([query_count, query_entropy], [row_count, row_entropy]) = pair.statistics();
+        let cross = pair.sum(|a, b| a * Self::LIFT.apply(Side::Corpus, b)) / query_count.max(N::one());
+        let least = N::one() - query_entropy.abs() + row_count.max(N::one()).ln() - cross;
+        let finite = N::select(N::zero().less_than(row_entropy), least, unknown::<N>().max(least));
         let infinite = row_count.less_than(query_count) | one_is_empty(statistics);
-        N::select(infinite, N::constant(f64::INFINITY), unknown::<N>().max(least).max(N::zero()))
+        N::select(infinite, N::constant(f64::INFINITY), finite.max(N::zero()))
     }
 
     fn transform<N: Number>(&self, row: &impl Row<N>) -> impl Fn(N) -> N {
@@ -232,11 +238,15 @@ impl Formula for KlDenseEstimate {
         move |value| probability(value) * count
     }
 
-    /// The count, and the sum of `p ln p`.
+    /// The count; then 1 plus the entropy, negated unless the row is whole.
     fn statistics<N: Number>(&self, row: &impl Row<N>) -> [N; 2] {
         let probability = probabilities(row);
         let term = |p: N| p * p.max(N::constant(f64::MIN_POSITIVE)).ln();
-        [row.count(), row.sum(|value| term(probability(value)))]
+        let entropy = N::one() - row.sum(|value| term(probability(value)));
+        let count = row.count();
+        let smallest = probability(-row.max(|value| -value)) * count;
+        let whole = count.equals(row.columns()) & N::constant(2.0 * Self::FLOOR).less_than(smallest);
+        [count, N::select(whole, entropy, -entropy)]
     }
 
     fn bound<N: Number>(&self, query: &impl Row<N>) -> Option<N> {
@@ -248,7 +258,14 @@ impl Estimate for KlDenseEstimate {
     /// Each of the three parts of the divergence is at most [`Self::LARGEST_LOGARITHM`], and is off by
     /// about four roundings of that. The sum's error stands for them all.
     fn hints(&self) -> Hints {
+        // A row with a finite divergence has `ln n >= ln m`.
+        let screen = Screen::level(|query, cost| {
+            let [count, entropy, ..] = query.summary;
+            [count * (1.0 - entropy.abs() + count.max(1.0).ln() - cost), 0.0]
+        });
         Hints {
+            screen,
+            tolerance: Tolerance::Absolute,
             roundings: 16.0,
             lift: Some(Self::LIFT),
             scale_free: true,

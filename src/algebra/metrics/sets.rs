@@ -2,8 +2,9 @@
 
 use super::{counted, indicator};
 use crate::algebra::formula::{Columns, Formula, Pair, Row};
-use crate::algebra::hints::{Estimate, Hints, Lift};
+use crate::algebra::hints::{Estimate, Hints, Lift, Screen};
 use crate::algebra::number::Number;
+use crate::algebra::summary::Query;
 
 /// `part / whole` for counts, where 0 of 0 is 0.
 #[inline]
@@ -39,6 +40,9 @@ pub(crate) trait SetDistance: Send + Sync + 'static {
     const ZERO_IF_EQUAL: bool = true;
 
     fn of<N: Number>(both: N, sizes: N, columns: N) -> N;
+
+    /// The intersection that a distance asks for, as a base and a slope against the row's size.
+    fn line(query: &Query<f64>, distance: f64) -> [f64; 2];
 }
 
 pub(crate) struct Jaccard;
@@ -48,6 +52,12 @@ impl SetDistance for Jaccard {
     fn of<N: Number>(both: N, sizes: N, _: N) -> N {
         share((sizes - both - both).max(N::zero()), sizes - both)
     }
+
+    fn line(query: &Query<f64>, distance: f64) -> [f64; 2] {
+        let similarity = (1.0 - distance).max(0.0);
+        let slope = similarity / (1.0 + similarity);
+        [slope * query.summary[0], slope]
+    }
 }
 
 pub(crate) struct Dice;
@@ -56,6 +66,11 @@ impl SetDistance for Dice {
     #[inline(always)]
     fn of<N: Number>(both: N, sizes: N, _: N) -> N {
         share((sizes - both - both).max(N::zero()), sizes)
+    }
+
+    fn line(query: &Query<f64>, distance: f64) -> [f64; 2] {
+        let slope = (1.0 - distance).max(0.0) / 2.0;
+        [slope * query.summary[0], slope]
     }
 }
 
@@ -67,6 +82,10 @@ impl SetDistance for RussellRao {
     #[inline(always)]
     fn of<N: Number>(both: N, _: N, columns: N) -> N {
         share(columns - both, columns)
+    }
+
+    fn line(query: &Query<f64>, distance: f64) -> [f64; 2] {
+        [(1.0 - distance) * query.columns, 0.0]
     }
 }
 
@@ -96,7 +115,9 @@ impl<D: SetDistance> Estimate for Sets<D> {
     fn hints(&self) -> Hints {
         Hints {
             counts: true,
+            unit_terms: true,
             lift: Some(Lift::One),
+            screen: Some(Screen { scale: None, offset: Some(0), line: D::line }),
             zero_if_equal: D::ZERO_IF_EQUAL,
             scale_free: true,
             ..Hints::OVERLAP

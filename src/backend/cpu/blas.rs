@@ -1,11 +1,12 @@
-//! [`Blas`], by the textbook loops. Sums are cut into fixed pieces, so they do not depend on the
+//! [`Blas`], by the textbook loops and a tuned `gemm`. Sums are cut into fixed pieces, so they do not depend on the
 //! number of threads.
 
 use rayon::prelude::*;
 
-use super::Cpu;
 use super::values::norm_of;
+use super::{Cpu, gemm};
 use crate::backend::blas::{Blas, Left};
+use crate::backend::staging::Staging;
 use crate::backend::values::Norm;
 use crate::data::view::{DenseView, DenseViewMut};
 use crate::error::Result;
@@ -54,10 +55,14 @@ impl Blas for Cpu {
     }
 
     fn gemm<T: Scalar>(&self, a: Left<T>, b: DenseView<T>, beta: T, c: DenseViewMut<T>) -> Result<()> {
-        let cell = reader(a);
-        self.combine_rows(b, beta, c, |row| {
-            (0..b.window.rows).map(move |col| (col, a.alpha * cell(row, col)))
-        })
+        if a.conjugated && T::IS_COMPLEX {
+            let mut conjugate = self.copy_by_rows(a.view)?;
+            conjugate.view_mut().cells.host_mut().iter_mut().for_each(|cell| *cell = cell.conjugate());
+            gemm::multiply(a.alpha, conjugate.view(), b, beta, c);
+        } else {
+            gemm::multiply(a.alpha, a.view, b, beta, c);
+        }
+        Ok(())
     }
 }
 

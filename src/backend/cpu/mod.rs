@@ -3,6 +3,7 @@
 pub(crate) mod assemble;
 mod blas;
 mod distances;
+mod gemm;
 mod gemv;
 mod masked;
 mod selection;

@@ -1,12 +1,12 @@
-//! Bad input, empty input, and work that is larger than the scratch.
+//! Bad input, empty input, and results that are too large.
 
-use sparring::{Csr, Device, Metric, NeighborIndex, Pattern, Search};
+use sparring::{Csr, Device, Metric, NeighborIndex, Search};
 
 use super::textbook::upload;
 use crate::support::assert_refused;
 
 /// Row `r` is the point `r % period` on a line.
-fn points(device: &Device, count: usize, period: usize) -> Csr<f32> {
+pub fn points(device: &Device, count: usize, period: usize) -> Csr<f32> {
     let (rows, values): (Vec<_>, Vec<_>) = (0..count).map(|row| (row, (row % period) as f32)).unzip();
     Csr::from_triplets(device, (count, 1), &rows, &vec![0; count], &values).unwrap()
 }
@@ -25,7 +25,8 @@ on_each_device! {
     }
 
     fn bad_requests_are_refused_by_cause(device: &Device) {
-        let (corpus, wider) = (points(device, 3, 3), upload::<f32>(device, &[vec![1.0; 2]]).1);
+        let corpus = points(device, 3, 3);
+        let wider = upload::<f32>(device, &[vec![1.0; 2]]).1;
         let index = NeighborIndex::new(&corpus, Metric::Manhattan).unwrap();
         assert_refused(index.search(&corpus, &Search::nearest(0)), &["at least 1"]);
         assert_refused(index.search(&corpus, &Search::nearest(4)), &["k = 4", "3 rows"]);
@@ -47,7 +48,8 @@ on_each_device! {
 
     fn empty_matrices_give_empty_results(device: &Device) {
         let empty = |shape| Csr::<f32>::from_triplets::<u32>(device, shape, &[], &[], &[]).unwrap();
-        let (some, none) = (points(device, 4, 4), empty((0, 1)));
+        let some = points(device, 4, 4);
+        let none = empty((0, 1));
         assert_eq!(some.distances(&none, Metric::Cosine).unwrap().shape(), (4, 0));
         assert_eq!(none.distances(&some, Metric::Cosine).unwrap().shape(), (0, 4));
         assert_eq!(some.distances_at(&none, empty((4, 0)).pattern(), Metric::Cosine).unwrap().nnz(), 0);
@@ -62,66 +64,22 @@ on_each_device! {
     }
 }
 
-/// Sizes that take a GPU a moment and an unoptimized CPU build minutes. They run on both, on request.
-mod large {
-    use super::*;
-
-    fn more_neighbors_than_the_scratch_holds(device: &Device) {
-        let (corpus, queries) = (points(device, 3000, 3), points(device, 4400, 3));
-        let index = NeighborIndex::new(&corpus, Metric::Manhattan).unwrap();
-        let found = index.search(&queries, &Search::within(1.0)).unwrap().to_host().unwrap();
-        for (query, (ids, distances)) in found.iter().enumerate() {
-            let at =
-                |gap: u32| (0..3000).filter(move |row: &u32| (row % 3).abs_diff(query as u32 % 3) == gap);
-            assert!(ids.iter().copied().eq(at(0).chain(at(1))), "query {query}");
-            assert_eq!(distances[999..1001], [0.0, 1.0]);
-        }
-    }
-
-    fn more_queries_than_a_batch_holds(device: &Device) {
-        let (corpus, queries) = (points(device, 5, 5), points(device, 300_000, 5));
-        let index = NeighborIndex::new(&corpus, Metric::Manhattan).unwrap();
-        let nothing = Pattern::from_coordinates::<u32>(device, (300_000, 5), &[], &[]).unwrap();
-        for search in [Search::nearest(1), Search::within(0.5), Search::nearest(1).exclude(&nothing)] {
-            let found = index.search(&queries, &search).unwrap().to_host().unwrap();
-            assert!((0..300_000).all(|query| found.ids(query) == [query as u32 % 5]));
-        }
-        assert_eq!(
-            index.distances(&queries).unwrap().to_vec().unwrap()[5 * 299_999..],
-            [4.0, 3.0, 2.0, 1.0, 0.0]
-        );
-    }
-
-    #[test]
-    #[ignore = "slow without optimization"]
-    fn cpu_work_larger_than_the_scratch() {
-        more_neighbors_than_the_scratch_holds(&Device::cpu());
-        more_queries_than_a_batch_holds(&Device::cpu());
-    }
-
-    #[test]
-    #[ignore = "needs a GPU"]
-    fn cuda_work_larger_than_the_scratch() {
-        more_neighbors_than_the_scratch_holds(&Device::cuda(0).unwrap());
-        more_queries_than_a_batch_holds(&Device::cuda(0).unwrap());
-    }
-
-    #[test]
-    #[ignore = "needs a GPU with 20 GB"]
-    fn cuda_a_dense_result_may_pass_two_to_the_32_cells_and_a_radius_result_may_not() {
-        let line = points(&Device::cuda(0).unwrap(), 66_000, 66_000);
-        let all = line.distances(&line, Metric::Hamming).unwrap();
-        let corner = all.view().slice(65_998..66_000, 65_998..66_000).unwrap();
-        assert_eq!(corner.to_vec().unwrap(), [0.0, 1.0, 1.0, 0.0]);
-        let index = NeighborIndex::new(&line, Metric::Hamming).unwrap();
-        assert_refused(index.search(&line, &Search::within(1.0)), &["4356000000", "fewer queries"]);
-    }
+#[test]
+#[ignore = "needs a GPU with 20 GB"]
+fn cuda_a_dense_result_may_pass_two_to_the_32_cells_and_a_radius_result_may_not() {
+    let line = points(&Device::cuda(0).unwrap(), 66_000, 66_000);
+    let all = line.distances(&line, Metric::Hamming).unwrap();
+    let corner = all.view().slice(65_998..66_000, 65_998..66_000).unwrap();
+    assert_eq!(corner.to_vec().unwrap(), [0.0, 1.0, 1.0, 0.0]);
+    let index = NeighborIndex::new(&line, Metric::Hamming).unwrap();
+    assert_refused(index.search(&line, &Search::within(1.0)), &["4356000000", "fewer queries"]);
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn cuda_operands_on_two_devices_are_refused() {
-    let (here, there) = (points(&Device::cpu(), 3, 3), points(&Device::cuda(0).unwrap(), 3, 3));
+    let here = points(&Device::cpu(), 3, 3);
+    let there = points(&Device::cuda(0).unwrap(), 3, 3);
     assert_refused(here.distances(&there, Metric::Cosine), &["cpu", "cuda:0", "to_device"]);
     let index = NeighborIndex::new(&there, Metric::Cosine).unwrap();
     assert_refused(index.search(&here, &Search::nearest(1)), &["cpu", "cuda:0"]);

@@ -1,212 +1,274 @@
-//! The inverted index on the CPU, and how it is built. Time and memory are linear in the corpus's
-//! entries and rows, but for a sort of the rows.
+//! The CPU's index, and how it is built. Every pass over the entries is shared among the threads, and
+//! time and memory are linear in the entries and the rows, but for two sorts of the rows.
+//!
+//! A *position* is a distinct row's place in the index. Tiles are sorted by a field of the summaries,
+//! and each tile by the norm of its rows' heads, so that the rows of a group are alike.
 
-use std::array;
 use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::columns::ColumnNumbers;
+use super::copies::Copies;
+use super::head::{self, Head, HeadEntries};
+use super::plan::Plan;
+use super::postings::Postings;
 use super::ranking::Key;
-use super::rows::nonzeros;
-use crate::algebra::hints::Side;
-use crate::algebra::interval::Interval;
-use crate::algebra::measure::{CPU_TILE, Estimator};
+use super::rows::{Entries, nonzeros};
+use super::scratch;
+use super::screen::Envelope;
+use super::summaries::Summaries;
+use super::tuning::{GROUP, TILE};
+use crate::algebra::estimator::Estimator;
+use crate::algebra::hints::{Lift, Side};
 use crate::algebra::number::Real;
-use crate::algebra::split::{Arithmetic, FIELDS, Summary};
-use crate::backend::cpu::structure::sort_with_positions;
+use crate::algebra::split::Layout;
+use crate::algebra::summary::{LENGTH, Summary};
 use crate::backend::cpu::views::{CompressedView, cut};
-use crate::backend::distances::Purpose;
-use crate::data::compressed::Compressed;
-use crate::error::{Result, check_size};
-use crate::runtime::host;
+use crate::backend::distances::{Corpus, Purpose};
+use crate::backend::engine::Choice;
+use crate::error::Result;
+use crate::runtime::host::{self, GRAIN};
 
-/// Rows that are ruled out together. Judging a group costs about as much as sweeping this many sums.
-pub(super) const GROUP: usize = 64;
+/// A thread summarizes at least this many rows.
+const ROWS_PER_TASK: usize = 64;
 
-/// A run with this many postings gets a place for every slot. Adding it is then vector code, and
-/// it takes at most three times the bytes of its `f32` entries.
-const DENSE_RUN: usize = CPU_TILE * 7 / 16;
-
-pub(super) fn arithmetic<T>() -> Arithmetic {
-    Arithmetic { narrow_result: size_of::<T>() == size_of::<f32>(), narrow_work: false, fixed_point: false }
-}
-
-pub(super) struct Group {
-    pub(super) ranges: Summary<Interval<f64>>,
-    pub(super) first_id: u32,
-}
-
-/// The postings of one tile, column after column: a row's slot in the tile, and its transformed value.
-struct Tile {
-    slots: Vec<u16>,
-    values: Vec<f64>,
-}
-
-/// Where a tile keeps the postings of one column.
-#[derive(Clone, Copy)]
-struct Run {
-    tile: u32,
-    start: u32,
-    end: u32,
-}
-
-pub(super) struct CpuIndex {
-    /// The columns that have postings, rising, and where the runs of each start.
-    columns: Vec<u32>,
-    column_runs: Vec<u32>,
-    runs: Vec<Run>,
-    tiles: Vec<Tile>,
+pub(super) struct Index {
+    pub(super) numbers: ColumnNumbers,
     /// The row at each position.
     pub(super) ids: Vec<u32>,
-    pub(super) summaries: Vec<Summary<f64>>,
-    pub(super) groups: Vec<Group>,
+    pub(super) copies: Copies,
+    pub(super) summaries: Summaries,
+    /// One for each group, if the metric has a screen.
+    pub(super) envelopes: Vec<Envelope>,
+    pub(super) postings: Postings,
+    pub(super) head: Option<Head>,
+    pub(super) by_gemm: bool,
+    /// The products in the head, for each row and query.
+    pub(super) head_products: f64,
 }
 
-impl CpuIndex {
+impl Index {
     pub(super) fn build<T: Real>(
-        corpus: &Compressed<T>,
+        corpus: &Corpus<T>,
         estimator: &dyn Estimator,
-        similarity: bool,
         purpose: Purpose,
+        choice: Choice,
     ) -> Result<Self> {
-        let (view, (rows, width)) = (CompressedView::new(corpus), corpus.pattern.shape());
-        // Each row's nonzero values, transformed, from where its entries start.
-        let (mut transformed, mut summaries) =
-            (host::zeros::<f64>(corpus.pattern.nnz())?, host::with_capacity(rows)?);
-        summaries.par_extend(
-            cut(&mut transformed, corpus.pattern.offsets().host())?.into_par_iter().enumerate().map(
-                |(row, values)| {
-                    let count = values
-                        .iter_mut()
-                        .zip(nonzeros(view, row))
-                        .map(|(slot, (_, value))| *slot = value)
-                        .count();
-                    estimator
-                        .prepare(arithmetic::<T>(), Side::Corpus, &mut values[..count], width as f64)
-                        .summary
-                },
-            ),
-        );
-
-        let (field, sign) = (estimator.layout().order_field, if similarity { -1.0 } else { 1.0 });
-        let mut order = host::tabulate(rows, |row| Key::new(sign * summaries[row][field], row as u32))?;
-        if purpose == Purpose::Search {
-            order.par_sort_unstable();
-        }
-        let ids = host::tabulate(rows, |position| order[position].row)?;
-        let summaries = host::tabulate(rows, |position| summaries[ids[position] as usize])?;
-        let groups = summaries
-            .par_chunks(GROUP)
-            .zip(ids.par_chunks(GROUP))
-            .map(|(summaries, ids)| Group::new(summaries, ids))
-            .collect();
-
-        let entries_of = |row: usize| {
-            nonzeros(view, row)
-                .map(|(column, _)| column)
-                .zip(transformed[view.pattern.entries(row)].iter().copied())
+        let view = CompressedView::new(&corpus.rows);
+        let (rows, width) = corpus.rows.pattern.shape();
+        let layout = estimator.layout();
+        let numbers = ColumnNumbers::new(&corpus.rows.pattern)?;
+        let (copies, distinct) = match purpose {
+            Purpose::Search => Copies::find(view, rows)?,
+            Purpose::AllDistances => (Copies::default(), host::tabulate(rows, |row| row as u32)?),
         };
-        let tiles = ids
-            .par_chunks(CPU_TILE)
-            .with_max_len(1)
-            .enumerate()
-            .map(|(tile, ids)| Tile::build(tile as u32, ids, width, entries_of));
-        let (tiles, runs): (Vec<_>, Vec<_>) = tiles.collect::<Result<Vec<_>>>()?.into_iter().unzip();
+        let wants_head = purpose == Purpose::Search && choice != Choice::Postings && layout.screen.is_some();
+        let plan = if wants_head { Plan::new(corpus, &distinct, &numbers, choice)? } else { Plan::default() };
 
-        let (run_columns, runs): (Vec<u32>, Vec<Run>) = runs.into_iter().flatten().unzip();
-        let sorted = sort_with_positions(&run_columns, width)?;
-        let (mut columns, mut column_runs) = (Vec::new(), vec![0]);
-        for of_column in sorted.chunk_by(|a, b| a[0] == b[0]) {
-            columns.push(of_column[0][0]);
-            column_runs.push(column_runs[column_runs.len() - 1] + of_column.len() as u32);
-        }
-        let runs = host::tabulate(runs.len(), |at| runs[sorted[at][1] as usize])?;
-        Ok(Self { columns, column_runs, runs, tiles, ids, summaries, groups })
+        let builder = Builder {
+            view,
+            width,
+            estimator,
+            layout,
+            numbers: &numbers,
+            head: HeadPlaces::new(&plan, &numbers)?,
+        };
+        let facts = builder.summarize(&distinct)?;
+        let order = builder.order(&facts, purpose, corpus.measure.similarity)?;
+        let facts_at = |position: usize| &facts[order[position].row() as usize];
+        let ids = host::tabulate(order.len(), |position| distinct[order[position].row() as usize])?;
+        let summaries = Summaries::new(&ids, |position| facts_at(position).summary)?;
+
+        let headed_rows = if plan.head.is_empty() { 0 } else { ids.len() };
+        let mut starts =
+            host::tabulate(headed_rows + 1, |end| if end == 0 { 0 } else { facts_at(end - 1).head_entries })?;
+        (1..starts.len()).for_each(|position| starts[position] += starts[position - 1]);
+        let norms = host::tabulate(headed_rows.next_multiple_of(GROUP), |position| {
+            facts_at(position.min(ids.len() - 1)).head_norm
+        })?;
+        drop((facts, order));
+
+        let (postings, entries) = builder.invert(&ids, starts)?;
+        let lift = layout.lift.filter(|_| headed_rows > 0);
+        let head = lift.map(|lift| Head::new(lift, plan.head, entries, norms)).transpose()?;
+        let envelopes = match layout.screen {
+            Some(screen) => host::tabulate(summaries.groups.len(), |group| {
+                Envelope::new(screen, &summaries.groups[group], head.as_ref().map(|head| head.norms(group)))
+            })?,
+            None => Vec::new(),
+        };
+        let Plan { by_gemm, head_products, .. } = plan;
+        Ok(Self { numbers, ids, copies, summaries, envelopes, postings, head, by_gemm, head_products })
     }
 
     pub(super) fn bytes(&self) -> usize {
-        let directory =
-            size_of_val(&self.columns[..]) + size_of_val(&self.column_runs[..]) + size_of_val(&self.runs[..]);
-        let postings: usize =
-            self.tiles.iter().map(|tile| size_of_val(&tile.slots[..]) + size_of_val(&tile.values[..])).sum();
-        directory
-            + postings
-            + size_of_val(&self.ids[..])
-            + size_of_val(&self.summaries[..])
-            + size_of_val(&self.groups[..])
-    }
-
-    /// The runs of a column, one for each tile that has it.
-    pub(super) fn runs(&self, column: u32) -> Range<usize> {
-        self.columns
-            .binary_search(&column)
-            .map_or(0..0, |at| self.column_runs[at] as usize..self.column_runs[at + 1] as usize)
-    }
-
-    /// The postings of a column in a tile, if it has any. Drops the runs before that tile's.
-    #[inline]
-    pub(super) fn advance(&self, runs: &mut Range<usize>, tile: usize) -> Option<(&[u16], &[f64])> {
-        runs.start += self.runs[runs.clone()].iter().take_while(|run| (run.tile as usize) < tile).count();
-        let run = self.runs[runs.clone()].first().filter(|run| run.tile as usize == tile)?;
-        let (Tile { slots, values }, postings) = (&self.tiles[tile], run.start as usize..run.end as usize);
-        Some((&slots[postings.clone()], &values[postings]))
+        let rows = size_of_val(&self.ids[..]) + self.copies.bytes() + self.summaries.bytes();
+        let columns =
+            self.numbers.bytes() + self.postings.bytes() + self.head.as_ref().map_or(0, Head::bytes);
+        rows + size_of_val(&self.envelopes[..]) + columns
     }
 }
 
-impl Tile {
-    /// Also returns each run, with its column.
-    fn build<E: Iterator<Item = (u32, f64)>>(
-        number: u32,
-        ids: &[u32],
-        width: usize,
-        entries_of: impl Fn(usize) -> E,
-    ) -> Result<(Self, Vec<(u32, Run)>)> {
-        let count = ids.iter().map(|&id| entries_of(id as usize).count()).sum();
-        let (mut columns, mut listed) = (host::with_capacity(count)?, host::with_capacity(count)?);
-        for (slot, &id) in (0u16..).zip(ids) {
-            for (column, value) in entries_of(id as usize) {
-                columns.push(column);
-                listed.push((slot, value));
-            }
-        }
-        let sorted = sort_with_positions(&columns, width)?;
-        let by_column = || sorted.chunk_by(|a, b| a[0] == b[0]);
-        let places = |length: usize| if length >= DENSE_RUN { CPU_TILE } else { length };
-
-        let size = by_column().map(|entries| places(entries.len())).sum();
-        check_size("the number of postings in one tile of the index", size)?;
-        let (mut tile, mut runs, mut start) =
-            (Self { slots: host::zeros(size)?, values: host::with_capacity(size)? }, Vec::new(), 0);
-        tile.values.resize(size, f64::NAN);
-        for entries in by_column() {
-            let length = places(entries.len());
-            for (at, &[_, entry]) in entries.iter().enumerate() {
-                let (slot, value) = listed[entry as usize];
-                let at = start + if length == CPU_TILE { slot.into() } else { at };
-                (tile.slots[at], tile.values[at]) = (slot, value);
-            }
-            runs.push((
-                entries[0][0],
-                Run { tile: number, start: start as u32, end: (start + length) as u32 },
-            ));
-            start += length;
-        }
-        Ok((tile, runs))
+/// Turns transformed values into *stored* ones: an exact lift is applied once, ahead of all products.
+pub(super) fn store(lift: Option<Lift>, side: Side, values: &mut [f64]) {
+    if let Some(lift) = lift.filter(|lift| lift.is_exact() && *lift != Lift::Identity) {
+        values.iter_mut().for_each(|value| *value = lift.apply(side, *value));
     }
 }
 
-impl Group {
-    fn new(summaries: &[Summary<f64>], ids: &[u32]) -> Self {
-        let range = |field: usize| {
-            let values = || summaries.iter().map(move |summary| summary[field]);
-            Interval {
-                low: values().fold(f64::INFINITY, f64::min),
-                high: values().fold(f64::NEG_INFINITY, f64::max),
-            }
-        };
-        Self {
-            ranges: array::from_fn::<_, FIELDS, _>(range),
-            first_id: ids.iter().copied().fold(u32::MAX, u32::min),
+/// For each column, 1 more than its place in the head, or 0. It is empty without a head.
+struct HeadPlaces(Vec<u16>);
+
+impl HeadPlaces {
+    fn new(plan: &Plan, numbers: &ColumnNumbers) -> Result<Self> {
+        let mut places = host::zeros(if plan.head.is_empty() { 0 } else { numbers.len() })?;
+        (1..=u16::MAX).zip(&plan.head).for_each(|(place, &column)| places[column as usize] = place);
+        Ok(Self(places))
+    }
+
+    #[inline(always)]
+    fn of(&self, column: usize) -> Option<u16> {
+        self.0.get(column)?.checked_sub(1)
+    }
+}
+
+/// What the first pass learns of a row.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, packed(4))]
+struct Facts {
+    summary: Summary<f64>,
+    head_norm: f64,
+    head_entries: u32,
+}
+
+struct Builder<'a, T> {
+    view: CompressedView<'a, T>,
+    width: usize,
+    estimator: &'a dyn Estimator,
+    layout: Layout,
+    numbers: &'a ColumnNumbers,
+    head: HeadPlaces,
+}
+
+impl<T: Real> Builder<'_, T> {
+    fn summarize(&self, rows: &[u32]) -> Result<Vec<Facts>> {
+        let mut facts = scratch::large_array::<Facts>(rows.len())?;
+        (&mut facts, rows).into_par_iter().with_min_len(ROWS_PER_TASK).try_for_each_init(
+            <(Entries, Vec<f64>)>::default,
+            |(entries, stored), (facts, &row)| {
+                entries.load(self.view, row as usize)?;
+                scratch::resize(stored, entries.values.len())?;
+                facts.summary =
+                    self.estimator.prepare(Side::Corpus, &entries.values, self.width as f64, stored).summary;
+                if let Some(lift) = self.layout.lift.filter(|_| !self.head.0.is_empty()) {
+                    store(Some(lift), Side::Corpus, stored);
+                    // Moves the head's values to the front, without a branch that is hard to predict.
+                    let mut count = 0;
+                    for (at, &column) in entries.columns.iter().enumerate() {
+                        stored[count] = stored[at];
+                        count += usize::from(self.head.of(self.numbers.of(column)).is_some());
+                    }
+                    facts.head_norm = head::norm(lift, Side::Corpus, stored[..count].iter().copied());
+                    facts.head_entries = count as u32;
+                }
+                Ok(())
+            },
+        )?;
+        Ok(facts)
+    }
+
+    /// The key at each position, whose row is a place in `facts`.
+    fn order(&self, facts: &[Facts], purpose: Purpose, similarity: bool) -> Result<Vec<Key>> {
+        let sign = if similarity { -1.0 } else { 1.0 };
+        let field =
+            self.layout.screen.map_or(Some(self.layout.order_field), |screen| screen.offset.or(screen.scale));
+        let mut order = host::tabulate(facts.len(), |at| {
+            let summary = facts[at].summary;
+            let rank = match summary[LENGTH] {
+                0.0 => f64::NEG_INFINITY,
+                f64::INFINITY => f64::INFINITY,
+                _ => field.map_or(0.0, |field| sign * summary[field]),
+            };
+            Key::new(rank, at as u32)
+        })?;
+        if purpose == Purpose::Search {
+            order.par_sort_unstable();
         }
+        if !self.head.0.is_empty() {
+            order.par_chunks_mut(TILE).for_each(|tile| {
+                tile.iter_mut()
+                    .for_each(|key| *key = Key::new(facts[key.row() as usize].head_norm, key.row()));
+                tile.sort_unstable();
+            });
+        }
+        Ok(order)
+    }
+
+    /// Cuts the positions into a range for each thread, with about as many entries in each. Each needs
+    /// a count for every column, so a wide corpus gets fewer.
+    fn shares(&self, ids: &[u32]) -> Result<Vec<Range<usize>>> {
+        let work = host::tabulate(ids.len(), |position| {
+            self.view.pattern.entries(ids[position] as usize).len() + 1
+        })?;
+        let total: usize = work.iter().sum();
+        let count = (total / self.numbers.len().max(GRAIN)).clamp(1, rayon::current_num_threads());
+        let mut shares: Vec<Range<usize>> = host::with_capacity(count)?;
+        let mut done = 0;
+        for (position, work) in work.into_iter().enumerate() {
+            done += work;
+            if done * count >= total * (shares.len() + 1) {
+                shares.push(shares.last().map_or(0, |last| last.end)..position + 1);
+            }
+        }
+        Ok(shares)
+    }
+
+    /// The tail's postings, and the head's entries, which begin at `starts`.
+    fn invert(&self, ids: &[u32], starts: Vec<u32>) -> Result<(Postings, HeadEntries)> {
+        let shares = self.shares(ids)?;
+        let mut counts = scratch::collect(shares.iter().map(|_| Vec::new()))?;
+        (&mut counts, &shares).into_par_iter().try_for_each(|(counts, share)| {
+            *counts = host::zeros::<u32>(self.numbers.len())?;
+            for &id in &ids[share.clone()] {
+                nonzeros(self.view, id as usize).for_each(|(column, _)| counts[self.numbers.of(column)] += 1);
+            }
+            counts.iter_mut().zip(&self.head.0).for_each(|(count, &place)| *count *= u32::from(place == 0));
+            Ok::<_, crate::error::Error>(())
+        })?;
+        let absent = if self.layout.lift.is_some_and(Lift::is_exact) { 0.0 } else { f64::NAN };
+        let mut postings =
+            Postings::allocate(&mut counts, ids.len(), self.head.0.is_empty().then_some(absent))?;
+
+        let start = |position: usize| starts[position.min(starts.len() - 1)];
+        let ends = scratch::collect([0].into_iter().chain(shares.iter().map(|share| start(share.end))))?;
+        let mut head_places = scratch::large_array(start(ids.len()) as usize)?;
+        let mut head_values = scratch::large_array(head_places.len())?;
+        let writer = postings.writer();
+        let tasks = (shares, counts, cut(&mut head_places, &ends)?, cut(&mut head_values, &ends)?);
+        tasks.into_par_iter().try_for_each(|(share, mut places, head_places, head_values)| {
+            let mut head = head_places.iter_mut().zip(head_values);
+            let mut entries = Entries::default();
+            let mut stored = Vec::new();
+            for position in share {
+                entries.load(self.view, ids[position] as usize)?;
+                scratch::resize(&mut stored, entries.values.len())?;
+                self.estimator.transform(&entries.values, self.width as f64, &mut stored);
+                store(self.layout.lift, Side::Corpus, &mut stored);
+                for (column, &value) in
+                    entries.columns.iter().map(|&column| self.numbers.of(column)).zip(&stored)
+                {
+                    if let Some(place) = self.head.of(column) {
+                        let (head_place, head_value) = head.next().expect("the head's entries were counted");
+                        (*head_place, *head_value) = (place, value);
+                    } else {
+                        // SAFETY: these are the nonzeros that were counted, in this thread's own positions.
+                        unsafe { writer.add(&mut places[column], position, value) };
+                    }
+                }
+            }
+            Ok::<_, crate::error::Error>(())
+        })?;
+        Ok((postings, HeadEntries { starts, places: head_places, values: head_values }))
     }
 }

@@ -1,12 +1,16 @@
 //! The order of a search's results, and the best rows found so far for one query.
 
-use std::collections::BinaryHeap;
-
+use super::scratch;
 use crate::algebra::number::Real;
 use crate::backend::cpu::views::PatternView;
 use crate::backend::distances::Request;
+use crate::error::Result;
 
 const SIGN: u64 = 1 << 63;
+
+/// A list of up to this many keys is kept sorted, which keeps its limit tight. A longer one grows
+/// by half, and is then cut back by a selection in linear time.
+const SORTED_LIST: usize = 32;
 
 /// Turns a distance into its cost, and back: a similarity is negated, so that smaller is nearer.
 #[inline]
@@ -16,22 +20,31 @@ pub(super) fn oriented<T: Real>(value: T, similarity: bool) -> T {
 
 /// Orders results by cost, then by row. Infinity follows all finite costs, and NaN comes last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Key {
-    rank: u64,
-    pub(super) row: u32,
-}
+pub(super) struct Key(u128);
 
 impl Key {
     #[inline]
     pub(super) fn new<T: Real>(cost: T, row: u32) -> Self {
         let cost = cost.into() + 0.0;
         let bits = if cost.is_nan() { !SIGN } else { cost.to_bits() };
-        Self { rank: if bits & SIGN == 0 { bits | SIGN } else { !bits }, row }
+        let rank = if bits & SIGN == 0 { bits | SIGN } else { !bits };
+        Self(u128::from(rank) << 64 | u128::from(row))
     }
 
-    pub(super) fn distance<T: Real>(self, similarity: bool) -> T {
-        let bits = if self.rank & SIGN == 0 { !self.rank } else { self.rank & !SIGN };
-        oriented(T::constant(f64::from_bits(bits)), similarity)
+    #[inline]
+    pub(super) fn row(self) -> u32 {
+        self.0 as u32
+    }
+
+    #[inline]
+    pub(super) fn cost(self) -> f64 {
+        let rank = (self.0 >> 64) as u64;
+        f64::from_bits(if rank & SIGN == 0 { !rank } else { rank & !SIGN })
+    }
+
+    #[inline]
+    fn with_row(self, row: u32) -> Self {
+        Self(self.0 >> 64 << 64 | u128::from(row))
     }
 }
 
@@ -41,23 +54,39 @@ pub(super) struct Selection<'a> {
     /// Only keys below this one can still enter.
     pub(super) limit: Key,
     k: usize,
-    best: BinaryHeap<Key>,
+    keys: Vec<Key>,
+    /// The most keys to hold. If more enter, they are only counted.
+    room: usize,
+    counted: usize,
     own_row: Option<usize>,
     excluded: &'a [u32],
 }
 
 impl<'a> Selection<'a> {
-    pub(super) fn new<T: Real>(request: &Request<'a, T>, similarity: bool, query: usize) -> Self {
+    /// The room in which a selection of `k` rows never has to drop its keys.
+    pub(super) fn room_for(k: usize) -> usize {
+        k.saturating_add(k / 2 + 1)
+    }
+
+    /// `k` is at least 1.
+    pub(super) fn new<T: Real>(
+        request: &Request<'a, T>,
+        similarity: bool,
+        query: usize,
+        k: usize,
+        room: usize,
+    ) -> Self {
         let radius = request.radius.unwrap_or(T::constant(f64::NAN));
+        let excluded = request.excluded.map(|(pattern, first)| PatternView::new(pattern).row(first + query));
         Self {
             query,
             limit: Key::new(oriented(radius, similarity), u32::MAX),
-            k: request.k,
-            best: BinaryHeap::new(),
+            k,
+            keys: Vec::new(),
+            room,
+            counted: 0,
             own_row: request.first_self.map(|first| first.saturating_add(query)),
-            excluded: request
-                .excluded
-                .map_or(&[], |(pattern, first)| PatternView::new(pattern).row(first + query)),
+            excluded: excluded.unwrap_or_default(),
         }
     }
 
@@ -66,23 +95,74 @@ impl<'a> Selection<'a> {
         self.own_row != Some(row as usize) && self.excluded.binary_search(&row).is_err()
     }
 
+    /// Takes a key, unless it is too far or its row is filtered out.
     #[inline]
-    pub(super) fn offer(&mut self, key: Key) {
-        if key >= self.limit {
-            return;
+    pub(super) fn offer(&mut self, key: Key) -> Result<()> {
+        if key < self.limit && self.allows(key.row()) { self.insert(key) } else { Ok(()) }
+    }
+
+    /// Offers later rows, in rising order, at the cost of `key`.
+    pub(super) fn offer_copies(&mut self, key: Key, rows: &[u32]) -> Result<()> {
+        for (at, &row) in rows.iter().enumerate() {
+            if key.with_row(row) >= self.limit {
+                break;
+            }
+            if self.counted > 0 && self.excluded.is_empty() {
+                let is_left = |own: usize| rows[at..].binary_search_by_key(&own, |&row| row as usize).is_ok();
+                self.count(rows.len() - at - usize::from(self.own_row.is_some_and(is_left)));
+                break;
+            }
+            self.offer(key.with_row(row))?;
         }
-        if self.best.len() == self.k {
-            self.best.pop();
+        Ok(())
+    }
+
+    fn insert(&mut self, key: Key) -> Result<()> {
+        if self.counted > 0 || self.keys.len() == self.room {
+            let dropped = std::mem::take(&mut self.keys);
+            self.count(dropped.len() + 1);
+            return Ok(());
         }
-        self.best.push(key);
-        if let Some(&worst) = self.best.peek().filter(|_| self.best.len() == self.k) {
-            self.limit = worst;
+        scratch::push(&mut self.keys, key)?;
+        let length = self.keys.len();
+        if self.k <= SORTED_LIST {
+            let mut at = length - 1;
+            while at > 0 && self.keys[at - 1] > key {
+                self.keys[at] = self.keys[at - 1];
+                at -= 1;
+            }
+            self.keys[at] = key;
+            self.keys.truncate(self.k);
+            self.limit = if length >= self.k { self.keys[self.k - 1] } else { self.limit };
+        } else if length == self.k || length == Self::room_for(self.k) {
+            self.cut_back();
+        }
+        Ok(())
+    }
+
+    fn cut_back(&mut self) {
+        self.limit = *self.keys.select_nth_unstable(self.k - 1).1;
+        self.keys.truncate(self.k);
+    }
+
+    fn count(&mut self, more: usize) {
+        self.counted += more;
+        if self.counted >= self.k {
+            self.limit = Key::new(f64::NEG_INFINITY, 0);
         }
     }
 
-    pub(super) fn into_sorted(self) -> Vec<Key> {
-        let mut keys = self.best.into_vec();
-        keys.sort_unstable();
-        keys
+    /// The length of the query's list.
+    pub(super) fn len(&self) -> usize {
+        self.k.min(self.counted + self.keys.len())
+    }
+
+    /// The list, nearest first, unless it outgrew its room.
+    pub(super) fn sorted(&mut self) -> Option<&[Key]> {
+        if self.keys.len() > self.k {
+            self.cut_back();
+        }
+        self.keys.sort_unstable();
+        (self.counted == 0).then_some(&self.keys)
     }
 }

@@ -1,188 +1,221 @@
-//! A few queries' pass over the tiles of the index: accumulate, screen each group of rows by its best
-//! possible result, and examine the rows of groups that might rank.
+//! A batch of queries' pass over the tiles of the index. For each query and tile it accumulates the
+//! tail, rules out what groups and rows it can, and scores the rest.
 
 use std::ops::Range;
 
-use super::index::{CpuIndex, GROUP, Group, arithmetic};
-use super::ranking::{Key, Selection, oriented};
-use super::rows::{Direct, nonzeros};
-use crate::algebra::hints::Side;
+use super::gemm::Products;
+use super::head::CosineScale;
+use super::index::Index;
+use super::lists::Searcher;
+use super::ranking::{Key, Selection};
+use super::scoring::{Probe, Scorer};
+use super::scratch;
+use super::screen::{Bar, GroupView, HeadBound, Rows, admitted_rows, each_bit, touched_rows};
+use super::sums::{Groups, Sums};
+use super::tuning::{GROUP, GROUPS_PER_TILE};
+use crate::algebra::hints::Screen;
 use crate::algebra::interval::Interval;
-use crate::algebra::measure::{CPU_TILE, Estimator, Planes};
 use crate::algebra::number::Real;
 use crate::algebra::probes::MAX_SUMS;
-use crate::algebra::split::{Layout, Query, Verdict};
-use crate::backend::cpu::views::CompressedView;
 use crate::backend::distances::Corpus;
 use crate::data::compressed::Compressed;
+use crate::error::Result;
 
-/// A query on its way through the tiles.
-struct Cursor {
-    query: usize,
-    summary: Query<f64>,
-    /// For each entry: its transformed value, and its column's runs still to come.
-    values: Vec<f64>,
-    runs: Vec<Range<usize>>,
+/// If this many rows of a group pass the screen, they may tie with the limit. The screen cannot
+/// break ties, so the group is first judged as a whole, by its lowest row number.
+const LIKELY_TIES: u32 = 4;
+
+/// One thread's scratch for the index.
+pub(super) struct Sweep<'a, T> {
+    pub(super) scorer: Scorer<'a, T>,
+    index: &'a Index,
+    sums: Box<Sums>,
+    /// The heads' products by a matrix product, if the index has them made that way.
+    products: Products,
 }
 
-/// One thread's scratch for the index engine.
-pub(super) struct Sweep<'a, T> {
-    queries: CompressedView<'a, T>,
-    index: &'a CpuIndex,
-    estimator: &'a dyn Estimator,
-    layout: Layout,
-    similarity: bool,
-    columns: usize,
-    direct: Direct<'a, T>,
-    /// Zero between tiles.
-    sums: Box<Planes>,
-    verdicts: Vec<Verdict<f64>>,
+impl<T: Real> Searcher for Sweep<'_, T> {
+    fn search(&mut self, selections: &mut [Selection]) -> Result<()> {
+        let mut probes = Vec::new();
+        for selection in &*selections {
+            scratch::push(&mut probes, self.scorer.probe(selection.query)?)?;
+        }
+        let gemm_head =
+            self.index.head.as_ref().filter(|_| self.index.by_gemm && probes.len() >= FEWEST_FOR_GEMM);
+        if let Some(head) = gemm_head {
+            self.products.start_batch(head, probes.iter().map(|probe| probe.head.as_ref()))?;
+        }
+        for tile in 0..self.index.summaries.tiles.len() {
+            let mut is_multiplied = false;
+            for (number, (probe, selection)) in probes.iter_mut().zip(&mut *selections).enumerate() {
+                if !self.may_rank(probe, tile, selection.limit) {
+                    continue;
+                }
+                if let Some(head) = gemm_head.filter(|_| !is_multiplied) {
+                    self.products.multiply(head, tile, self.groups(tile).len());
+                    is_multiplied = true;
+                }
+                self.scorer.accumulate(probe, tile, &mut self.sums);
+                let groups = self.hopeful_groups(probe, tile, selection.limit);
+                match self.scorer.layout.screen {
+                    _ if groups.bits == 0 => {}
+                    Some(screen) => {
+                        self.screen(screen, probe, groups, gemm_head.map(|_| number), selection)?
+                    }
+                    None => self.assess(probe, groups, selection)?,
+                }
+                self.sums.clear(self.scorer.layout.sums);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A smaller batch does not repay the packing that a matrix product starts with.
+const FEWEST_FOR_GEMM: usize = 6;
+
+/// Some groups of one tile.
+#[derive(Clone, Copy)]
+struct Hopeful {
+    /// The tile's first group.
+    first: usize,
+    bits: Groups,
+    /// Whether rows that share nothing with the query are ruled out.
+    only_touched: bool,
 }
 
 impl<'a, T: Real> Sweep<'a, T> {
-    /// `None` if the corpus has no index.
-    pub(super) fn new(
-        queries: &'a Compressed<T>,
-        corpus: &'a Corpus<T>,
-        index: Option<&'a CpuIndex>,
-    ) -> Option<Self> {
-        let (index, estimator) = (index?, corpus.measure.estimator.as_deref()?);
-        Some(Self {
-            queries: CompressedView::new(queries),
-            index,
-            estimator,
-            layout: estimator.layout(),
-            similarity: corpus.measure.similarity,
-            columns: queries.pattern.cols(),
-            direct: Direct::new(queries, corpus),
-            sums: Box::new([[0.0; CPU_TILE]; MAX_SUMS]),
-            verdicts: Vec::new(),
-        })
+    pub(super) fn new(queries: &'a Compressed<T>, corpus: &'a Corpus<T>, index: &'a Index) -> Result<Self> {
+        let scorer = Scorer::new(queries, corpus, index);
+        Ok(Self { scorer, index, sums: scratch::zeroed_box()?, products: Products::default() })
     }
 
     /// Fills `line` with the query's distance to each row.
-    pub(super) fn distances(&mut self, query: usize, line: &mut [T]) {
-        let (mut cursor, index) = (self.start(query), self.index);
-        for (tile, ids) in index.ids.chunks(CPU_TILE).enumerate() {
-            self.accumulate(&mut cursor, tile);
-            self.judge_rows(&cursor.summary, tile, 0..ids.len());
-            for (verdict, id) in self.verdicts.iter().zip(ids.iter().map(|&id| id as usize)) {
-                let estimate = oriented(T::constant(verdict.least), self.similarity);
-                line[id] = if verdict.certain { estimate } else { self.direct.distance(query, id) };
-            }
-            self.clear();
+    pub(super) fn distances(&mut self, query: usize, line: &mut [T]) -> Result<()> {
+        let mut probe = self.scorer.probe(query)?;
+        for tile in 0..self.index.summaries.tiles.len() {
+            self.scorer.accumulate(&mut probe, tile, &mut self.sums);
+            self.groups(tile).try_for_each(|group| self.scorer.write(&probe, &self.sums, group, line))?;
+            self.sums.clear(self.scorer.layout.sums);
         }
+        Ok(())
     }
 
-    /// The queries take each tile together, so that its common columns are read from the cache.
-    pub(super) fn search(&mut self, selections: &mut [Selection]) {
-        let mut cursors: Vec<_> = selections.iter().map(|selection| self.start(selection.query)).collect();
-        for tile in 0..self.index.ids.len().div_ceil(CPU_TILE) {
-            for (cursor, selection) in cursors.iter_mut().zip(&mut *selections) {
-                self.search_tile(cursor, tile, selection);
-            }
-        }
+    fn groups(&self, tile: usize) -> Range<usize> {
+        tile * GROUPS_PER_TILE..self.index.summaries.groups.len().min((tile + 1) * GROUPS_PER_TILE)
     }
 
-    fn search_tile(&mut self, cursor: &mut Cursor, tile: usize, selection: &mut Selection) {
-        let (summary, index) = (cursor.summary, self.index);
-        let groups = || index.groups[tile * (CPU_TILE / GROUP)..].iter().zip((0..CPU_TILE).step_by(GROUP));
-        let anything = [Interval { low: -summary.bound, high: summary.bound }; MAX_SUMS];
-        if groups().all(|(group, _)| self.best_key(&summary, group, &anything) >= selection.limit) {
-            return;
+    /// Whether a row of a tile could have a key below the limit, whatever its values are.
+    fn may_rank(&self, probe: &mut Probe, tile: usize, limit: Key) -> bool {
+        let mut reach = probe.query.bound;
+        if self.scorer.layout.unit_terms && probe.head.is_none() {
+            let present = probe.cursors.iter_mut().map(|cursor| self.index.postings.reaches(cursor, tile));
+            reach = present.filter(|&present| present).count() as f64;
         }
-        let touched = self.accumulate(cursor, tile);
-        let mut ranges = [[Interval::point(0.0); MAX_SUMS]; CPU_TILE / GROUP];
-        for (which, plane) in self.sums.iter().enumerate().take(if touched { self.layout.sums } else { 0 }) {
-            for (range, sums) in ranges.iter_mut().zip(plane.chunks_exact(GROUP)) {
-                range[which] = range_of(sums);
-            }
+        let anything = [Interval { low: -reach, high: reach }; MAX_SUMS];
+        self.scorer.best_key(probe, &self.index.summaries.tiles[tile], anything) < limit
+    }
+
+    /// All groups of an accumulated tile or, if no other can rank, those that the query touched.
+    fn hopeful_groups(&self, probe: &Probe, tile: usize, limit: Key) -> Hopeful {
+        let groups = self.groups(tile);
+        let nothing = [Interval::point(0.0); MAX_SUMS];
+        let only_touched = probe.head.is_none()
+            && self.scorer.best_key(probe, &self.index.summaries.tiles[tile], nothing) >= limit;
+        let all = Groups::MAX >> (Groups::BITS as usize - groups.len());
+        let bits = if only_touched { all & self.sums.touched_groups() } else { all };
+        Hopeful { first: groups.start, bits, only_touched }
+    }
+
+    /// For a metric without a screen: judges each group by intervals, and scores the most promising
+    /// first, so that the limit tightens early.
+    fn assess(&mut self, probe: &Probe, groups: Hopeful, selection: &mut Selection) -> Result<()> {
+        let mut promising = [(selection.limit, 0); GROUPS_PER_TILE];
+        let mut count = 0;
+        for group in each_bit(groups.bits) {
+            let gains = self.sums.ranges(group, self.scorer.layout.sums);
+            let key = self.scorer.best_key(probe, &self.index.summaries.groups[groups.first + group], gains);
+            promising[count] = (key, group);
+            count += usize::from(key < selection.limit);
         }
-        let keys =
-            groups().zip(&ranges).map(|((group, slot), sums)| (self.best_key(&summary, group, sums), slot));
-        let mut promising: Vec<_> = keys.filter(|&(key, _)| key < selection.limit).collect();
-        // The most promising go first, so that the limit tightens early.
-        promising.sort_unstable();
-        for (key, slot) in promising {
+        promising[..count].sort_unstable();
+        for &(key, group) in &promising[..count] {
             if key < selection.limit {
-                self.examine(cursor, tile, slot, selection);
+                let only_touched = groups.only_touched && self.scorer.layout.sums == 1;
+                let rows = if only_touched { touched_rows(self.sums.of_group(group)) } else { Rows::MAX };
+                self.scorer.offer(probe, &self.sums, groups.first + group, rows, selection)?;
             }
         }
-        if touched {
-            self.clear();
-        }
+        Ok(())
     }
 
-    fn start(&self, query: usize) -> Cursor {
-        let entries = nonzeros(self.queries, query).map(|(column, value)| (self.index.runs(column), value));
-        let (runs, mut values): (_, Vec<_>) = entries.unzip();
-        let summary =
-            self.estimator.prepare(arithmetic::<T>(), Side::Query, &mut values, self.columns as f64);
-        Cursor { query, summary, values, runs }
-    }
+    /// For a metric with a screen. `multiplied` is the query's number in the batch's matrix product.
+    fn screen(
+        &mut self,
+        screen: Screen,
+        probe: &Probe,
+        groups: Hopeful,
+        multiplied: Option<usize>,
+        selection: &mut Selection,
+    ) -> Result<()> {
+        let Self { scorer, index, sums, products } = self;
+        let mut tops = [0.0; GROUPS_PER_TILE];
+        sums.tops(&mut tops);
+        let heads = index.head.as_ref().zip(probe.head.as_ref());
+        let head_norm = heads.map_or(0.0, |(_, query)| query.norm);
+        let cosines =
+            heads.map(|(_, query)| if multiplied.is_some() { query.wide_scale() } else { query.scale() });
+        let scale = cosines.map_or(CosineScale { unit: 0.0, error: 0.0 }, |scale| CosineScale {
+            unit: scale.unit * head_norm,
+            error: scale.error * head_norm,
+        });
+        let bar_for = |limit: Key| Bar::new(screen, &probe.query, limit.cost(), Scorer::<T>::NARROW);
+        let mut bar = bar_for(selection.limit);
+        let mut own_products = [0.0; GROUP];
 
-    /// Returns whether the query shares any column with the tile. Tiles come in rising order.
-    fn accumulate(&mut self, cursor: &mut Cursor, tile: usize) -> bool {
-        let mut touched = false;
-        for (runs, &value) in cursor.runs.iter_mut().zip(&cursor.values) {
-            if let Some((slots, values)) = self.index.advance(runs, tile) {
-                self.estimator.accumulate(value, slots, values, &mut self.sums);
-                touched = true;
+        let envelopes = &index.envelopes[groups.first..];
+        for in_tile in each_bit(groups.bits) {
+            let envelope = &envelopes[in_tile];
+            if !bar.admits(tops[in_tile] + head_norm * envelope.norm, envelope) {
+                continue;
+            }
+            let group = groups.first + in_tile;
+            let head = heads.map(|(head, query)| {
+                let products = match multiplied {
+                    Some(number) => &products.of_query(number)[in_tile],
+                    None => {
+                        query.products(head.cells(group), &mut own_products);
+                        &own_products
+                    }
+                };
+                HeadBound { products, norms: head.norms(group), scale }
+            });
+            let view = GroupView {
+                tail_gains: sums.of_group(in_tile),
+                head,
+                scales: screen.scale.map_or(&[1.0; GROUP], |field| index.summaries.of_group(field, group)),
+                offsets: screen.offset.map_or(&[0.0; GROUP], |field| index.summaries.of_group(field, group)),
+            };
+            let mut rows = if envelope.norm.is_nan() { Rows::MAX } else { admitted_rows(&bar, &view) };
+            if rows != 0 && groups.only_touched {
+                rows &= touched_rows(view.tail_gains);
+            }
+            if rows == 0 {
+                continue;
+            }
+            if rows.count_ones() >= LIKELY_TIES {
+                let most = view.most_gain_among(rows) + if heads.is_some() { bar.margin } else { 0.0 };
+                let gains = [Interval::point(most); MAX_SUMS];
+                if scorer.best_key(probe, &index.summaries.groups[group], gains) >= selection.limit {
+                    continue;
+                }
+            }
+            let limit = selection.limit;
+            scorer.offer(probe, sums, group, rows, selection)?;
+            if selection.limit != limit {
+                bar = bar_for(selection.limit);
             }
         }
-        touched
-    }
-
-    fn clear(&mut self) {
-        self.sums[..self.layout.sums].iter_mut().for_each(|plane| plane.fill(0.0));
-    }
-
-    /// No row of the group whose sums lie in these ranges has a key below this.
-    fn best_key(&self, summary: &Query<f64>, group: &Group, sums: &[Interval<f64>; MAX_SUMS]) -> Key {
-        Key::new(
-            T::constant(self.estimator.assess(arithmetic::<T>(), summary, &group.ranges, sums).least),
-            group.first_id,
-        )
-    }
-
-    fn judge_rows(&mut self, summary: &Query<f64>, tile: usize, slots: Range<usize>) {
-        let rows = &self.index.summaries[tile * CPU_TILE..][slots.clone()];
-        self.estimator.assess_each(
-            arithmetic::<T>(),
-            summary,
-            rows,
-            (&self.sums, slots.start),
-            &mut self.verdicts,
-        );
-    }
-
-    /// Offers the rows of the group that starts at `slot`.
-    fn examine(&mut self, cursor: &Cursor, tile: usize, slot: usize, selection: &mut Selection) {
-        let ids = &self.index.ids[tile * CPU_TILE + slot..];
-        self.judge_rows(&cursor.summary, tile, slot..slot + GROUP.min(ids.len()));
-        for (verdict, &id) in self.verdicts.iter().zip(ids) {
-            let key = Key::new(T::constant(verdict.least), id);
-            if key < selection.limit && selection.allows(id) {
-                selection.offer(if verdict.certain { key } else { self.direct.key(cursor.query, id) });
-            }
-        }
-    }
-}
-
-/// The range of a group's sums. Several lanes and plain comparisons let it compile to vector code.
-#[inline]
-fn range_of(sums: &[f64]) -> Interval<f64> {
-    const LANES: usize = 8;
-    let smaller = |a: f64, b: f64| if b < a { b } else { a };
-    let larger = |a: f64, b: f64| if b > a { b } else { a };
-    let (mut low, mut high) = ([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);
-    for chunk in sums.chunks_exact(LANES) {
-        for lane in 0..LANES {
-            (low[lane], high[lane]) = (smaller(low[lane], chunk[lane]), larger(high[lane], chunk[lane]));
-        }
-    }
-    Interval {
-        low: low.into_iter().fold(f64::INFINITY, smaller),
-        high: high.into_iter().fold(f64::NEG_INFINITY, larger),
+        Ok(())
     }
 }

@@ -1,0 +1,115 @@
+//! The engine that searches through an [`Index`].
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::gemm::Products;
+use super::index::Index;
+use super::lists::{self, Batching, Lists, Searcher};
+use super::ranking::Selection;
+use super::sweep::Sweep;
+use super::tuning::{BATCH, GEMM_BATCH};
+use crate::algebra::estimator::Estimator;
+use crate::algebra::number::Real;
+use crate::backend::distances::{Corpus, Purpose, Request};
+use crate::backend::engine::{Choice, Engine};
+use crate::data::compressed::Compressed;
+use crate::data::neighbors::Neighbors;
+use crate::error::Result;
+use crate::runtime::buffer::Buffer;
+use crate::runtime::host;
+
+/// A head is tried out by searching for this many of the corpus's rows, and this many neighbors.
+const TRIAL_QUERIES: usize = 8;
+const TRIAL_NEIGHBORS: usize = 10;
+
+/// What a query takes in a batch, beside its entries, its list and its head.
+const QUERY_BYTES: usize = 512;
+
+pub(super) struct IndexEngine<T> {
+    corpus: Corpus<T>,
+    index: Index,
+}
+
+impl<T: Real> IndexEngine<T> {
+    pub(super) fn new(
+        corpus: &Corpus<T>,
+        estimator: &dyn Estimator,
+        purpose: Purpose,
+        choice: Choice,
+    ) -> Result<Self> {
+        let engine =
+            Self { corpus: corpus.clone(), index: Index::build(corpus, estimator, purpose, choice)? };
+        let name = &corpus.measure.name;
+        let Some(head) = &engine.index.head else {
+            log::debug!("{name} adds all postings");
+            return Ok(engine);
+        };
+        if choice == Choice::Auto && !engine.head_pays()? {
+            log::debug!("{name} gives up its head, whose bounds leave too many rows to score");
+            drop(engine);
+            return Self::new(corpus, estimator, purpose, Choice::Postings);
+        }
+        let way = if engine.index.by_gemm { "a matrix product" } else { "norms and 16-bit cells" };
+        log::debug!(
+            "{name} bounds a head of {} columns by {way}, and adds the other postings",
+            head.columns.len()
+        );
+        Ok(engine)
+    }
+
+    /// Whether the rows that a few searches leave to score cost under half of the postings that the
+    /// head saves. They do not if the lift is loose, or if rows differ by less than the cells' error.
+    fn head_pays(&self) -> Result<bool> {
+        let ids = &self.index.ids;
+        let request =
+            Request { k: TRIAL_NEIGHBORS, radius: None::<T>, first_self: None, excluded: None, max_total: 0 };
+        let work = AtomicUsize::new(0);
+        let new_sweep = || Sweep::new(&self.corpus.rows, &self.corpus, &self.index);
+        lists::share(0..TRIAL_QUERIES, rayon::current_num_threads(), new_sweep, |sweep, trial| {
+            let row = ids[(2 * trial + 1) * ids.len() / (2 * TRIAL_QUERIES)] as usize;
+            sweep.search(&mut [Selection::new(&request, false, row, request.k, usize::MAX)])?;
+            work.fetch_add(std::mem::take(&mut sweep.scorer.work), Ordering::Relaxed);
+            Ok(())
+        })?;
+        let scoring = (work.into_inner() / TRIAL_QUERIES) as f64;
+        let saved = self.index.head_products * ids.len() as f64;
+        log::debug!("a trial query scores rows worth {scoring:.0} postings, and saves {saved:.0}");
+        Ok(scoring < saved / 2.0)
+    }
+
+    fn batching(&self) -> Batching {
+        let head = self.index.head.as_ref();
+        let query_bytes = QUERY_BYTES + head.map_or(0, |head| head.columns.len() * size_of::<f64>());
+        match head.filter(|_| self.index.by_gemm) {
+            Some(head) => Batching {
+                most_queries: GEMM_BATCH,
+                batches_per_thread: 1,
+                query_bytes: query_bytes + Products::query_bytes(head),
+            },
+            None => Batching { most_queries: BATCH, batches_per_thread: 4, query_bytes },
+        }
+    }
+}
+
+impl<T: Real> Engine<T> for IndexEngine<T> {
+    fn bytes(&self) -> usize {
+        self.index.bytes()
+    }
+
+    fn search(&self, queries: &Compressed<T>, request: &Request<T>) -> Result<Neighbors<T>> {
+        let lists = Lists { queries, corpus: &self.corpus, request, batching: self.batching() };
+        lists.search(|| Sweep::new(queries, &self.corpus, &self.index))
+    }
+
+    fn distances(&self, queries: &Compressed<T>) -> Result<Buffer<T>> {
+        let rows = self.corpus.rows.pattern.rows();
+        let mut out = host::zeros(queries.pattern.rows() * rows)?;
+        lists::share(
+            out.chunks_mut(rows).enumerate(),
+            rayon::current_num_threads(),
+            || Sweep::new(queries, &self.corpus, &self.index),
+            |sweep, (query, line)| sweep.distances(query, line),
+        )?;
+        Ok(out.into())
+    }
+}

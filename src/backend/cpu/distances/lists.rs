@@ -1,0 +1,225 @@
+//! Shares a search's queries among threads, in batches that keep its memory bounded, and assembles
+//! the lists.
+//!
+//! Lists of unknown length are first counted, so that the result is sized, or refused, before it is
+//! allocated. Short ones are kept meanwhile; the others are searched again.
+
+use std::ops::Range;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+
+use super::ranking::{Key, Selection, oriented};
+use super::scratch;
+use crate::algebra::number::Real;
+use crate::backend::cpu::views::{PatternView, cut};
+use crate::backend::distances::{Corpus, Request};
+use crate::data::compressed::Compressed;
+use crate::data::neighbors::Neighbors;
+use crate::error::Result;
+use crate::runtime::host;
+
+/// The batches of all threads together take at most this much, unless one query alone needs more.
+/// With [`KEPT_NEIGHBORS`], a search stays within 256 MB.
+const BATCH_BYTES: usize = 176 << 20;
+
+/// What a thread takes whatever its batch: the sums of a tile, and the panels of a matrix product.
+const THREAD_BYTES: usize = 2 << 20;
+
+/// What a query takes for each of its entries.
+const ENTRY_BYTES: usize = 32;
+
+/// Counted lists are kept up to this many neighbors in all, and up to [`KEPT_LIST`] each.
+const KEPT_NEIGHBORS: usize = 1 << 22;
+const KEPT_LIST: usize = 2048;
+
+/// How an engine likes its queries.
+#[derive(Clone, Copy)]
+pub(super) struct Batching {
+    pub(super) most_queries: usize,
+    /// More batches even out the threads' work, and fewer share more of it.
+    pub(super) batches_per_thread: usize,
+    /// What a query takes beside its entries and its list.
+    pub(super) query_bytes: usize,
+}
+
+/// One thread's way to fill the selections of a batch.
+pub(super) trait Searcher {
+    fn search(&mut self, selections: &mut [Selection]) -> Result<()>;
+}
+
+/// Runs tasks on up to `threads` threads, each with scratch of its own.
+pub(super) fn share<Task, Scratch>(
+    tasks: impl ExactSizeIterator<Item = Task> + Send,
+    threads: usize,
+    new_scratch: impl Fn() -> Result<Scratch> + Sync,
+    work: impl Fn(&mut Scratch, Task) -> Result<()> + Sync,
+) -> Result<()> {
+    let threads = threads.min(tasks.len());
+    let tasks = Mutex::new(tasks);
+    let next = || host::lock(&tasks).next();
+    (0..threads).into_par_iter().with_max_len(1).try_for_each(|_| {
+        let mut scratch = new_scratch()?;
+        std::iter::from_fn(next).try_for_each(|task| work(&mut scratch, task))
+    })
+}
+
+/// Some neighboring queries, and their lists if those are known.
+struct Batch {
+    queries: Range<usize>,
+    bytes: usize,
+    kept: Option<Vec<Key>>,
+}
+
+/// A search of one engine.
+pub(super) struct Lists<'a, T> {
+    pub(super) queries: &'a Compressed<T>,
+    pub(super) corpus: &'a Corpus<T>,
+    pub(super) request: &'a Request<'a, T>,
+    pub(super) batching: Batching,
+}
+
+impl<'a, T: Real> Lists<'a, T> {
+    pub(super) fn search<S: Searcher>(
+        &self,
+        searcher: impl Fn() -> Result<S> + Sync,
+    ) -> Result<Neighbors<T>> {
+        let count = self.queries.pattern.rows();
+        let mut lengths = host::tabulate(count, |_| self.request.k as u32)?;
+        let counted = match self.request.is_ragged() {
+            true => self.count(&mut lengths, &searcher)?,
+            false => vec![Batch { queries: 0..count, bytes: 0, kept: None }],
+        };
+        let offsets = self.request.list_offsets(lengths.iter().map(|&length| length as usize))?;
+
+        let mut batches = Vec::new();
+        for batch in counted {
+            match batch.kept {
+                Some(_) => scratch::push(&mut batches, batch)?,
+                None => self.plan(
+                    batch.queries,
+                    |query| Selection::room_for(lengths[query] as usize),
+                    &mut batches,
+                )?,
+            }
+        }
+        let mut ids = host::zeros(offsets[count] as usize)?;
+        let mut distances = host::zeros(ids.len())?;
+        let ends =
+            scratch::collect([0].into_iter().chain(batches.iter().map(|batch| offsets[batch.queries.end])))?;
+        let threads = threads_for(&batches);
+        let tasks = batches.into_iter().zip(cut(&mut ids, &ends)?).zip(cut(&mut distances, &ends)?);
+        share(tasks, threads, &searcher, |searcher, ((batch, ids), distances)| {
+            self.fill(searcher, batch, &lengths, ids, distances)
+        })?;
+        let corpus_rows = self.corpus.rows.pattern.rows();
+        Ok(Neighbors { corpus_rows, offsets: offsets.into(), ids: ids.into(), distances: distances.into() })
+    }
+
+    /// Cuts queries into batches, given how many keys each query may hold.
+    fn plan(
+        &self,
+        queries: Range<usize>,
+        room: impl Fn(usize) -> usize,
+        batches: &mut Vec<Batch>,
+    ) -> Result<()> {
+        let pattern = &self.queries.pattern;
+        let threads = rayon::current_num_threads();
+        let parts = threads * self.batching.batches_per_thread;
+        let most_queries = pattern.rows().div_ceil(parts).min(self.batching.most_queries);
+        let most_entries = pattern.nnz() / parts * 2;
+        let mut batch = Batch { queries: queries.start..queries.start, bytes: 0, kept: None };
+        let mut entries = 0;
+        for query in queries.clone() {
+            let length = PatternView::new(pattern).entries(query).len();
+            entries += length;
+            batch.queries.end += 1;
+            // A vector that grows by doubling may take twice its keys.
+            batch.bytes +=
+                self.batching.query_bytes + length * ENTRY_BYTES + 2 * room(query) * size_of::<Key>();
+            let is_full = batch.queries.len() == most_queries
+                || entries > most_entries
+                || 2 * THREAD_BYTES + batch.bytes > (BATCH_BYTES / threads).max(3 * THREAD_BYTES);
+            if is_full || query + 1 == queries.end {
+                let next = Batch { queries: query + 1..query + 1, bytes: 0, kept: None };
+                scratch::push(batches, std::mem::replace(&mut batch, next))?;
+                entries = 0;
+            }
+        }
+        Ok(())
+    }
+
+    /// Finds the length of each list.
+    fn count<S: Searcher>(
+        &self,
+        lengths: &mut [u32],
+        searcher: impl Fn() -> Result<S> + Sync,
+    ) -> Result<Vec<Batch>> {
+        let k = self.request.k;
+        let room = Selection::room_for(k).min(KEPT_LIST);
+        let mut batches = Vec::new();
+        self.plan(0..lengths.len(), |_| room, &mut batches)?;
+        let ends =
+            scratch::collect([0].into_iter().chain(batches.iter().map(|batch| batch.queries.end as u32)))?;
+        let held = AtomicUsize::new(0);
+        let threads = threads_for(&batches);
+        share(
+            batches.iter_mut().zip(cut(lengths, &ends)?),
+            threads,
+            searcher,
+            |searcher, (batch, lengths)| {
+                let mut selections =
+                    scratch::collect(batch.queries.clone().map(|query| self.selection(query, k, room)))?;
+                searcher.search(&mut selections)?;
+                lengths.iter_mut().zip(&selections).for_each(|(length, list)| *length = list.len() as u32);
+                let total = selections.iter().map(Selection::len).sum();
+                if selections.iter_mut().all(|selection| selection.sorted().is_some())
+                    && held.fetch_add(total, Ordering::Relaxed) + total <= KEPT_NEIGHBORS
+                {
+                    let kept = batch.kept.insert(host::with_capacity(total)?);
+                    kept.extend(selections.iter_mut().filter_map(Selection::sorted).flatten());
+                }
+                Ok(())
+            },
+        )?;
+        Ok(batches)
+    }
+
+    /// Writes a batch's part of the result.
+    fn fill(
+        &self,
+        searcher: &mut impl Searcher,
+        batch: Batch,
+        lengths: &[u32],
+        ids: &mut [u32],
+        distances: &mut [T],
+    ) -> Result<()> {
+        let mut places = ids.iter_mut().zip(distances);
+        let mut write = |keys: &[Key]| {
+            for (key, (id, distance)) in keys.iter().zip(&mut places) {
+                *id = key.row();
+                *distance = oriented(T::constant(key.cost()), self.corpus.measure.similarity);
+            }
+        };
+        if let Some(keys) = batch.kept {
+            write(&keys);
+            return Ok(());
+        }
+        let wanted = batch.queries.map(|query| (query, lengths[query] as usize)).filter(|&(_, k)| k > 0);
+        let mut selections = scratch::collect(wanted.map(|(query, k)| self.selection(query, k, usize::MAX)))?;
+        searcher.search(&mut selections)?;
+        selections.iter_mut().filter_map(Selection::sorted).for_each(write);
+        Ok(())
+    }
+
+    fn selection(&self, query: usize, k: usize, room: usize) -> Selection<'a> {
+        Selection::new(self.request, self.corpus.measure.similarity, query, k, room)
+    }
+}
+
+/// As many threads as the largest batch leaves memory for.
+fn threads_for(batches: &[Batch]) -> usize {
+    let largest = batches.iter().map(|batch| batch.bytes).max().unwrap_or(0);
+    (BATCH_BYTES / (THREAD_BYTES + largest)).clamp(1, rayon::current_num_threads())
+}

@@ -1,0 +1,179 @@
+//! A query made ready for the index, and the exact scoring of rows once their tail is accumulated.
+//! Every result of an index comes from here, so that a search and `distances` give the same bits.
+
+use super::head::QueryHead;
+use super::index::{Index, store};
+use super::postings::Cursor;
+use super::ranking::{Key, Selection, oriented};
+use super::rows::{Direct, Entries};
+use super::scratch;
+use super::screen::{Rows, each_bit};
+use super::summaries::Ranges;
+use super::sums::{Gains, Sums};
+use super::tuning::{GROUP, SCORING_COST, TILE};
+use crate::algebra::estimator::{Estimator, PerSum};
+use crate::algebra::hints::{Lift, Side};
+use crate::algebra::interval::Interval;
+use crate::algebra::number::Real;
+use crate::algebra::split::Layout;
+use crate::algebra::summary::{Query, Summary, Verdict};
+use crate::backend::cpu::views::CompressedView;
+use crate::backend::distances::Corpus;
+use crate::data::compressed::Compressed;
+use crate::error::Result;
+use crate::runtime::host;
+
+/// A query on its way through the tiles.
+pub(super) struct Probe {
+    row: usize,
+    pub(super) query: Query<f64>,
+    /// One for each entry in the tail.
+    pub(super) cursors: Vec<Cursor>,
+    /// Its entries in the head, if it has any.
+    pub(super) head: Option<QueryHead>,
+}
+
+/// One thread's scratch for scoring rows.
+pub(super) struct Scorer<'a, T> {
+    pub(super) index: &'a Index,
+    pub(super) layout: Layout,
+    estimator: &'a dyn Estimator,
+    gains: Gains<'a>,
+    similarity: bool,
+    queries: CompressedView<'a, T>,
+    columns: f64,
+    direct: Direct<'a, T>,
+    entries: Entries,
+    stored: Vec<f64>,
+    shared: Vec<[f64; 2]>,
+    rows: [(Summary<f64>, PerSum<f64>); GROUP],
+    verdicts: [Verdict<f64>; GROUP],
+    /// What scoring has cost so far, counted in postings.
+    pub(super) work: usize,
+}
+
+impl<'a, T: Real> Scorer<'a, T> {
+    /// Whether results are `f32`.
+    pub(super) const NARROW: bool = size_of::<T>() == size_of::<f32>();
+
+    pub(super) fn new(queries: &'a Compressed<T>, corpus: &'a Corpus<T>, index: &'a Index) -> Self {
+        let estimator = corpus.measure.estimator.as_deref().expect("an index is built from an estimator");
+        let layout = estimator.layout();
+        let is_product = layout.lift.is_some_and(Lift::is_exact);
+        Self {
+            index,
+            layout,
+            estimator,
+            gains: if is_product { Gains::Products } else { Gains::Formula(estimator, layout.sums) },
+            similarity: corpus.measure.similarity,
+            queries: CompressedView::new(queries),
+            columns: queries.pattern.cols() as f64,
+            direct: Direct::new(queries, corpus),
+            entries: Entries::default(),
+            stored: Vec::new(),
+            shared: Vec::new(),
+            rows: Default::default(),
+            verdicts: [Verdict { least: 0.0, certain: false }; GROUP],
+            work: 0,
+        }
+    }
+
+    pub(super) fn probe(&mut self, row: usize) -> Result<Probe> {
+        self.entries.load(self.queries, row)?;
+        scratch::resize(&mut self.stored, self.entries.values.len())?;
+        let query = self.estimator.prepare(Side::Query, &self.entries.values, self.columns, &mut self.stored);
+        store(self.layout.lift, Side::Query, &mut self.stored);
+
+        let head = self.index.head.as_ref();
+        let mut cursors = host::with_capacity(self.stored.len())?;
+        let mut head_entries =
+            host::with_capacity(head.map_or(0, |head| head.columns.len()).min(self.stored.len()))?;
+        for (&column, &value) in self.entries.columns.iter().zip(&self.stored) {
+            let Some(column) = self.index.numbers.find(column) else { continue };
+            if let Some(cursor) = self.index.postings.cursor(column, value) {
+                cursors.push(cursor);
+            } else if let Some(Ok(place)) = head.map(|head| head.columns.binary_search(&(column as u32))) {
+                head_entries.push((place as u16, value));
+            }
+        }
+        let head = head.filter(|_| !head_entries.is_empty()).map(|head| QueryHead::new(head, &head_entries));
+        Ok(Probe { row, query, cursors, head: head.transpose()? })
+    }
+
+    pub(super) fn accumulate(&self, probe: &mut Probe, tile: usize, sums: &mut Sums) {
+        sums.accumulate(&self.index.postings, &mut probe.cursors, tile, self.gains);
+    }
+
+    /// No row of a group or a tile whose gains lie in these ranges has a key below this.
+    #[inline]
+    pub(super) fn best_key(&self, probe: &Probe, rows: &Ranges, gains: PerSum<Interval<f64>>) -> Key {
+        let cost = self.estimator.least_cost(Self::NARROW, &probe.query, &rows.fields, gains);
+        Key::new(T::constant(cost), rows.first_id)
+    }
+
+    /// The rows of a group that exist: the last group may not be full.
+    #[inline]
+    fn existing(&self, group: usize) -> Rows {
+        Rows::MAX >> ((group + 1) * GROUP).saturating_sub(self.index.ids.len())
+    }
+
+    /// Fills the first verdicts with those of some rows of a group.
+    #[inline]
+    fn judge(&mut self, probe: &Probe, sums: &Sums, group: usize, rows: Rows) -> Result<()> {
+        let positions = each_bit(rows).map(|row| group * GROUP + row);
+        for (position, (summary, gains)) in positions.zip(&mut self.rows) {
+            *summary = self.index.summaries.get(position);
+            *gains = sums.of_row(position % TILE);
+            if let Some((head, query)) = self.index.head.as_ref().zip(probe.head.as_ref()) {
+                gains[0] += head.gain(query, position, self.gains, &mut self.shared)?;
+                self.work += SCORING_COST + head.entries.of(position).0.len();
+            }
+        }
+        let judged = &self.rows[..rows.count_ones() as usize];
+        self.estimator.assess_each(Self::NARROW, &probe.query, judged, &mut self.verdicts);
+        Ok(())
+    }
+
+    /// Scores some rows of a group, and offers them and their copies.
+    pub(super) fn offer(
+        &mut self,
+        probe: &Probe,
+        sums: &Sums,
+        group: usize,
+        rows: Rows,
+        selection: &mut Selection,
+    ) -> Result<()> {
+        let rows = rows & self.existing(group);
+        self.judge(probe, sums, group, rows)?;
+        for (row, verdict) in each_bit(rows).zip(&self.verdicts) {
+            let id = self.index.ids[group * GROUP + row];
+            let mut key = Key::new(T::constant(verdict.least), id);
+            if key >= selection.limit {
+                continue;
+            }
+            let copies = self.index.copies.of(id);
+            if !verdict.certain && (selection.allows(id) || !copies.is_empty()) {
+                key = self.direct.key(probe.row, id)?;
+            }
+            selection.offer(key)?;
+            if !copies.is_empty() {
+                selection.offer_copies(key, copies)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the distance of each row of a group, and of its copies, to its place in `line`.
+    pub(super) fn write(&mut self, probe: &Probe, sums: &Sums, group: usize, line: &mut [T]) -> Result<()> {
+        self.judge(probe, sums, group, self.existing(group))?;
+        for (&id, verdict) in self.index.ids[group * GROUP..].iter().zip(&self.verdicts) {
+            let distance = match verdict.certain {
+                true => oriented(T::constant(verdict.least), self.similarity),
+                false => self.direct.distance(probe.row, id as usize)?,
+            };
+            line[id as usize] = distance;
+            self.index.copies.of(id).iter().for_each(|&copy| line[copy as usize] = distance);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,102 @@
+//! The summaries of the index's rows, and their ranges over each group and each tile.
+
+use std::array;
+
+use rayon::prelude::*;
+
+use super::tuning::{GROUP, GROUPS_PER_TILE};
+use crate::algebra::interval::Interval;
+use crate::algebra::summary::{FIELDS, LENGTH, Summary};
+use crate::error::Result;
+use crate::runtime::host::{self, GRAIN};
+
+/// What is known of a group or a tile of rows.
+#[derive(Clone, Copy)]
+pub(super) struct Ranges {
+    pub(super) fields: Summary<Interval<f64>>,
+    /// The lowest row number, which decides ties.
+    pub(super) first_id: u32,
+}
+
+impl Ranges {
+    fn join(self, other: Self) -> Self {
+        let hull = |field: usize| Interval {
+            low: self.fields[field].low.min(other.fields[field].low),
+            high: self.fields[field].high.max(other.fields[field].high),
+        };
+        Self { fields: array::from_fn::<_, FIELDS, _>(hull), first_id: self.first_id.min(other.first_id) }
+    }
+
+    /// Whether the estimate can be trusted with every row.
+    pub(super) fn is_trusted(&self) -> bool {
+        self.fields[LENGTH].high.is_finite()
+    }
+}
+
+/// Each field is an array by position, padded to whole groups. A field that is 0 throughout takes no
+/// memory, and neither does one that repeats another.
+pub(super) struct Summaries {
+    arrays: Vec<Vec<f64>>,
+    /// The array of each field but the length.
+    sources: [Option<usize>; LENGTH],
+    /// A length only scales a bound on errors, so it can be rounded.
+    lengths: Vec<f32>,
+    pub(super) groups: Vec<Ranges>,
+    pub(super) tiles: Vec<Ranges>,
+}
+
+impl Summaries {
+    /// `ids` has the row at each position.
+    pub(super) fn new(ids: &[u32], summary: impl Fn(usize) -> Summary<f64> + Sync + Send) -> Result<Self> {
+        let count = ids.len();
+        let padded = count.next_multiple_of(GROUP);
+        let everywhere = |holds: &(dyn Fn(Summary<f64>) -> bool + Sync)| {
+            (0..count).into_par_iter().with_min_len(GRAIN).all(|position| holds(summary(position)))
+        };
+        let mut arrays = Vec::new();
+        let mut sources = [None; LENGTH];
+        for field in (0..LENGTH).filter(|&field| !everywhere(&|row| row[field] == 0.0)) {
+            let same = (0..field).find(|&other| everywhere(&|row| row[field] == row[other]));
+            sources[field] = same.map_or(Some(arrays.len()), |other| sources[other]);
+            if same.is_none() {
+                arrays.push(host::tabulate(padded, |position| summary(position.min(count - 1))[field])?);
+            }
+        }
+        let lengths = host::tabulate(count, |position| summary(position)[LENGTH] as f32)?;
+
+        let mut summaries = Self { arrays, sources, lengths, groups: Vec::new(), tiles: Vec::new() };
+        let of_row = |position| Ranges {
+            fields: summaries.get(position).map(Interval::point),
+            first_id: ids[position],
+        };
+        let mut groups = host::with_capacity(padded / GROUP)?;
+        groups.par_extend((0..count).into_par_iter().step_by(GROUP).with_min_len(GROUPS_PER_TILE).map(
+            |first| (first + 1..count.min(first + GROUP)).map(of_row).fold(of_row(first), Ranges::join),
+        ));
+        summaries.tiles = host::tabulate(groups.len().div_ceil(GROUPS_PER_TILE), |tile| {
+            let groups = &groups[tile * GROUPS_PER_TILE..];
+            groups.iter().take(GROUPS_PER_TILE).copied().fold(groups[0], Ranges::join)
+        })?;
+        summaries.groups = groups;
+        Ok(summaries)
+    }
+
+    #[inline]
+    pub(super) fn get(&self, position: usize) -> Summary<f64> {
+        array::from_fn(|field| match self.sources.get(field) {
+            Some(source) => source.map_or(0.0, |array| self.arrays[array][position]),
+            None => self.lengths[position].into(),
+        })
+    }
+
+    /// One field of a group's rows.
+    #[inline]
+    pub(super) fn of_group(&self, field: usize, group: usize) -> &[f64; GROUP] {
+        self.sources[field].map_or(&[0.0; GROUP], |array| &self.arrays[array].as_chunks().0[group])
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        let fields: usize = self.arrays.iter().map(|array| size_of_val(&array[..])).sum();
+        fields + size_of_val(&self.lengths[..]) + size_of_val(&self.groups[..]) + size_of_val(&self.tiles[..])
+    }
+}
