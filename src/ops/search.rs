@@ -85,8 +85,9 @@ impl Search {
     }
 
     /// Refuses a result of more neighbors than this, those of all queries together, before it is
-    /// allocated. The error is [`TooLarge`](crate::Error::TooLarge). This bounds the memory of a
-    /// search by radius: try many queries at once, and fewer if they are refused.
+    /// allocated. This bounds the memory of a search by radius: try many queries at once, and fewer
+    /// if they are refused. The error is [`TooLarge`](crate::Error::TooLarge), whose size may count
+    /// only the neighbors found until the search stopped.
     pub fn max_total(self, neighbors: usize) -> Self {
         Self { max_total: neighbors.min(MAX_SIZE), ..self }
     }

@@ -17,7 +17,7 @@ use crate::backend::cpu::views::{PatternView, cut};
 use crate::backend::distances::{Corpus, Request};
 use crate::data::compressed::Compressed;
 use crate::data::neighbors::Neighbors;
-use crate::error::Result;
+use crate::error::{MAX_SIZE, Result};
 use crate::runtime::host;
 
 /// The batches of all threads together take at most this much, unless one query alone needs more.
@@ -150,7 +150,7 @@ impl<'a, T: Real> Lists<'a, T> {
         Ok(())
     }
 
-    /// Finds the length of each list.
+    /// Finds the length of each list. It stops as soon as they are too many for the caller's own limit.
     fn count<S: Searcher>(
         &self,
         lengths: &mut [u32],
@@ -162,6 +162,7 @@ impl<'a, T: Real> Lists<'a, T> {
         self.plan(0..lengths.len(), |_| room, &mut batches)?;
         let ends =
             scratch::collect([0].into_iter().chain(batches.iter().map(|batch| batch.queries.end as u32)))?;
+        let found = AtomicUsize::new(0);
         let held = AtomicUsize::new(0);
         let threads = threads_for(&batches);
         share(
@@ -174,6 +175,9 @@ impl<'a, T: Real> Lists<'a, T> {
                 searcher.search(&mut selections)?;
                 lengths.iter_mut().zip(&selections).for_each(|(length, list)| *length = list.len() as u32);
                 let total = selections.iter().map(Selection::len).sum();
+                if self.request.max_total < MAX_SIZE {
+                    self.request.check_result_size(found.fetch_add(total, Ordering::Relaxed) + total)?;
+                }
                 if selections.iter_mut().all(|selection| selection.sorted().is_some())
                     && held.fetch_add(total, Ordering::Relaxed) + total <= KEPT_NEIGHBORS
                 {
