@@ -228,7 +228,8 @@ impl Formula for KlDenseEstimate {
         let cross = pair.sum(|a, b| a * Self::LIFT.apply(Side::Corpus, b)) / query_count.max(N::one());
         let least = N::one() - query_entropy.abs() + row_count.max(N::one()).ln() - cross;
         let finite = N::select(N::zero().less_than(row_entropy), least, unknown::<N>().max(least));
-        let infinite = row_count.less_than(query_count) | one_is_empty(statistics);
+        // The half keeps equal counts apart once they are widened by their rounding.
+        let infinite = (row_count + N::constant(0.5)).less_than(query_count) | one_is_empty(statistics);
         N::select(infinite, N::constant(f64::INFINITY), finite.max(N::zero()))
     }
 

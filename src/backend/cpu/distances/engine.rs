@@ -2,12 +2,13 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::gemm::Products;
+use super::head::Head;
 use super::index::Index;
 use super::lists::{self, Batching, Lists, Searcher};
+use super::products::Products;
 use super::ranking::Selection;
 use super::sweep::Sweep;
-use super::tuning::{BATCH, GEMM_BATCH};
+use super::tuning::BATCH;
 use crate::algebra::estimator::Estimator;
 use crate::algebra::number::Real;
 use crate::backend::distances::{Corpus, Purpose, Request};
@@ -44,12 +45,12 @@ impl<T: Real> IndexEngine<T> {
             log::debug!("{name} adds all postings");
             return Ok(engine);
         };
-        if choice == Choice::Auto && !engine.head_pays()? {
+        if choice == Choice::Auto && !engine.head_pays(head)? {
             log::debug!("{name} gives up its head, whose bounds leave too many rows to score");
             drop(engine);
             return Self::new(corpus, estimator, purpose, Choice::Postings);
         }
-        let way = if engine.index.by_gemm { "a matrix product" } else { "norms and 16-bit cells" };
+        let way = if head.by_gemm { "a matrix product" } else { "16-bit products" };
         log::debug!(
             "{name} bounds a head of {} columns by {way}, and adds the other postings",
             head.columns.len()
@@ -59,7 +60,7 @@ impl<T: Real> IndexEngine<T> {
 
     /// Whether the rows that a few searches leave to score cost under half of the postings that the
     /// head saves. They do not if the lift is loose, or if rows differ by less than the cells' error.
-    fn head_pays(&self) -> Result<bool> {
+    fn head_pays(&self, head: &Head) -> Result<bool> {
         let ids = &self.index.ids;
         let request =
             Request { k: TRIAL_NEIGHBORS, radius: None::<T>, first_self: None, excluded: None, max_total: 0 };
@@ -67,27 +68,22 @@ impl<T: Real> IndexEngine<T> {
         let new_sweep = || Sweep::new(&self.corpus.rows, &self.corpus, &self.index);
         lists::share(0..TRIAL_QUERIES, rayon::current_num_threads(), new_sweep, |sweep, trial| {
             let row = ids[(2 * trial + 1) * ids.len() / (2 * TRIAL_QUERIES)] as usize;
-            sweep.search(&mut [Selection::new(&request, false, row, request.k, usize::MAX)])?;
+            sweep.search(&mut [&mut Selection::new(&request, false, row, request.k, usize::MAX)])?;
             work.fetch_add(std::mem::take(&mut sweep.scorer.work), Ordering::Relaxed);
             Ok(())
         })?;
         let scoring = (work.into_inner() / TRIAL_QUERIES) as f64;
-        let saved = self.index.head_products * ids.len() as f64;
+        let saved = head.saved_products * ids.len() as f64;
         log::debug!("a trial query scores rows worth {scoring:.0} postings, and saves {saved:.0}");
         Ok(scoring < saved / 2.0)
     }
 
     fn batching(&self) -> Batching {
-        let head = self.index.head.as_ref();
-        let query_bytes = QUERY_BYTES + head.map_or(0, |head| head.columns.len() * size_of::<f64>());
-        match head.filter(|_| self.index.by_gemm) {
-            Some(head) => Batching {
-                most_queries: GEMM_BATCH,
-                batches_per_thread: 1,
-                query_bytes: query_bytes + Products::query_bytes(head),
-            },
-            None => Batching { most_queries: BATCH, batches_per_thread: 4, query_bytes },
-        }
+        let Some(head) = &self.index.head else {
+            return Batching { most_queries: BATCH / 4, batches_per_thread: 8, query_bytes: QUERY_BYTES };
+        };
+        let query_bytes = QUERY_BYTES + head.columns.len() * size_of::<f64>() + Products::query_bytes(head);
+        Batching { most_queries: BATCH, batches_per_thread: if head.by_gemm { 1 } else { 2 }, query_bytes }
     }
 }
 

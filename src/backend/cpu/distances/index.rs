@@ -1,8 +1,8 @@
 //! The CPU's index, and how it is built. Every pass over the entries is shared among the threads, and
 //! time and memory are linear in the entries and the rows, but for two sorts of the rows.
 //!
-//! A *position* is a distinct row's place in the index. Tiles are sorted by a field of the summaries,
-//! and each tile by the norm of its rows' heads, so that the rows of a group are alike.
+//! A *position* is a distinct row's place in the index. Rows are sorted by a field of the summaries,
+//! and each few thousand of them by the norm of their heads, so that the rows of a group are alike.
 
 use std::ops::Range;
 
@@ -10,15 +10,16 @@ use rayon::prelude::*;
 
 use super::columns::ColumnNumbers;
 use super::copies::Copies;
+use super::groups::BAND;
 use super::head::{self, Head, HeadEntries};
 use super::plan::Plan;
 use super::postings::Postings;
 use super::ranking::Key;
 use super::rows::{Entries, nonzeros};
 use super::scratch;
-use super::screen::Envelope;
-use super::summaries::Summaries;
-use super::tuning::{GROUP, TILE};
+use super::screen::Envelopes;
+use super::summaries::{Ranges, Summaries};
+use super::tuning::{GROUP, LONG_TILE, SHORT_TILE};
 use crate::algebra::estimator::Estimator;
 use crate::algebra::hints::{Lift, Side};
 use crate::algebra::number::Real;
@@ -27,11 +28,23 @@ use crate::algebra::summary::{LENGTH, Summary};
 use crate::backend::cpu::views::{CompressedView, cut};
 use crate::backend::distances::{Corpus, Purpose};
 use crate::backend::engine::Choice;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::runtime::host::{self, GRAIN};
 
-/// A thread summarizes at least this many rows.
-const ROWS_PER_TASK: usize = 64;
+/// The passes over rows in the order of their positions fetch this many rows ahead.
+const ROWS_AHEAD: usize = 4;
+
+pub(super) struct Tile {
+    pub(super) positions: Range<usize>,
+    pub(super) ranges: Ranges,
+}
+
+impl Tile {
+    #[inline]
+    pub(super) fn groups(&self) -> Range<usize> {
+        self.positions.start / GROUP..self.positions.end.div_ceil(GROUP)
+    }
+}
 
 pub(super) struct Index {
     pub(super) numbers: ColumnNumbers,
@@ -39,13 +52,11 @@ pub(super) struct Index {
     pub(super) ids: Vec<u32>,
     pub(super) copies: Copies,
     pub(super) summaries: Summaries,
-    /// One for each group, if the metric has a screen.
-    pub(super) envelopes: Vec<Envelope>,
+    pub(super) tiles: Vec<Tile>,
+    /// One for each band of groups, if the metric has a screen.
+    pub(super) envelopes: Vec<Envelopes>,
     pub(super) postings: Postings,
     pub(super) head: Option<Head>,
-    pub(super) by_gemm: bool,
-    /// The products in the head, for each row and query.
-    pub(super) head_products: f64,
 }
 
 impl Index {
@@ -69,6 +80,7 @@ impl Index {
         let builder = Builder {
             view,
             width,
+            rows_per_task: (GRAIN * rows).div_ceil(corpus.rows.pattern.nnz() + rows),
             estimator,
             layout,
             numbers: &numbers,
@@ -91,22 +103,31 @@ impl Index {
 
         let (postings, entries) = builder.invert(&ids, starts)?;
         let lift = layout.lift.filter(|_| headed_rows > 0);
-        let head = lift.map(|lift| Head::new(lift, plan.head, entries, norms)).transpose()?;
+        let head = lift.map(|lift| Head::new(lift, plan, entries, norms)).transpose()?;
         let envelopes = match layout.screen {
-            Some(screen) => host::tabulate(summaries.groups.len(), |group| {
-                Envelope::new(screen, &summaries.groups[group], head.as_ref().map(|head| head.norms(group)))
+            Some(screen) => host::tabulate(summaries.groups.len().div_ceil(BAND), |band| {
+                Envelopes::new(screen, &summaries, head.as_ref(), band)
             })?,
             None => Vec::new(),
         };
-        let Plan { by_gemm, head_products, .. } = plan;
-        Ok(Self { numbers, ids, copies, summaries, envelopes, postings, head, by_gemm, head_products })
+        let is_sparse = layout.screen.is_some()
+            && !postings.has_dense_columns()
+            && head.as_ref().is_none_or(|head| !head.by_gemm);
+        let height = if is_sparse { LONG_TILE } else { SHORT_TILE };
+        let tiles = scratch::collect(
+            (0..).step_by(height).zip(summaries.groups.chunks(height / GROUP)).map(|(first, groups)| Tile {
+                positions: first..ids.len().min(first + height),
+                ranges: groups.iter().copied().fold(groups[0], Ranges::join),
+            }),
+        )?;
+        Ok(Self { numbers, ids, copies, summaries, tiles, envelopes, postings, head })
     }
 
     pub(super) fn bytes(&self) -> usize {
         let rows = size_of_val(&self.ids[..]) + self.copies.bytes() + self.summaries.bytes();
         let columns =
             self.numbers.bytes() + self.postings.bytes() + self.head.as_ref().map_or(0, Head::bytes);
-        rows + size_of_val(&self.envelopes[..]) + columns
+        rows + size_of_val(&self.tiles[..]) + size_of_val(&self.envelopes[..]) + columns
     }
 }
 
@@ -135,16 +156,18 @@ impl HeadPlaces {
 
 /// What the first pass learns of a row.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C, packed(4))]
+#[repr(C)]
 struct Facts {
     summary: Summary<f64>,
-    head_norm: f64,
+    head_norm: f32,
     head_entries: u32,
 }
 
 struct Builder<'a, T> {
     view: CompressedView<'a, T>,
     width: usize,
+    /// The rows that have about [`GRAIN`] entries.
+    rows_per_task: usize,
     estimator: &'a dyn Estimator,
     layout: Layout,
     numbers: &'a ColumnNumbers,
@@ -154,28 +177,36 @@ struct Builder<'a, T> {
 impl<T: Real> Builder<'_, T> {
     fn summarize(&self, rows: &[u32]) -> Result<Vec<Facts>> {
         let mut facts = scratch::large_array::<Facts>(rows.len())?;
-        (&mut facts, rows).into_par_iter().with_min_len(ROWS_PER_TASK).try_for_each_init(
-            <(Entries, Vec<f64>)>::default,
-            |(entries, stored), (facts, &row)| {
+        let chunk = self.rows_per_task;
+        facts.par_chunks_mut(chunk).zip(rows.par_chunks(chunk)).try_for_each(|(facts, rows)| {
+            let mut entries = Entries::default();
+            let mut stored = Vec::new();
+            for (facts, &row) in facts.iter_mut().zip(rows) {
                 entries.load(self.view, row as usize)?;
-                scratch::resize(stored, entries.values.len())?;
-                facts.summary =
-                    self.estimator.prepare(Side::Corpus, &entries.values, self.width as f64, stored).summary;
-                if let Some(lift) = self.layout.lift.filter(|_| !self.head.0.is_empty()) {
-                    store(Some(lift), Side::Corpus, stored);
-                    // Moves the head's values to the front, without a branch that is hard to predict.
-                    let mut count = 0;
-                    for (at, &column) in entries.columns.iter().enumerate() {
-                        stored[count] = stored[at];
-                        count += usize::from(self.head.of(self.numbers.of(column)).is_some());
-                    }
-                    facts.head_norm = head::norm(lift, Side::Corpus, stored[..count].iter().copied());
-                    facts.head_entries = count as u32;
-                }
-                Ok(())
-            },
-        )?;
+                scratch::resize(&mut stored, entries.values.len())?;
+                *facts = self.facts(&entries, &mut stored);
+            }
+            Ok::<_, Error>(())
+        })?;
         Ok(facts)
+    }
+
+    /// `stored` is scratch, with a place for each entry.
+    fn facts(&self, entries: &Entries, stored: &mut [f64]) -> Facts {
+        let summary =
+            self.estimator.prepare(Side::Corpus, &entries.values, self.width as f64, stored).summary;
+        let Some(lift) = self.layout.lift.filter(|_| !self.head.0.is_empty()) else {
+            return Facts { summary, head_norm: 0.0, head_entries: 0 };
+        };
+        store(Some(lift), Side::Corpus, stored);
+        // Moves the head's values to the front, without a branch that is hard to predict.
+        let mut count = 0;
+        for (at, &column) in entries.columns.iter().enumerate() {
+            stored[count] = stored[at];
+            count += usize::from(self.head.of(self.numbers.of(column)).is_some());
+        }
+        let head_norm = head::rounded_up(head::norm(lift, Side::Corpus, stored[..count].iter().copied()));
+        Facts { summary, head_norm, head_entries: count as u32 }
     }
 
     /// The key at each position, whose row is a place in `facts`.
@@ -196,7 +227,7 @@ impl<T: Real> Builder<'_, T> {
             order.par_sort_unstable();
         }
         if !self.head.0.is_empty() {
-            order.par_chunks_mut(TILE).for_each(|tile| {
+            order.par_chunks_mut(SHORT_TILE).for_each(|tile| {
                 tile.iter_mut()
                     .for_each(|key| *key = Key::new(facts[key.row() as usize].head_norm, key.row()));
                 tile.sort_unstable();
@@ -224,17 +255,28 @@ impl<T: Real> Builder<'_, T> {
         Ok(shares)
     }
 
+    #[inline(always)]
+    fn fetch_ahead(&self, ids: &[u32], position: usize) {
+        if let Some(&id) = ids.get(position + ROWS_AHEAD) {
+            let (columns, values) = self.view.row(id as usize);
+            scratch::prefetch_start(columns, 4);
+            scratch::prefetch_start(values, 4);
+        }
+    }
+
     /// The tail's postings, and the head's entries, which begin at `starts`.
     fn invert(&self, ids: &[u32], starts: Vec<u32>) -> Result<(Postings, HeadEntries)> {
         let shares = self.shares(ids)?;
         let mut counts = scratch::collect(shares.iter().map(|_| Vec::new()))?;
         (&mut counts, &shares).into_par_iter().try_for_each(|(counts, share)| {
             *counts = host::zeros::<u32>(self.numbers.len())?;
-            for &id in &ids[share.clone()] {
-                nonzeros(self.view, id as usize).for_each(|(column, _)| counts[self.numbers.of(column)] += 1);
+            for position in share.clone() {
+                self.fetch_ahead(ids, position);
+                nonzeros(self.view, ids[position] as usize)
+                    .for_each(|(column, _)| counts[self.numbers.of(column)] += 1);
             }
             counts.iter_mut().zip(&self.head.0).for_each(|(count, &place)| *count *= u32::from(place == 0));
-            Ok::<_, crate::error::Error>(())
+            Ok::<_, Error>(())
         })?;
         let absent = if self.layout.lift.is_some_and(Lift::is_exact) { 0.0 } else { f64::NAN };
         let mut postings =
@@ -251,6 +293,7 @@ impl<T: Real> Builder<'_, T> {
             let mut entries = Entries::default();
             let mut stored = Vec::new();
             for position in share {
+                self.fetch_ahead(ids, position);
                 entries.load(self.view, ids[position] as usize)?;
                 scratch::resize(&mut stored, entries.values.len())?;
                 self.estimator.transform(&entries.values, self.width as f64, &mut stored);
@@ -267,7 +310,7 @@ impl<T: Real> Builder<'_, T> {
                     }
                 }
             }
-            Ok::<_, crate::error::Error>(())
+            Ok::<_, Error>(())
         })?;
         Ok((postings, HeadEntries { starts, places: head_places, values: head_values }))
     }

@@ -46,7 +46,7 @@ pub(super) struct Batching {
 
 /// One thread's way to fill the selections of a batch.
 pub(super) trait Searcher {
-    fn search(&mut self, selections: &mut [Selection]) -> Result<()>;
+    fn search(&mut self, selections: &mut [&mut Selection]) -> Result<()>;
 }
 
 /// Runs tasks on up to `threads` threads, each with scratch of its own.
@@ -172,7 +172,7 @@ impl<'a, T: Real> Lists<'a, T> {
             |searcher, (batch, lengths)| {
                 let mut selections =
                     scratch::collect(batch.queries.clone().map(|query| self.selection(query, k, room)))?;
-                searcher.search(&mut selections)?;
+                self.search_batch(searcher, &mut selections)?;
                 lengths.iter_mut().zip(&selections).for_each(|(length, list)| *length = list.len() as u32);
                 let total = selections.iter().map(Selection::len).sum();
                 if self.request.max_total < MAX_SIZE {
@@ -212,9 +212,32 @@ impl<'a, T: Real> Lists<'a, T> {
         }
         let wanted = batch.queries.map(|query| (query, lengths[query] as usize)).filter(|&(_, k)| k > 0);
         let mut selections = scratch::collect(wanted.map(|(query, k)| self.selection(query, k, usize::MAX)))?;
-        searcher.search(&mut selections)?;
+        self.search_batch(searcher, &mut selections)?;
         selections.iter_mut().filter_map(Selection::sorted).for_each(write);
         Ok(())
+    }
+
+    /// Fills a batch's selections. Its empty queries all take their rows from one search.
+    fn search_batch(&self, searcher: &mut impl Searcher, selections: &mut [Selection]) -> Result<()> {
+        let pattern = PatternView::new(&self.queries.pattern);
+        let mut empty = host::with_capacity(selections.len())?;
+        let mut others = host::with_capacity(selections.len())?;
+        for selection in selections {
+            let is_shared = pattern.entries(selection.query).is_empty()
+                && selection.is_unfiltered()
+                && selection.k <= KEPT_LIST;
+            if is_shared { &mut empty } else { &mut others }.push(selection);
+        }
+        searcher.search(&mut others)?;
+        // One more row makes up for a query's own.
+        let Some(mut shared) =
+            empty.iter().max_by_key(|selection| selection.k).map(|longest| longest.unfiltered(longest.k + 1))
+        else {
+            return Ok(());
+        };
+        searcher.search(&mut [&mut shared])?;
+        let keys = shared.sorted().unwrap_or_default();
+        empty.into_iter().try_for_each(|selection| keys.iter().try_for_each(|&key| selection.offer(key)))
     }
 
     fn selection(&self, query: usize, k: usize, room: usize) -> Selection<'a> {

@@ -1,15 +1,17 @@
 //! Distances and search on the CPU. Queries are shared among threads, and every result is computed in
 //! `f64`. `docs/engines-cpu.md` explains the index.
 
+mod cells;
 mod columns;
 mod copies;
 mod engine;
-mod gemm;
+mod groups;
 mod head;
 mod index;
 mod lists;
 mod plan;
 mod postings;
+mod products;
 mod ranking;
 mod rows;
 mod scoring;

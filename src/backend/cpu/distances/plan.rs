@@ -6,11 +6,13 @@
 
 use std::cmp::Reverse;
 
+use super::cells::SHORT_HEAD;
 use super::columns::ColumnNumbers;
 use super::rows::nonzeros;
 use super::scratch;
 use super::tuning::{
-    CACHED_CELL_COST, CACHED_HEAD, GEMM_CELL_COST, HEAD_COST, POSTING_COST, UNCACHED_CELL_COST,
+    GEMM_CELL_COST, GROUP, GROUPS_PER_STRIP, HEAD_COST, POSTING_COST, SHORT_CELL_COST, STREAMED_CELL_COST,
+    WIDE_CELL_COST,
 };
 use crate::algebra::number::Real;
 use crate::backend::cpu::views::CompressedView;
@@ -31,7 +33,7 @@ const LARGEST_HEAD: usize = u16::MAX as usize;
 
 /// The most that the index takes beside the head's cells, for each entry, distinct row and column.
 const ENTRY_BYTES: usize = 12;
-const ROW_BYTES: usize = 44;
+const ROW_BYTES: usize = 40;
 const COLUMN_BYTES: usize = 9;
 
 #[derive(Default)]
@@ -108,7 +110,8 @@ fn affordable_head<T: Real>(corpus: &Corpus<T>, distinct_rows: usize, numbers: &
         corpus.measure.estimator.as_ref().is_some_and(|estimator| estimator.layout().shift_free);
     let entry_bytes = ENTRY_BYTES + if may_be_centred { size_of::<T>() } else { 0 };
     let taken = pattern.nnz() * entry_bytes + distinct_rows * ROW_BYTES + numbers.len() * COLUMN_BYTES;
-    (allowed + 16 * distinct_rows).saturating_sub(taken) / (distinct_rows * size_of::<i16>())
+    (allowed + 16 * distinct_rows).saturating_sub(taken)
+        / (distinct_rows.next_multiple_of(GROUP * GROUPS_PER_STRIP) * size_of::<i16>())
 }
 
 /// The size of the head that saves the most time, and whether it goes by a matrix product.
@@ -120,9 +123,10 @@ fn cheapest(columns: &[(u32, f64)], largest: usize) -> (usize, bool) {
     for (size, &(_, density)) in (1..=largest).zip(columns) {
         products += density * density;
         entries += density;
-        let cell_cost = if size <= CACHED_HEAD { CACHED_CELL_COST } else { UNCACHED_CELL_COST };
-        // The norms alone rule out most groups, unless the head holds most of each row.
-        for (cost, by_gemm) in [(entries * cell_cost, false), (size as f64 * GEMM_CELL_COST, true)] {
+        // Most queries must have a short head, not just the mean one.
+        let cell_cost = if entries < 0.75 * SHORT_HEAD as f64 { SHORT_CELL_COST } else { WIDE_CELL_COST };
+        let by_strips = entries * cell_cost + size as f64 * STREAMED_CELL_COST;
+        for (cost, by_gemm) in [(by_strips, false), (size as f64 * GEMM_CELL_COST, true)] {
             let saving = products * POSTING_COST - cost;
             if saving > best_saving {
                 best_saving = saving;

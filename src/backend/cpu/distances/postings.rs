@@ -2,11 +2,11 @@
 //! their values. It is built by a counting sort, in which each thread takes a range of the rows.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::scratch;
-use super::tuning::TILE;
 use crate::error::Result;
 use crate::runtime::host::{self, GRAIN};
 
@@ -62,24 +62,34 @@ impl Postings {
 
     /// Moves a cursor up to a tile, and says whether its column may have postings there.
     #[inline(always)]
-    pub(super) fn reaches(&self, cursor: &mut Cursor, tile: usize) -> bool {
-        let first = tile * TILE;
+    pub(super) fn reaches(&self, cursor: &mut Cursor, tile: &Range<usize>) -> bool {
+        let first = tile.start;
         if (cursor.next as usize) < first && cursor.end != DENSE {
             let positions = &self.positions[cursor.start as usize..cursor.end as usize];
             self.advance(cursor, positions.partition_point(|&position| (position as usize) < first));
         }
-        (cursor.next as usize) < first + TILE
+        (cursor.next as usize) < tile.end
     }
 
     /// What lies ahead of a cursor that [reaches](Self::reaches) a tile.
     #[inline(always)]
-    pub(super) fn run(&self, cursor: &Cursor, tile: usize) -> Run<'_> {
+    pub(super) fn run(&self, cursor: &Cursor, tile: &Range<usize>) -> Run<'_> {
         if cursor.end == DENSE {
             let column = &self.dense_values[cursor.start as usize * self.rows..][..self.rows];
-            return Run::Dense(&column[tile * TILE..self.rows.min((tile + 1) * TILE)]);
+            return Run::Dense(&column[tile.clone()]);
         }
         let ahead = cursor.start as usize..cursor.end as usize;
         Run::Sparse(&self.positions[ahead.clone()], &self.values[ahead])
+    }
+
+    /// Asks for the next postings of a cursor ahead of their use.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, cursor: &Cursor) {
+        if cursor.end != DENSE {
+            let ahead = cursor.start as usize..cursor.end as usize;
+            scratch::prefetch_start(&self.positions[ahead.clone()], 2);
+            scratch::prefetch_start(&self.values[ahead], 4);
+        }
     }
 
     /// Moves the cursor of a sparse column past some postings.
@@ -88,6 +98,10 @@ impl Postings {
         cursor.start += postings as u32;
         cursor.next =
             if cursor.start < cursor.end { self.positions[cursor.start as usize] } else { u32::MAX };
+    }
+
+    pub(super) fn has_dense_columns(&self) -> bool {
+        !self.dense_columns.is_empty()
     }
 
     pub(super) fn bytes(&self) -> usize {

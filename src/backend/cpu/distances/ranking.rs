@@ -43,7 +43,7 @@ impl Key {
     }
 
     #[inline]
-    fn with_row(self, row: u32) -> Self {
+    pub(super) fn with_row(self, row: u32) -> Self {
         Self(self.0 >> 64 << 64 | u128::from(row))
     }
 }
@@ -53,7 +53,7 @@ pub(super) struct Selection<'a> {
     pub(super) query: usize,
     /// Only keys below this one can still enter.
     pub(super) limit: Key,
-    k: usize,
+    pub(super) k: usize,
     keys: Vec<Key>,
     /// The most keys to hold. If more enter, they are only counted.
     room: usize,
@@ -88,6 +88,16 @@ impl<'a> Selection<'a> {
             own_row: request.first_self.map(|first| first.saturating_add(query)),
             excluded: excluded.unwrap_or_default(),
         }
+    }
+
+    /// Whether no rows are left out but the query's own.
+    pub(super) fn is_unfiltered(&self) -> bool {
+        self.excluded.is_empty()
+    }
+
+    /// A fresh selection of the same query that leaves out no row, and keeps `k`.
+    pub(super) fn unfiltered(&self, k: usize) -> Self {
+        Self { k, keys: Vec::new(), room: usize::MAX, own_row: None, excluded: &[], ..*self }
     }
 
     #[inline]

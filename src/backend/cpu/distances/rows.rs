@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::host;
 
-/// A thread takes at least this many of a query's direct distances.
+/// A thread takes this many of a query's direct distances.
 const PAIRS_PER_TASK: usize = 256;
 
 /// The columns and the values of a row's nonzero entries.
@@ -124,7 +124,7 @@ fn align(a: &Entries, b: &Entries, aligned: &mut Vec<[f64; 2]>) -> Result<()> {
 }
 
 impl<T: Real> Searcher for Direct<'_, T> {
-    fn search(&mut self, selections: &mut [Selection]) -> Result<()> {
+    fn search(&mut self, selections: &mut [&mut Selection]) -> Result<()> {
         for selection in selections {
             for row in 0..self.shape.0 as u32 {
                 if selection.allows(row) {
@@ -144,10 +144,13 @@ pub(super) fn fill_directly<T: Real>(
     line: &mut [T],
     partner: impl Fn(usize) -> usize + Sync,
 ) -> Result<()> {
-    line.par_iter_mut().with_min_len(PAIRS_PER_TASK).enumerate().try_for_each_init(
-        || Direct::new(queries, corpus),
-        |direct, (at, out)| direct.distance(query, partner(at)).map(|distance| *out = distance),
-    )
+    line.par_chunks_mut(PAIRS_PER_TASK).enumerate().try_for_each(|(task, part)| {
+        let mut direct = Direct::new(queries, corpus);
+        for (at, distance) in (task * PAIRS_PER_TASK..).zip(part) {
+            *distance = direct.distance(query, partner(at))?;
+        }
+        Ok(())
+    })
 }
 
 /// The engine without an index.

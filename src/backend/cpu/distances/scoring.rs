@@ -1,16 +1,16 @@
 //! A query made ready for the index, and the exact scoring of rows once their tail is accumulated.
 //! Every result of an index comes from here, so that a search and `distances` give the same bits.
 
+use super::groups::{Rows, each_bit};
 use super::head::QueryHead;
-use super::index::{Index, store};
+use super::index::{Index, Tile, store};
 use super::postings::Cursor;
 use super::ranking::{Key, Selection, oriented};
 use super::rows::{Direct, Entries};
 use super::scratch;
-use super::screen::{Rows, each_bit};
 use super::summaries::Ranges;
 use super::sums::{Gains, Sums};
-use super::tuning::{GROUP, SCORING_COST, TILE};
+use super::tuning::{GROUP, SCORING_COST};
 use crate::algebra::estimator::{Estimator, PerSum};
 use crate::algebra::hints::{Lift, Side};
 use crate::algebra::interval::Interval;
@@ -22,6 +22,12 @@ use crate::backend::distances::Corpus;
 use crate::data::compressed::Compressed;
 use crate::error::Result;
 use crate::runtime::host;
+
+/// A list that is not yet due has room for one more group.
+const MOST_LISTED: usize = 2 * GROUP;
+
+/// For `k` neighbors, up to `k` over this many rows wait to be scored.
+const LISTED_SHARE: usize = 16;
 
 /// A query on its way through the tiles.
 pub(super) struct Probe {
@@ -46,8 +52,11 @@ pub(super) struct Scorer<'a, T> {
     entries: Entries,
     stored: Vec<f64>,
     shared: Vec<[f64; 2]>,
-    rows: [(Summary<f64>, PerSum<f64>); GROUP],
-    verdicts: [Verdict<f64>; GROUP],
+    /// The first `count` are the positions that wait to be scored.
+    listed: [usize; MOST_LISTED],
+    count: usize,
+    rows: [(Summary<f64>, PerSum<f64>); MOST_LISTED],
+    verdicts: [Verdict<f64>; MOST_LISTED],
     /// What scoring has cost so far, counted in postings.
     pub(super) work: usize,
 }
@@ -72,8 +81,10 @@ impl<'a, T: Real> Scorer<'a, T> {
             entries: Entries::default(),
             stored: Vec::new(),
             shared: Vec::new(),
-            rows: Default::default(),
-            verdicts: [Verdict { least: 0.0, certain: false }; GROUP],
+            listed: [0; MOST_LISTED],
+            count: 0,
+            rows: [Default::default(); MOST_LISTED],
+            verdicts: [Verdict { least: 0.0, certain: false }; MOST_LISTED],
             work: 0,
         }
     }
@@ -100,8 +111,8 @@ impl<'a, T: Real> Scorer<'a, T> {
         Ok(Probe { row, query, cursors, head: head.transpose()? })
     }
 
-    pub(super) fn accumulate(&self, probe: &mut Probe, tile: usize, sums: &mut Sums) {
-        sums.accumulate(&self.index.postings, &mut probe.cursors, tile, self.gains);
+    pub(super) fn accumulate(&self, probe: &mut Probe, tile: &Tile, sums: &mut Sums) {
+        sums.accumulate(&self.index.postings, &mut probe.cursors, &tile.positions, self.gains);
     }
 
     /// No row of a group or a tile whose gains lie in these ranges has a key below this.
@@ -111,42 +122,62 @@ impl<'a, T: Real> Scorer<'a, T> {
         Key::new(T::constant(cost), rows.first_id)
     }
 
-    /// The rows of a group that exist: the last group may not be full.
+    /// Lists some rows of a tile's group for scoring. There must be room for them.
     #[inline]
-    fn existing(&self, group: usize) -> Rows {
-        Rows::MAX >> ((group + 1) * GROUP).saturating_sub(self.index.ids.len())
+    pub(super) fn list(&mut self, tile: &Tile, group: usize, rows: Rows) {
+        let first = tile.positions.start + group * GROUP;
+        // The last group may not be full.
+        let existing = Rows::MAX >> (first + GROUP).saturating_sub(tile.positions.end);
+        for row in each_bit(rows & existing) {
+            self.listed[self.count] = first + row;
+            self.count += 1;
+        }
     }
 
-    /// Fills the first verdicts with those of some rows of a group.
+    /// Whether the list should be scored now. A long list waits for its memory less, but a selection of
+    /// few rows gains more from a limit that is up to date.
     #[inline]
-    fn judge(&mut self, probe: &Probe, sums: &Sums, group: usize, rows: Rows) -> Result<()> {
-        let positions = each_bit(rows).map(|row| group * GROUP + row);
-        for (position, (summary, gains)) in positions.zip(&mut self.rows) {
-            *summary = self.index.summaries.get(position);
-            *gains = sums.of_row(position % TILE);
-            if let Some((head, query)) = self.index.head.as_ref().zip(probe.head.as_ref()) {
+    pub(super) fn is_due(&self, selection: &Selection) -> bool {
+        self.count > GROUP.min(selection.k / LISTED_SHARE)
+    }
+
+    /// Fills the first verdicts with those of the listed rows, and empties the list. Returns their number.
+    #[inline]
+    fn judge(&mut self, probe: &Probe, sums: &Sums, tile: &Tile) -> Result<usize> {
+        let count = std::mem::take(&mut self.count);
+        let listed = &self.listed[..count];
+        for (&position, row) in listed.iter().zip(&mut self.rows) {
+            *row = (self.index.summaries.get(position), sums.of_row(position - tile.positions.start));
+        }
+        if let Some((head, query)) = self.index.head.as_ref().zip(probe.head.as_ref()) {
+            for (&position, (_, gains)) in listed.iter().zip(&mut self.rows) {
                 gains[0] += head.gain(query, position, self.gains, &mut self.shared)?;
                 self.work += SCORING_COST + head.entries.of(position).0.len();
             }
         }
-        let judged = &self.rows[..rows.count_ones() as usize];
-        self.estimator.assess_each(Self::NARROW, &probe.query, judged, &mut self.verdicts);
-        Ok(())
+        self.estimator.assess_each(Self::NARROW, &probe.query, &self.rows[..count], &mut self.verdicts);
+        Ok(count)
     }
 
-    /// Scores some rows of a group, and offers them and their copies.
+    /// Scores the listed rows, and offers them and their copies.
     pub(super) fn offer(
         &mut self,
         probe: &Probe,
         sums: &Sums,
-        group: usize,
-        rows: Rows,
+        tile: &Tile,
         selection: &mut Selection,
     ) -> Result<()> {
-        let rows = rows & self.existing(group);
-        self.judge(probe, sums, group, rows)?;
-        for (row, verdict) in each_bit(rows).zip(&self.verdicts) {
-            let id = self.index.ids[group * GROUP + row];
+        if self.count == 0 {
+            return Ok(());
+        }
+        let head = self.index.head.as_ref().filter(|_| probe.head.is_some());
+        for &position in &self.listed[..self.count] {
+            scratch::prefetch(&self.index.ids[position]);
+            head.inspect(|head| head.entries.prefetch(position));
+        }
+        let count = self.judge(probe, sums, tile)?;
+        for (&position, verdict) in self.listed[..count].iter().zip(&self.verdicts) {
+            let id = self.index.ids[position];
             let mut key = Key::new(T::constant(verdict.least), id);
             if key >= selection.limit {
                 continue;
@@ -163,10 +194,11 @@ impl<'a, T: Real> Scorer<'a, T> {
         Ok(())
     }
 
-    /// Writes the distance of each row of a group, and of its copies, to its place in `line`.
-    pub(super) fn write(&mut self, probe: &Probe, sums: &Sums, group: usize, line: &mut [T]) -> Result<()> {
-        self.judge(probe, sums, group, self.existing(group))?;
-        for (&id, verdict) in self.index.ids[group * GROUP..].iter().zip(&self.verdicts) {
+    /// Scores the listed rows, and writes the distance of each, and of its copies, to its place in `line`.
+    pub(super) fn write(&mut self, probe: &Probe, sums: &Sums, tile: &Tile, line: &mut [T]) -> Result<()> {
+        let count = self.judge(probe, sums, tile)?;
+        for (&position, verdict) in self.listed[..count].iter().zip(&self.verdicts) {
+            let id = self.index.ids[position];
             let distance = match verdict.certain {
                 true => oriented(T::constant(verdict.least), self.similarity),
                 false => self.direct.distance(probe.row, id as usize)?,

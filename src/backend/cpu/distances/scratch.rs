@@ -1,7 +1,8 @@
-//! Vectors that grow and large arrays, without a panic when memory runs out.
+//! Vectors that grow and large arrays, without a panic when memory runs out, and two hints for speed.
 
 use bytemuck::{Pod, Zeroable};
 
+use super::tuning::CACHE_LINE;
 use crate::error::Result;
 use crate::runtime::host;
 
@@ -39,4 +40,30 @@ pub(super) fn large_array<T: Pod>(length: usize) -> Result<Vec<T>> {
     let mut items = host::zeros(length)?;
     host::prefer_huge_pages(&mut items);
     Ok(items)
+}
+
+/// Asks for an item's cache line ahead of its use.
+#[inline(always)]
+pub(super) fn prefetch<T>(item: &T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, and it changes nothing but the cache.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(item).cast());
+    }
+    let _ = item;
+}
+
+/// Asks for the first cache lines of a slice.
+#[inline(always)]
+pub(super) fn prefetch_start<T>(items: &[T], lines: usize) {
+    let Some(last) = items.len().checked_sub(1) else { return };
+    (0..lines).for_each(|line| prefetch(&items[last.min(line * CACHE_LINE / size_of::<T>())]));
+}
+
+/// The same group, hidden from the optimizer. That then uses vectors within each group of a loop, and
+/// not across the groups, which would take slow gathers.
+#[inline(always)]
+pub(super) fn one_at_a_time<T>(group: &T) -> &T {
+    std::hint::black_box(group)
 }

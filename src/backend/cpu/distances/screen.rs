@@ -3,12 +3,13 @@
 
 use multiversion::multiversion;
 
-use super::head::CosineScale;
-use super::summaries::Ranges;
+use super::cells::Conversion;
+use super::groups::{BAND, Groups, MOST_GROUPS, Rows, each_bit};
+use super::head::Head;
+use super::summaries::Summaries;
 use super::sums::{larger, smaller};
 use super::tuning::GROUP;
 use crate::algebra::hints::Screen;
-use crate::algebra::interval::Interval;
 use crate::algebra::summary::{LENGTH, Query};
 
 /// The slack for each rounding that can reach a gain: eight times the error of one.
@@ -17,26 +18,82 @@ const SLACK_PER_ROUNDING: f64 = 4.0 * f64::EPSILON;
 /// The roundings in a term, a row's statistics and the finish, beside one for each addition.
 const ROUNDINGS: f64 = 64.0;
 
-/// A bit for each row of a group.
-pub(super) type Rows = u32;
-
-/// The extremes of a group that its best case depends on.
-#[derive(Clone, Copy)]
-pub(super) struct Envelope {
+/// The extremes that the best case of each group of a band depends on.
+pub(super) struct Envelopes {
     /// The largest norm of a head, or NaN if a row cannot be trusted.
-    pub(super) norm: f64,
-    scale: f64,
-    offset: Interval<f64>,
+    norms: [f64; BAND],
+    largest_scales: [f64; BAND],
+    least_offsets: [f64; BAND],
+    largest_offsets: [f64; BAND],
 }
 
-impl Envelope {
-    pub(super) fn new(screen: Screen, ranges: &Ranges, norms: Option<&[f64; GROUP]>) -> Self {
-        let norm = norms.into_iter().flatten().copied().fold(0.0, f64::max);
+impl Envelopes {
+    pub(super) fn new(screen: Screen, summaries: &Summaries, head: Option<&Head>, band: usize) -> Self {
+        let each = |value: &dyn Fn(usize) -> f64| {
+            std::array::from_fn(|group| value((band * BAND + group).min(summaries.groups.len() - 1)))
+        };
+        let range =
+            |group: usize, field: Option<usize>| field.map(|field| summaries.groups[group].fields[field]);
+        let norm = |group| {
+            head.map_or(0.0, |head| head.norms(group).iter().map(|&norm| norm.into()).fold(0.0, larger))
+        };
         Self {
-            norm: if ranges.is_trusted() { norm } else { f64::NAN },
-            scale: screen.scale.map_or(1.0, |field| ranges.fields[field].high),
-            offset: screen.offset.map_or(Interval::point(0.0), |field| ranges.fields[field]),
+            norms: each(&|group| if summaries.groups[group].is_trusted() { norm(group) } else { f64::NAN }),
+            largest_scales: each(&|group| range(group, screen.scale).map_or(1.0, |range| range.high)),
+            least_offsets: each(&|group| range(group, screen.offset).map_or(0.0, |range| range.low)),
+            largest_offsets: each(&|group| range(group, screen.offset).map_or(0.0, |range| range.high)),
         }
+    }
+
+    /// From the largest gain of a group's tails, and of its heads if they had norm 1.
+    #[inline(always)]
+    fn reach(&self, bar: &Bar, at: usize, tail_gain: f64, head_gain: f64) -> f64 {
+        let toll = smaller(bar.slope * self.least_offsets[at], bar.slope * self.largest_offsets[at]);
+        (tail_gain + head_gain * self.norms[at] + bar.margin) * self.largest_scales[at] - toll
+    }
+}
+
+/// What the screen knows of each group of a tile.
+pub(super) struct TileView<'a> {
+    /// The largest gain of the tail, and the largest product of the head. Neither is negative.
+    pub(super) tops: &'a [f64; MOST_GROUPS],
+    pub(super) peaks: &'a [f32],
+    pub(super) conversion: Conversion,
+    /// Those from the tile's first on.
+    pub(super) envelopes: &'a [Envelopes],
+}
+
+impl TileView<'_> {
+    /// The left side of the bar's test, for the best case of a group.
+    #[inline(always)]
+    pub(super) fn reach(&self, bar: &Bar, group: usize) -> f64 {
+        self.envelopes[group / BAND].reach(
+            bar,
+            group % BAND,
+            self.tops[group],
+            self.conversion.apply(self.peaks[group]),
+        )
+    }
+
+    pub(super) fn is_trusted(&self, group: usize) -> bool {
+        !self.envelopes[group / BAND].norms[group % BAND].is_nan()
+    }
+}
+
+/// Keeps those of a tile's groups that may reach the bar.
+#[multiversion(targets = "simd")]
+pub(super) fn admitted_groups(bar: &Bar, tile: &TileView, groups: &mut Groups) {
+    let inputs =
+        tile.tops.as_chunks::<BAND>().0.iter().zip(tile.peaks.as_chunks::<BAND>().0).zip(tile.envelopes);
+    for (bits, ((tops, peaks), envelopes)) in
+        groups.bands.iter_mut().zip(inputs).filter(|(bits, _)| **bits != 0)
+    {
+        let mut short = 0;
+        for at in 0..BAND {
+            let reach = envelopes.reach(bar, at, tops[at], tile.conversion.apply(peaks[at]));
+            short |= u32::from(bar.rules_out(reach)) << at;
+        }
+        *bits &= !short;
     }
 }
 
@@ -63,21 +120,17 @@ impl Bar {
         Self { base, slope: slope * (1.0 - slack), margin: 2.0 * slack * query.bound }
     }
 
-    /// Whether a group may reach the bar, if no row's gain is above this one, which is not negative.
     #[inline(always)]
-    pub(super) fn admits(&self, gain: f64, group: &Envelope) -> bool {
-        let toll = smaller(self.slope * group.offset.low, self.slope * group.offset.high);
-        let falls_short = (gain + self.margin) * group.scale - toll < self.base;
-        !falls_short
+    pub(super) fn rules_out(&self, reach: f64) -> bool {
+        reach < self.base
     }
 }
 
 /// What bounds the head's gain for each row of a group.
 pub(super) struct HeadBound<'a> {
-    pub(super) products: &'a [f32; GROUP],
-    pub(super) norms: &'a [f64; GROUP],
-    /// The scale of the cosines, times the norm of the query's head.
-    pub(super) scale: CosineScale,
+    pub(super) products: [f32; GROUP],
+    pub(super) norms: &'a [f32; GROUP],
+    pub(super) conversion: Conversion,
 }
 
 /// What the screen knows of each row of a group.
@@ -92,9 +145,8 @@ impl GroupView<'_> {
     /// The most that a row's gain can be, but for the bar's margin.
     #[inline(always)]
     fn most_gain(&self, row: usize) -> f64 {
-        let head_gain = |head: &HeadBound| {
-            (f64::from(head.products[row]) * head.scale.unit + head.scale.error) * head.norms[row]
-        };
+        let head_gain =
+            |head: &HeadBound| head.conversion.apply(head.products[row]) * f64::from(head.norms[row]);
         self.head.as_ref().map_or(self.tail_gains[row], |head| self.tail_gains[row] + head_gain(head))
     }
 
@@ -110,7 +162,7 @@ pub(super) fn admitted_rows(bar: &Bar, group: &GroupView) -> Rows {
     let mut short = 0;
     for row in 0..GROUP {
         let reach = (group.most_gain(row) + bar.margin) * group.scales[row] - bar.slope * group.offsets[row];
-        short |= Rows::from(reach < bar.base) << row;
+        short |= Rows::from(bar.rules_out(reach)) << row;
     }
     !short
 }
@@ -123,15 +175,4 @@ pub(super) fn touched_rows(gains: &[f64; GROUP]) -> Rows {
         touched |= Rows::from(gain != 0.0) << row;
     }
     touched
-}
-
-/// The places of the bits that are set, rising.
-#[inline(always)]
-pub(super) fn each_bit(bits: impl Into<u128>) -> impl Iterator<Item = usize> {
-    let mut bits: u128 = bits.into();
-    std::iter::from_fn(move || {
-        let place = (bits != 0).then(|| bits.trailing_zeros() as usize);
-        bits &= bits.wrapping_sub(1);
-        place
-    })
 }

@@ -1,10 +1,10 @@
-//! The summaries of the index's rows, and their ranges over each group and each tile.
+//! The summaries of the index's rows, and their ranges over each group.
 
 use std::array;
 
 use rayon::prelude::*;
 
-use super::tuning::{GROUP, GROUPS_PER_TILE};
+use super::tuning::GROUP;
 use crate::algebra::interval::Interval;
 use crate::algebra::summary::{FIELDS, LENGTH, Summary};
 use crate::error::Result;
@@ -19,7 +19,7 @@ pub(super) struct Ranges {
 }
 
 impl Ranges {
-    fn join(self, other: Self) -> Self {
+    pub(super) fn join(self, other: Self) -> Self {
         let hull = |field: usize| Interval {
             low: self.fields[field].low.min(other.fields[field].low),
             high: self.fields[field].high.max(other.fields[field].high),
@@ -42,7 +42,6 @@ pub(super) struct Summaries {
     /// A length only scales a bound on errors, so it can be rounded.
     lengths: Vec<f32>,
     pub(super) groups: Vec<Ranges>,
-    pub(super) tiles: Vec<Ranges>,
 }
 
 impl Summaries {
@@ -64,29 +63,25 @@ impl Summaries {
         }
         let lengths = host::tabulate(count, |position| summary(position)[LENGTH] as f32)?;
 
-        let mut summaries = Self { arrays, sources, lengths, groups: Vec::new(), tiles: Vec::new() };
+        let mut summaries = Self { arrays, sources, lengths, groups: Vec::new() };
         let of_row = |position| Ranges {
             fields: summaries.get(position).map(Interval::point),
             first_id: ids[position],
         };
         let mut groups = host::with_capacity(padded / GROUP)?;
-        groups.par_extend((0..count).into_par_iter().step_by(GROUP).with_min_len(GROUPS_PER_TILE).map(
-            |first| (first + 1..count.min(first + GROUP)).map(of_row).fold(of_row(first), Ranges::join),
-        ));
-        summaries.tiles = host::tabulate(groups.len().div_ceil(GROUPS_PER_TILE), |tile| {
-            let groups = &groups[tile * GROUPS_PER_TILE..];
-            groups.iter().take(GROUPS_PER_TILE).copied().fold(groups[0], Ranges::join)
-        })?;
+        groups.par_extend(
+            (0..count).into_par_iter().step_by(GROUP).with_min_len(GRAIN / GROUP / FIELDS).map(|first| {
+                (first + 1..count.min(first + GROUP)).map(of_row).fold(of_row(first), Ranges::join)
+            }),
+        );
         summaries.groups = groups;
         Ok(summaries)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn get(&self, position: usize) -> Summary<f64> {
-        array::from_fn(|field| match self.sources.get(field) {
-            Some(source) => source.map_or(0.0, |array| self.arrays[array][position]),
-            None => self.lengths[position].into(),
-        })
+        let field = |field: usize| self.sources[field].map_or(0.0, |array| self.arrays[array][position]);
+        [field(0), field(1), field(2), field(3), self.lengths[position].into()]
     }
 
     /// One field of a group's rows.
@@ -97,6 +92,6 @@ impl Summaries {
 
     pub(super) fn bytes(&self) -> usize {
         let fields: usize = self.arrays.iter().map(|array| size_of_val(&array[..])).sum();
-        fields + size_of_val(&self.lengths[..]) + size_of_val(&self.groups[..]) + size_of_val(&self.tiles[..])
+        fields + size_of_val(&self.lengths[..]) + size_of_val(&self.groups[..])
     }
 }

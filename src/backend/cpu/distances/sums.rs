@@ -1,24 +1,27 @@
-//! The sums of one query with the rows of one tile, accumulated from the postings.
+//! The sums of one query with the rows of one tile, accumulated from the postings. A row's *slot* is
+//! its place in the tile.
 //!
 //! Columns are added in the query's order, so a pair's sums do not depend on the batch or the thread.
+
+use std::ops::Range;
 
 use bytemuck::Zeroable;
 use multiversion::multiversion;
 
+use super::groups::{Groups, each_bit};
 use super::postings::{Cursor, Postings, Run};
-use super::tuning::{GROUP, GROUPS_PER_TILE, TILE};
+use super::scratch;
+use super::tuning::{GROUP, LONG_TILE};
 use crate::algebra::estimator::{Estimator, PerSum};
 use crate::algebra::interval::Interval;
 use crate::algebra::probes::MAX_SUMS;
 
-/// With up to this many postings in a tile, visiting their rows is quicker than a pass over all rows.
-const FEW_POSTINGS: usize = TILE / 8;
+/// With at most one posting for this many rows, visiting their slots is quicker than a pass over the tile.
+const ROWS_PER_VISIT: usize = 6;
+const MOST_VISITS: usize = (LONG_TILE / ROWS_PER_VISIT).next_power_of_two();
 
 /// A formula computes the gains of this many postings at a time.
 const PIECE: usize = 256;
-
-/// A bit for each group of a tile.
-pub(super) type Groups = u128;
 
 /// How a column's gains are computed.
 #[derive(Clone, Copy)]
@@ -29,92 +32,104 @@ pub(super) enum Gains<'a> {
     Formula(&'a dyn Estimator, usize),
 }
 
-/// All sums are 0 between tiles.
+/// All sums are 0 between tiles. An index is taken modulo its array's length to spare a bounds check.
 #[derive(Zeroable)]
 #[repr(C, align(64))]
 pub(super) struct Sums {
-    planes: PerSum<[f64; TILE]>,
+    planes: PerSum<[f64; LONG_TILE]>,
     /// The gains of a piece of postings, on their way to their rows. They are 0 between pieces.
     piece: PerSum<[f64; PIECE]>,
-    /// The rows that were added to, while they are few.
-    touched: [u16; FEW_POSTINGS],
+    /// The slots that were added to, while they are few.
+    visits: [u16; MOST_VISITS],
     postings: usize,
+    /// The rows of the tile, rounded up to whole groups.
+    slots: usize,
 }
 
 impl Sums {
-    /// Adds the postings in a tile. Tiles come in rising order.
+    /// Adds the postings at a tile's positions. Tiles come in rising order.
     pub(super) fn accumulate(
         &mut self,
         postings: &Postings,
         cursors: &mut [Cursor],
-        tile: usize,
+        tile: &Range<usize>,
         gains: Gains,
     ) {
-        let end = ((tile + 1) * TILE) as u32;
-        for cursor in cursors {
-            if cursor.next >= end || !postings.reaches(cursor, tile) {
-                continue;
-            }
-            match postings.run(cursor, tile) {
-                Run::Dense(values) => {
-                    let [first, second] = &mut self.planes;
-                    match gains {
-                        Gains::Products => add_multiples(cursor.value, values, first),
-                        Gains::Formula(estimator, _) => {
-                            estimator.add_gains(cursor.value, values, [first, second])
-                        }
-                    }
-                    self.postings += TILE;
-                }
-                Run::Sparse(positions, values) => {
-                    let count = match gains {
-                        Gains::Products => self.add_products(cursor.value, positions, values, end),
-                        Gains::Formula(estimator, sums) => {
-                            let count = positions.iter().take_while(|&&position| position < end).count();
-                            self.add_by_formula(estimator, sums, cursor.value, &positions[..count], values);
-                            count
-                        }
-                    };
-                    postings.advance(cursor, count);
+        self.slots = tile.len().next_multiple_of(GROUP);
+        let end = tile.end as u32;
+        for cursors in cursors.chunks_mut(u32::BITS as usize) {
+            // A column's first postings are seldom in the cache, so several columns wait for theirs at once.
+            let present =
+                cursors.iter().rev().fold(0, |bits, cursor| bits << 1 | u32::from(cursor.next < end));
+            each_bit(present).for_each(|at| postings.prefetch(&cursors[at]));
+            for at in each_bit(present) {
+                if postings.reaches(&mut cursors[at], tile) {
+                    self.add_run(postings, &mut cursors[at], tile, gains);
                 }
             }
         }
     }
 
-    /// Adds the postings before the position `end`, and returns their number.
     #[inline(always)]
-    fn add_products(&mut self, a: f64, positions: &[u32], values: &[f64], end: u32) -> usize {
+    fn add_run(&mut self, postings: &Postings, cursor: &mut Cursor, tile: &Range<usize>, gains: Gains) {
+        let a = cursor.value;
+        match (postings.run(cursor, tile), gains) {
+            (Run::Dense(values), Gains::Products) => {
+                add_multiples(a, values, &mut self.planes[0]);
+                self.postings += LONG_TILE;
+            }
+            (Run::Dense(values), Gains::Formula(estimator, _)) => {
+                let [first, second] = &mut self.planes;
+                estimator.add_gains(a, values, [first, second]);
+                self.postings += LONG_TILE;
+            }
+            (Run::Sparse(positions, values), Gains::Products) => {
+                postings.advance(cursor, self.add_products(a, positions, values, tile));
+            }
+            (Run::Sparse(positions, values), Gains::Formula(estimator, sums)) => {
+                let count = positions.iter().take_while(|&&position| (position as usize) < tile.end).count();
+                for (positions, values) in positions[..count].chunks(PIECE).zip(values[..count].chunks(PIECE))
+                {
+                    let [first, second] = &mut self.piece;
+                    estimator.add_gains(a, values, [first, second]);
+                    self.add_piece(positions, tile.start, sums);
+                }
+                postings.advance(cursor, count);
+            }
+        }
+    }
+
+    /// Adds the postings that lie in the tile, and returns their number.
+    #[inline(never)]
+    fn add_products(&mut self, a: f64, positions: &[u32], values: &[f64], tile: &Range<usize>) -> usize {
+        let Range { start, end } = *tile;
         let mut total = self.postings;
-        for (&position, &b) in positions.iter().zip(values).take_while(|&(&position, _)| position < end) {
-            let slot = position as usize % TILE;
+        for (&position, &b) in
+            positions.iter().zip(values).take_while(|&(&position, _)| (position as usize) < end)
+        {
+            let slot = (position as usize - start) % LONG_TILE;
             self.planes[0][slot] += a * b;
-            self.touched[total % FEW_POSTINGS] = slot as u16;
+            self.visits[total % MOST_VISITS] = slot as u16;
             total += 1;
         }
         total - std::mem::replace(&mut self.postings, total)
     }
 
     #[inline(always)]
-    fn add_by_formula(
-        &mut self,
-        estimator: &dyn Estimator,
-        sums: usize,
-        a: f64,
-        positions: &[u32],
-        values: &[f64],
-    ) {
-        for (positions, values) in positions.chunks(PIECE).zip(values.chunks(PIECE)) {
-            let [first, second] = &mut self.piece;
-            estimator.add_gains(a, &values[..positions.len()], [first, second]);
-            for (plane, gains) in self.planes.iter_mut().zip(&mut self.piece).take(sums) {
-                for (&position, gain) in positions.iter().zip(gains) {
-                    plane[position as usize % TILE] += std::mem::take(gain);
-                }
-            }
-            let free = self.touched.iter_mut().skip(self.postings);
-            free.zip(positions).for_each(|(slot, &position)| *slot = (position as usize % TILE) as u16);
-            self.postings += positions.len();
+    fn add_piece(&mut self, positions: &[u32], first: usize, sums: usize) {
+        let slots = || positions.iter().map(|&position| (position as usize - first) % LONG_TILE);
+        for (plane, gains) in self.planes.iter_mut().zip(&mut self.piece).take(sums) {
+            slots().zip(gains).for_each(|(slot, gain)| plane[slot] += std::mem::take(gain));
         }
+        let free = self.visits.get_mut(self.postings..).unwrap_or_default();
+        free.iter_mut().zip(slots()).for_each(|(visit, slot)| *visit = slot as u16);
+        self.postings += positions.len();
+    }
+
+    /// The number of slots that were added to, repeats included, if they are few.
+    #[inline(always)]
+    fn few_visits(&self) -> Option<usize> {
+        (self.postings * ROWS_PER_VISIT <= self.slots).then_some(self.postings)
     }
 
     #[inline]
@@ -130,16 +145,17 @@ impl Sums {
 
     /// The groups that may have a sum other than 0.
     pub(super) fn touched_groups(&self) -> Groups {
-        let Some(slots) = self.touched.get(..self.postings) else { return Groups::MAX };
-        slots.iter().fold(0, |groups, &slot| groups | 1 << (usize::from(slot) / GROUP % GROUPS_PER_TILE))
+        let Some(count) = self.few_visits() else { return Groups::first(self.slots / GROUP) };
+        let mut groups = Groups::NONE;
+        self.visits[..count].iter().for_each(|&slot| groups.insert(usize::from(slot) % LONG_TILE / GROUP));
+        groups
     }
 
     /// For each group, the largest of its first sums, or 0 if that is larger.
-    #[inline]
-    pub(super) fn tops(&self, tops: &mut [f64; GROUPS_PER_TILE]) {
-        let Some(slots) = self.touched.get(..self.postings) else { return tops_of(&self.planes[0], tops) };
-        tops.fill(0.0);
-        for slot in slots.iter().map(|&slot| usize::from(slot) % TILE) {
+    pub(super) fn tops(&self, tops: &mut [f64; LONG_TILE / GROUP]) {
+        let Some(count) = self.few_visits() else { return tops_of(&self.planes[0][..self.slots], tops) };
+        tops[..self.slots / GROUP].fill(0.0);
+        for slot in self.visits[..count].iter().map(|&slot| usize::from(slot) % LONG_TILE) {
             tops[slot / GROUP] = larger(tops[slot / GROUP], self.planes[0][slot]);
         }
     }
@@ -155,10 +171,13 @@ impl Sums {
     }
 
     pub(super) fn clear(&mut self, sums: usize) {
+        let visits = self.few_visits();
         for plane in &mut self.planes[..sums] {
-            match self.touched.get(..self.postings) {
-                Some(slots) => slots.iter().for_each(|&slot| plane[usize::from(slot) % TILE] = 0.0),
-                None => plane.fill(0.0),
+            match visits {
+                Some(count) => {
+                    self.visits[..count].iter().for_each(|&slot| plane[usize::from(slot) % LONG_TILE] = 0.0)
+                }
+                None => plane[..self.slots].fill(0.0),
             }
         }
         self.postings = 0;
@@ -197,9 +216,9 @@ fn add_multiples(a: f64, values: &[f64], sums: &mut [f64]) {
 }
 
 #[multiversion(targets = "simd")]
-fn tops_of(sums: &[f64; TILE], tops: &mut [f64; GROUPS_PER_TILE]) {
+fn tops_of(sums: &[f64], tops: &mut [f64]) {
     for (top, group) in tops.iter_mut().zip(sums.as_chunks().0) {
-        *top = reduce(group, 0.0, larger);
+        *top = reduce(scratch::one_at_a_time(group), 0.0, larger);
     }
 }
 

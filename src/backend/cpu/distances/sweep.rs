@@ -1,18 +1,17 @@
 //! A batch of queries' pass over the tiles of the index. For each query and tile it accumulates the
-//! tail, rules out what groups and rows it can, and scores the rest.
+//! tail, rules out what groups and rows it can, and scores the rest, the most promising first.
 
-use std::ops::Range;
-
-use super::gemm::Products;
-use super::head::CosineScale;
-use super::index::Index;
+use super::cells::Conversion;
+use super::groups::{BAND, Groups, MOST_GROUPS, Rows};
+use super::index::{Index, Tile};
 use super::lists::Searcher;
+use super::products::Products;
 use super::ranking::{Key, Selection};
 use super::scoring::{Probe, Scorer};
 use super::scratch;
-use super::screen::{Bar, GroupView, HeadBound, Rows, admitted_rows, each_bit, touched_rows};
-use super::sums::{Groups, Sums};
-use super::tuning::{GROUP, GROUPS_PER_TILE};
+use super::screen::{Bar, GroupView, HeadBound, TileView, admitted_groups, admitted_rows, touched_rows};
+use super::sums::Sums;
+use super::tuning::GROUP;
 use crate::algebra::hints::Screen;
 use crate::algebra::interval::Interval;
 use crate::algebra::number::Real;
@@ -20,202 +19,256 @@ use crate::algebra::probes::MAX_SUMS;
 use crate::backend::distances::Corpus;
 use crate::data::compressed::Compressed;
 use crate::error::Result;
+use crate::runtime::host;
 
 /// If this many rows of a group pass the screen, they may tie with the limit. The screen cannot
 /// break ties, so the group is first judged as a whole, by its lowest row number.
-const LIKELY_TIES: u32 = 4;
+const LIKELY_TIES: u32 = 8;
+
+/// Once this many of a tile's best groups are scored, the others are screened again before they are sorted.
+const FIRST_ROUND: usize = 16;
 
 /// One thread's scratch for the index.
 pub(super) struct Sweep<'a, T> {
     pub(super) scorer: Scorer<'a, T>,
     index: &'a Index,
     sums: Box<Sums>,
-    /// The heads' products by a matrix product, if the index has them made that way.
     products: Products,
+    tops: [f64; MOST_GROUPS],
+    /// Groups of a tile, each as the row of a key that orders them by promise.
+    promising: Vec<Key>,
+}
+
+/// One query's turn at one tile.
+struct Turn<'a> {
+    probe: &'a Probe,
+    /// The query's place in its batch.
+    number: usize,
+    tile: &'a Tile,
+    /// The groups that are still to be looked at.
+    groups: Groups,
+    /// Whether rows that share nothing with the query are ruled out.
+    only_touched: bool,
 }
 
 impl<T: Real> Searcher for Sweep<'_, T> {
-    fn search(&mut self, selections: &mut [Selection]) -> Result<()> {
-        let mut probes = Vec::new();
+    fn search(&mut self, selections: &mut [&mut Selection]) -> Result<()> {
+        let index = self.index;
+        let mut probes = host::with_capacity(selections.len())?;
         for selection in &*selections {
-            scratch::push(&mut probes, self.scorer.probe(selection.query)?)?;
+            probes.push(self.scorer.probe(selection.query)?);
         }
-        let gemm_head =
-            self.index.head.as_ref().filter(|_| self.index.by_gemm && probes.len() >= FEWEST_FOR_GEMM);
-        if let Some(head) = gemm_head {
-            self.products.start_batch(head, probes.iter().map(|probe| probe.head.as_ref()))?;
+        if let Some(head) = &index.head {
+            self.products.start_batch(
+                head,
+                index.tiles[0].groups().len(),
+                probes.iter().map(|probe| probe.head.as_ref()),
+            )?;
         }
-        for tile in 0..self.index.summaries.tiles.len() {
-            let mut is_multiplied = false;
-            for (number, (probe, selection)) in probes.iter_mut().zip(&mut *selections).enumerate() {
-                if !self.may_rank(probe, tile, selection.limit) {
-                    continue;
-                }
-                if let Some(head) = gemm_head.filter(|_| !is_multiplied) {
-                    self.products.multiply(head, tile, self.groups(tile).len());
-                    is_multiplied = true;
-                }
-                self.scorer.accumulate(probe, tile, &mut self.sums);
-                let groups = self.hopeful_groups(probe, tile, selection.limit);
-                match self.scorer.layout.screen {
-                    _ if groups.bits == 0 => {}
-                    Some(screen) => {
-                        self.screen(screen, probe, groups, gemm_head.map(|_| number), selection)?
-                    }
-                    None => self.assess(probe, groups, selection)?,
-                }
-                self.sums.clear(self.scorer.layout.sums);
+        // Loops over the heads are easier to predict if those of one length follow each other.
+        let mut order = scratch::collect(0..probes.len())?;
+        order.sort_unstable_by_key(|&number| probes[number].head.as_ref().map(|head| head.weights.len()));
+        let mut active = host::with_capacity(probes.len())?;
+        for tile in &index.tiles {
+            active.clear();
+            active.extend(
+                order
+                    .iter()
+                    .copied()
+                    .filter(|&at| self.may_rank(&mut probes[at], tile, selections[at].limit)),
+            );
+            if let Some(head) = &index.head {
+                let heads = active.iter().filter_map(|&number| Some((number, probes[number].head.as_ref()?)));
+                self.products.multiply(head, tile.groups(), &scratch::collect(heads)?);
+            }
+            for &number in &active {
+                self.search_tile(&mut probes[number], number, tile, selections[number])?;
             }
         }
         Ok(())
     }
 }
 
-/// A smaller batch does not repay the packing that a matrix product starts with.
-const FEWEST_FOR_GEMM: usize = 6;
-
-/// Some groups of one tile.
-#[derive(Clone, Copy)]
-struct Hopeful {
-    /// The tile's first group.
-    first: usize,
-    bits: Groups,
-    /// Whether rows that share nothing with the query are ruled out.
-    only_touched: bool,
-}
-
 impl<'a, T: Real> Sweep<'a, T> {
     pub(super) fn new(queries: &'a Compressed<T>, corpus: &'a Corpus<T>, index: &'a Index) -> Result<Self> {
-        let scorer = Scorer::new(queries, corpus, index);
-        Ok(Self { scorer, index, sums: scratch::zeroed_box()?, products: Products::default() })
+        Ok(Self {
+            scorer: Scorer::new(queries, corpus, index),
+            index,
+            sums: scratch::zeroed_box()?,
+            products: Products::default(),
+            tops: [0.0; MOST_GROUPS],
+            promising: host::with_capacity(MOST_GROUPS)?,
+        })
     }
 
     /// Fills `line` with the query's distance to each row.
     pub(super) fn distances(&mut self, query: usize, line: &mut [T]) -> Result<()> {
         let mut probe = self.scorer.probe(query)?;
-        for tile in 0..self.index.summaries.tiles.len() {
+        for tile in &self.index.tiles {
             self.scorer.accumulate(&mut probe, tile, &mut self.sums);
-            self.groups(tile).try_for_each(|group| self.scorer.write(&probe, &self.sums, group, line))?;
+            for group in 0..tile.groups().len() {
+                self.scorer.list(tile, group, Rows::MAX);
+                self.scorer.write(&probe, &self.sums, tile, line)?;
+            }
             self.sums.clear(self.scorer.layout.sums);
         }
         Ok(())
     }
 
-    fn groups(&self, tile: usize) -> Range<usize> {
-        tile * GROUPS_PER_TILE..self.index.summaries.groups.len().min((tile + 1) * GROUPS_PER_TILE)
-    }
-
     /// Whether a row of a tile could have a key below the limit, whatever its values are.
-    fn may_rank(&self, probe: &mut Probe, tile: usize, limit: Key) -> bool {
+    fn may_rank(&self, probe: &mut Probe, tile: &Tile, limit: Key) -> bool {
         let mut reach = probe.query.bound;
         if self.scorer.layout.unit_terms && probe.head.is_none() {
-            let present = probe.cursors.iter_mut().map(|cursor| self.index.postings.reaches(cursor, tile));
+            let present =
+                probe.cursors.iter_mut().map(|cursor| self.index.postings.reaches(cursor, &tile.positions));
             reach = present.filter(|&present| present).count() as f64;
         }
-        let anything = [Interval { low: -reach, high: reach }; MAX_SUMS];
-        self.scorer.best_key(probe, &self.index.summaries.tiles[tile], anything) < limit
+        self.scorer.best_key(probe, &tile.ranges, [Interval { low: -reach, high: reach }; MAX_SUMS]) < limit
     }
 
-    /// All groups of an accumulated tile or, if no other can rank, those that the query touched.
-    fn hopeful_groups(&self, probe: &Probe, tile: usize, limit: Key) -> Hopeful {
-        let groups = self.groups(tile);
-        let nothing = [Interval::point(0.0); MAX_SUMS];
-        let only_touched = probe.head.is_none()
-            && self.scorer.best_key(probe, &self.index.summaries.tiles[tile], nothing) >= limit;
-        let all = Groups::MAX >> (Groups::BITS as usize - groups.len());
-        let bits = if only_touched { all & self.sums.touched_groups() } else { all };
-        Hopeful { first: groups.start, bits, only_touched }
-    }
-
-    /// For a metric without a screen: judges each group by intervals, and scores the most promising
-    /// first, so that the limit tightens early.
-    fn assess(&mut self, probe: &Probe, groups: Hopeful, selection: &mut Selection) -> Result<()> {
-        let mut promising = [(selection.limit, 0); GROUPS_PER_TILE];
-        let mut count = 0;
-        for group in each_bit(groups.bits) {
-            let gains = self.sums.ranges(group, self.scorer.layout.sums);
-            let key = self.scorer.best_key(probe, &self.index.summaries.groups[groups.first + group], gains);
-            promising[count] = (key, group);
-            count += usize::from(key < selection.limit);
+    fn search_tile(
+        &mut self,
+        probe: &mut Probe,
+        number: usize,
+        tile: &Tile,
+        selection: &mut Selection,
+    ) -> Result<()> {
+        self.scorer.accumulate(probe, tile, &mut self.sums);
+        let mut turn =
+            Turn { probe, number, tile, groups: Groups::first(tile.groups().len()), only_touched: false };
+        self.drop_untouched(&mut turn, selection.limit);
+        match self.scorer.layout.screen {
+            _ if turn.groups.is_empty() => {}
+            Some(screen) => {
+                self.sums.tops(&mut self.tops);
+                if !self.screen(screen, &mut turn, FIRST_ROUND, selection)? {
+                    self.drop_untouched(&mut turn, selection.limit);
+                    self.screen(screen, &mut turn, MOST_GROUPS, selection)?;
+                }
+            }
+            None => self.assess(&turn, selection)?,
         }
-        promising[..count].sort_unstable();
-        for &(key, group) in &promising[..count] {
-            if key < selection.limit {
-                let only_touched = groups.only_touched && self.scorer.layout.sums == 1;
-                let rows = if only_touched { touched_rows(self.sums.of_group(group)) } else { Rows::MAX };
-                self.scorer.offer(probe, &self.sums, groups.first + group, rows, selection)?;
+        self.sums.clear(self.scorer.layout.sums);
+        Ok(())
+    }
+
+    /// If no row that shares nothing with the query can rank, keeps only the groups that it touched.
+    #[inline]
+    fn drop_untouched(&self, turn: &mut Turn, limit: Key) {
+        let nothing = [Interval::point(0.0); MAX_SUMS];
+        if turn.probe.head.is_none() && self.scorer.best_key(turn.probe, &turn.tile.ranges, nothing) >= limit
+        {
+            turn.only_touched = true;
+            turn.groups.keep(&self.sums.touched_groups());
+        }
+    }
+
+    /// For a metric without a screen: judges each group by intervals.
+    fn assess(&mut self, turn: &Turn, selection: &mut Selection) -> Result<()> {
+        let Self { scorer, index, sums, promising, .. } = self;
+        let ranges = &index.summaries.groups[turn.tile.groups()];
+        let best_key = |scorer: &Scorer<T>, group: usize| {
+            scorer.best_key(turn.probe, &ranges[group], sums.ranges(group, scorer.layout.sums))
+        };
+        promising.clear();
+        turn.groups.for_each(|group| {
+            let key = best_key(scorer, group);
+            promising.extend((key < selection.limit).then(|| key.with_row(group as u32)));
+        });
+        promising.sort_unstable();
+        for key in promising.iter() {
+            let group = key.row() as usize;
+            if key.with_row(ranges[group].first_id) < selection.limit {
+                let only_touched = turn.only_touched && scorer.layout.sums == 1;
+                let rows = if only_touched { touched_rows(sums.of_group(group)) } else { Rows::MAX };
+                scorer.list(turn.tile, group, rows);
+                scorer.offer(turn.probe, sums, turn.tile, selection)?;
             }
         }
         Ok(())
     }
 
-    /// For a metric with a screen. `multiplied` is the query's number in the batch's matrix product.
+    /// For a metric with a screen: tests the groups against the bar, and then the rows of the `most`
+    /// that promise most. Returns whether that was all.
     fn screen(
         &mut self,
         screen: Screen,
-        probe: &Probe,
-        groups: Hopeful,
-        multiplied: Option<usize>,
+        turn: &mut Turn,
+        most: usize,
         selection: &mut Selection,
-    ) -> Result<()> {
-        let Self { scorer, index, sums, products } = self;
-        let mut tops = [0.0; GROUPS_PER_TILE];
-        sums.tops(&mut tops);
-        let heads = index.head.as_ref().zip(probe.head.as_ref());
-        let head_norm = heads.map_or(0.0, |(_, query)| query.norm);
-        let cosines =
-            heads.map(|(_, query)| if multiplied.is_some() { query.wide_scale() } else { query.scale() });
-        let scale = cosines.map_or(CosineScale { unit: 0.0, error: 0.0 }, |scale| CosineScale {
-            unit: scale.unit * head_norm,
-            error: scale.error * head_norm,
-        });
-        let bar_for = |limit: Key| Bar::new(screen, &probe.query, limit.cost(), Scorer::<T>::NARROW);
+    ) -> Result<bool> {
+        let Self { scorer, index, sums, products, tops, promising } = self;
+        let head = turn.probe.head.as_ref();
+        let tile = TileView {
+            tops,
+            peaks: head.map_or(&[0.0; MOST_GROUPS], |_| products.peaks(turn.number)),
+            conversion: head.map_or(Conversion::default(), |head| products.conversion(head)),
+            envelopes: &index.envelopes[turn.tile.groups().start / BAND..],
+        };
+        let bar_for = |limit: Key| Bar::new(screen, &turn.probe.query, limit.cost(), Scorer::<T>::NARROW);
         let mut bar = bar_for(selection.limit);
-        let mut own_products = [0.0; GROUP];
+        admitted_groups(&bar, &tile, &mut turn.groups);
+        promising.clear();
+        turn.groups.for_each(|group| promising.push(Key::new(-tile.reach(&bar, group), group as u32)));
+        let is_all = promising.len() <= most;
+        if !is_all {
+            promising.select_nth_unstable(most);
+            promising.truncate(most);
+        }
+        // The order matters little while a long list fills, and the rows' own is kinder to the cache.
+        if promising.len() <= FIRST_ROUND || selection.k < promising.len() {
+            promising.sort_unstable();
+        }
 
-        let envelopes = &index.envelopes[groups.first..];
-        for in_tile in each_bit(groups.bits) {
-            let envelope = &envelopes[in_tile];
-            if !bar.admits(tops[in_tile] + head_norm * envelope.norm, envelope) {
+        for group in promising.iter().map(|key| key.row() as usize) {
+            turn.groups.remove(group);
+            if bar.rules_out(tile.reach(&bar, group)) {
                 continue;
             }
-            let group = groups.first + in_tile;
-            let head = heads.map(|(head, query)| {
-                let products = match multiplied {
-                    Some(number) => &products.of_query(number)[in_tile],
-                    None => {
-                        query.products(head.cells(group), &mut own_products);
-                        &own_products
-                    }
-                };
-                HeadBound { products, norms: head.norms(group), scale }
-            });
-            let view = GroupView {
-                tail_gains: sums.of_group(in_tile),
-                head,
-                scales: screen.scale.map_or(&[1.0; GROUP], |field| index.summaries.of_group(field, group)),
-                offsets: screen.offset.map_or(&[0.0; GROUP], |field| index.summaries.of_group(field, group)),
-            };
-            let mut rows = if envelope.norm.is_nan() { Rows::MAX } else { admitted_rows(&bar, &view) };
-            if rows != 0 && groups.only_touched {
+            let view = group_view(index, screen, turn, sums, products, tile.conversion, group);
+            let mut rows = if tile.is_trusted(group) { admitted_rows(&bar, &view) } else { Rows::MAX };
+            if rows != 0 && turn.only_touched {
                 rows &= touched_rows(view.tail_gains);
             }
-            if rows == 0 {
-                continue;
-            }
             if rows.count_ones() >= LIKELY_TIES {
-                let most = view.most_gain_among(rows) + if heads.is_some() { bar.margin } else { 0.0 };
-                let gains = [Interval::point(most); MAX_SUMS];
-                if scorer.best_key(probe, &index.summaries.groups[group], gains) >= selection.limit {
+                let gain = view.most_gain_among(rows) + head.map_or(0.0, |_| bar.margin);
+                let ranges = &index.summaries.groups[turn.tile.groups().start + group];
+                if scorer.best_key(turn.probe, ranges, [Interval::point(gain); MAX_SUMS]) >= selection.limit {
                     continue;
                 }
             }
-            let limit = selection.limit;
-            scorer.offer(probe, sums, group, rows, selection)?;
-            if selection.limit != limit {
+            scorer.list(turn.tile, group, rows);
+            if scorer.is_due(selection) {
+                scorer.offer(turn.probe, sums, turn.tile, selection)?;
                 bar = bar_for(selection.limit);
             }
         }
-        Ok(())
+        scorer.offer(turn.probe, sums, turn.tile, selection)?;
+        Ok(is_all)
+    }
+}
+
+/// What the screen knows of the rows of a group of the tile.
+#[inline(always)]
+fn group_view<'a>(
+    index: &'a Index,
+    screen: Screen,
+    turn: &Turn,
+    sums: &'a Sums,
+    products: &Products,
+    conversion: Conversion,
+    in_tile: usize,
+) -> GroupView<'a> {
+    let group = turn.tile.groups().start + in_tile;
+    let head = index.head.as_ref().zip(turn.probe.head.as_ref()).map(|(head, query)| HeadBound {
+        products: products.of_group(head, turn.number, query, group),
+        norms: head.norms(group),
+        conversion,
+    });
+    GroupView {
+        tail_gains: sums.of_group(in_tile),
+        head,
+        scales: screen.scale.map_or(&[1.0; GROUP], |field| index.summaries.of_group(field, group)),
+        offsets: screen.offset.map_or(&[0.0; GROUP], |field| index.summaries.of_group(field, group)),
     }
 }

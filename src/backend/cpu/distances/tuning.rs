@@ -1,31 +1,35 @@
 //! The sizes that the CPU's index is cut into, and the costs that it is planned by.
 
-/// The rows whose sums are accumulated together. Their sums stay in the first-level cache.
-pub(super) const TILE: usize = 4096;
+/// A *tile* is the rows whose sums are accumulated together. A short one's sums stay in the first-level
+/// cache, which suits dense columns, and so does a batch's matrix product with it. A long one's stay in
+/// the second, and each column's postings are fetched in fewer, longer runs.
+pub(super) const SHORT_TILE: usize = 4096;
+pub(super) const LONG_TILE: usize = 16384;
 
 /// The rows that are ruled out together. They are the bits of a `u32`, and one head column of
 /// theirs is one cache line.
 pub(super) const GROUP: usize = 32;
 
-pub(super) const GROUPS_PER_TILE: usize = TILE / GROUP;
+/// A query is multiplied with the cells of this many groups at once, whose sums fill the vector registers.
+pub(super) const GROUPS_PER_STRIP: usize = 4;
 
-/// A thread takes this many queries through each tile together, so that they find it in the cache.
-pub(super) const BATCH: usize = 128;
+pub(super) const CACHE_LINE: usize = 64;
 
-/// A matrix product needs more queries at once, to repay the packing of the rows.
-pub(super) const GEMM_BATCH: usize = 256;
+/// A thread takes up to this many queries through each tile together, so that the tile comes from
+/// memory once for them all.
+pub(super) const BATCH: usize = 512;
 
 /// Nanoseconds to add one posting.
-pub(super) const POSTING_COST: f64 = 0.8;
+pub(super) const POSTING_COST: f64 = 1.5;
 
-/// Nanoseconds for each row and each head column that a query has, while the head of a tile has at
-/// most [`CACHED_HEAD`] columns and so stays in the second-level cache, and beyond that.
-pub(super) const CACHED_CELL_COST: f64 = 0.02;
-pub(super) const UNCACHED_CELL_COST: f64 = 0.04;
-pub(super) const CACHED_HEAD: usize = 96;
+/// Nanoseconds for each row and each head column that a query has, in 16 bits and in `f32`.
+pub(super) const SHORT_CELL_COST: f64 = 0.02;
+pub(super) const WIDE_CELL_COST: f64 = 0.1;
 
-/// Nanoseconds for each row, each query and each head column in a matrix product.
-pub(super) const GEMM_CELL_COST: f64 = 0.028;
+/// Nanoseconds for each row, query and head column: to bring the cells from memory, and to take them
+/// through a matrix product.
+pub(super) const STREAMED_CELL_COST: f64 = 0.0008;
+pub(super) const GEMM_CELL_COST: f64 = 0.022;
 
 /// Nanoseconds that having a head at all costs for each row and query.
 pub(super) const HEAD_COST: f64 = 0.1;

@@ -1,0 +1,195 @@
+//! The products of a batch's heads with the cells of one tile, and their *peak* in each group.
+//!
+//! Short heads are multiplied strip by strip, and only the peaks are kept: the few groups that pass
+//! the screen are multiplied again. Long, full heads go through one matrix product in `f32`.
+
+use std::ops::Range;
+
+use multiversion::multiversion;
+
+use super::cells::{self, Conversion, StripColumn, peak_of};
+use super::groups::BAND;
+use super::head::{Head, QueryHead};
+use super::scratch;
+use super::tuning::{GROUP, GROUPS_PER_STRIP, LONG_TILE, SHORT_TILE};
+use crate::error::Result;
+
+const STRIP: usize = GROUP * GROUPS_PER_STRIP;
+
+/// A smaller batch does not repay the packing that a matrix product starts with.
+const FEWEST_FOR_GEMM: usize = 6;
+
+/// A smaller batch reads too little of a strip to fetch all of the next one ahead.
+const FEWEST_TO_SHARE: usize = 16;
+
+/// A smaller batch is through a strip so soon that it fetches this many ahead.
+const STRIPS_AHEAD: usize = 4;
+
+/// Cells become `f32` in panels of this many columns and rows, which fit the second-level cache.
+const PANEL_COLUMNS: usize = 256;
+const PANEL_ROWS: usize = 4 * STRIP;
+
+/// Each query's products lie this far apart: a tile, and a little more so that they use different
+/// sets of the cache.
+const PITCH: usize = SHORT_TILE + GROUP;
+
+/// One thread's scratch. Queries are numbered by their place in the batch.
+#[derive(Default)]
+pub(super) struct Products {
+    /// The peaks of each query lie `peak_pitch` apart.
+    peaks: Vec<f32>,
+    peak_pitch: usize,
+    by_gemm: bool,
+    /// For a matrix product: each query's fraction at each place of the head, and the two other matrices.
+    fractions: Vec<f32>,
+    panel: Vec<f32>,
+    products: Vec<f32>,
+}
+
+impl Products {
+    /// What a query of a batch takes.
+    pub(super) fn query_bytes(head: &Head) -> usize {
+        let floats =
+            if head.by_gemm { SHORT_TILE / GROUP + head.columns.len() + PITCH } else { LONG_TILE / GROUP };
+        floats * size_of::<f32>()
+    }
+
+    /// No tile has more than `groups` groups.
+    pub(super) fn start_batch<'a>(
+        &mut self,
+        head: &Head,
+        groups: usize,
+        queries: impl ExactSizeIterator<Item = Option<&'a QueryHead>>,
+    ) -> Result<()> {
+        // An odd number of cache lines keeps the queries in different sets of the cache.
+        self.peak_pitch = groups.next_multiple_of(BAND) + BAND / 2;
+        scratch::resize(&mut self.peaks, queries.len() * self.peak_pitch)?;
+        self.by_gemm = head.by_gemm && queries.len() >= FEWEST_FOR_GEMM;
+        if !self.by_gemm {
+            return Ok(());
+        }
+        let width = head.columns.len();
+        scratch::resize(&mut self.panel, PANEL_COLUMNS.min(width) * PANEL_ROWS)?;
+        scratch::resize(&mut self.products, queries.len() * PITCH)?;
+        self.fractions.clear();
+        scratch::resize(&mut self.fractions, queries.len() * width)?;
+        for (fractions, query) in self.fractions.chunks_mut(width).zip(queries) {
+            for weight in query.iter().flat_map(|query| &query.weights) {
+                fractions[usize::from(weight.place)] = weight.fraction;
+            }
+        }
+        Ok(())
+    }
+
+    /// Finds the peaks of some queries in the groups of a tile.
+    pub(super) fn multiply(&mut self, head: &Head, groups: Range<usize>, queries: &[(usize, &QueryHead)]) {
+        let first_strip = groups.start / GROUPS_PER_STRIP;
+        let strips = groups.len().div_ceil(GROUPS_PER_STRIP);
+        if !self.by_gemm {
+            for strip in 0..strips {
+                self.multiply_strip(head, first_strip + strip, strip, queries);
+            }
+        } else if !queries.is_empty() {
+            self.gemm(head, first_strip, strips * STRIP);
+            for &(number, _) in queries {
+                let peaks = &mut self.peaks[number * self.peak_pitch..][..groups.len()];
+                peaks_of(self.products[number * PITCH..].as_chunks().0, peaks);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn multiply_strip(&mut self, head: &Head, strip: usize, in_tile: usize, queries: &[(usize, &QueryHead)]) {
+        let cells = head.cells.strip(strip);
+        // Many queries share the fetching of a whole strip ahead. Few fetch only their own columns.
+        let is_shared = queries.len() >= FEWEST_TO_SHARE;
+        let ahead = head.cells.strip(strip + if is_shared { 1 } else { STRIPS_AHEAD });
+        let mut shares = ahead.chunks(ahead.len().div_ceil(queries.len().max(1)).max(1));
+        for &(number, query) in queries {
+            if is_shared {
+                shares.next().unwrap_or_default().as_flattened().iter().for_each(scratch::prefetch);
+            } else {
+                let columns = query.weights.iter().filter_map(|weight| ahead.get(usize::from(weight.place)));
+                columns.flatten().for_each(scratch::prefetch);
+            }
+            self.peaks[number * self.peak_pitch..].as_chunks_mut().0[in_tile] =
+                cells::peaks(&query.weights, cells);
+        }
+    }
+
+    fn gemm(&mut self, head: &Head, first_strip: usize, rows: usize) {
+        assert!(rows <= SHORT_TILE);
+        let width = head.columns.len();
+        let queries = self.fractions.len() / width;
+        for first_row in (0..rows).step_by(PANEL_ROWS) {
+            let rows = PANEL_ROWS.min(rows - first_row);
+            for first_column in (0..width).step_by(PANEL_COLUMNS) {
+                let columns = PANEL_COLUMNS.min(width - first_column);
+                for row in (0..rows).step_by(STRIP) {
+                    let cells = head.cells.strip(first_strip + (first_row + row) / STRIP);
+                    widen(&cells[first_column..][..columns], &mut self.panel[row..]);
+                }
+                let fractions = self.fractions[first_column..].as_ptr();
+                let panel = self.panel.as_ptr();
+                let products = self.products[first_row..].as_mut_ptr();
+                let kept = if first_column == 0 { 0.0 } else { 1.0 };
+                // SAFETY: the three matrices are stored by rows, at these pitches, in separate vectors
+                // that `start_batch` sized for `queries` rows, and for a panel.
+                #[rustfmt::skip]
+                unsafe {
+                    matrixmultiply::sgemm(
+                        queries, columns, rows,
+                        1.0, fractions, width as isize, 1,
+                        panel, PANEL_ROWS as isize, 1,
+                        kept, products, PITCH as isize, 1,
+                    );
+                };
+            }
+        }
+    }
+
+    /// What turns a query's peaks and products into bounds of its gain with a head of norm 1.
+    pub(super) fn conversion(&self, query: &QueryHead) -> Conversion {
+        let to_cosine = if self.by_gemm { Conversion::of_wide_products } else { Conversion::of_products };
+        to_cosine(query.weights.len()).times(query.norm)
+    }
+
+    pub(super) fn peaks(&self, number: usize) -> &[f32] {
+        &self.peaks[number * self.peak_pitch..][..self.peak_pitch]
+    }
+
+    /// A query's products with a group of the tile that was multiplied last.
+    #[inline]
+    pub(super) fn of_group(
+        &self,
+        head: &Head,
+        number: usize,
+        query: &QueryHead,
+        group: usize,
+    ) -> [f32; GROUP] {
+        if self.by_gemm {
+            return self.products[number * PITCH..].as_chunks().0[group % (SHORT_TILE / GROUP)];
+        }
+        let mut products = [0.0; GROUP];
+        let strip = head.cells.strip(group / GROUPS_PER_STRIP);
+        cells::products(&query.weights, strip, group % GROUPS_PER_STRIP, &mut products);
+        products
+    }
+}
+
+/// Writes each column's cells at the start of a row of the panel.
+#[multiversion(targets = "simd")]
+fn widen(cells: &[StripColumn], panel: &mut [f32]) {
+    for (cells, row) in cells.iter().zip(panel.chunks_mut(PANEL_ROWS)) {
+        for (wide, &cell) in row[..STRIP].iter_mut().zip(cells.as_flattened()) {
+            *wide = cell.into();
+        }
+    }
+}
+
+#[multiversion(targets = "simd")]
+fn peaks_of(products: &[[f32; GROUP]], peaks: &mut [f32]) {
+    for (peak, products) in peaks.iter_mut().zip(products) {
+        *peak = peak_of(scratch::one_at_a_time(products));
+    }
+}
