@@ -19,7 +19,7 @@ extern "C" __global__ void row_distances(const __grid_constant__ Parameters p, C
   if (bucket.is_idle(partners, WARP)) return;
 
   const SparseRow<Value> a = queries.row(query);
-  const HeldRow held(bucket, a.indices, a.length, memory);
+  const HeldRow held(bucket.way, bucket.size, a.indices, a.length, memory);
   const auto prepared = prepare(p, a, corpus.pattern.cols);
   for (u32 i = bucket.first(WARP); i < partners; i += bucket.stride(WARP)) {
     const u32 row = pairs.offsets ? pairs.indices[first + i] : i;

@@ -38,7 +38,7 @@ extern "C" __global__ void sparse_by_sparse(const Semiring ring, Compressed<Valu
   const u32 i = bucket.row(), begin = pattern.offsets[i], partners = pattern.offsets[i + 1] - begin;
   if (bucket.is_idle(partners, TEAM)) return;
   const SparseRow<Value> left = a.row(i);
-  const HeldRow held(bucket, left.indices, left.length, memory);
+  const HeldRow held(bucket.way, bucket.size, left.indices, left.length, memory);
 
   for (u32 n = bucket.first(TEAM); n - lane_id() / TEAM < partners; n += bucket.stride(TEAM)) {
     const SparseRow<Value> right = n < partners ? b.row(pattern.indices[begin + n]) : SparseRow<Value>{};

@@ -3,19 +3,12 @@
 // Both ways give the same bits on every run. Fixed-point sums are integers, so any thread may add
 // to any of them at any time. Floating-point sums take the query's columns one after another.
 #pragma once
-#include "lib/index.cuh"
+#include "lib/judge.cuh"
+#include "lib/postings.cuh"
 #include "lib/scan.cuh"
 
-__device__ inline void add_term(i32& sum, float term, float scale) { atomicAdd(&sum, __float2int_rn(term * scale)); }
-
-// Shared memory has no quick 64-bit atomic, so the halves are added apart, with the carry.
-__device__ inline void add_term(i64& sum, double term, double scale) {
-  const u64 fixed = __double2ll_rn(term * scale);
-  u32* halves = reinterpret_cast<u32*>(&sum);
-  const u32 before = atomicAdd(&halves[0], u32(fixed));
-  atomicAdd(&halves[1], u32(fixed >> 32) + (before + u32(fixed) < before));
-}
-
+__device__ inline void add_term(i32& sum, float term, float scale) { add_atomically(sum, to_fixed(term, scale)); }
+__device__ inline void add_term(i64& sum, double term, double scale) { add_atomically(sum, to_fixed(term, scale)); }
 __device__ inline void add_term(double& sum, Work term, Work) { sum += term; }
 
 // One lane's part of a piece of postings. A piece is seldom read twice on one multiprocessor, so it
@@ -25,7 +18,7 @@ struct Share {
   alignas(8) u16 slots[SIZE];
   alignas(16) Work values[SIZE];
 
-  __device__ void load(const Index& index, u32 piece) {
+  __device__ void load(const Postings& index, u32 piece) {
     const u32 first = piece * PIECE + lane_id() * SIZE;
     const uint2 packed = __ldcg(reinterpret_cast<const uint2*>(index.slots + first));
     memcpy(slots, &packed, sizeof packed);
@@ -55,16 +48,19 @@ struct Run {
 // A warp loads AT_ONCE pieces before it adds any. Two hide more latency, if they fit the registers.
 template <u32 AT_ONCE> class Accumulator {
  public:
-  __device__ Accumulator(const Task& task, u32 query, Sum* sums, Work unit)
-      : task(task),
+  __device__ Accumulator(const Judge& judge, const Postings& index, const Jobs& jobs, Sum* sums)
+      : task(judge.task),
+        index(index),
+        jobs(jobs),
         sums(sums),
-        scale(1 / unit),
-        begin(task.batch.matrix.pattern.offsets[query] - task.batch.first_entry),
-        end(task.batch.matrix.pattern.offsets[query + 1] - task.batch.first_entry) {}
+        scale(1 / judge.unit),
+        begin(task.batch.start_of(judge.query)),
+        end(task.batch.start_of(judge.query + 1)) {}
 
-  // Returns whether the query shares any column with the tile. All threads of the block must call.
+  // Returns false only if the query shares no column with the tile. All threads of the block must call.
   // If it returns true, it began and ended its additions with a barrier; if not, it held none.
   __device__ bool add_tile(u32 tile) const {
+    if (split::FIXED_POINT && end - begin >= LONG_QUERY) return add_long_query(tile), true;
     u32 dealt = 0;
     for (u32 entry = begin + lane_id(); entry - lane_id() < end; entry += WARP) {
       const Run run = entry < end ? find_run(entry, tile) : Run{};
@@ -80,50 +76,55 @@ template <u32 AT_ONCE> class Accumulator {
  private:
   static constexpr u32 WARPS = THREADS / WARP;
   const Task& task;
+  const Postings& index;
+  const Jobs& jobs;
   Sum* sums;
   Work scale;
   u32 begin, end;
 
   __device__ Run find_run(u32 entry, u32 tile) const {
-    const Index& index = task.index;
-    const Runs runs = task.batch.runs[entry];
+    const Runs runs = jobs.runs[entry];
     // A column has at most one run in each tile, which narrows the search: to nothing if it has all.
-    const u32 count = runs.end - runs.begin, later_tiles = index.tiles - tile;
+    const u32 count = runs.end - runs.begin, later_tiles = index.tiles.count - tile;
     const u32 first = runs.begin + count - min(count, later_tiles), last = runs.begin + min(count, tile + 1);
-    const u32 at = count == index.tiles ? first : find_sorted(index.run_tiles, first, last, tile);
+    const u32 at = count == index.tiles.count ? first : find_sorted(index.run_tiles, first, last, tile);
     return at == NONE ? Run{} : Run{index.run_starts[at], index.run_starts[at + 1], task.batch.values[entry]};
   }
 
-  __device__ __forceinline__ void add_posting(Work a, const Share& share, u32 i) const {
+  __device__ __forceinline__ void add_posting(Work a, u32 slot, Work b) const {
     Work terms[2];
-    split::contribution<Work>(task.parameters, a, share.values[i], terms);
+    split::contribution<Work>(task.parameters, a, b, terms);
 #pragma unroll
-    for (u32 s = 0; s < SUMS; s++) add_term(sums[share.slots[i] * SUMS + s], terms[s], scale);
+    for (u32 s = 0; s < SUMS; s++) add_term(sums[slot * SUMS + s], terms[s], scale);
   }
 
-  // A warp adds the pieces `piece, piece + WARPS, ...` of a run, and returns the first past its end.
-  __device__ __forceinline__ u32 add_pieces(u32 piece, Run run) const {
+  __device__ __forceinline__ void add_posting(Work a, const Share& share, u32 i) const {
+    add_posting(a, share.slots[i], share.values[i]);
+  }
+
+  // A warp adds the pieces `piece, piece + STRIDE, ...` of a run, and returns the first past its end.
+  template <u32 STRIDE> __device__ __forceinline__ u32 add_pieces(u32 piece, Run run) const {
 #pragma unroll 1
     while (piece * PIECE < run.end) {
-      if (run.begin <= piece * PIECE && (piece + (AT_ONCE - 1) * WARPS + 1) * PIECE <= run.end) {
+      if (run.begin <= piece * PIECE && (piece + (AT_ONCE - 1) * STRIDE + 1) * PIECE <= run.end) {
         // Most postings lie in whole pieces, which need no tests.
         Share whole[AT_ONCE];
 #pragma unroll
-        for (u32 n = 0; n < AT_ONCE; n++) whole[n].load(task.index, piece + n * WARPS);
+        for (u32 n = 0; n < AT_ONCE; n++) whole[n].load(index, piece + n * STRIDE);
 #pragma unroll
         for (u32 i = 0; i < AT_ONCE * Share::SIZE; i++) add_posting(run.value, whole[i / Share::SIZE], i % Share::SIZE);
-        piece += AT_ONCE * WARPS;
+        piece += AT_ONCE * STRIDE;
       } else {
         const u32 first = piece * PIECE + lane_id() - run.begin, length = run.end - run.begin;
         if (first % WARP < length) {
           Share share;
-          share.load(task.index, piece);
+          share.load(index, piece);
 #pragma unroll
           for (u32 i = 0; i < Share::SIZE; i++) {
             if (first + i * WARP < length) add_posting(run.value, share, i);
           }
         }
-        piece += WARPS;
+        piece += STRIDE;
       }
     }
     return piece;
@@ -138,16 +139,56 @@ template <u32 AT_ONCE> class Accumulator {
       const u32 lane = __popc(__ballot_sync(ALL_LANES, through <= n)), stop = __shfl_sync(ALL_LANES, through, lane);
       const Run source = run.of_lane(lane);
       const u32 shift = (source.end - 1) / PIECE - (stop - 1);
-      n = add_pieces(n + shift, source) - shift;
+      n = add_pieces<WARPS>(n + shift, source) - shift;
     }
     return total;
+  }
+
+  // A long query has entries enough for each warp to take its own. Begins and ends with a barrier.
+  __device__ void add_long_query(u32 tile) const {
+    __syncthreads();
+    for (u32 entry = begin + threadIdx.x; entry - lane_id() < end; entry += THREADS) {
+      const Run run = entry < end ? find_run(entry, tile) : Run{};
+      const bool is_short = run.end - run.begin <= SHORT_RUN;
+      add_short_runs(is_short ? run : Run{});
+      for (u32 lanes = __ballot_sync(ALL_LANES, !is_short); lanes; lanes &= lanes - 1) {
+        const Run source = run.of_lane(__ffs(lanes) - 1);
+        add_pieces<1>(source.begin / PIECE, source);
+      }
+    }
+    __syncthreads();
+  }
+
+  // A warp adds each lane's run, which would fill little of a piece. The postings of all are numbered
+  // through, and a lane finds the run of its posting by bisection over the lanes.
+  __device__ void add_short_runs(Run run) const {
+    const u32 through = warp_inclusive_sum(run.end - run.begin), total = __shfl_sync(ALL_LANES, through, WARP - 1);
+    for (u32 first = lane_id(); first - lane_id() < total; first += AT_ONCE * WARP) {
+      u32 slots[AT_ONCE];
+      Work a[AT_ONCE], b[AT_ONCE];
+#pragma unroll
+      for (u32 i = 0; i < AT_ONCE; i++) {
+        const u32 n = min(first + i * WARP, total - 1);
+        u32 lane = 0;
+#pragma unroll
+        for (u32 step = WARP / 2; step > 0; step /= 2) lane += __shfl_sync(ALL_LANES, through, lane + step - 1) <= n ? step : 0;
+        const u32 place = place_of_posting(__shfl_sync(ALL_LANES, run.end - through, lane) + n);
+        a[i] = __shfl_sync(ALL_LANES, run.value, lane);
+        slots[i] = __ldg(&index.slots[place]);
+        b[i] = __ldg(&index.values[place]);
+      }
+#pragma unroll
+      for (u32 i = 0; i < AT_ONCE; i++) {
+        if (first + i * WARP < total) add_posting(a[i], slots[i], b[i]);
+      }
+    }
   }
 
   // The whole block takes one run at a time; its rows are distinct. Returns the number of runs.
   __device__ u32 add_in_order(Run run, u32 present) const {
     for (u32 lanes = present; lanes; lanes &= lanes - 1) {
       const Run source = run.of_lane(__ffs(lanes) - 1);
-      add_pieces(source.begin / PIECE + warp_id(), source);
+      add_pieces<WARPS>(source.begin / PIECE + warp_id(), source);
       __syncthreads();
     }
     return __popc(present);

@@ -1,6 +1,6 @@
-// Load balancing: items that lie in segments of any lengths are dealt evenly to all warps of a grid.
+// Load balancing: items that lie in segments of any lengths are dealt evenly to warps.
 #pragma once
-#include "lib/base.cuh"
+#include "lib/scan.cuh"
 
 // This warp's neighboring items. `begin` is a multiple of WARP, and there are fewer than 2^31 items.
 struct WarpShare {
@@ -26,4 +26,33 @@ struct SegmentCursor {
     if (end < count && starts[end] <= item) end = count;
     return segment = lower_bound(starts, segment + 1, end, item + 1) - 1;
   }
+};
+
+// Each lane of a warp holds a range of items. The ranges are cut into pieces of up to SIZE items, which
+// are numbered through, so that the warp can take any piece. All lanes must call each function.
+template <u32 SIZE> class WarpPieces {
+ public:
+  struct Piece {
+    u32 owner;  // the lane whose range it is from
+    u32 begin, end;  // where the piece starts, and where its range ends
+  };
+
+  __device__ WarpPieces(u32 begin, u32 end) : end(end) {
+    const u32 own = (end - begin + SIZE - 1) / SIZE;
+    through = warp_inclusive_sum(own);
+    shift = begin - (through - own) * SIZE;
+    total = __shfl_sync(ALL_LANES, through, WARP - 1);
+  }
+
+  __device__ u32 count() const { return total; }
+
+  // A piece past the last is empty.
+  __device__ Piece operator[](u32 n) const {
+    const u32 owner = __popc(__ballot_sync(ALL_LANES, through <= n));
+    const u32 owner_end = __shfl_sync(ALL_LANES, end, owner);
+    return {owner, __shfl_sync(ALL_LANES, shift, owner) + n * SIZE, n < total ? owner_end : 0};
+  }
+
+ private:
+  u32 end, through, shift, total;
 };

@@ -13,6 +13,7 @@ struct Parameters {
 namespace number {
 
 template <class N> __device__ inline N infinity() { return N(__int_as_float(0x7f800000)); }
+template <class N> __device__ inline N not_a_number() { return N(__int_as_float(0x7fc00000)); }
 
 #define UNARY(name, narrow, wide)                             \
   __device__ inline float name(float x) { return narrow(x); } \

@@ -1,6 +1,7 @@
 // The order of a search's results: by distance, then by row. Infinity follows all finite distances,
 // and NaN comes last. A similarity is negated first, and is then called a cost.
 #pragma once
+#include "lib/scan.cuh"
 #include "lib/sparse.cuh"
 
 // Unsigned integers that are ordered as the numbers are.
@@ -38,6 +39,12 @@ struct alignas(2 * sizeof(Rank)) Key {
     else return rank != other.rank ? rank < other.rank : row < other.row;
   }
 };
+
+// Of the lanes that compete, the lowest with the best rank. All lanes must call, and one must compete.
+__device__ inline u32 best_lane(Key key, bool competes) {
+  const Rank best = warp_min(competes ? key.rank : ~Rank(0));
+  return __ffs(__ballot_sync(ALL_LANES, competes && key.rank == best)) - 1;
+}
 
 // Which rows a search may return.
 struct Selection {

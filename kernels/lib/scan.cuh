@@ -13,6 +13,16 @@ template <class T> __device__ inline T warp_sum(T value) {
   return warp_reduce(value, [](T a, T b) { return a + b; });
 }
 
+template <class T> __device__ inline T warp_min(T value) {
+  return warp_reduce(value, [](T a, T b) { return min(a, b); });
+}
+
+// From Ampere on, one instruction reduces 32-bit integers. The result is the same.
+#if __CUDA_ARCH__ >= 800
+__device__ inline i32 warp_sum(i32 value) { return __reduce_add_sync(ALL_LANES, value); }
+__device__ inline u32 warp_min(u32 value) { return __reduce_min_sync(ALL_LANES, value); }
+#endif
+
 // The sum of the values of this lane and those below it.
 template <class T> __device__ inline T warp_inclusive_sum(T value) {
 #pragma unroll

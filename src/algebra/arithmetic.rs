@@ -47,6 +47,9 @@ const NARROW: Limits = Limits {
     smallest_bound: two_to(-90),
 };
 
+/// With terms in `f32`, a row's largest magnitude must lie between this and its inverse.
+pub(crate) const LARGEST_NARROW_VALUE: f64 = NARROW.largest_value;
+
 /// `f64` has 53 bits, and normal exponents from -1022 to 1023. Its fixed-point sums are `i64`.
 const WIDE: Limits = Limits {
     rounding: two_to(-53),

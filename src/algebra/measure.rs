@@ -45,6 +45,7 @@ impl Measure {
             screen: hints.screen,
             shift_free: hints.shift_free,
             unit_terms: hints.unit_terms,
+            scale_free: hints.scale_free,
             order_field: Split::<E>::ORDER_FIELD,
         };
         let splits = E::SPLITS && layout.sums <= MAX_SUMS;

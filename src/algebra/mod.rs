@@ -1,6 +1,6 @@
 //! Formulas that are written once and run on both devices. Nothing here knows a device or a matrix.
 
-mod arithmetic;
+pub(crate) mod arithmetic;
 mod emit;
 pub(crate) mod estimator;
 pub(crate) mod formula;

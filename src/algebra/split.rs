@@ -36,8 +36,18 @@ pub(crate) struct Layout {
     pub(crate) unit_terms: bool,
     /// Whether adding a constant to a column of both rows changes no distance.
     pub(crate) shift_free: bool,
+    /// Whether no row is too small or too large for the estimate.
+    pub(crate) scale_free: bool,
     /// The field of the summaries that the corpus is sorted by: falling for a similarity, else rising.
     pub(crate) order_field: usize,
+}
+
+impl Layout {
+    /// A bit for each field of a summary, but for the own sums that the formula does not have.
+    pub(crate) fn used_fields(self) -> usize {
+        let own_sums = if self.order_field == OWN { self.sums } else { 0 };
+        (0..FIELDS).filter(|field| !(OWN + own_sums..LENGTH).contains(field)).map(|field| 1 << field).sum()
+    }
 }
 
 pub(crate) struct Split<F> {

@@ -45,13 +45,27 @@ fn twins<T: Scalar + Layout>() -> Vec<Listed> {
         listed::<row_engine::Bucket>(),
         listed::<row_engine::LongestRows>(),
     ];
-    twins.extend(distances::twins::<T>());
+    twins.extend(distances::catalog::twins::<T>());
     twins
 }
 
 /// Types in kernels' parameters that have no twin: numbers, and the types that a prelude defines.
-const NUMBERS: [&str; 13] =
-    ["void", "u8", "u16", "u32", "u64", "i32", "i64", "float", "double", "Value", "Magnitude", "Work", "Sum"];
+const NUMBERS: [&str; 14] = [
+    "void",
+    "u8",
+    "u16",
+    "u32",
+    "u64",
+    "i32",
+    "i64",
+    "float",
+    "double",
+    "Value",
+    "Magnitude",
+    "Work",
+    "Sum",
+    "Key",
+];
 
 /// A source, and the assertions to compile after it.
 struct Entry {
@@ -108,13 +122,12 @@ fn for_reals<T: Real>() -> Vec<Source> {
     sources
 }
 
-/// The kernels of each metric, and then those for short rows and for counts over very many columns.
+/// The kernels of each metric.
 fn for_each_metric<T: Real>(limits: &Limits) -> Vec<Vec<Source>> {
-    let cases = Metric::all().map(|metric| (metric, 1000, false)).chain([(Metric::Hamming, 1 << 30, true)]);
-    let of_case = |(metric, columns, short_rows): (Metric, _, _)| {
-        distances::sources::<T>(limits, &metric.into_measure(false).unwrap(), columns, short_rows)
+    let of_metric = |(turn, metric): (usize, Metric)| {
+        distances::catalog::sources::<T>(limits, &metric.into_measure(false).unwrap(), turn)
     };
-    cases.map(of_case).collect()
+    Metric::all().enumerate().map(of_metric).collect()
 }
 
 /// The cards that the catalog is compiled for. Each compiles every file, but only its share of the

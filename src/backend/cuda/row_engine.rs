@@ -51,23 +51,23 @@ impl Way {
 
     fn longest_row(self) -> usize {
         match self {
-            Self::Hashed { slots } => slots / 2,
+            Self::Hashed { slots } => slots * 3 / 8,
             Self::Dense { .. } | Self::Chunks { .. } => MAX_SIZE,
         }
     }
 
-    fn shared_bytes(self) -> usize {
+    pub(super) fn shared_bytes(self) -> usize {
         match self {
-            Self::Dense { columns } => 4 * columns.div_ceil(2),
+            Self::Dense { columns } => 8 * columns.div_ceil(32),
             Self::Hashed { slots } => 8 * slots,
             Self::Chunks { chunks } => 4 * chunks,
         }
     }
 
     /// The way as kernels name it, and its size.
-    fn raw(self) -> (u32, u32) {
+    pub(super) fn raw(self) -> (u32, u32) {
         match self {
-            Self::Dense { columns } => (DENSE, columns as u32),
+            Self::Dense { columns } => (DENSE, columns.div_ceil(32) as u32),
             Self::Hashed { slots } => (HASHED, slots as u32),
             Self::Chunks { chunks } => (CHUNKED, chunks as u32),
         }

@@ -1,80 +1,54 @@
-//! Distances and search on a GPU: picks the engine, and the way to select from what it computes.
+//! Distances and search on a GPU: picks the engine. `docs/engines.md` explains each.
 
 mod batch;
-mod collect;
-mod directory;
-mod index;
-mod nearest;
-mod rows;
-
-use self::batch::{Batch, batches};
-use self::index::GpuIndex;
-use super::Cuda;
-use super::tuning::SHORT_ROWS;
-use super::typed_source;
+mod bounds;
 #[cfg(test)]
-use crate::algebra::measure::Measure;
+pub(super) mod catalog;
+mod collected;
+mod design;
+mod direct;
+mod places;
+mod postings;
+mod search;
+mod sink;
+mod sorted_rows;
+mod survey;
+#[cfg(test)]
+mod tests;
+mod tuning;
+
+use std::sync::Arc;
+
+use self::bounds::{Bounds, Forecast, Surveyed};
+use self::design::Design;
+use self::direct::Direct;
+use self::postings::Postings;
+use self::sorted_rows::SortedRows;
+use self::survey::Survey;
+use self::tuning::{SHORT_ROWS, WIDEST_OWN_HEAD};
+use super::{Cuda, typed_source};
 use crate::algebra::number::Real;
-use crate::backend::distances::{Corpus, Distances, Purpose, Request};
+use crate::backend::distances::{Corpus, Distances, Purpose};
 use crate::backend::engine::{Choice, Engine, Engines};
 use crate::data::compressed::Compressed;
-use crate::data::neighbors::Neighbors;
 use crate::data::pattern::Pattern;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::gpu::Gpu;
-use crate::runtime::cuda::kernels;
+use crate::runtime::cuda::kernels::results::FIND_INVALID;
 use crate::runtime::cuda::source::Source;
 
 fn results_source<T: Real>(similarity: bool) -> Source {
     typed_source::<T>("results.cu", &format!("constexpr bool SIMILARITY = {similarity};"))
 }
 
-/// Every source that a measure can use.
-#[cfg(test)]
-pub(super) fn sources<T: Real>(
-    limits: &crate::runtime::cuda::limits::Limits,
-    measure: &Measure,
-    columns: usize,
-    small_tiles: bool,
-) -> Vec<Source> {
-    let mut sources = vec![results_source::<T>(measure.similarity), rows::source::<T>(measure)];
-    if let Some(design) = index::Design::new::<T>(limits, measure, columns, small_tiles) {
-        sources.extend(index::Kernels::ALL.map(|kernels| design.source::<T>(kernels)));
-    }
-    sources.extend(
-        measure
-            .for_full_rows
-            .iter()
-            .flat_map(|other| self::sources::<T>(limits, other, columns, small_tiles)),
-    );
-    sources
-}
-
-/// The structs that those sources' kernels take.
-#[cfg(test)]
-pub(super) fn twins<T: crate::scalar::Scalar + crate::runtime::cuda::layout::Layout>()
--> Vec<super::catalog::Listed> {
-    use super::catalog::listed;
-    vec![
-        listed::<batch::Task<T>>(),
-        listed::<batch::Plan>(),
-        listed::<batch::Job>(),
-        listed::<collect::RawCollector>(),
-        listed::<collect::RawSelection>(),
-        listed::<nearest::Results<T>>(),
-    ]
-}
-
 impl Distances for Cuda {
     fn first_invalid<T: Real>(&self, values: &Buffer<T>, floor: f64) -> Result<Option<usize>> {
-        let (mut first, count) = (self.alloc::<u32>(1)?, values.len());
+        let count = values.len();
+        let mut first = self.alloc::<u32>(1)?;
         self.fill_bytes(&mut first, u8::MAX)?;
         let arguments = (values.gpu(), count as u32, floor, &mut first);
         // SAFETY: the count is the array's own.
-        unsafe {
-            self.for_each(&results_source::<T>(false), kernels::results::FIND_INVALID, count, arguments)?
-        };
+        unsafe { self.for_each(&results_source::<T>(false), FIND_INVALID, count, arguments)? };
         Ok(Some(self.item(&first, 0)? as usize).filter(|&position| position < count))
     }
 
@@ -84,7 +58,7 @@ impl Distances for Cuda {
         corpus: &Corpus<T>,
         pairs: &Pattern,
     ) -> Result<Buffer<T>> {
-        rows::distances(self, queries, corpus, Some(pairs))
+        direct::distances(self, queries, corpus, Some(pairs))
     }
 }
 
@@ -95,72 +69,52 @@ impl Engines for Cuda {
         purpose: Purpose,
         choice: Choice,
     ) -> Result<Box<dyn Engine<T>>> {
+        let name = &corpus.measure.name;
         let pattern = &corpus.rows.pattern;
-        let small_tiles = purpose == Purpose::Search && pattern.nnz() < SHORT_ROWS * pattern.rows();
-        let design =
-            || index::Design::new::<T>(&self.gpu.limits, &corpus.measure, pattern.cols(), small_tiles);
-        let design = match choice {
-            Choice::Direct => None,
-            Choice::Auto => design(),
-            Choice::Postings => Some(design().ok_or_else(|| choice.refused(corpus))?),
+        let layout = match (choice, &corpus.measure.estimator) {
+            (Choice::Direct, _) | (Choice::Auto, None) => {
+                log::debug!(
+                    "{name} goes through the direct engine, as it does not split or the queries are few"
+                );
+                return Ok(Box::new(Direct { gpu: self.gpu, corpus: corpus.clone() }));
+            }
+            (_, None) => return Err(choice.refused(corpus)),
+            (_, Some(estimator)) => estimator.layout(),
+        };
+        // Short rows over many columns have too few products for bounds to save any.
+        let has_products = pattern.nnz() >= SHORT_ROWS * pattern.rows() || pattern.cols() <= WIDEST_OWN_HEAD;
+        let applies = purpose == Purpose::Search && layout.lift.is_some() && layout.bounded;
+        let may_bound = applies && (has_products || choice != Choice::Auto);
+        let survey = Survey::take(self, &corpus.rows, may_bound)?;
+        let reason_to_widen = survey.reason_to_widen(layout, pattern.cols());
+        if let Some(reason) = reason_to_widen {
+            log::debug!("{name} is computed in f64 for this corpus, as {reason}");
+        }
+        let design = Design::new::<T>(&corpus.measure, layout, reason_to_widen.is_some());
+
+        let limits = &self.gpu.limits;
+        let (shape, forecast) = match choice {
+            Choice::Auto if may_bound => {
+                let forecast = Forecast::best(&Surveyed::new::<T>(limits, pattern, &design, &survey));
+                (forecast.map(|forecast| forecast.shape), forecast)
+            }
+            Choice::Auto | Choice::Postings => (None, None),
+            Choice::Bounds { head, bucket } if may_bound => {
+                (Some(bounds::Shape::new(limits, pattern.rows(), head, bucket)), None)
+            }
             _ => return Err(choice.refused(corpus)),
         };
-        let index = design.map(|design| GpuIndex::build(self, &corpus.rows, design, purpose)).transpose()?;
-        log::debug!(
-            "{} goes through the {} engine",
-            corpus.measure.name,
-            if index.is_some() { "index" } else { "row" }
-        );
-        Ok(Box::new(GpuEngine { gpu: self.gpu, corpus: corpus.clone(), index }))
-    }
-}
 
-/// The index engine or, without an index, the row engine.
-struct GpuEngine<T> {
-    gpu: &'static Gpu,
-    corpus: Corpus<T>,
-    index: Option<GpuIndex>,
-}
-
-impl<T: Real> Engine<T> for GpuEngine<T> {
-    fn bytes(&self) -> usize {
-        self.index.as_ref().map_or(0, GpuIndex::bytes)
-    }
-
-    fn search(&self, queries: &Compressed<T>, request: &Request<T>) -> Result<Neighbors<T>> {
-        let session = &Cuda::new(self.gpu)?;
-        match &self.index {
-            Some(index) if nearest::fits(queries.pattern.rows(), request) => {
-                log::debug!("search: the best {} of each query stay in shared memory", request.k);
-                nearest::search(session, queries, &self.corpus, index, request)
-            }
-            index => {
-                log::debug!("search: collecting and sorting, for a long list or for the row engine");
-                collect::search(session, queries, &self.corpus, index.as_ref(), request)
-            }
-        }
-    }
-
-    fn distances(&self, queries: &Compressed<T>) -> Result<Buffer<T>> {
-        let session = &Cuda::new(self.gpu)?;
-        let corpus = &self.corpus;
-        let Some(index) = &self.index else {
-            return rows::distances(session, queries, corpus, None);
+        let rows = Arc::new(SortedRows::new(self, corpus, design, &survey, purpose)?);
+        let Some(shape) = shape else {
+            let reason = if applies { "bounds promise little on this corpus" } else { "bounds do not apply" };
+            log::debug!("{name} goes through the postings engine, as {reason}");
+            return Ok(Box::new(Postings::build(self, rows)?));
         };
-        let mut out = session.alloc::<T>(queries.pattern.rows() * corpus.rows.pattern.rows())?;
-        let program = index.program::<T>(session, index::Kernels::Distances)?;
-        for range in batches(&queries.pattern)? {
-            let batch = Batch::new(session, queries, range, &corpus.rows, index)?;
-            // SAFETY: the batch is prepared for this index, and `out` has a cell for each pair.
-            unsafe {
-                session.launch(
-                    program,
-                    kernels::index_distances::DISTANCES,
-                    batch.grid(0),
-                    (batch.task(session)?, &mut out),
-                )?
-            };
-        }
-        Ok(out.into())
+        let gain = forecast.map_or(1.0, |forecast| forecast.gain());
+        log::debug!(
+            "{name} goes through the bounds engine, which should be {gain:.1} times as quick: {shape:?}"
+        );
+        Ok(Box::new(Bounds::build(self, rows, &survey, shape, forecast)?))
     }
 }

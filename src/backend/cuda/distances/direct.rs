@@ -1,8 +1,9 @@
-//! Distances by the row engine: `kernels/row_distances.cu`. A pair costs the entries of both rows.
+//! The direct engine, which has no index: `kernels/row_distances.cu`. A pair costs the entries of both rows.
 
-use std::ops::Range;
-
-use super::collect::{Collected, RawCollector};
+use super::batch::batches;
+use super::collected::RawCollector;
+use super::search;
+use super::tuning::BATCH_QUERIES;
 use crate::algebra::measure::Measure;
 use crate::algebra::number::Real;
 use crate::backend::cuda::Cuda;
@@ -10,10 +11,13 @@ use crate::backend::cuda::row_engine::{CHUNKED, DENSE, HASHED, HeldRows, Partner
 use crate::backend::cuda::tuning::WARP;
 use crate::backend::cuda::typed_source;
 use crate::backend::distances::{Corpus, Request};
+use crate::backend::engine::Engine;
 use crate::data::compressed::Compressed;
+use crate::data::neighbors::Neighbors;
 use crate::data::pattern::Pattern;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
+use crate::runtime::cuda::gpu::Gpu;
 use crate::runtime::cuda::kernels;
 use crate::runtime::cuda::launch::Argument;
 use crate::runtime::cuda::memory::Ptr;
@@ -21,6 +25,32 @@ use crate::runtime::cuda::source::{Source, constants};
 
 pub(super) fn source<T: Real>(measure: &Measure) -> Source {
     typed_source::<T>("row_distances.cu", &measure.code(None).text).with(constants![DENSE, HASHED, CHUNKED])
+}
+
+pub(super) struct Direct<T> {
+    pub(super) gpu: &'static Gpu,
+    pub(super) corpus: Corpus<T>,
+}
+
+impl<T: Real> Engine<T> for Direct<T> {
+    fn bytes(&self) -> usize {
+        0
+    }
+
+    fn search(&self, queries: &Compressed<T>, request: &Request<T>) -> Result<Neighbors<T>> {
+        let session = &Cuda::new(self.gpu)?;
+        search::collect(session, &self.corpus, queries.pattern.rows(), request, |range, found| {
+            let found = found.lower(session)?;
+            batches(&queries.pattern, range, BATCH_QUERIES)?.into_iter().try_for_each(|batch| {
+                let held = HeldRows::new(&queries.pattern, batch);
+                run(session, queries, &held, &self.corpus, None, (Ptr::NULL, request, found))
+            })
+        })
+    }
+
+    fn distances(&self, queries: &Compressed<T>) -> Result<Buffer<T>> {
+        distances(&Cuda::new(self.gpu)?, queries, &self.corpus, None)
+    }
 }
 
 /// The distance for each of `pairs`, or else of each query to each row.
@@ -52,25 +82,6 @@ fn distances_of<T: Real>(
         (session.write(&mut out)?, &everything, RawCollector::UNUSED),
     )?;
     Ok(out.into())
-}
-
-/// Collects the rows that a request allows, for a range of queries.
-pub(super) fn collect<T: Real>(
-    session: &Cuda,
-    queries: &Compressed<T>,
-    range: Range<usize>,
-    corpus: &Corpus<T>,
-    request: &Request<T>,
-    found: &mut Collected,
-) -> Result<()> {
-    run(
-        session,
-        queries,
-        &HeldRows::new(&queries.pattern, range),
-        corpus,
-        None,
-        (Ptr::NULL, request, found.lower(session)?),
-    )
 }
 
 fn run<T: Real>(

@@ -1,0 +1,64 @@
+// The nearest rows of each query: bound every bucket, and score exactly only those that could still rank.
+//
+// A block takes a query, and has `index.warps` warps. A launch is a *pass* over some tiles, whose head
+// products are ready; the list so far waits in the query's places between passes. A query that scores
+// too much is deferred, and its places or what it collected are then meaningless.
+//
+// Shared memory: 2 WAY_SIZE words that hold the query in the prelude's WAY, the sums of a tile, and the keys of a List.
+#include "lib/lists.cuh"
+#include "lib/scorer.cuh"
+#include "lib/screen.cuh"
+
+struct Pass {
+  const u16* products;  // [query][tile of the pass][slot], in halves
+  u32 first_tile, tiles;
+  // How many buckets a warp scores at once: while the list has no limit of its own, and after that.
+  u32 first_quota, quota;
+  u32 most_entries;  // A query that scores more is deferred. NONE means that none ever is.
+};
+
+extern "C" __global__ void __launch_bounds__(MOST_THREADS, BLOCKS)
+search(const __grid_constant__ Task task, const __grid_constant__ Bounds index, const __grid_constant__ Screens batch,
+       const __grid_constant__ Pass pass, const __grid_constant__ Selection selection, const __grid_constant__ Sink sink) {
+  extern __shared__ __align__(16) u32 words[];
+  i32* const sums = reinterpret_cast<i32*>(words + 2 * WAY_SIZE);
+  const u32 q = batch.order[blockIdx.x], query = task.batch.first + q;
+  if (batch.deferred[q]) return;
+  const bool may_defer = pass.most_entries != NONE;
+  const bool is_overdrawn = threadIdx.x == 0 && may_defer && i64(__ldcg(&batch.ledger->balance)) < 0;
+  Screen& account = batch.screens[q];
+  const u32 cap = min(account.allowance + FREE_ENTRIES, pass.most_entries);
+  const u32 budget = may_defer ? cap - min(cap, account.spent) : NONE;
+
+  const Judge judge(task, query);
+  const SparseRow<Value> entries = task.batch.matrix.row(query);
+  const HeldRow held(WAY, WAY_SIZE, entries.indices, entries.length, words);
+  Screener screener(judge, index, batch, sums);
+  Scorer scorer(judge, index, held);
+  List best(sink, query, reinterpret_cast<Key*>(sums + index.tile_size()), selection.limit());
+  if (pass.first_tile > 0) offer_all(best, sink.places.k, [&](u32 place) { return sink.places.load(query, place); });
+
+  // A query whose tail alone would hold up the batch is better split over blocks by the postings engine.
+  const bool is_heavy = may_defer && account.work / (2 * PRODUCTS_PER_SCORED_ENTRY) > pass.most_entries;
+  bool gives_up = __syncthreads_or(is_overdrawn || is_heavy);
+  for (u32 n = 0; n < pass.tiles && !gives_up; n++) {
+    screener.bound(pass.first_tile + n, pass.products + (u64(q) * pass.tiles + n) * index.tile_size());
+    while (!gives_up && __syncthreads_or(screener.promise < best.limit)) {
+      const u32 position = screener.pick(best.limit.row == NONE ? pass.first_quota : pass.quota, best.limit);
+      const Sum sum = scorer.score(position);
+      if (__any_sync(ALL_LANES, position != NONE)) best.offer(judge.examine(position, &sum, selection, best.limit));
+      best.merge();
+      gives_up = scorer.spent > budget;
+    }
+  }
+
+  if (threadIdx.x == 0) {
+    account.spent += scorer.spent;
+    atomicAdd(&batch.ledger->balance, u64(pass.first_tile == 0 ? account.allowance : 0) - scorer.spent);
+    atomicAdd(&batch.ledger->spent, u64(scorer.spent));
+    batch.deferred[q] = gives_up;
+    if (gives_up) atomicAdd(&batch.ledger->deferred, 1ull), atomicAdd(&batch.ledger->forfeited, u64(account.allowance));
+  }
+  best.finish();
+  store(sink.places, query, best);
+}

@@ -1,0 +1,119 @@
+//! The inverted index, and how it is built. Time and memory are linear in the corpus's entries and rows.
+
+use super::directory::Directory;
+use super::shape::Shape;
+use crate::algebra::number::Real;
+use crate::backend::cuda::Cuda;
+use crate::backend::cuda::distances::sorted_rows::{RawSets, Sets, SortedRows, Teams};
+use crate::backend::cuda::distances::tuning::PIECE;
+use crate::backend::cuda::primitives::{exclusive_sum, sort_pairs};
+use crate::backend::structure::key_bits;
+use crate::error::Result;
+use crate::runtime::cuda::kernels::postings_prepare::{FILL_POSTINGS, LIST_ENTRIES, MEASURE_SORTED_ROWS};
+use crate::runtime::cuda::launch::{Argument, Grid};
+use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
+use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::twin::twin;
+
+/// The fields are those of `Postings` in `postings.cuh`.
+pub(super) struct Index {
+    directory: Directory,
+    slots: GpuBuffer<u16>,
+    /// An array of `Work`.
+    values: GpuBuffer<u8>,
+    groups: Sets,
+    tiles: Sets,
+}
+
+impl Index {
+    pub(super) fn build<T: Real>(session: &Cuda, rows: &SortedRows<T>, shape: Shape) -> Result<Self> {
+        let program = rows.design.program::<T>(session, shape.prepare_source())?;
+        let pattern = rows.pattern();
+        let entries = pattern.nnz();
+        let work_bytes = rows.design.work_bytes();
+
+        let mut sorted_starts = None;
+        if let Some(ids) = &rows.ids {
+            let starts = sorted_starts.insert(session.alloc::<u32>(ids.len() + 1)?);
+            // SAFETY: the ids are a permutation of the rows, and there is a length for each, and one more.
+            unsafe {
+                session.launch(
+                    program,
+                    MEASURE_SORTED_ROWS,
+                    Grid::over(starts.len()),
+                    (pattern, ids, &mut *starts),
+                )?
+            };
+            exclusive_sum(session, starts)?;
+        }
+        let starts = sorted_starts.as_ref().unwrap_or(pattern.offsets().gpu());
+
+        let mut columns = session.alloc::<u32>(entries)?;
+        let mut positions = session.alloc::<u32>(entries)?;
+        let mut listed = session.alloc::<u8>(entries * work_bytes)?;
+        let teams = Teams::of(pattern);
+        let parameters = rows.design.code.parameters;
+        let arguments =
+            (parameters, &rows.corpus.rows, teams, rows, starts, &mut columns, &mut positions, &mut listed);
+        // SAFETY: `starts` gives each row, in the index's order, room for its entries.
+        unsafe { session.launch(program, LIST_ENTRIES, teams.grid(rows.count(), entries), arguments)? };
+        let [sorted_columns, order] = sort_pairs(session, &columns, None, key_bits(pattern.cols() + 1))?;
+
+        let mut posting_tiles = columns;
+        let mut slots = session.alloc(entries.next_multiple_of(PIECE))?;
+        let mut values = session.alloc(slots.len() * work_bytes)?;
+        let arguments =
+            (&order, entries as u32, &positions, &listed, &mut posting_tiles, &mut slots, &mut values);
+        // SAFETY: every array has an item for each entry, and `order` is a permutation of them.
+        unsafe { session.launch(program, FILL_POSTINGS, Grid::over(entries), arguments)? };
+        drop((order, positions, listed));
+
+        let groups = rows.sets(session, None, shape.group)?;
+        let tiles = rows.sets(session, Some(&groups), shape.threads)?;
+        let directory = Directory::new(session, &sorted_columns.into(), &posting_tiles.into())?;
+        Ok(Self { directory, slots, values, groups, tiles })
+    }
+
+    pub(super) fn tiles(&self) -> usize {
+        self.tiles.count
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        let postings = size_of::<u16>() * self.slots.len() + self.values.len();
+        self.directory.bytes() + postings + self.groups.bytes() + self.tiles.bytes()
+    }
+}
+
+twin! {
+    /// `Postings` of `postings.cuh`.
+    pub(super) struct RawIndex<'a> as Postings {
+        columns: Ptr<'a, u32>,
+        column_runs: Ptr<'a, u32>,
+        run_tiles: Ptr<'a, u32>,
+        run_starts: Ptr<'a, u32>,
+        slots: Ptr<'a, u16>,
+        values: Ptr<'a, u8>,
+        groups: RawSets<'a>,
+        tiles: RawSets<'a>,
+        column_count: u32,
+    }
+}
+
+impl<'a> Argument<'a> for &'a Index {
+    type Raw = RawIndex<'a>;
+
+    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
+        let Directory { columns, column_runs, run_tiles, run_starts } = &self.directory;
+        Ok(RawIndex {
+            columns: session.read(columns.gpu())?,
+            column_runs: session.read(column_runs.gpu())?,
+            run_tiles: session.read(run_tiles.gpu())?,
+            run_starts: session.read(run_starts.gpu())?,
+            slots: session.read(&self.slots)?,
+            values: session.read(&self.values)?,
+            groups: self.groups.lower(session)?,
+            tiles: self.tiles.lower(session)?,
+            column_count: columns.len() as u32,
+        })
+    }
+}

@@ -1,0 +1,137 @@
+//! A batch of queries, cut into jobs of about equal work for the postings engine.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::index::Index;
+use crate::algebra::number::Real;
+use crate::backend::cuda::distances::batch::Batch;
+use crate::error::Result;
+use crate::runtime::cuda::kernels::postings_prepare::{FIND_COLUMNS, PLAN_JOBS, WEIGH_QUERIES};
+use crate::runtime::cuda::launch::{Argument, Grid};
+use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
+use crate::runtime::cuda::program::Program;
+use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::twin::twin;
+
+/// The arrays of `Jobs` in `postings.cuh`, filled. They are used on their session's stream alone.
+pub(super) struct Jobs {
+    runs: GpuBuffer<Runs>,
+    plan: GpuBuffer<Plan>,
+    list: GpuBuffer<Job>,
+    splits: GpuBuffer<Job>,
+    /// The most slots that the plan hands out to the parts of split queries.
+    pub(super) most_slots: usize,
+}
+
+impl Jobs {
+    /// Summarizes the batch, and cuts its work into `shares`. If `wanted` is given, it has an item for each
+    /// query, and those that are 0 get no job.
+    pub(super) fn plan<T: Real>(
+        session: &Session,
+        program: &Program,
+        index: &Index,
+        batch: &Batch<T>,
+        shares: usize,
+        wanted: Ptr<u32>,
+    ) -> Result<Self> {
+        let count = batch.count();
+        let entries = batch.entries.len();
+        let jobs = Self {
+            runs: session.alloc(entries)?,
+            plan: session.alloc(1)?,
+            list: session.alloc((count + shares).min(count * index.tiles()))?,
+            splits: session.alloc(count.min(shares))?,
+            most_slots: (2 * shares).min(count * index.tiles()),
+        };
+        let teams = batch.teams();
+        let mut work = session.alloc::<u64>(count)?;
+        // SAFETY: each array has the size that `postings_prepare.cu` states. The kernels write to the batch
+        // and the jobs, which no other stream has seen.
+        unsafe {
+            session.launch(
+                program,
+                FIND_COLUMNS,
+                Grid::over(entries.max(1)),
+                (batch, index, &jobs, entries as u32),
+            )?;
+            session.launch(
+                program,
+                WEIGH_QUERIES,
+                teams.grid(count, entries),
+                (batch, index, &jobs, teams, wanted, &mut work),
+            )?;
+            session.launch(
+                program,
+                PLAN_JOBS,
+                Grid::over(count),
+                (batch, index.tiles() as u32, &jobs, &work, shares as u32),
+            )?;
+        }
+        Ok(jobs)
+    }
+
+    pub(super) fn most_jobs(&self) -> usize {
+        self.list.len()
+    }
+
+    pub(super) fn most_splits(&self) -> usize {
+        self.splits.len()
+    }
+}
+
+twin! {
+    /// `Runs` of `postings.cuh`.
+    #[derive(Pod, Zeroable)]
+    struct Runs {
+        begin: u32,
+        end: u32,
+    }
+}
+
+twin! {
+    /// `Job` of `postings.cuh`.
+    #[derive(Pod, Zeroable)]
+    struct Job {
+        query: u32,
+        part: u32,
+        parts: u32,
+        slot: u32,
+    }
+}
+
+twin! {
+    /// `Plan` of `postings.cuh`.
+    #[derive(Pod, Zeroable)]
+    struct Plan {
+        work: u64,
+        heavy_jobs: u32,
+        light_jobs: u32,
+        slots: u32,
+        split_queries: u32,
+    }
+}
+
+twin! {
+    /// `Jobs` of `postings.cuh`.
+    pub(super) struct RawJobs<'a> as Jobs {
+        runs: Ptr<'a, Runs>,
+        plan: Ptr<'a, Plan>,
+        list: Ptr<'a, Job>,
+        splits: Ptr<'a, Job>,
+        capacity: u32,
+    }
+}
+
+impl<'a> Argument<'a> for &'a Jobs {
+    type Raw = RawJobs<'a>;
+
+    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
+        Ok(RawJobs {
+            runs: session.read(&self.runs)?,
+            plan: session.read(&self.plan)?,
+            list: session.read(&self.list)?,
+            splits: session.read(&self.splits)?,
+            capacity: self.list.len() as u32,
+        })
+    }
+}

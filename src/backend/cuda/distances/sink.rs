@@ -1,0 +1,118 @@
+//! What a kernel of search takes beside its index: which rows it may return, and where they go.
+
+use super::collected::{Collected, RawCollector};
+use super::places::{Places, RawPlaces};
+use super::tuning::BATCH_QUERIES;
+use crate::algebra::number::Real;
+use crate::backend::cuda::views::RawPattern;
+use crate::backend::distances::Request;
+use crate::error::Result;
+use crate::runtime::cuda::launch::Argument;
+use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::source::NONE;
+use crate::runtime::cuda::twin::twin;
+
+/// The class of `lists.cuh` that a kernel is compiled with.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum List {
+    Short,
+    Long,
+    Open,
+}
+
+impl List {
+    pub(super) fn prelude(self) -> String {
+        format!("typedef class {self:?}List List;\n")
+    }
+}
+
+pub(super) enum Sink<'a, T> {
+    Places(&'a mut Places<T>),
+    Collected(&'a mut Collected),
+}
+
+impl<T: Real> Sink<'_, T> {
+    pub(super) fn list(&self) -> List {
+        match self {
+            Self::Places(places) if places.is_short() => List::Short,
+            Self::Places(_) => List::Long,
+            Self::Collected(_) => List::Open,
+        }
+    }
+
+    /// The size of a finished list of keys, which each part of a split query leaves behind.
+    pub(super) fn list_bytes(&self) -> usize {
+        match self {
+            Self::Places(places) => places.list_bytes(),
+            Self::Collected(_) => 0,
+        }
+    }
+
+    /// The shared memory of a list, in a block of this many threads.
+    pub(super) fn shared_bytes(&self, threads: usize) -> usize {
+        match self {
+            Self::Places(places) => places.shared_bytes(threads),
+            Self::Collected(_) => 0,
+        }
+    }
+
+    /// The most blocks that one launch may have.
+    pub(super) fn most_blocks(&self) -> usize {
+        match self {
+            Self::Places(places) => places.most_blocks(),
+            Self::Collected(_) => 2 * BATCH_QUERIES,
+        }
+    }
+
+    /// The most memory that it takes beside the result.
+    pub(super) fn scratch_bytes(&self) -> usize {
+        match self {
+            Self::Places(places) => places.scratch_bytes(),
+            Self::Collected(found) => found.bytes(),
+        }
+    }
+
+    /// The sink as a launch of this many blocks takes it.
+    pub(super) fn bind<'a>(&'a mut self, session: &'a Session, blocks: usize) -> Result<RawSink<'a, T>> {
+        Ok(match self {
+            Self::Places(places) => {
+                RawSink { places: places.bind(session, blocks)?, found: RawCollector::UNUSED }
+            }
+            Self::Collected(found) => {
+                RawSink { places: RawPlaces::UNUSED, found: (&mut **found).lower(session)? }
+            }
+        })
+    }
+}
+
+twin! {
+    /// `Sink` of `lists.cuh`.
+    pub(super) struct RawSink<'a, T> as Sink {
+        places: RawPlaces<'a, T>,
+        found: RawCollector<'a>,
+    }
+}
+
+twin! {
+    /// `Selection` of `ranking.cuh`.
+    pub(crate) struct RawSelection<'a> as Selection {
+        excluded: RawPattern<'a>,
+        radius: f64,
+        first_excluded: u32,
+        first_self: u32,
+    }
+}
+
+impl<'a, T: Real> Argument<'a> for &'a Request<'a, T> {
+    type Raw = RawSelection<'a>;
+
+    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
+        let (excluded, first_excluded) = self.excluded.unzip();
+        Ok(RawSelection {
+            excluded: excluded.lower(session)?,
+            radius: self.radius.map_or(f64::NAN, Into::into),
+            first_excluded: first_excluded.unwrap_or(0) as u32,
+            first_self: self.first_self.and_then(|row| row.try_into().ok()).unwrap_or(NONE),
+        })
+    }
+}

@@ -1,0 +1,213 @@
+//! A corpus with a summary of each row, in the order of an index: `kernels/sorted_rows.cu`.
+//! The postings engine and the bounds engine both build on it.
+
+use super::design::Design;
+use super::survey::Survey;
+use super::tuning::{self, BLOCK, ORDER_BITS, WARP};
+use crate::algebra::number::Real;
+use crate::backend::cuda::primitives::sort_pairs;
+use crate::backend::distances::{Corpus, Purpose};
+use crate::data::pattern::Pattern;
+use crate::error::Result;
+use crate::runtime::cuda::gpu::Gpu;
+use crate::runtime::cuda::kernels::sorted_rows::{REORDER_SUMMARIES, SUMMARIZE_CORPUS, SUMMARIZE_SETS};
+use crate::runtime::cuda::launch::{Argument, Grid};
+use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
+use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::source::{Source, constants};
+use crate::runtime::cuda::twin::twin;
+
+pub(super) fn source() -> Source {
+    Source::new("sorted_rows.cu", "").with(constants![BLOCK, ORDER_BITS])
+}
+
+twin! {
+    /// `Teams` of `team.cuh`.
+    pub(super) struct Teams as Teams {
+        width: u32,
+        longest: u32,
+    }
+}
+
+impl Teams {
+    /// Teams for the rows of a corpus, which are many.
+    pub(super) fn of(corpus: &Pattern) -> Self {
+        let teams = Self::of_queries(corpus);
+        let far_above = mean_length(corpus).saturating_mul(tuning::FAR_ABOVE_THE_MEAN).min(tuning::LONG_ROW);
+        Self { longest: teams.longest.max(far_above as u32), ..teams }
+    }
+
+    /// They follow from the whole matrix, so that a query's bits do not depend on its batch.
+    pub(super) fn of_queries(matrix: &Pattern) -> Self {
+        let many = matrix.rows() >= tuning::FEW_ROWS;
+        let narrowest = if many { tuning::NARROWEST_TEAM } else { WARP };
+        let width =
+            (mean_length(matrix) / tuning::ENTRIES_PER_LANE).next_power_of_two().clamp(narrowest, WARP);
+        Self {
+            width: width as u32,
+            longest: (width * tuning::MOST_ENTRIES_PER_LANE[usize::from(many)]) as u32,
+        }
+    }
+
+    /// A team for each row, and a block for each that could be long.
+    pub(super) fn grid(self, rows: usize, entries: usize) -> Grid {
+        let long_rows = rows.min(entries / self.longest as usize);
+        Grid::over((rows * self.width as usize).max(long_rows * BLOCK))
+    }
+}
+
+fn mean_length(matrix: &Pattern) -> usize {
+    matrix.nnz() / matrix.rows().max(1)
+}
+
+pub(super) struct SortedRows<T> {
+    pub(super) gpu: &'static Gpu,
+    pub(super) corpus: Corpus<T>,
+    pub(super) design: Design,
+    /// The row at each position, unless the corpus kept its order.
+    pub(super) ids: Option<GpuBuffer<u32>>,
+    /// An array of `Work`.
+    summaries: GpuBuffer<u8>,
+    first_summary: usize,
+}
+
+impl<T: Real> SortedRows<T> {
+    pub(super) fn new(
+        session: &Session,
+        corpus: &Corpus<T>,
+        design: Design,
+        survey: &Survey,
+        purpose: Purpose,
+    ) -> Result<Self> {
+        let program = design.program::<T>(session, source())?;
+        let count = corpus.rows.pattern.rows();
+        let teams = Teams::of(&corpus.rows.pattern);
+        let mut summaries = session.alloc::<u8>(count * design.summary_bytes())?;
+        let mut keys = session.alloc::<u32>(count)?;
+        let arguments = (design.code.parameters, &corpus.rows, teams, &mut summaries, &mut keys);
+        // SAFETY: both arrays have room for each row.
+        unsafe {
+            session.launch(
+                program,
+                SUMMARIZE_CORPUS,
+                teams.grid(count, corpus.rows.pattern.nnz()),
+                arguments,
+            )?
+        };
+
+        let mut rows =
+            Self { gpu: session.gpu, corpus: corpus.clone(), design, ids: None, summaries, first_summary: 0 };
+        if purpose == Purpose::Search {
+            let [_, order] = sort_pairs(session, &keys, None, ORDER_BITS)?;
+            rows.ids = Some(order);
+            rows.first_summary = (survey.found.empty_rows as usize).saturating_sub(1);
+            let kept = count - rows.first_summary;
+            let mut reordered = session.alloc(kept * rows.design.summary_bytes())?;
+            let arguments = (&rows, &rows.summaries, &mut reordered);
+            // SAFETY: the ids are a permutation of the rows, and each kept summary has room.
+            unsafe { session.launch(program, REORDER_SUMMARIES, Grid::over(kept), arguments)? };
+            rows.summaries = reordered;
+        }
+        Ok(rows)
+    }
+
+    pub(super) fn pattern(&self) -> &Pattern {
+        &self.corpus.rows.pattern
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.pattern().rows()
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.summaries.len() + size_of::<u32>() * self.ids.as_ref().map_or(0, GpuBuffer::len)
+    }
+
+    /// Summarizes each set of `size` neighboring `parts`, or of that many rows if no parts are given.
+    /// Only a search reads them, so for rows that kept their order they are only counted.
+    pub(super) fn sets(&self, session: &Session, parts: Option<&Sets>, size: usize) -> Result<Sets> {
+        let count = parts.map_or(self.count(), |parts| parts.count).div_ceil(size);
+        let stored = if self.ids.is_some() { count } else { 0 };
+        let sets = Sets { count, ..Sets::alloc(session, &self.design, stored)? };
+        let no_parts = RawSets { ranges: Ptr::NULL, first_ids: Ptr::NULL, count: 0 };
+        let parts = parts.map_or(Ok(no_parts), |parts| parts.lower(session))?;
+        let program = self.design.program::<T>(session, source())?;
+        // SAFETY: each set has an item and room for its summary, in arrays that no other stream has seen.
+        unsafe {
+            session.launch(
+                program,
+                SUMMARIZE_SETS,
+                Grid::over(stored * WARP),
+                (self, parts, size as u32, &sets),
+            )?
+        };
+        Ok(sets)
+    }
+}
+
+twin! {
+    /// `SortedRows` of `task.cuh`.
+    pub(super) struct RawSortedRows<'a> as SortedRows {
+        ids: Ptr<'a, u32>,
+        summaries: Ptr<'a, u8>,
+        count: u32,
+        first_summary: u32,
+    }
+}
+
+impl<'a, T: Real> Argument<'a> for &'a SortedRows<T> {
+    type Raw = RawSortedRows<'a>;
+
+    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
+        Ok(RawSortedRows {
+            ids: self.ids.as_ref().lower(session)?,
+            summaries: session.read(&self.summaries)?,
+            count: self.count() as u32,
+            first_summary: self.first_summary as u32,
+        })
+    }
+}
+
+/// What is known of each of some sets of neighboring rows.
+pub(super) struct Sets {
+    /// An array of `Work`.
+    ranges: GpuBuffer<u8>,
+    first_ids: GpuBuffer<u32>,
+    pub(super) count: usize,
+}
+
+impl Sets {
+    /// Sets of arbitrary content.
+    pub(super) fn alloc(session: &Session, design: &Design, count: usize) -> Result<Self> {
+        Ok(Self {
+            ranges: session.alloc(2 * count * design.summary_bytes())?,
+            first_ids: session.alloc(count)?,
+            count,
+        })
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.ranges.len() + size_of::<u32>() * self.first_ids.len()
+    }
+}
+
+twin! {
+    /// `Sets` of `task.cuh`.
+    pub(super) struct RawSets<'a> as Sets {
+        ranges: Ptr<'a, u8>,
+        first_ids: Ptr<'a, u32>,
+        count: u32,
+    }
+}
+
+impl<'a> Argument<'a> for &'a Sets {
+    type Raw = RawSets<'a>;
+
+    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
+        Ok(RawSets {
+            ranges: session.read(&self.ranges)?,
+            first_ids: session.read(&self.first_ids)?,
+            count: self.count as u32,
+        })
+    }
+}

@@ -1,0 +1,73 @@
+//! The paths of the bounds engine that only large searches take, against the postings engine's bits.
+
+use fastrand::Rng;
+
+use crate::backend::engine::Choice;
+use crate::{Csr, Device, Metric, NeighborIndex, Search};
+
+const COLUMNS: usize = 40;
+
+/// Full rows. Each of the first `crowd` differs from the others by less than half precision can tell.
+fn full_rows(rows: usize, crowd: usize) -> Csr<f32> {
+    let mut rng = Rng::with_seed(1);
+    let centre: Vec<f32> = (0..COLUMNS).map(|_| rng.f32() - 0.5).collect();
+    let cell = |at: usize| {
+        let noise = rng.f32() - 0.5;
+        (
+            at / COLUMNS,
+            at % COLUMNS,
+            if at / COLUMNS < crowd { centre[at % COLUMNS] + 0.03 * noise } else { noise },
+        )
+    };
+    let (row_of, column_of, values): (Vec<_>, Vec<_>, Vec<_>) = (0..rows * COLUMNS).map(cell).collect();
+    Csr::from_triplets(&Device::cuda(0).unwrap(), (rows, COLUMNS), &row_of, &column_of, &values).unwrap()
+}
+
+#[track_caller]
+fn assert_same_as_postings(
+    index: &NeighborIndex<f32>,
+    corpus: &Csr<f32>,
+    queries: &Csr<f32>,
+    search: &Search,
+) {
+    let postings = NeighborIndex::with_engine(corpus, Metric::Cosine, Choice::Postings).unwrap();
+    let [found, expected] =
+        [index, &postings].map(|index| index.search(queries, search).unwrap().to_host().unwrap());
+    assert_eq!(found.iter().zip(expected.iter()).position(|(a, b)| a != b), None, "{search:?}");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn lists_are_carried_over_passes_and_batches_within_the_scratch() {
+    let corpus = full_rows(70_000, 0);
+    let index =
+        NeighborIndex::with_engine(&corpus, Metric::Cosine, Choice::Bounds { head: 32, bucket: 1 }).unwrap();
+    for (queries, search) in [
+        (9000, Search::nearest(10).exclude_self()),
+        (9000, Search::within(0.45)),
+        (3000, Search::nearest(200).radius(0.55)),
+        (700, Search::nearest(3000)),
+    ] {
+        assert_same_as_postings(&index, &corpus, &corpus.slice_rows(0..queries).unwrap(), &search);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn queries_that_score_too_much_are_answered_by_the_postings_engine() {
+    let corpus = full_rows(100_000, 20_000);
+    // The first has a few queries from the crowd, and the second has nothing else.
+    for rows in [19_990..21_000, 0..1000] {
+        for search in [Search::nearest(10), Search::within(0.0007)] {
+            let index = NeighborIndex::new(&corpus, Metric::Cosine).unwrap();
+            let without_postings = index.memory_bytes();
+            index.search(&corpus.slice_rows(50_000..51_000).unwrap(), &search).unwrap();
+            assert_eq!(index.memory_bytes(), without_postings, "bounds answer easy queries alone");
+
+            let queries = corpus.slice_rows(rows.clone()).unwrap();
+            assert_same_as_postings(&index, &corpus, &queries, &search);
+            assert!(index.memory_bytes() > without_postings, "no query was deferred");
+            assert_same_as_postings(&index, &corpus, &queries, &search);
+        }
+    }
+}
