@@ -60,7 +60,8 @@ pub(crate) fn get<B>(lazy: &'static Lazy<B>) -> Result<&'static Loaded<B>, LoadE
 }
 
 pub(crate) fn load<B: Bindings>() -> Result<Loaded<B>, LoadError> {
-    driver::support().search(|support| search(places::all(), support))
+    let loaded = [13, 12].into_iter().find_map(|cuda| os::loaded_file(&B::file(cuda), B::VERSION_SYMBOL));
+    driver::support().search(|support| search(places::all(loaded.clone()), support))
 }
 
 fn search<B: Bindings>(

@@ -23,6 +23,16 @@ pub(super) fn file_of(library: &Library, function: &str) -> Option<PathBuf> {
     platform::file_at(*address)
 }
 
+/// The file of the library with this bare name, if the process has loaded it already.
+pub(super) fn loaded_file(name: &str, function: &str) -> Option<PathBuf> {
+    file_of(&platform::find_loaded(name)?, function)
+}
+
+/// The executable or shared library that holds this code.
+pub(super) fn own_file() -> Option<PathBuf> {
+    platform::file_at(own_file as *const c_void)
+}
+
 #[cfg(unix)]
 mod platform {
     use std::ffi::{CStr, OsStr};
@@ -34,6 +44,12 @@ mod platform {
     pub unsafe fn open(file: &Path) -> Result<Library, libloading::Error> {
         // SAFETY: the caller vouches for the library's initialisers.
         unsafe { Library::new(file) }
+    }
+
+    pub fn find_loaded(name: &str) -> Option<Library> {
+        let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD;
+        // SAFETY: nothing is loaded, so no initialiser runs.
+        unsafe { libloading::os::unix::Library::open(Some(name), flags) }.ok().map(Into::into)
     }
 
     pub fn file_at(address: *const c_void) -> Option<PathBuf> {
@@ -79,6 +95,10 @@ mod platform {
         };
         // SAFETY: the caller vouches for the library's initialisers.
         unsafe { windows::Library::load_with_flags(file, flags) }.map(Into::into)
+    }
+
+    pub fn find_loaded(name: &str) -> Option<Library> {
+        windows::Library::open_already_loaded(name).ok().map(Into::into)
     }
 
     pub fn file_at(address: *const c_void) -> Option<PathBuf> {

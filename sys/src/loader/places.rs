@@ -4,6 +4,8 @@ use std::path::{self, Path, PathBuf};
 use std::process::Command;
 use std::{env, fmt, fs, iter};
 
+use super::os;
+
 /// Where libraries lie under a toolkit, a conda environment or one wheel's folder.
 const LIBRARY_FOLDERS: &[&str] = if cfg!(windows) {
     &["", "bin/x64", "bin/x86_64", "bin/arm64", "bin", "Library/bin/x64", "Library/bin"]
@@ -61,15 +63,19 @@ impl fmt::Display for Place {
 }
 
 /// Every place, best first. Python is started only if the search gets that far.
-pub(super) fn all() -> Box<dyn Iterator<Item = Place>> {
+///
+/// `loaded` is the library's file if the process has it already, as after `import torch`.
+pub(super) fn all(loaded: Option<PathBuf>) -> Box<dyn Iterator<Item = Place>> {
     if let Some(chosen) = variable("SPARRING_CUDA_DIR") {
         return Box::new(iter::once(chosen));
     }
     let toolkits = TOOLKITS.iter().map(PathBuf::from).filter(|root| root.is_dir());
+    let loaded = loaded.and_then(|file| Some(Place::root("already loaded", file.parent()?.into())));
     Box::new(
-        ["VIRTUAL_ENV", "CONDA_PREFIX"]
+        loaded
             .into_iter()
-            .filter_map(variable)
+            .chain(os::own_file().and_then(|file| packages_around(&file)))
+            .chain(["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(variable))
             .chain([Place::System])
             .chain(["CUDA_PATH", "CUDA_HOME"].into_iter().filter_map(variable))
             .chain(toolkits.map(|root| Place::root("toolkit", root)))
@@ -80,6 +86,12 @@ pub(super) fn all() -> Box<dyn Iterator<Item = Place>> {
 fn variable(name: &'static str) -> Option<Place> {
     let root = env::var_os(name).filter(|value| !value.is_empty())?;
     Some(Place::root(name, root.into()))
+}
+
+/// The packages beside a Python extension, whose environment need not be activated.
+fn packages_around(file: &Path) -> Option<Place> {
+    let is_packages = |folder: &&Path| folder.ends_with("site-packages") || folder.ends_with("dist-packages");
+    file.ancestors().find(is_packages).map(|folder| Place::root("this package's environment", folder.into()))
 }
 
 fn python_packages() -> Vec<Place> {
@@ -154,6 +166,22 @@ mod tests {
             let place = Place::root("test", root.path().into());
             assert_eq!(place.candidates(&["libcusparse.so.12".into()]), [file]);
         }
+    }
+
+    #[test]
+    fn an_extension_finds_the_wheels_beside_it() {
+        let root = tempfile::tempdir().unwrap();
+        let file = install(root.path(), "site-packages/nvidia/cu13/lib/libnvrtc.so.13");
+        let place = packages_around(&root.path().join("site-packages/sparring/_native.so")).unwrap();
+        assert_eq!(place.candidates(&["libnvrtc.so.13".into()]), [file]);
+        assert!(packages_around(&root.path().join("bin/sparring")).is_none());
+    }
+
+    #[test]
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    fn only_a_library_that_the_process_has_counts_as_loaded() {
+        assert!(os::loaded_file("libc.so.6", "getpid").unwrap().is_file());
+        assert_eq!(os::loaded_file("libresolv.so.2", "inet_net_pton"), None);
     }
 
     #[test]
