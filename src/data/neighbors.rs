@@ -78,6 +78,11 @@ impl<T> HostNeighbors<T> {
         &self.distances[self.offsets[query] as usize..self.offsets[query + 1] as usize]
     }
 
+    /// The arrays: `(offsets, ids, distances)`. Query `q` has the items `offsets[q]..offsets[q + 1]`.
+    pub fn into_parts(self) -> (Vec<usize>, Vec<u32>, Vec<T>) {
+        (self.offsets.into_iter().map(|offset| offset as usize).collect(), self.ids, self.distances)
+    }
+
     /// Each query's row numbers and distances.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&[u32], &[T])> {
         (0..self.len()).map(|query| (self.ids(query), self.distances(query)))

@@ -10,6 +10,7 @@ use sparring_sys::cusparse::{cudaStream_t, cusparseHandle_t, cusparseIndexType_t
 use crate::backend::cuda::Cuda;
 use crate::data::compressed::{Compressed, Csc, Csr};
 use crate::data::coo::Coo;
+use crate::data::neighbors::Neighbors;
 use crate::data::vector::{DenseVector, SparseVector};
 use crate::data::view::{DenseView, DenseViewMut, Window};
 use crate::error::{Error, Result};
@@ -57,7 +58,7 @@ pub struct RawAccess {
     thread: PhantomData<*const ()>,
 }
 
-/// The arrays of a [`Csr`] or a [`Csc`]. Indices count from 0.
+/// The arrays of a [`Csr`], a [`Csc`] or some [`Neighbors`]. Indices count from 0.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct RawCompressed<T> {
@@ -173,6 +174,18 @@ impl RawAccess {
         Ok(RawCoo { rows, cols, values: self.read(&matrix.entries.values)?, index_type: INDEX_TYPE })
     }
 
+    /// The lists of a search, to read: a row for each query, whose indices are its neighbors, nearest
+    /// first, and whose values are their distances.
+    pub fn neighbors<T: Scalar>(&self, found: &Neighbors<T>) -> Result<RawCompressed<T>> {
+        Ok(RawCompressed {
+            offsets: self.read(&found.offsets)?.cast(),
+            indices: self.read(&found.ids)?.cast(),
+            values: self.read(&found.distances)?,
+            offset_type: INDEX_TYPE,
+            index_type: INDEX_TYPE,
+        })
+    }
+
     /// The arrays of a vector, to read.
     pub fn sparse_vector<T: Scalar>(&self, vector: &SparseVector<T>) -> Result<RawSparseVector<T>> {
         let indices = self.read(&vector.indices)?.cast();
@@ -203,6 +216,24 @@ impl RawAccess {
     ) -> Result<RawMatrix<*mut T>> {
         let DenseViewMut { cells, window } = matrix.into();
         Ok(RawMatrix::new(self.write(cells)?.wrapping_add(window.start), window))
+    }
+
+    /// Enqueues a copy of `len` items on the [`stream`](Self::stream). It is the way to hand a result
+    /// to an array that other code owns.
+    ///
+    /// # Safety
+    ///
+    /// Both pointers are to that many items in this GPU's memory, and the two ranges do not overlap.
+    /// Until the copy has run, both stay allocated, and no other stream writes either or reads `to`.
+    pub unsafe fn copy<T: Copy>(&self, from: *const T, to: *mut T, len: usize) -> Result<()> {
+        if len == 0 {
+            return Ok(());
+        }
+        let gpu = self.cuda.gpu;
+        gpu.context.bind()?;
+        let bytes = len * size_of::<T>();
+        // SAFETY: as the caller promises.
+        unsafe { gpu.driver.cuMemcpyDtoDAsync_v2(to as u64, from as u64, bytes, self.cuda.stream()) }
     }
 
     fn compressed<T: Scalar>(&self, matrix: &Compressed<T>) -> Result<RawCompressed<T>> {

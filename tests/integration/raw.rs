@@ -3,7 +3,7 @@
 use sparring::raw::RawAccess;
 use sparring::sys::cublas::{self, cublasStatus_t};
 use sparring::sys::cusparse::cusparseIndexType_t;
-use sparring::{DenseMatrix, DenseVector, Device};
+use sparring::{Csr, DenseMatrix, DenseVector, Device, Metric, NeighborIndex, Search};
 
 use crate::reference::ToTable;
 use crate::support::{Table, assert_refused};
@@ -110,4 +110,23 @@ fn a_raw_call_writes_through_a_view() {
     assert_eq!(status.unwrap(), cublasStatus_t::CUBLAS_STATUS_SUCCESS);
     drop(raw);
     assert_eq!(matrix.to_vec().unwrap(), [1.0, 7.0, 1.0, 1.0, 7.0, 1.0]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn neighbors_are_copied_out_nearest_first() {
+    let raw = raw_access();
+    let points = Csr::from_triplets(&raw.device(), (2, 1), &[0, 1], &[0, 0], &[1.0f32, 4.0]).unwrap();
+    let index = NeighborIndex::new(&points, Metric::Manhattan).unwrap();
+    let found = index.search(&points, &Search::nearest(2)).unwrap();
+    let mut copy = DenseVector::<f32>::zeros(&raw.device(), 4).unwrap();
+    // SAFETY: both arrays have four values, and outlive the copy.
+    unsafe { raw.copy(raw.neighbors(&found).unwrap().values, raw.vector_mut(&mut copy).unwrap(), 4) }
+        .unwrap();
+    drop(raw);
+    assert_eq!(
+        found.to_host().unwrap().into_parts(),
+        (vec![0, 2, 4], vec![0, 1, 1, 0], copy.to_vec().unwrap())
+    );
+    assert_eq!(copy.to_vec().unwrap(), [0.0, 3.0, 0.0, 3.0]);
 }
