@@ -94,7 +94,8 @@ fn items<const COUNT: usize>(array: &str) -> [Symbol; COUNT] {
 }
 
 fn ranges<const COUNT: usize>(lows: &str, highs: &str) -> [Interval<Symbol>; COUNT] {
-    let (lows, highs) = (items::<COUNT>(lows), items::<COUNT>(highs));
+    let lows = items::<COUNT>(lows);
+    let highs = items::<COUNT>(highs);
     array::from_fn(|at| Interval { low: lows[at], high: highs[at] })
 }
 

@@ -16,6 +16,9 @@ use super::slices::Values;
 use super::split::{Layout, Split, map};
 use super::summary::{Query, Summary, Verdict};
 
+/// Stands in a dense column for a row that lacks it. A value of 0 may be one that underflowed.
+pub(crate) const ABSENT: f64 = f64::NAN;
+
 /// One item for each of a formula's sums.
 pub(crate) type PerSum<T> = [T; MAX_SUMS];
 
@@ -30,7 +33,7 @@ pub(crate) trait Estimator: Send + Sync {
     fn prepare(&self, side: Side, values: &[f64], columns: f64, transformed: &mut [f64]) -> Query<f64>;
 
     /// Adds the gain of the query's value `a` and each `b` to the same place of each sum. A `b` that
-    /// is NaN adds nothing.
+    /// is [`ABSENT`] adds nothing.
     fn add_gains(&self, a: f64, b: &[f64], sums: PerSum<&mut [f64]>);
 
     /// The gain of some shared columns together, for the first sum.

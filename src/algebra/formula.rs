@@ -16,7 +16,8 @@ use super::number::Number;
 ///     const SPLITS: bool = true;
 ///
 ///     fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
-///         let (common, all) = (pair.sum(|a, b| a.min(b)), pair.sum(|a, b| a.max(b)));
+///         let common = pair.sum(|a, b| a.min(b));
+///         let all = pair.sum(|a, b| a.max(b));
 ///         N::select(all.is_zero(), N::zero(), N::one() - common / all)
 ///     }
 /// }

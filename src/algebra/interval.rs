@@ -6,7 +6,7 @@
 
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
-use super::number::{Internal, Number};
+use super::number::{Internal, Number, unknown};
 
 #[derive(Clone, Copy)]
 pub struct Interval<N> {
@@ -40,8 +40,10 @@ impl<N: Number> Interval<N> {
     /// The image under a function that is monotonic in each argument.
     #[inline]
     fn corners(self, other: Self, function: impl Fn(N, N) -> N) -> Self {
-        let (a, b) = (function(self.low, other.low), function(self.low, other.high));
-        let (c, d) = (function(self.high, other.low), function(self.high, other.high));
+        let a = function(self.low, other.low);
+        let b = function(self.low, other.high);
+        let c = function(self.high, other.low);
+        let d = function(self.high, other.high);
         Self { low: a.min(b).min(c.min(d)), high: a.max(b).max(c.max(d)) }
     }
 
@@ -53,7 +55,7 @@ impl<N: Number> Interval<N> {
 
     #[inline]
     fn unknown_if(self, condition: N::Condition) -> Self {
-        let unknown = Self::constant(f64::NAN);
+        let unknown: Self = unknown();
         Self {
             low: N::select(condition, unknown.low, self.low),
             high: N::select(condition, unknown.high, self.high),
@@ -122,7 +124,7 @@ impl<N: Number> Internal for Interval<N> {
 impl<N: Number> Number for Interval<N> {
     type Condition = Doubt<N::Condition>;
 
-    /// NaN stands for a value that may be anything.
+    /// The constant NaN is [`unknown`].
     #[inline]
     fn constant(value: f64) -> Self {
         if value.is_nan() {
@@ -261,7 +263,8 @@ mod tests {
                 let value = 6.0 * rng.f64() - 3.0;
                 (value, Interval { low: value - rng.f64(), high: value + rng.f64() })
             });
-            let (ranges, points) = (expressions(xs, ys), expressions(Interval::point(x), Interval::point(y)));
+            let ranges = expressions(xs, ys);
+            let points = expressions(Interval::point(x), Interval::point(y));
             for (at, value) in expressions(x, y).into_iter().enumerate() {
                 assert!((ranges[at].low..=ranges[at].high).contains(&value), "expression {at} at {x}, {y}");
                 assert_eq!((points[at].low, points[at].high), (value, value));

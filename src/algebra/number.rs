@@ -14,7 +14,8 @@ use crate::scalar::Scalar;
 /// use sparring::Number;
 ///
 /// fn huber<N: Number>(error: N, width: f64) -> N {
-///     let (width, half) = (N::parameter(width), N::constant(0.5));
+///     let width = N::parameter(width);
+///     let half = N::constant(0.5);
 ///     let beyond = width * (error.abs() - half * width);
 ///     N::select(error.abs().less_than(width), half * error * error, beyond)
 /// }
@@ -91,6 +92,12 @@ pub trait Number:
 
     /// `yes` where the condition holds, else `no`. The other one may be NaN.
     fn select(condition: Self::Condition, yes: Self, no: Self) -> Self;
+}
+
+/// A value that may be anything. An interval takes it as its whole range, and any other number as NaN.
+#[inline(always)]
+pub(super) fn unknown<N: Number>() -> N {
+    N::constant(f64::NAN)
 }
 
 /// Operations for the built-in formulas. Other crates cannot name it, which seals [`Number`].

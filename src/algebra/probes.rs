@@ -4,7 +4,7 @@
 use std::cell::Cell;
 
 use super::formula::{Formula, Operand, Pair};
-use super::number::Number;
+use super::number::{Number, unknown};
 
 /// The most sums that a formula may accumulate through the index.
 pub(crate) const MAX_SUMS: usize = 2;
@@ -42,29 +42,30 @@ impl<N> Operand for OneColumn<N> {}
 impl<N: Number> Pair<N> for OneColumn<N> {
     #[inline(always)]
     fn sum(&self, term: impl Fn(N, N) -> N) -> N {
-        let (mut terms, count) = (self.terms.get(), self.count.get());
+        let mut terms = self.terms.get();
+        let count = self.count.get();
         if let Some(slot) = terms.get_mut(count) {
             *slot = term(self.a, self.b);
         }
         self.terms.set(terms);
         self.count.set(count + 1);
-        N::constant(f64::NAN)
+        unknown()
     }
 
     #[inline(always)]
     fn max(&self, _: impl Fn(N, N) -> N) -> N {
         self.count.set(MAX_SUMS + 1);
-        N::constant(f64::NAN)
+        unknown()
     }
 
     #[inline(always)]
     fn statistics(&self) -> ([N; 2], [N; 2]) {
-        ([N::constant(f64::NAN); 2], [N::constant(f64::NAN); 2])
+        ([unknown(); 2], [unknown(); 2])
     }
 
     #[inline(always)]
     fn columns(&self) -> N {
-        N::constant(f64::NAN)
+        unknown()
     }
 }
 
@@ -82,12 +83,12 @@ impl<N: Number> Pair<N> for Totals<N> {
     #[inline(always)]
     fn sum(&self, _: impl Fn(N, N) -> N) -> N {
         let next = self.taken.replace(self.taken.get() + 1);
-        self.totals.get(next).copied().unwrap_or_else(|| N::constant(f64::NAN))
+        self.totals.get(next).copied().unwrap_or_else(unknown)
     }
 
     #[inline(always)]
     fn max(&self, _: impl Fn(N, N) -> N) -> N {
-        N::constant(f64::NAN)
+        unknown()
     }
 
     #[inline(always)]

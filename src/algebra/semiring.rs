@@ -130,7 +130,8 @@ pub(crate) trait Arithmetic: Semiring {
     /// The CUDA functions `semiring_add(p, a, b)` and `semiring_multiply(p, a, b)`, and the constant
     /// `IS_ORDINARY`.
     fn code(&self) -> Code {
-        let (a, b) = (|| Symbol::new("a"), || Symbol::new("b"));
+        let a = || Symbol::new("a");
+        let b = || Symbol::new("b");
         symbolic::trace(|| {
             symbolic::line(format_args!("constexpr bool IS_ORDINARY = {};", Self::IS_ORDINARY));
             symbolic::function("N", "semiring_add", "N a, N b", || self.add(a(), b()));

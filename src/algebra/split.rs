@@ -15,7 +15,7 @@ pub(crate) use super::arithmetic::Arithmetic;
 use super::formula::{Columns, Formula, Row};
 use super::hints::{Hints, Lift, Nearer, Screen, Side, Tolerance};
 use super::interval::Interval;
-use super::number::Number;
+use super::number::{Number, unknown};
 use super::probes::{self, MAX_SUMS};
 pub(crate) use super::summary::FIELDS;
 use super::summary::{LENGTH, OWN, Query, Summary, Verdict};
@@ -65,7 +65,7 @@ impl<F: Formula> Split<F> {
     pub(crate) const ORDER_FIELD: usize = if Self::UNION { OWN } else { 0 };
 
     pub(crate) fn new(formula: Arc<F>, hints: Hints) -> Self {
-        let anything = Interval::<f64>::constant(f64::NAN);
+        let anything: Interval<f64> = unknown();
         let nonnegative = probes::terms(&*formula, anything, anything).0.map(|term| term.low >= 0.0);
         Self { formula, hints, nonnegative }
     }
@@ -89,7 +89,8 @@ impl<F: Formula> Split<F> {
         if !Self::UNION {
             return both;
         }
-        let (own_a, own_b) = (self.terms(a, N::zero()).0, self.terms(N::zero(), b).0);
+        let own_a = self.terms(a, N::zero()).0;
+        let own_b = self.terms(N::zero(), b).0;
         map(
             [0, 1],
             #[inline(always)]

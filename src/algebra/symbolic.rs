@@ -137,17 +137,25 @@ macro_rules! variable {
 variable!(Symbol, "N": Add::add "+", Sub::sub "-", Mul::mul "*", Div::div "/"; Neg::neg "-");
 variable!(Flag, "bool": BitAnd::bitand "&", BitOr::bitor "|"; Not::not "!");
 
-macro_rules! calls {
-    ($($method:ident($($other:ident)?) => $cuda:literal),*) => {$(
-        fn $method(self $(, $other: Self)?) -> Self {
-            let arguments = [self.to_string() $(, $other.to_string())?].join(", ");
-            Self::new(format_args!("number::{}({arguments})", $cuda))
-        }
-    )*};
+impl Symbol {
+    /// Calls a function of `number.cuh` with this number.
+    fn call(self, function: &str) -> Self {
+        Self::new(format_args!("number::{function}({self})"))
+    }
+
+    fn call_with(self, function: &str, other: Self) -> Self {
+        Self::new(format_args!("number::{function}({self}, {other})"))
+    }
 }
 
 impl Internal for Symbol {
-    calls!(binade() => "binade", rough_powf(other) => "rough_power");
+    fn binade(self) -> Self {
+        self.call("binade")
+    }
+
+    fn rough_powf(self, exponent: Self) -> Self {
+        self.call_with("rough_power", exponent)
+    }
 }
 
 impl Number for Symbol {
@@ -169,8 +177,37 @@ impl Number for Symbol {
         slot.map_or_else(|| Self::constant(value), |slot| Self::new(format_args!("p.get(N(), {slot})")))
     }
 
-    calls!(abs() => "magnitude", sqrt() => "root", ln() => "ln", ln_1p() => "ln_1p", exp() => "exponential");
-    calls!(powf(other) => "power", min(other) => "smaller", max(other) => "larger");
+    fn abs(self) -> Self {
+        self.call("magnitude")
+    }
+
+    fn sqrt(self) -> Self {
+        self.call("root")
+    }
+
+    fn ln(self) -> Self {
+        self.call("ln")
+    }
+
+    fn ln_1p(self) -> Self {
+        self.call("ln_1p")
+    }
+
+    fn exp(self) -> Self {
+        self.call("exponential")
+    }
+
+    fn powf(self, exponent: Self) -> Self {
+        self.call_with("power", exponent)
+    }
+
+    fn min(self, other: Self) -> Self {
+        self.call_with("smaller", other)
+    }
+
+    fn max(self, other: Self) -> Self {
+        self.call_with("larger", other)
+    }
 
     fn less_than(self, other: Self) -> Flag {
         Flag::new(format_args!("{self} < {other}"))

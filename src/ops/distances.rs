@@ -65,7 +65,8 @@ impl<T: Real> Csr<T> {
     /// # Ok::<(), sparring::Error>(())
     /// ```
     pub fn distances_at(&self, corpus: &Self, pairs: &Pattern, metric: impl IntoMetric) -> Result<Self> {
-        let (device, all) = (self.device(), (self.shape().0, corpus.shape().0));
+        let device = self.device();
+        let all = (self.shape().0, corpus.shape().0);
         device.check_same("distances_at", &pairs.device())?;
         let rule = "the pattern needs a row for each query and a column for each row of the corpus";
         check_shapes("distances_at", pairs.shape(), all, pairs.shape() == all, rule)?;
@@ -92,7 +93,8 @@ impl<T: Real> Csr<T> {
         corpus_rows: &[I],
         metric: impl IntoMetric,
     ) -> Result<DenseVector<T>> {
-        let (device, all) = (self.device(), (self.shape().0, corpus.shape().0));
+        let device = self.device();
+        let all = (self.shape().0, corpus.shape().0);
         let corpus = Corpus::for_queries("pair_distances", self, corpus, metric)?;
         let (rows, partners) = checked_coordinates(&device, all, rows, corpus_rows)?;
         dispatch!(device, |backend| {
@@ -183,7 +185,8 @@ impl<T: Real> Corpus<T> {
         first_row: usize,
     ) -> Result<()> {
         queries.device().check_same(operation, &self.rows.device())?;
-        let (shape, own) = (queries.shape(), self.rows.pattern.shape());
+        let shape = queries.shape();
+        let own = self.rows.pattern.shape();
         check_shapes(
             operation,
             shape,
@@ -199,7 +202,8 @@ impl<T: Real> Corpus<T> {
 
     /// The queries were checked.
     pub(super) fn distances(&self, engine: &dyn Engine<T>, queries: &Csr<T>) -> Result<DenseMatrix<T>> {
-        let (device, shape) = (queries.device(), (queries.shape().0, self.rows.pattern.rows()));
+        let device = queries.device();
+        let shape = (queries.shape().0, self.rows.pattern.rows());
         let cells = match shape {
             (0, _) | (_, 0) => Buffer::zeros(&device, 0),
             _ => engine.distances(&queries.0),
@@ -215,7 +219,8 @@ fn check_values<T: Real>(
     operand: &'static str,
     first_row: usize,
 ) -> Result<()> {
-    let (pattern, values) = (matrix.pattern(), &matrix.0.values);
+    let pattern = matrix.pattern();
+    let values = &matrix.0.values;
     let floor = if measure.nonnegative { 0.0 } else { f64::NEG_INFINITY };
     let Some(entry) = dispatch!(matrix.device(), |backend| backend.first_invalid(values, floor))? else {
         return Ok(());

@@ -197,7 +197,9 @@ impl<T: Real> NeighborIndex<T> {
 
     /// The neighbors of each row of `queries`. One result holds at most 2^31 - 1 of them.
     pub fn search(&self, queries: &Csr<T>, search: &Search) -> Result<Neighbors<T>> {
-        let (device, count, corpus_rows) = (self.device(), queries.shape().0, self.shape().0);
+        let device = self.device();
+        let count = queries.shape().0;
+        let corpus_rows = self.shape().0;
         self.corpus.check_queries("search", queries, search.first_query_row.unwrap_or(0))?;
         let request = search.request(queries, corpus_rows)?;
         search.warn_of_negative_radius(&self.corpus.measure);
@@ -205,7 +207,8 @@ impl<T: Real> NeighborIndex<T> {
             request.check_result_size(count * request.k)?;
         }
         if count == 0 || corpus_rows == 0 {
-            let (offsets, ids) = (Buffer::zeros(&device, count + 1)?, Buffer::zeros(&device, 0)?);
+            let offsets = Buffer::zeros(&device, count + 1)?;
+            let ids = Buffer::zeros(&device, 0)?;
             return Ok(Neighbors { corpus_rows, offsets, ids, distances: Buffer::zeros(&device, 0)? });
         }
         self.engine.search(&queries.0, &request)
@@ -248,7 +251,8 @@ impl<T: Real> Neighbors<T> {
     pub fn to_csr(&self) -> Result<Csr<T>> {
         let device = self.device();
         let rows = dispatch!(device, |backend| backend.expand(&self.offsets, self.total()))?;
-        let (cols, values) = (self.ids.to_device(&device)?, self.distances.to_device(&device)?);
+        let cols = self.ids.to_device(&device)?;
+        let values = self.distances.to_device(&device)?;
         Compressed::from_entries((self.len(), self.corpus_rows), Triplets { rows, cols, values }).map(Csr)
     }
 }

@@ -212,7 +212,8 @@ impl Formula for Canberra {
         let term = |a: N, b: N| {
             let fits = (a.abs() + b.abs()).less_than(N::constant(f64::INFINITY));
             let shrink = N::select(fits, N::one(), N::constant(0.5));
-            let (x, y) = (a * shrink, b * shrink);
+            let x = a * shrink;
+            let y = b * shrink;
             N::select(a.is_zero() | b.is_zero(), N::one(), (x - y).abs() / (x.abs() + y.abs()))
         };
         pair.sum(term).max(N::zero())

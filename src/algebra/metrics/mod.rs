@@ -9,7 +9,7 @@ pub(super) mod distributions;
 pub(super) mod sets;
 
 use super::formula::Row;
-use super::number::Number;
+use super::number::{Number, unknown};
 
 /// A power of two that brings a magnitude, even an infinite one, near 1 without rounding.
 #[inline]
@@ -57,10 +57,4 @@ fn one_is_empty<N: Number>(([a, _], [b, _]): ([N; 2], [N; 2])) -> N::Condition {
 #[inline]
 fn any_entries<N: Number>(([a, _], [b, _]): ([N; 2], [N; 2])) -> N {
     a.max(b).min(N::one())
-}
-
-/// An estimate that says only: compute this pair directly.
-#[inline]
-fn unknown<N: Number>() -> N {
-    N::constant(f64::NAN)
 }

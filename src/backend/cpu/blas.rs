@@ -72,7 +72,8 @@ fn sum<T: Scalar>(terms: impl Iterator<Item = T>) -> T {
 
 /// The cell at a row and a column, conjugated if asked, but without `alpha`.
 fn reader<T: Scalar>(a: Left<T>) -> impl Fn(usize, usize) -> T + Copy + Sync {
-    let (cells, window) = (a.view.cells.host(), a.view.window);
+    let cells = a.view.cells.host();
+    let window = a.view.window;
     move |row, col| {
         let cell = cells[window.position(row, col)];
         if a.conjugated { cell.conjugate() } else { cell }

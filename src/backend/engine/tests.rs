@@ -169,7 +169,7 @@ fn full_rows<T: Real>(device: &Device, metric: Metric) {
 fn many_tiles(device: &Device, metric: Metric) {
     let rows = uneven_rows(&mut Rng::with_seed(10), (41_000, 40), |rng| rng.f64() - 0.1);
     let case = Case::<f32>::new(device, metric, rows);
-    choices(device).into_iter().for_each(|choice| case.check(choice, &[1, 10, 100], "many tiles"));
+    choices(device).into_iter().for_each(|choice| case.check(choice, &[1, 10, 200, 1100], "many tiles"));
 }
 
 /// The first rows, which are queries too, have thousands of entries. Hundreds of them are in the head.

@@ -7,14 +7,17 @@ use sparring::{Csr, Device, Metric, NeighborIndex, Real, Search};
 use super::textbook::{check, distance, uneven_rows, upload};
 
 fn between<T: Real>(device: &Device, metric: Metric, a: &[f64], b: &[f64]) -> f64 {
-    let (query, corpus) = (upload::<T>(device, &[a.to_vec()]).1, upload::<T>(device, &[b.to_vec()]).1);
+    let query = upload::<T>(device, &[a.to_vec()]).1;
+    let corpus = upload::<T>(device, &[b.to_vec()]).1;
     let indexed = NeighborIndex::new(&corpus, metric).unwrap().distances(&query).unwrap().to_vec().unwrap();
     indexed[0].into()
 }
 
 #[test]
 fn the_reference_agrees_with_cases_worked_on_paper() {
-    let (a, b, root) = ([1.0, 0.0, 3.0, 0.0], [2.0, 2.0, 0.0, 0.0], f64::sqrt);
+    let a = [1.0, 0.0, 3.0, 0.0];
+    let b = [2.0, 2.0, 0.0, 0.0];
+    let root = f64::sqrt;
     for (metric, expected) in [
         (Metric::Cosine, 1.0 - 2.0 / root(80.0)),
         (Metric::Euclidean, root(14.0)),
@@ -52,7 +55,8 @@ on_each_device! {
 
     fn squares_neither_overflow_nor_vanish(device: &Device) {
         for scale in [1e-300, 1e-170, 1e170, 1e300] {
-            let (a, b) = ([3.0 * scale, 0.0, scale], [0.0, 4.0 * scale, scale]);
+            let a = [3.0 * scale, 0.0, scale];
+            let b = [0.0, 4.0 * scale, scale];
             let found = |metric| between::<f64>(device, metric, &a, &b);
             assert_relative_eq!(found(Metric::Euclidean) / scale, 5.0, max_relative = 1e-10);
             assert_relative_eq!(found(Metric::Minkowski(3.0)) / scale, 91f64.cbrt(), max_relative = 1e-10);
@@ -61,7 +65,8 @@ on_each_device! {
     }
 
     fn a_result_too_large_is_infinite_and_never_nan(device: &Device) {
-        let (a, b) = ([1.7e308, 1.7e308], [-1.7e308, 1.7e308]);
+        let a = [1.7e308, 1.7e308];
+        let b = [-1.7e308, 1.7e308];
         for metric in [Metric::Euclidean, Metric::SqEuclidean, Metric::Manhattan, Metric::Minkowski(3.0), Metric::Chebyshev] {
             assert_eq!(between::<f64>(device, metric, &a, &b), f64::INFINITY, "{metric}");
             assert_eq!(between::<f32>(device, metric, &[3e38, 1.0], &[-3e38, 1.0]), f64::INFINITY, "{metric}");
@@ -114,7 +119,8 @@ on_each_device! {
 
     fn two_billion_columns_work_and_counts_stay_exact(device: &Device) {
         let columns = 2_000_000_001;
-        let (rows, cols) = ([0, 0, 1, 1, 2], [6, 1_000_000_006, 1_000_000_006, columns - 1, 6]);
+        let rows = [0, 0, 1, 1, 2];
+        let cols = [6, 1_000_000_006, 1_000_000_006, columns - 1, 6];
         let wide = Csr::from_triplets(device, (3, columns), &rows, &cols, &[1.0f32, 2.0, 2.0, 3.0, 1.0]).unwrap();
         let first_line = |metric| wide.distances(&wide, metric).unwrap().to_vec().unwrap()[..3].to_vec();
         assert_eq!(first_line(Metric::Manhattan), [0.0, 4.0, 2.0]);

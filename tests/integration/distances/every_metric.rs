@@ -65,7 +65,8 @@ fn check_all_kinds<T: Real>(device: &Device, metric: Metric) {
 fn check_several_tiles<T: Real>(device: &Device, metric: Metric) {
     let mut rng = Rng::with_seed(8);
     let mut rows = |count| uneven_rows(&mut rng, (count, 24), |rng| rng.u8(1..40).into());
-    let (queries, mut corpus) = (rows(3), rows(8192 + 37));
+    let queries = rows(3);
+    let mut corpus = rows(8192 + 37);
     check::<T>(
         device,
         metric,

@@ -31,7 +31,8 @@ impl Formula for Shortfall {
     const SPLITS: bool = true;
 
     fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
-        let (missing, all) = (pair.sum(|a, b| (a - b).max(N::zero())), pair.sum(|a, b| a.max(b)));
+        let missing = pair.sum(|a, b| (a - b).max(N::zero()));
+        let all = pair.sum(|a, b| a.max(b));
         let (_, [row_count, _]) = pair.statistics();
         N::parameter(self.0) * missing / (all + N::one()) + row_count / pair.columns()
     }
@@ -183,7 +184,8 @@ on_each_device! {
     }
 
     fn a_users_nan_ranks_last(device: &Device) {
-        let (query, corpus) = (upload::<f32>(device, &[vec![1.0]]).1, upload(device, &[vec![-1.0], vec![9.0], vec![-4.0], vec![0.0]]).1);
+        let query = upload::<f32>(device, &[vec![1.0]]).1;
+        let corpus = upload(device, &[vec![-1.0], vec![9.0], vec![-4.0], vec![0.0]]).1;
         for index in [NeighborIndex::new(&corpus, RootOfDot::<true>), NeighborIndex::new(&corpus, RootOfDot::<false>)] {
             let found = index.unwrap().search(&query, &Search::nearest(4)).unwrap().to_host().unwrap();
             assert_eq!((found.ids(0), &found.distances(0)[..2]), (&[3, 1, 0, 2][..], &[0.0, 3.0][..]));

@@ -56,7 +56,8 @@ on_each_device! {
 
     fn more_query_entries_than_a_batch_holds(device: &Device) {
         // A GPU's batch has 2^22 entries. Each query is all ones, but for a 2 where one row has its entry.
-        let (count, width) = (if device.is_cuda() { 540 } else { 30 }, 8000);
+        let count = if device.is_cuda() { 540 } else { 30 };
+        let width = 8000;
         let queries = matrix(device, (count, width), |_| 0..width, |row, col| if col == row % 7 * 1000 { 2.0 } else { 1.0 });
         let corpus = matrix(device, (7, width), |row| row * 1000..row * 1000 + 1, |_, _| 3.0);
         let index = NeighborIndex::new(&corpus, Metric::InnerProduct).unwrap();
@@ -71,7 +72,8 @@ on_each_device! {
     fn rows_of_more_than_32_tiles_are_all_searched(device: &Device) {
         // Row `r` is the point `r + 1` on a line. So many queries give each a block of its own on a GPU,
         // which then passes through every tile.
-        let (rows, count) = (280_000, if device.is_cuda() { 9000 } else { 12 });
+        let rows = 280_000;
+        let count = if device.is_cuda() { 9000 } else { 12 };
         let corpus = matrix(device, (rows, 1), |_| 0..1, |row, _| (row + 1) as f32);
         let nearest = |query: usize| (1 + query * (rows - 3) / (count - 1)) as u32;
         let queries = matrix(device, (count, 1), |_| 0..1, |query, _| nearest(query) as f32 + 1.25);
@@ -82,6 +84,19 @@ on_each_device! {
                 let row = nearest(query);
                 assert_eq!((ids, distances), (&[row, row + 1, row - 1][..], &[0.25, 0.75, 1.25][..]));
             }
+        }
+    }
+
+    fn long_lists_are_whole_where_the_nearest_rows_lie_together(device: &Device) {
+        // A sample of the rows then holds far too many of a query's neighbors, or none.
+        let corpus = matrix(device, (4000, 1), |_| 0..1, |row, _| (row + 1) as f32);
+        let nearest = |query: usize| 100 + 29 * query as u32;
+        let queries = matrix(device, (40, 1), |_| 0..1, |query, _| nearest(query) as f32 + 1.25);
+        let index = NeighborIndex::new(&corpus, Metric::Manhattan).unwrap();
+        let found = index.search(&queries, &Search::nearest(130)).unwrap().to_host().unwrap();
+        for (query, (ids, _)) in found.iter().enumerate() {
+            let expected = (0..65).flat_map(|gap| [nearest(query) - gap, nearest(query) + gap + 1]);
+            assert!(ids.iter().copied().eq(expected), "query {query}");
         }
     }
 

@@ -18,11 +18,14 @@ fn find(
 
 /// Every kind of search, with lists on both sides of what a warp, a block and shared memory hold.
 fn check_options<T: Real>(device: &Device, metric: Metric, rows: usize) {
-    let (mut rng, first, count) = (Rng::with_seed(rows as u64), 5, 6);
+    let mut rng = Rng::with_seed(rows as u64);
+    let first = 5;
+    let count = 6;
     let (_, corpus) = upload::<T>(device, &uneven_rows(&mut rng, (rows, 30), |rng| rng.u8(1..5).into()));
     let queries = corpus.slice_rows(first..first + count).unwrap();
     let all = queries.distances(&corpus, metric).unwrap().to_vec().unwrap();
-    let (index, similarity) = (NeighborIndex::new(&corpus, metric).unwrap(), metric == Metric::InnerProduct);
+    let index = NeighborIndex::new(&corpus, metric).unwrap();
+    let similarity = metric == Metric::InnerProduct;
     let run =
         |search: Search| index.search(&queries, &search.first_query_row(first)).unwrap().to_host().unwrap();
 

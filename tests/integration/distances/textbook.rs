@@ -34,7 +34,8 @@ fn centred(row: &[f64]) -> Vec<f64> {
 
 /// `a ln(a / m) + b ln(b / m)` about the middle `m`; by its power series where that would cancel.
 fn entropy_gap(a: f64, b: f64) -> f64 {
-    let (middle, t) = ((a + b) / 2.0, (a - b) / (a + b));
+    let middle = (a + b) / 2.0;
+    let t = (a - b) / (a + b);
     if t.abs() < 0.1 {
         return middle * (1..12).map(|n| t.powi(2 * n) / f64::from(n * (2 * n - 1))).sum::<f64>();
     }
@@ -84,7 +85,8 @@ pub fn is_for_distributions(metric: Metric) -> bool {
 /// Asserts that a result keeps the promises of accuracy.
 #[track_caller]
 pub fn assert_accurate<T: Real>(metric: Metric, found: T, a: &[f64], b: &[f64], place: (usize, usize)) {
-    let (expected, value) = (distance(metric, a, b), found.into());
+    let expected = distance(metric, a, b);
+    let value = found.into();
     let (relative, absolute) = if size_of::<T>() == 4 { (1e-4, 1e-5) } else { (1e-10, 1e-12) };
     let allowed = match metric {
         Metric::InnerProduct => relative * expected.abs() + absolute * norm(a) * norm(b),
@@ -132,8 +134,8 @@ pub fn check<T: Real>(device: &Device, metric: Metric, queries: &[Vec<f64>], cor
         let fold = |value: &f64| if is_for_distributions(metric) { value.abs() } else { *value };
         rows.iter().map(|row| row.iter().map(fold).collect()).collect()
     };
-    let ((a, queries), (b, corpus)) =
-        (upload::<T>(device, &allowed(queries)), upload::<T>(device, &allowed(corpus)));
+    let (a, queries) = upload::<T>(device, &allowed(queries));
+    let (b, corpus) = upload::<T>(device, &allowed(corpus));
     let index = NeighborIndex::new(&corpus, metric).unwrap();
     let indexed = index.distances(&queries).unwrap().to_vec().unwrap();
     // The row engine is slow, so it gets a few hundred pairs.

@@ -5,6 +5,7 @@
 use multiversion::multiversion;
 use rayon::prelude::*;
 
+use super::groups::Rows;
 use super::scratch;
 use super::tuning::{CACHE_LINE, GROUP, GROUPS_PER_STRIP};
 use crate::error::Result;
@@ -50,11 +51,10 @@ impl Cells {
         Ok(Self { cells, first, columns })
     }
 
-    /// Each column of a strip. There is none past the last strip.
+    /// Each column of a strip.
     #[inline]
     pub(super) fn strip(&self, strip: usize) -> &[StripColumn] {
-        let columns = self.cells[self.first..].as_chunks().0.as_chunks().0;
-        columns.get(strip * self.columns..(strip + 1) * self.columns).unwrap_or_default()
+        &self.cells[self.first..].as_chunks().0.as_chunks().0[strip * self.columns..][..self.columns]
     }
 
     pub(super) fn bytes(&self) -> usize {
@@ -62,10 +62,10 @@ impl Cells {
     }
 }
 
-/// Rounds without a call to the mathematics library.
+/// Rounds to the nearest cell but 0, which marks a column that the row lacks.
 #[inline(always)]
 fn nearest_cell(fraction: f64) -> i16 {
-    (fraction * FULL_CELL + 0.5f64.copysign(fraction)) as i16
+    ((fraction.abs() * FULL_CELL + 0.5).max(1.0)).copysign(fraction) as i16
 }
 
 /// A head entry of a query, over the norm of its head.
@@ -93,7 +93,7 @@ impl Conversion {
     /// To a bound of the cosine, from a sum in `f32` of this many fractions times cells.
     pub(super) fn of_wide_products(weights: usize) -> Self {
         let count = weights as f64;
-        let error = 0.5 * count.sqrt() / FULL_CELL + (count + 4.0) * f64::from(f32::EPSILON);
+        let error = count.sqrt() / FULL_CELL + (count + 4.0) * f64::from(f32::EPSILON);
         Self { unit: 1.0 / FULL_CELL, error }
     }
 
@@ -104,7 +104,7 @@ impl Conversion {
         }
         let count = weights as f64;
         let unit = 65536.0 / (FULL_CELL * FULL_CELL);
-        Self { unit, error: (count + 0.5 * count.sqrt() + 1.0) * unit }
+        Self { unit, error: (count + count.sqrt() + 1.0) * unit }
     }
 
     pub(super) fn times(self, factor: f64) -> Self {
@@ -152,6 +152,18 @@ pub(super) fn products(weights: &[Weight], strip: &[StripColumn], group: usize, 
     for (product, sum) in products.iter_mut().zip(sums) {
         *product = sum.into();
     }
+}
+
+/// The rows of one group of a strip that have any of a query's head columns.
+#[multiversion(targets = "simd")]
+pub(super) fn sharing_rows(weights: &[Weight], strip: &[StripColumn], group: usize) -> Rows {
+    let mut any = [0i16; GROUP];
+    for weight in weights {
+        for (any, &cell) in any.iter_mut().zip(&strip[usize::from(weight.place)][group % GROUPS_PER_STRIP]) {
+            *any |= cell;
+        }
+    }
+    any.iter().enumerate().fold(0, |rows, (row, &any)| rows | Rows::from(any != 0) << row)
 }
 
 /// For each group of a strip, the [peak](peak_of) of a query's products.

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::head::Head;
 use super::index::Index;
-use super::lists::{self, Batching, Lists, Searcher};
+use super::lists::{self, Batching, Lists};
 use super::products::Products;
 use super::ranking::Selection;
 use super::sweep::Sweep;
@@ -68,7 +68,7 @@ impl<T: Real> IndexEngine<T> {
         let new_sweep = || Sweep::new(&self.corpus.rows, &self.corpus, &self.index);
         lists::share(0..TRIAL_QUERIES, rayon::current_num_threads(), new_sweep, |sweep, trial| {
             let row = ids[(2 * trial + 1) * ids.len() / (2 * TRIAL_QUERIES)] as usize;
-            sweep.search(&mut [&mut Selection::new(&request, false, row, request.k, usize::MAX)])?;
+            sweep.pass(&mut [&mut Selection::new(&request, false, row, request.k, usize::MAX)], 1)?;
             work.fetch_add(std::mem::take(&mut sweep.scorer.work), Ordering::Relaxed);
             Ok(())
         })?;

@@ -1,6 +1,8 @@
 //! Sets of groups and of rows, as bits.
 
-use super::tuning::{GROUP, LONG_TILE};
+use std::ops::Range;
+
+use super::tuning::{GROUP, LONG_TILE, SHORT_TILE};
 
 /// A bit for each row of a group.
 pub(super) type Rows = u32;
@@ -10,6 +12,9 @@ pub(super) const BAND: usize = u32::BITS as usize;
 
 /// The most groups that a tile has.
 pub(super) const MOST_GROUPS: usize = LONG_TILE / GROUP;
+
+/// An odd number, so that a sample starts at every group in turn, and large, so that a few tiles spread well.
+const SHIFT_PER_TILE: usize = 7;
 
 /// Some groups of one tile, counted from its first.
 #[derive(Clone, Copy)]
@@ -23,6 +28,23 @@ impl Groups {
     pub(super) fn first(count: usize) -> Self {
         let band = |band: usize| ((1u64 << count.saturating_sub(band * BAND).min(BAND)) - 1) as u32;
         Self { bands: std::array::from_fn(band) }
+    }
+
+    /// Every `step`-th of a tile's groups, for a step that divides a band. Rows are sorted within each
+    /// short tile, so each of those starts at another group.
+    pub(super) fn sample(groups: Range<usize>, step: usize) -> Self {
+        let bits = (0..BAND).step_by(step).fold(0u32, |bits, group| bits | 1 << group);
+        let mut sample = Self::first(groups.len());
+        for (band, first) in sample.bands.iter_mut().zip(groups.step_by(BAND)) {
+            *band &= bits << (first * GROUP / SHORT_TILE * SHIFT_PER_TILE % step);
+        }
+        sample
+    }
+
+    /// Whether it has any of `count` groups that lie in one band.
+    #[inline(always)]
+    pub(super) fn has_any(&self, first: usize, count: usize) -> bool {
+        self.bands[first / BAND] >> (first % BAND) & ((1 << count) - 1) != 0
     }
 
     #[inline(always)]

@@ -4,11 +4,12 @@
 //! The cosine is bounded from the [cells](super::cells), and only rows that could still rank are scored
 //! from their exact entries.
 
-use super::cells::{Cells, Weight};
+use super::cells::{self, Cells, Weight};
+use super::groups::Rows;
 use super::plan::Plan;
 use super::scratch;
 use super::sums::Gains;
-use super::tuning::GROUP;
+use super::tuning::{GROUP, GROUPS_PER_STRIP};
 use crate::algebra::hints::{Lift, Side};
 use crate::error::Result;
 
@@ -58,7 +59,7 @@ impl HeadEntries {
     pub(super) fn prefetch(&self, position: usize) {
         let (places, values) = self.of(position);
         scratch::prefetch_start(places, 1);
-        scratch::prefetch_start(values, 3);
+        scratch::prefetch_start(values, 2);
     }
 }
 
@@ -93,6 +94,15 @@ impl Head {
     #[inline]
     pub(super) fn norms(&self, group: usize) -> &[f32; GROUP] {
         &self.norms.as_chunks().0[group]
+    }
+
+    /// The rows of a group that have any of a query's head columns.
+    pub(super) fn sharing_rows(&self, query: &QueryHead, group: usize) -> Rows {
+        cells::sharing_rows(
+            &query.weights,
+            self.cells.strip(group / GROUPS_PER_STRIP),
+            group % GROUPS_PER_STRIP,
+        )
     }
 
     pub(super) fn bytes(&self) -> usize {

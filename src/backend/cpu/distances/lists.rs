@@ -30,7 +30,8 @@ const THREAD_BYTES: usize = 2 << 20;
 /// What a query takes for each of its entries.
 const ENTRY_BYTES: usize = 32;
 
-/// Counted lists are kept up to this many neighbors in all, and up to [`KEPT_LIST`] each.
+/// Counted lists are kept up to this many neighbors in all. One list may take twice its share of
+/// those, or [`KEPT_LIST`] if that is more.
 const KEPT_NEIGHBORS: usize = 1 << 22;
 const KEPT_LIST: usize = 2048;
 
@@ -129,25 +130,26 @@ impl<'a, T: Real> Lists<'a, T> {
         let parts = threads * self.batching.batches_per_thread;
         let most_queries = pattern.rows().div_ceil(parts).min(self.batching.most_queries);
         let most_entries = pattern.nnz() / parts * 2;
+        let most_bytes = (BATCH_BYTES / threads).max(2 * THREAD_BYTES) - THREAD_BYTES;
         let mut batch = Batch { queries: queries.start..queries.start, bytes: 0, kept: None };
         let mut entries = 0;
-        for query in queries.clone() {
+        for query in queries {
             let length = PatternView::new(pattern).entries(query).len();
-            entries += length;
-            batch.queries.end += 1;
             // A vector that grows by doubling may take twice its keys.
-            batch.bytes +=
-                self.batching.query_bytes + length * ENTRY_BYTES + 2 * room(query) * size_of::<Key>();
+            let bytes = self.batching.query_bytes + length * ENTRY_BYTES + 2 * room(query) * size_of::<Key>();
             let is_full = batch.queries.len() == most_queries
                 || entries > most_entries
-                || 2 * THREAD_BYTES + batch.bytes > (BATCH_BYTES / threads).max(3 * THREAD_BYTES);
-            if is_full || query + 1 == queries.end {
-                let next = Batch { queries: query + 1..query + 1, bytes: 0, kept: None };
+                || batch.bytes + bytes > most_bytes;
+            if is_full && !batch.queries.is_empty() {
+                let next = Batch { queries: query..query, bytes: 0, kept: None };
                 scratch::push(batches, std::mem::replace(&mut batch, next))?;
                 entries = 0;
             }
+            batch.queries.end += 1;
+            batch.bytes += bytes;
+            entries += length;
         }
-        Ok(())
+        scratch::push(batches, batch)
     }
 
     /// Finds the length of each list. It stops as soon as they are too many for the caller's own limit.
@@ -157,7 +159,7 @@ impl<'a, T: Real> Lists<'a, T> {
         searcher: impl Fn() -> Result<S> + Sync,
     ) -> Result<Vec<Batch>> {
         let k = self.request.k;
-        let room = Selection::room_for(k).min(KEPT_LIST);
+        let room = Selection::room_for(k).min(KEPT_LIST.max(2 * KEPT_NEIGHBORS / lengths.len()));
         let mut batches = Vec::new();
         self.plan(0..lengths.len(), |_| room, &mut batches)?;
         let ends =

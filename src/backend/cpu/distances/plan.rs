@@ -66,7 +66,7 @@ impl Plan {
         let mut head = scratch::collect(chosen.iter().map(|&(column, _)| column))?;
         head.sort_unstable();
         let products =
-            |columns: &[(u32, f64)]| columns.iter().map(|(_, density)| density * density).sum::<f64>();
+            |columns: &[(u32, f64)]| columns.iter().fold(0.0, |sum, (_, density)| sum + density * density);
         log::debug!(
             "the {} most frequent columns hold {:.2} of a pair's {:.2} products",
             head.len(),

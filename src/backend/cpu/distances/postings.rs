@@ -100,6 +100,11 @@ impl Postings {
             if cursor.start < cursor.end { self.positions[cursor.start as usize] } else { u32::MAX };
     }
 
+    /// The postings that lie ahead of a cursor.
+    pub(super) fn remaining(&self, cursor: &Cursor) -> usize {
+        if cursor.end == DENSE { self.rows } else { (cursor.end - cursor.start) as usize }
+    }
+
     pub(super) fn has_dense_columns(&self) -> bool {
         !self.dense_columns.is_empty()
     }

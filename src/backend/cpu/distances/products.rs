@@ -8,7 +8,7 @@ use std::ops::Range;
 use multiversion::multiversion;
 
 use super::cells::{self, Conversion, StripColumn, peak_of};
-use super::groups::BAND;
+use super::groups::{BAND, Groups};
 use super::head::{Head, QueryHead};
 use super::scratch;
 use super::tuning::{GROUP, GROUPS_PER_STRIP, LONG_TILE, SHORT_TILE};
@@ -81,15 +81,31 @@ impl Products {
         Ok(())
     }
 
-    /// Finds the peaks of some queries in the groups of a tile.
-    pub(super) fn multiply(&mut self, head: &Head, groups: Range<usize>, queries: &[(usize, &QueryHead)]) {
+    /// Finds the peaks of some queries in the `wanted` ones of a tile's groups.
+    pub(super) fn multiply(
+        &mut self,
+        head: &Head,
+        groups: Range<usize>,
+        wanted: &Groups,
+        queries: &[(usize, &QueryHead)],
+    ) {
+        if queries.is_empty() {
+            return;
+        }
         let first_strip = groups.start / GROUPS_PER_STRIP;
         let strips = groups.len().div_ceil(GROUPS_PER_STRIP);
         if !self.by_gemm {
-            for strip in 0..strips {
-                self.multiply_strip(head, first_strip + strip, strip, queries);
+            let wanted =
+                (0..strips).filter(|strip| wanted.has_any(strip * GROUPS_PER_STRIP, GROUPS_PER_STRIP));
+            // Many queries share the fetching of a whole strip ahead. Few fetch only their own columns.
+            let share =
+                (queries.len() >= FEWEST_TO_SHARE).then(|| head.columns.len().div_ceil(queries.len()));
+            let mut later = wanted.clone().skip(if share.is_some() { 1 } else { STRIPS_AHEAD });
+            for strip in wanted {
+                let ahead = later.next().map_or(&[][..], |later| head.cells.strip(first_strip + later));
+                self.multiply_strip(head.cells.strip(first_strip + strip), strip, queries, ahead, share);
             }
-        } else if !queries.is_empty() {
+        } else {
             self.gemm(head, first_strip, strips * STRIP);
             for &(number, _) in queries {
                 let peaks = &mut self.peaks[number * self.peak_pitch..][..groups.len()];
@@ -98,16 +114,19 @@ impl Products {
         }
     }
 
+    /// Meanwhile each query fetches its `share` of the columns of a strip `ahead`, or else its own.
     #[inline(always)]
-    fn multiply_strip(&mut self, head: &Head, strip: usize, in_tile: usize, queries: &[(usize, &QueryHead)]) {
-        let cells = head.cells.strip(strip);
-        // Many queries share the fetching of a whole strip ahead. Few fetch only their own columns.
-        let is_shared = queries.len() >= FEWEST_TO_SHARE;
-        let ahead = head.cells.strip(strip + if is_shared { 1 } else { STRIPS_AHEAD });
-        let mut shares = ahead.chunks(ahead.len().div_ceil(queries.len().max(1)).max(1));
-        for &(number, query) in queries {
-            if is_shared {
-                shares.next().unwrap_or_default().as_flattened().iter().for_each(scratch::prefetch);
+    fn multiply_strip(
+        &mut self,
+        cells: &[StripColumn],
+        in_tile: usize,
+        queries: &[(usize, &QueryHead)],
+        ahead: &[StripColumn],
+        share: Option<usize>,
+    ) {
+        for (turn, &(number, query)) in queries.iter().enumerate() {
+            if let Some(share) = share {
+                ahead.iter().skip(turn * share).take(share).flatten().for_each(scratch::prefetch);
             } else {
                 let columns = query.weights.iter().filter_map(|weight| ahead.get(usize::from(weight.place)));
                 columns.flatten().for_each(scratch::prefetch);
@@ -158,22 +177,26 @@ impl Products {
         &self.peaks[number * self.peak_pitch..][..self.peak_pitch]
     }
 
-    /// A query's products with a group of the tile that was multiplied last.
-    #[inline]
-    pub(super) fn of_group(
-        &self,
+    /// A query's products with a group of the tile that was multiplied last. They may be put in `room`.
+    #[inline(always)]
+    pub(super) fn of_group<'a>(
+        &'a self,
         head: &Head,
         number: usize,
         query: &QueryHead,
         group: usize,
-    ) -> [f32; GROUP] {
+        room: &'a mut [f32; GROUP],
+    ) -> &'a [f32; GROUP] {
         if self.by_gemm {
-            return self.products[number * PITCH..].as_chunks().0[group % (SHORT_TILE / GROUP)];
+            return &self.products[number * PITCH..].as_chunks().0[group % (SHORT_TILE / GROUP)];
         }
-        let mut products = [0.0; GROUP];
-        let strip = head.cells.strip(group / GROUPS_PER_STRIP);
-        cells::products(&query.weights, strip, group % GROUPS_PER_STRIP, &mut products);
-        products
+        cells::products(
+            &query.weights,
+            head.cells.strip(group / GROUPS_PER_STRIP),
+            group % GROUPS_PER_STRIP,
+            room,
+        );
+        room
     }
 }
 

@@ -95,6 +95,16 @@ impl<'a> Selection<'a> {
         self.excluded.is_empty()
     }
 
+    /// Whether it will hold its `k` keys, and not only count them.
+    pub(super) fn has_room(&self) -> bool {
+        self.room >= Self::room_for(self.k)
+    }
+
+    /// An empty selection of the same query and filters, for `k` keys below a limit.
+    pub(super) fn renewed(&self, k: usize, limit: Key) -> Self {
+        Self { k, limit, keys: Vec::new(), counted: 0, ..*self }
+    }
+
     /// A fresh selection of the same query that leaves out no row, and keeps `k`.
     pub(super) fn unfiltered(&self, k: usize) -> Self {
         Self { k, keys: Vec::new(), room: usize::MAX, own_row: None, excluded: &[], ..*self }

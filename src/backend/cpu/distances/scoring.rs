@@ -3,7 +3,8 @@
 
 use super::groups::{Rows, each_bit};
 use super::head::QueryHead;
-use super::index::{Index, Tile, store};
+use super::index::{Index, Tile};
+use super::passes::store;
 use super::postings::Cursor;
 use super::ranking::{Key, Selection, oriented};
 use super::rows::{Direct, Entries};
@@ -128,6 +129,9 @@ impl<'a, T: Real> Scorer<'a, T> {
         let first = tile.positions.start + group * GROUP;
         // The last group may not be full.
         let existing = Rows::MAX >> (first + GROUP).saturating_sub(tile.positions.end);
+        if rows != Rows::MAX {
+            each_bit(rows & existing).for_each(|row| self.index.prefetch_row(first + row));
+        }
         for row in each_bit(rows & existing) {
             self.listed[self.count] = first + row;
             self.count += 1;
@@ -170,10 +174,8 @@ impl<'a, T: Real> Scorer<'a, T> {
         if self.count == 0 {
             return Ok(());
         }
-        let head = self.index.head.as_ref().filter(|_| probe.head.is_some());
-        for &position in &self.listed[..self.count] {
-            scratch::prefetch(&self.index.ids[position]);
-            head.inspect(|head| head.entries.prefetch(position));
+        if let Some(head) = self.index.head.as_ref().filter(|_| probe.head.is_some()) {
+            self.listed[..self.count].iter().for_each(|&position| head.entries.prefetch(position));
         }
         let count = self.judge(probe, sums, tile)?;
         for (&position, verdict) in self.listed[..count].iter().zip(&self.verdicts) {

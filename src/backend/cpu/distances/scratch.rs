@@ -1,4 +1,4 @@
-//! Vectors that grow and large arrays, without a panic when memory runs out, and two hints for speed.
+//! Vectors that grow and large arrays, without a panic when memory runs out, and hints for speed.
 
 use bytemuck::{Pod, Zeroable};
 

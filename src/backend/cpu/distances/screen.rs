@@ -128,7 +128,7 @@ impl Bar {
 
 /// What bounds the head's gain for each row of a group.
 pub(super) struct HeadBound<'a> {
-    pub(super) products: [f32; GROUP],
+    pub(super) products: &'a [f32; GROUP],
     pub(super) norms: &'a [f32; GROUP],
     pub(super) conversion: Conversion,
 }

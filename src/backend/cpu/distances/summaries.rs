@@ -4,6 +4,7 @@ use std::array;
 
 use rayon::prelude::*;
 
+use super::scratch;
 use super::tuning::GROUP;
 use crate::algebra::interval::Interval;
 use crate::algebra::summary::{FIELDS, LENGTH, Summary};
@@ -82,6 +83,12 @@ impl Summaries {
     pub(super) fn get(&self, position: usize) -> Summary<f64> {
         let field = |field: usize| self.sources[field].map_or(0.0, |array| self.arrays[array][position]);
         [field(0), field(1), field(2), field(3), self.lengths[position].into()]
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch(&self, position: usize) {
+        self.arrays.iter().for_each(|array| scratch::prefetch(&array[position]));
+        scratch::prefetch(&self.lengths[position]);
     }
 
     /// One field of a group's rows.

@@ -28,7 +28,7 @@ const PIECE: usize = 256;
 pub(super) enum Gains<'a> {
     /// Values are stored lifted, and a gain is their product. An absent value is 0.
     Products,
-    /// Values are stored transformed, for a formula with this many sums. An absent value is NaN.
+    /// Values are stored transformed, for a formula with this many sums. An absent value is `ABSENT`.
     Formula(&'a dyn Estimator, usize),
 }
 

@@ -4,7 +4,6 @@
 use super::cells::Conversion;
 use super::groups::{BAND, Groups, MOST_GROUPS, Rows};
 use super::index::{Index, Tile};
-use super::lists::Searcher;
 use super::products::Products;
 use super::ranking::{Key, Selection};
 use super::scoring::{Probe, Scorer};
@@ -27,6 +26,10 @@ const LIKELY_TIES: u32 = 8;
 
 /// Once this many of a tile's best groups are scored, the others are screened again before they are sorted.
 const FIRST_ROUND: usize = 16;
+
+/// A longer list takes a tile's groups in their own order, which is kinder to the cache, as one tile
+/// changes its limit little.
+const BEST_FIRST_LIST: usize = 100;
 
 /// One thread's scratch for the index.
 pub(super) struct Sweep<'a, T> {
@@ -51,8 +54,23 @@ struct Turn<'a> {
     only_touched: bool,
 }
 
-impl<T: Real> Searcher for Sweep<'_, T> {
-    fn search(&mut self, selections: &mut [&mut Selection]) -> Result<()> {
+impl<'a, T: Real> Sweep<'a, T> {
+    pub(super) fn new(queries: &'a Compressed<T>, corpus: &'a Corpus<T>, index: &'a Index) -> Result<Self> {
+        Ok(Self {
+            scorer: Scorer::new(queries, corpus, index),
+            index,
+            sums: scratch::zeroed_box()?,
+            products: Products::default(),
+            tops: [0.0; MOST_GROUPS],
+            promising: host::with_capacity(MOST_GROUPS)?,
+        })
+    }
+
+    /// Offers the selections the rows of every `step`-th group, where the step divides a band.
+    pub(super) fn pass(&mut self, selections: &mut [&mut Selection], step: usize) -> Result<()> {
+        if selections.is_empty() {
+            return Ok(());
+        }
         let index = self.index;
         let mut probes = host::with_capacity(selections.len())?;
         for selection in &*selections {
@@ -70,6 +88,7 @@ impl<T: Real> Searcher for Sweep<'_, T> {
         order.sort_unstable_by_key(|&number| probes[number].head.as_ref().map(|head| head.weights.len()));
         let mut active = host::with_capacity(probes.len())?;
         for tile in &index.tiles {
+            let groups = Groups::sample(tile.groups(), step);
             active.clear();
             active.extend(
                 order
@@ -79,26 +98,15 @@ impl<T: Real> Searcher for Sweep<'_, T> {
             );
             if let Some(head) = &index.head {
                 let heads = active.iter().filter_map(|&number| Some((number, probes[number].head.as_ref()?)));
-                self.products.multiply(head, tile.groups(), &scratch::collect(heads)?);
+                self.products.multiply(head, tile.groups(), &groups, &scratch::collect(heads)?);
             }
             for &number in &active {
-                self.search_tile(&mut probes[number], number, tile, selections[number])?;
+                self.scorer.accumulate(&mut probes[number], tile, &mut self.sums);
+                let turn = Turn { probe: &probes[number], number, tile, groups, only_touched: false };
+                self.examine(turn, selections[number])?;
             }
         }
         Ok(())
-    }
-}
-
-impl<'a, T: Real> Sweep<'a, T> {
-    pub(super) fn new(queries: &'a Compressed<T>, corpus: &'a Corpus<T>, index: &'a Index) -> Result<Self> {
-        Ok(Self {
-            scorer: Scorer::new(queries, corpus, index),
-            index,
-            sums: scratch::zeroed_box()?,
-            products: Products::default(),
-            tops: [0.0; MOST_GROUPS],
-            promising: host::with_capacity(MOST_GROUPS)?,
-        })
     }
 
     /// Fills `line` with the query's distance to each row.
@@ -126,22 +134,15 @@ impl<'a, T: Real> Sweep<'a, T> {
         self.scorer.best_key(probe, &tile.ranges, [Interval { low: -reach, high: reach }; MAX_SUMS]) < limit
     }
 
-    fn search_tile(
-        &mut self,
-        probe: &mut Probe,
-        number: usize,
-        tile: &Tile,
-        selection: &mut Selection,
-    ) -> Result<()> {
-        self.scorer.accumulate(probe, tile, &mut self.sums);
-        let mut turn =
-            Turn { probe, number, tile, groups: Groups::first(tile.groups().len()), only_touched: false };
+    /// Offers the rows of an accumulated tile that could rank, and clears its sums.
+    fn examine(&mut self, mut turn: Turn, selection: &mut Selection) -> Result<()> {
         self.drop_untouched(&mut turn, selection.limit);
         match self.scorer.layout.screen {
             _ if turn.groups.is_empty() => {}
             Some(screen) => {
                 self.sums.tops(&mut self.tops);
-                if !self.screen(screen, &mut turn, FIRST_ROUND, selection)? {
+                let most = if selection.k <= BEST_FIRST_LIST { FIRST_ROUND } else { MOST_GROUPS };
+                if !self.screen(screen, &mut turn, most, selection)? {
                     self.drop_untouched(&mut turn, selection.limit);
                     self.screen(screen, &mut turn, MOST_GROUPS, selection)?;
                 }
@@ -209,33 +210,39 @@ impl<'a, T: Real> Sweep<'a, T> {
         let mut bar = bar_for(selection.limit);
         admitted_groups(&bar, &tile, &mut turn.groups);
         promising.clear();
-        turn.groups.for_each(|group| promising.push(Key::new(-tile.reach(&bar, group), group as u32)));
+        let best_first = selection.k <= BEST_FIRST_LIST;
+        let cost = |group| if best_first { -tile.reach(&bar, group) } else { 0.0 };
+        turn.groups.for_each(|group| promising.push(Key::new(cost(group), group as u32)));
         let is_all = promising.len() <= most;
         if !is_all {
             promising.select_nth_unstable(most);
             promising.truncate(most);
         }
-        // The order matters little while a long list fills, and the rows' own is kinder to the cache.
-        if promising.len() <= FIRST_ROUND || selection.k < promising.len() {
-            promising.sort_unstable();
-        }
+        promising.sort_unstable();
 
+        let mut room = [0.0; GROUP];
         for group in promising.iter().map(|key| key.row() as usize) {
             turn.groups.remove(group);
-            if bar.rules_out(tile.reach(&bar, group)) {
+            if best_first && bar.rules_out(tile.reach(&bar, group)) {
                 continue;
             }
-            let view = group_view(index, screen, turn, sums, products, tile.conversion, group);
+            let in_index = turn.tile.groups().start + group;
+            let field = |field: Option<usize>, otherwise| {
+                field.map_or(otherwise, |field| index.summaries.of_group(field, in_index))
+            };
+            let view = GroupView {
+                tail_gains: sums.of_group(group),
+                head: index.head.as_ref().zip(head).map(|(head, query)| HeadBound {
+                    products: products.of_group(head, turn.number, query, in_index, &mut room),
+                    norms: head.norms(in_index),
+                    conversion: tile.conversion,
+                }),
+                scales: field(screen.scale, &[1.0; GROUP]),
+                offsets: field(screen.offset, &[0.0; GROUP]),
+            };
             let mut rows = if tile.is_trusted(group) { admitted_rows(&bar, &view) } else { Rows::MAX };
-            if rows != 0 && turn.only_touched {
-                rows &= touched_rows(view.tail_gains);
-            }
             if rows.count_ones() >= LIKELY_TIES {
-                let gain = view.most_gain_among(rows) + head.map_or(0.0, |_| bar.margin);
-                let ranges = &index.summaries.groups[turn.tile.groups().start + group];
-                if scorer.best_key(turn.probe, ranges, [Interval::point(gain); MAX_SUMS]) >= selection.limit {
-                    continue;
-                }
+                rows = without_ties(scorer, turn, &view, in_index, rows, bar.margin, selection.limit);
             }
             scorer.list(turn.tile, group, rows);
             if scorer.is_due(selection) {
@@ -248,27 +255,26 @@ impl<'a, T: Real> Sweep<'a, T> {
     }
 }
 
-/// What the screen knows of the rows of a group of the tile.
-#[inline(always)]
-fn group_view<'a>(
-    index: &'a Index,
-    screen: Screen,
+/// Drops rows of a group that could at best tie with the limit, and would lose by their row numbers:
+/// first those that share nothing with the query, and then all.
+fn without_ties<T: Real>(
+    scorer: &Scorer<T>,
     turn: &Turn,
-    sums: &'a Sums,
-    products: &Products,
-    conversion: Conversion,
-    in_tile: usize,
-) -> GroupView<'a> {
-    let group = turn.tile.groups().start + in_tile;
-    let head = index.head.as_ref().zip(turn.probe.head.as_ref()).map(|(head, query)| HeadBound {
-        products: products.of_group(head, turn.number, query, group),
-        norms: head.norms(group),
-        conversion,
-    });
-    GroupView {
-        tail_gains: sums.of_group(in_tile),
-        head,
-        scales: screen.scale.map_or(&[1.0; GROUP], |field| index.summaries.of_group(field, group)),
-        offsets: screen.offset.map_or(&[0.0; GROUP], |field| index.summaries.of_group(field, group)),
+    view: &GroupView,
+    group: usize,
+    mut rows: Rows,
+    margin: f64,
+    limit: Key,
+) -> Rows {
+    let ranges = &scorer.index.summaries.groups[group];
+    let loses_with =
+        |gain: f64| scorer.best_key(turn.probe, ranges, [Interval::point(gain); MAX_SUMS]) >= limit;
+    let heads = scorer.index.head.as_ref().zip(turn.probe.head.as_ref());
+    let touched =
+        touched_rows(view.tail_gains) | heads.map_or(0, |(head, query)| head.sharing_rows(query, group));
+    if rows & !touched != 0 && (turn.only_touched || loses_with(0.0)) {
+        rows &= touched;
     }
+    let most_gain = || view.most_gain_among(rows) + heads.map_or(0.0, |_| margin);
+    if rows.count_ones() >= LIKELY_TIES && loses_with(most_gain()) { 0 } else { rows }
 }

@@ -19,8 +19,8 @@ pub(super) const CACHE_LINE: usize = 64;
 /// memory once for them all.
 pub(super) const BATCH: usize = 512;
 
-/// Nanoseconds to add one posting.
-pub(super) const POSTING_COST: f64 = 1.5;
+/// Nanoseconds to add one posting, and to screen and clear its sum.
+pub(super) const POSTING_COST: f64 = 2.0;
 
 /// Nanoseconds for each row and each head column that a query has, in 16 bits and in `f32`.
 pub(super) const SHORT_CELL_COST: f64 = 0.02;
