@@ -145,7 +145,8 @@ fn every_kind_of_rows<T: Real>(device: &Device, metric: Metric) {
         let case = Case::<T>::new(device, metric, kind.rows(&mut Rng::with_seed(seed), rows));
         choices(device).into_iter().for_each(|choice| case.check(choice, lengths, &format!("{kind:?}")));
     }
-    let few = Case::<T>::new(device, metric, Kind::Signed.rows(&mut Rng::with_seed(9), 130));
+    let few =
+        Case::<T>::new(device, metric, Kind::Signed.rows(&mut Rng::with_seed(9), query_count(device) + 122));
     few.check(Choice::Direct, &[1, 33], "few rows");
 }
 

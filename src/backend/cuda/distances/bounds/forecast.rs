@@ -14,7 +14,7 @@ use crate::runtime::cuda::limits::Limits;
 const USUAL_K: usize = 10;
 
 /// Our kernel and cuBLAS do this many multiplications of the head in the time of one product.
-const OWN_CELLS_PER_PRODUCT: f64 = 200.0;
+const OWN_CELLS_PER_PRODUCT: f64 = 220.0;
 const CUBLAS_CELLS_PER_PRODUCT: f64 = 440.0;
 
 /// The postings engine's sweep of one row, and the bounds engine's writing and screening of one bucket.
