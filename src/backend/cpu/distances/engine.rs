@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::head::Head;
+use super::head::{Head, TOGETHER};
 use super::index::Index;
 use super::lists::{self, Batching, Lists};
 use super::products::Products;
@@ -100,11 +100,15 @@ impl<T: Real> Engine<T> for IndexEngine<T> {
     fn distances(&self, queries: &Compressed<T>) -> Result<Buffer<T>> {
         let rows = self.corpus.rows.pattern.rows();
         let mut out = host::zeros(queries.pattern.rows() * rows)?;
+        let threads = rayon::current_num_threads();
+        let together = (queries.pattern.rows() / threads).clamp(1, TOGETHER);
         lists::share(
-            out.chunks_mut(rows).enumerate(),
-            rayon::current_num_threads(),
+            out.chunks_mut(together * rows).enumerate(),
+            threads,
             || Sweep::new(queries, &self.corpus, &self.index),
-            |sweep, (query, line)| sweep.distances(query, line),
+            |sweep, (task, lines)| {
+                sweep.distances(task * together..task * together + lines.len() / rows, lines)
+            },
         )?;
         Ok(out.into())
     }

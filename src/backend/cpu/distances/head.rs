@@ -4,6 +4,8 @@
 //! The cosine is bounded from the [cells](super::cells), and only rows that could still rank are scored
 //! from their exact entries.
 
+use std::ops::Range;
+
 use super::cells::{self, Cells, Weight};
 use super::groups::Rows;
 use super::plan::Plan;
@@ -12,12 +14,16 @@ use super::sums::Gains;
 use super::tuning::{GROUP, GROUPS_PER_STRIP};
 use crate::algebra::hints::{Lift, Side};
 use crate::error::Result;
+use crate::runtime::host;
 
 /// Below this, squares may have underflowed. Such a head adds far less than the screen's margin.
 const SMALLEST_NORM: f64 = 1e-150;
 
 /// Entries are added in several sums at once, this many at a time.
 const LONG_HEAD: usize = 32;
+
+/// All distances are computed for up to this many queries at a time.
+pub(super) const TOGETHER: usize = 4;
 
 /// A stored value as a factor of the inner product that bounds the gain.
 #[inline(always)]
@@ -121,25 +127,61 @@ impl Head {
         shared: &mut Vec<[f64; 2]>,
     ) -> Result<f64> {
         let (places, values) = self.entries.of(position);
-        let pair = |(&place, &b): (&u16, &f64)| [query.values[usize::from(place)], b];
         let Gains::Formula(estimator, _) = gains else {
-            // A long head takes several sums, so that an addition need not wait for the one before.
-            let (long_places, last_places) = places.as_chunks::<LONG_HEAD>();
-            let (long_values, last_values) = values.as_chunks::<LONG_HEAD>();
-            let mut sums = [0.0; 4];
-            for (places, values) in long_places.iter().zip(long_values) {
-                for (at, [a, b]) in places.iter().zip(values).map(pair).enumerate() {
-                    sums[at % 4] += a * b;
-                }
-            }
-            let start = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-            return Ok(last_places.iter().zip(last_values).map(pair).fold(start, |sum, [a, b]| sum + a * b));
+            return Ok(inner_products::<1>(query.values.as_chunks().0, places, values)[0]);
         };
+        let pair = |(&place, &b): (&u16, &f64)| [query.values[usize::from(place)], b];
         shared.clear();
         scratch::reserve(shared, places.len())?;
         shared.extend(places.iter().zip(values).map(pair).filter(|&[a, _]| a != 0.0));
         Ok(estimator.total_gain(shared))
     }
+
+    /// The gains of a few queries' heads with each of some positions, where gains are products. They
+    /// have the bits of [`gain`](Self::gain), and share the reading of the rows.
+    pub(super) fn gains_together<'a>(
+        &self,
+        queries: impl Iterator<Item = Option<&'a QueryHead>>,
+        positions: Range<usize>,
+        gains: &mut Vec<[f64; TOGETHER]>,
+    ) -> Result<()> {
+        let mut table = host::zeros::<[f64; TOGETHER]>(self.columns.len())?;
+        for (lane, query) in queries.enumerate() {
+            let values = query.iter().flat_map(|query| &query.values);
+            table.iter_mut().zip(values).for_each(|(lanes, &value)| lanes[lane] = value);
+        }
+        gains.clear();
+        scratch::reserve(gains, positions.len())?;
+        gains.extend(
+            positions
+                .map(|position| self.entries.of(position))
+                .map(|(places, values)| inner_products(&table, places, values)),
+        );
+        Ok(())
+    }
+}
+
+/// The inner products of a row's head entries with some queries, whose values are given for each place.
+#[inline(always)]
+fn inner_products<const QUERIES: usize>(
+    table: &[[f64; QUERIES]],
+    places: &[u16],
+    values: &[f64],
+) -> [f64; QUERIES] {
+    let add = |sums: &mut [f64; QUERIES], place: u16, b: f64| {
+        sums.iter_mut().zip(&table[usize::from(place)]).for_each(|(sum, a)| *sum += a * b);
+    };
+    // A long head takes four sums, so that an addition need not wait for the one before.
+    let (long_places, last_places) = places.as_chunks::<LONG_HEAD>();
+    let (long_values, last_values) = values.as_chunks::<LONG_HEAD>();
+    let mut parts = [[0.0; QUERIES]; 4];
+    for (places, values) in long_places.iter().zip(long_values) {
+        (0..LONG_HEAD).for_each(|at| add(&mut parts[at % 4], places[at], values[at]));
+    }
+    let mut sums =
+        std::array::from_fn(|lane| (parts[0][lane] + parts[1][lane]) + (parts[2][lane] + parts[3][lane]));
+    last_places.iter().zip(last_values).for_each(|(&place, &b)| add(&mut sums, place, b));
+    sums
 }
 
 /// The part of a query that lies in the head.

@@ -126,6 +126,12 @@ impl Sums {
         self.postings += positions.len();
     }
 
+    /// Adds to the first sum of every row.
+    pub(super) fn add_to_each(&mut self, gains: impl Iterator<Item = f64>) {
+        self.planes[0].iter_mut().zip(gains).for_each(|(sum, gain)| *sum += gain);
+        self.postings += LONG_TILE;
+    }
+
     /// The number of slots that were added to, repeats included, if they are few.
     #[inline(always)]
     fn few_visits(&self) -> Option<usize> {

@@ -1,6 +1,8 @@
 //! A batch of queries' pass over the tiles of the index. For each query and tile it accumulates the
 //! tail, rules out what groups and rows it can, and scores the rest, the most promising first.
 
+use std::ops::Range;
+
 use super::cells::Conversion;
 use super::groups::{BAND, Groups, MOST_GROUPS, Rows};
 use super::index::{Index, Tile};
@@ -11,7 +13,7 @@ use super::scratch;
 use super::screen::{Bar, GroupView, HeadBound, TileView, admitted_groups, admitted_rows, touched_rows};
 use super::sums::Sums;
 use super::tuning::GROUP;
-use crate::algebra::hints::Screen;
+use crate::algebra::hints::{Lift, Screen};
 use crate::algebra::interval::Interval;
 use crate::algebra::number::Real;
 use crate::algebra::probes::MAX_SUMS;
@@ -109,16 +111,36 @@ impl<'a, T: Real> Sweep<'a, T> {
         Ok(())
     }
 
-    /// Fills `line` with the query's distance to each row.
-    pub(super) fn distances(&mut self, query: usize, line: &mut [T]) -> Result<()> {
-        let mut probe = self.scorer.probe(query)?;
+    /// Fills `lines` with the distances of up to [`TOGETHER`](super::head::TOGETHER) queries to each row.
+    pub(super) fn distances(&mut self, queries: Range<usize>, lines: &mut [T]) -> Result<()> {
+        let mut probes = host::with_capacity(queries.len())?;
+        for query in queries {
+            probes.push(self.scorer.probe(query)?);
+        }
+        // Heads whose gains are products are added here, for all the queries at once.
+        let head = self.index.head.as_ref().filter(|_| self.scorer.layout.lift.is_some_and(Lift::is_exact));
+        let heads = scratch::collect(probes.iter_mut().map(|probe| head.and_then(|_| probe.head.take())))?;
+        let mut head_gains = Vec::new();
+        let rows = lines.len() / probes.len();
         for tile in &self.index.tiles {
-            self.scorer.accumulate(&mut probe, tile, &mut self.sums);
-            for group in 0..tile.groups().len() {
-                self.scorer.list(tile, group, Rows::MAX);
-                self.scorer.write(&probe, &self.sums, tile, line)?;
+            if let Some(head) = head {
+                head.gains_together(
+                    heads.iter().map(Option::as_ref),
+                    tile.positions.clone(),
+                    &mut head_gains,
+                )?;
             }
-            self.sums.clear(self.scorer.layout.sums);
+            for (lane, (probe, line)) in probes.iter_mut().zip(lines.chunks_mut(rows)).enumerate() {
+                self.scorer.accumulate(probe, tile, &mut self.sums);
+                if heads[lane].is_some() {
+                    self.sums.add_to_each(head_gains.iter().map(|gains| gains[lane]));
+                }
+                for group in 0..tile.groups().len() {
+                    self.scorer.list(tile, group, Rows::MAX);
+                    self.scorer.write(probe, &self.sums, tile, line)?;
+                }
+                self.sums.clear(self.scorer.layout.sums);
+            }
         }
         Ok(())
     }
