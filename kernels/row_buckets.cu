@@ -1,4 +1,4 @@
-// Sorts rows into the row engine's buckets. One thread takes one row; no shared memory.
+// Sorts rows by the way that a block holds them. One thread takes one row; no shared memory.
 #include "lib/sparse.cuh"
 
 // The longest row of each bucket but the last.

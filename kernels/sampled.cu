@@ -31,7 +31,7 @@ extern "C" __global__ void dense_by_sparse(const Semiring ring, Strided<const Va
   });
 }
 
-// The row engine: a block holds a row of A. Shared memory: what the bucket's way needs.
+// A block holds a row of A. Shared memory: what the bucket's way needs.
 extern "C" __global__ void sparse_by_sparse(const Semiring ring, Compressed<Value> a, Compressed<Value> b,
                                             Bucket bucket, Pattern pattern, Value* out) {
   extern __shared__ u32 memory[];

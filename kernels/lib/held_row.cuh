@@ -8,7 +8,7 @@
 //   CHUNKED  the first column of each of `size` chunks; the chunk itself stays in global memory
 typedef u32 Way;
 
-// Rows that the row engine holds alike, and how many blocks share the partners of each.
+// Rows that the direct engine holds alike, and how many blocks share the partners of each.
 struct Bucket {
   const u32* rows;
   Way way;

@@ -6,7 +6,7 @@ use std::any::type_name;
 use num_complex::{Complex32, Complex64};
 use rayon::prelude::*;
 
-use super::{distances, gemv, masked, primitives, row_engine, selection, semiring};
+use super::{distances, gemv, held_rows, masked, primitives, selection, semiring};
 use super::{sparsify, structure, values, views};
 use crate::algebra::metric::{IntoMeasure, Metric};
 use crate::algebra::number::Real;
@@ -42,8 +42,8 @@ fn twins<T: Scalar + Layout>() -> Vec<Listed> {
         listed::<gemv::Chosen>(),
         listed::<masked::RawProduct<T>>(),
         listed::<masked::RawMask<T>>(),
-        listed::<row_engine::Bucket>(),
-        listed::<row_engine::LongestRows>(),
+        listed::<held_rows::Bucket>(),
+        listed::<held_rows::LongestRows>(),
     ];
     twins.extend(distances::catalog::twins::<T>());
     twins
@@ -96,7 +96,7 @@ fn for_indices() -> Vec<Source> {
         structure::source(),
         structure::indices_source(),
         selection::source(),
-        row_engine::source(),
+        held_rows::source(),
     ]
 }
 

@@ -34,21 +34,21 @@ pub(super) const SPMM_SCRATCH_BYTES: usize = 256 << 20;
 /// Cells of a mask that are tested to estimate its share: good to 0.2% where the choice falls.
 pub(super) const MASK_SAMPLES: usize = 16 << 10;
 
-/// The row engine holds a row densely up to this many columns: 32 KB, so several blocks share a
+/// The direct engine holds a row densely up to this many columns: 32 KB, so several blocks share a
 /// multiprocessor.
 pub(super) const DENSE_COLUMNS: usize = 128 << 10;
 
-/// The slots of the row engine's hash tables, which take 1, 8 and 32 KB. Each
+/// The slots of the direct engine's hash tables, which take 1, 8 and 32 KB. Each
 /// takes rows that fill up to three eighths of it.
 pub(super) const HASH_SLOTS: [usize; 3] = [128, 1024, 4096];
 
 /// A row that is too long for any hash table is cut into this many chunks.
 pub(super) const CHUNKS: usize = 4096;
 
-/// Blocks that the row engine wants on each multiprocessor.
+/// Blocks that the direct engine wants on each multiprocessor.
 pub(super) const ROW_BLOCKS_PER_MULTIPROCESSOR: usize = 16;
 
-/// The most partners that a team of the row engine takes in turn, so that no block outlasts the others.
+/// The most partners that a team of the direct engine takes in turn, so that no block outlasts the others.
 pub(super) const PARTNERS_PER_TEAM: usize = 1024;
 
 /// Blocks per multiprocessor, at most, of a kernel that deals entries evenly to its warps: a few

@@ -7,7 +7,7 @@ use super::tuning::BATCH_QUERIES;
 use crate::algebra::measure::Measure;
 use crate::algebra::number::Real;
 use crate::backend::cuda::Cuda;
-use crate::backend::cuda::row_engine::{CHUNKED, DENSE, HASHED, HeldRows, Partners};
+use crate::backend::cuda::held_rows::{CHUNKED, DENSE, HASHED, HeldRows, Partners};
 use crate::backend::cuda::tuning::WARP;
 use crate::backend::cuda::typed_source;
 use crate::backend::distances::{Corpus, Request};
@@ -107,7 +107,7 @@ fn run<T: Real>(
 mod tests {
     use super::*;
     use crate::algebra::metric::{IntoMeasure, Metric};
-    use crate::backend::cuda::row_engine::Way;
+    use crate::backend::cuda::held_rows::Way;
     use crate::data::compressed::Csr;
     use crate::runtime::device::Device;
 

@@ -8,7 +8,7 @@ use crate::algebra::semiring::{Arithmetic, Semiring};
 use crate::algebra::symbolic::Code;
 use crate::backend::cuda::Cuda;
 use crate::backend::cuda::descriptors::{AS_STORED, Order, SparseArrays, describe_matrix};
-use crate::backend::cuda::row_engine::{CHUNKED, DENSE, HASHED, HeldRows, Partners};
+use crate::backend::cuda::held_rows::{CHUNKED, DENSE, HASHED, HeldRows, Partners};
 use crate::backend::cuda::semiring::semiring_program;
 use crate::backend::cuda::tuning::TEAM;
 use crate::backend::cuda::typed_source;

@@ -153,7 +153,7 @@ pub(super) fn sources(
     list: super::sink::List,
 ) -> ([crate::runtime::cuda::source::Source; 2], Option<crate::runtime::cuda::source::Source>) {
     let head = (!shape.by_cublas).then(|| head::Kernel::new(limits, shape).source());
-    let held = crate::backend::cuda::row_engine::Way::Hashed { slots: 1024 };
+    let held = crate::backend::cuda::held_rows::Way::Hashed { slots: 1024 };
     ([Shape::prepare_source(), shape.search_source(list, held, 50)], head)
 }
 

@@ -13,7 +13,7 @@ use crate::backend::cuda::distances::tuning::{
     BATCH_ENTRIES, BITMAP_COLUMNS, BOUNDED_QUERIES, BYTES_PER_BATCH_ENTRY, ENTRIES_PER_ROUND, GROUP_BYTES,
     QUERY_SLOTS, SCRATCH_BYTES, WARP,
 };
-use crate::backend::cuda::row_engine::Way;
+use crate::backend::cuda::held_rows::Way;
 use crate::backend::distances::Request;
 use crate::error::Result;
 use crate::runtime::cuda::kernels::bounds_search::SEARCH;

@@ -7,7 +7,7 @@ use crate::backend::cuda::distances::tuning::{
     LONG_QUERY, LONGEST_BOUNDED_QUERY, OPENING_FRACTION, PRODUCTS_PER_LOOKUP, PRODUCTS_PER_SCORED_ENTRY,
     QUAD, QUERY_SLOTS, ROWS_PER_PRODUCT, SAMPLED_ROWS, SCORED_AT_ONCE, TAIL_AT_ONCE, WARP, WIDEST_OWN_HEAD,
 };
-use crate::backend::cuda::row_engine::{CHUNKED, DENSE, HASHED, Way};
+use crate::backend::cuda::held_rows::{CHUNKED, DENSE, HASHED, Way};
 use crate::runtime::cuda::limits::Limits;
 use crate::runtime::cuda::source::{Source, constants};
 

@@ -1,4 +1,4 @@
-//! The row engine's plan: which way each row is held in shared memory (`kernels/lib/held_row.cuh`).
+//! Which way each row is held in shared memory (`kernels/lib/held_row.cuh`).
 //! Rows are sorted into buckets, one launch each, so that short rows do not pay for long ones.
 
 use std::ops::Range;
@@ -154,7 +154,7 @@ impl<'a> HeldRows<'a> {
             let to_fill =
                 (session.gpu.limits.multiprocessors * ROW_BLOCKS_PER_MULTIPROCESSOR).div_ceil(count);
             let splits = to_fill.max(rounds.div_ceil(PARTNERS_PER_TEAM)).min(rounds).min(MAX_SIZE / count);
-            log::debug!("row engine: {count} rows held as {way:?}, each by {splits} blocks");
+            log::debug!("direct engine: {count} rows held as {way:?}, each by {splits} blocks");
             let (raw_way, size) = way.raw();
             let bucket = Bucket {
                 rows: session.read(&rows)?.skip(ends[0] as usize),
