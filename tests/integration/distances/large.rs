@@ -77,8 +77,9 @@ on_each_device! {
         let corpus = matrix(device, (rows, 1), |_| 0..1, |row, _| (row + 1) as f32);
         let nearest = |query: usize| (1 + query * (rows - 3) / (count - 1)) as u32;
         let queries = matrix(device, (count, 1), |_| 0..1, |query, _| nearest(query) as f32 + 1.25);
-        let index = NeighborIndex::new(&corpus, Metric::Manhattan).unwrap();
-        for search in [Search::nearest(3), Search::within(1.5)] {
+        // Chebyshev rules tiles out on both sides of a query, so it needs each tile's own prospects.
+        for (metric, search) in [(Metric::Chebyshev, Search::nearest(3)), (Metric::Manhattan, Search::nearest(3)), (Metric::Chebyshev, Search::within(1.5))] {
+            let index = NeighborIndex::new(&corpus, metric).unwrap();
             let found = index.search(&queries, &search).unwrap().to_host().unwrap();
             for (query, (ids, distances)) in found.iter().enumerate() {
                 let row = nearest(query);

@@ -55,7 +55,8 @@ impl<'a, T: Real> Batch<'a, T> {
     ) -> Result<Self> {
         let entries = matrix.pattern.entries_of(range.clone())?;
         let queries = session.alloc(range.len() * QUERY_FIELDS * rows.design.work_bytes())?;
-        let values = session.alloc(entries.len() * rows.design.work_bytes())?;
+        // Scoring reads the first value in place of an absent one.
+        let values = session.alloc(entries.len().max(1) * rows.design.work_bytes())?;
         Ok(Self { rows, matrix, range, entries, queries, values })
     }
 

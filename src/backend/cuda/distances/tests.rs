@@ -1,4 +1,4 @@
-//! The paths of the bounds engine that only large searches take, against the postings engine's bits.
+//! The bounds engine's passes, lists and deferrals, against the postings engine's bits.
 
 use fastrand::Rng;
 
@@ -69,5 +69,32 @@ fn queries_that_score_too_much_are_answered_by_the_postings_engine() {
             assert!(index.memory_bytes() > without_postings, "no query was deferred");
             assert_same_as_postings(&index, &corpus, &queries, &search);
         }
+    }
+}
+
+/// It makes few and small launches, so it is also the test to run under a race checker.
+#[test]
+#[ignore = "needs a GPU"]
+fn a_few_queries_take_every_kernel_and_every_kind_of_list() {
+    let mut rng = Rng::with_seed(2);
+    let shape = (13_000, 50_000);
+    let mut cells = Vec::new();
+    for row in 0..shape.0 {
+        // The first rows are queries: empty, too long for a hash table, long, and then ordinary.
+        let length = [0, 3000, 400].get(row).copied().unwrap_or_else(|| rng.usize(1..12));
+        let mut entry = |_| (row, (shape.1 as f64).powf(rng.f64()) as usize - 1, rng.f32() - 0.2);
+        cells.extend((0..length).map(&mut entry));
+    }
+    let (rows, columns, values): (Vec<_>, Vec<_>, Vec<_>) = cells.into_iter().collect();
+    let corpus = Csr::from_triplets(&Device::cuda(0).unwrap(), shape, &rows, &columns, &values).unwrap();
+    let queries = corpus.slice_rows(0..6).unwrap();
+
+    for (head, bucket) in [(64, 4), (32, 1)] {
+        let index =
+            NeighborIndex::with_engine(&corpus, Metric::Cosine, Choice::Bounds { head, bucket }).unwrap();
+        for search in [Search::nearest(10), Search::nearest(300), Search::within(0.6)] {
+            assert_same_as_postings(&index, &corpus, &queries, &search);
+        }
+        assert_same_as_postings(&index, &corpus, &queries.slice_rows(0..1).unwrap(), &Search::nearest(10));
     }
 }
