@@ -201,7 +201,7 @@ extern "C" __global__ void order_queries(Screens batch, u32 count) {
   }
   allowances = block_prefix_sum(allowances).total;
   deferred = block_prefix_sum(deferred).total;
-  if (threadIdx.x == 0) *batch.ledger = {allowances / OPENING_FRACTION + FREE_ENTRIES, 0, deferred, allowances, 0};
+  if (threadIdx.x == 0) *batch.ledger = {allowances / OPENING_FRACTION + FREE_ENTRIES, 0, deferred, 0, allowances, 0};
   starts[threadIdx.x] = block_prefix_sum(starts[threadIdx.x]).before;
   __syncthreads();
   for (u32 q = threadIdx.x; q < count; q += BLOCK) batch.order[atomicAdd(&starts[class_of(q)], 1u)] = q;

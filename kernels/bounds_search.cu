@@ -41,6 +41,7 @@ search(const __grid_constant__ Task task, const __grid_constant__ Bounds index, 
   // A query whose tail alone would hold up the batch is better split over blocks by the postings engine.
   const bool is_heavy = may_defer && account.work / (2 * PRODUCTS_PER_SCORED_ENTRY) > pass.most_entries;
   bool gives_up = __syncthreads_or(is_overdrawn || is_heavy);
+  const bool has_begun = !gives_up || pass.first_tile > 0;
   for (u32 n = 0; n < pass.tiles && !gives_up; n++) {
     screener.bound(pass.first_tile + n, pass.products + (u64(q) * pass.tiles + n) * index.tile_size());
     while (!gives_up && __syncthreads_or(screener.promise < best.limit)) {
@@ -57,7 +58,11 @@ search(const __grid_constant__ Task task, const __grid_constant__ Bounds index, 
     atomicAdd(&batch.ledger->balance, u64(pass.first_tile == 0 ? account.allowance : 0) - scorer.spent);
     atomicAdd(&batch.ledger->spent, u64(scorer.spent));
     batch.deferred[q] = gives_up;
-    if (gives_up) atomicAdd(&batch.ledger->deferred, 1ull), atomicAdd(&batch.ledger->forfeited, u64(account.allowance));
+    if (gives_up) {
+      atomicAdd(&batch.ledger->deferred, 1ull);
+      atomicAdd(&batch.ledger->forfeited, u64(account.allowance));
+      atomicAdd(&batch.ledger->unfinished, u64(has_begun));
+    }
   }
   best.finish();
   store(sink.places, query, best);

@@ -45,6 +45,12 @@ struct Run {
   }
 };
 
+// One posting, with the lane that holds its run and the query's value there.
+struct Numbered {
+  u32 lane, slot;
+  Work a, b;
+};
+
 // A warp loads AT_ONCE pieces before it adds any. Two hide more latency, if they fit the registers.
 template <u32 AT_ONCE> class Accumulator {
  public:
@@ -91,11 +97,15 @@ template <u32 AT_ONCE> class Accumulator {
     return at == NONE ? Run{} : Run{index.run_starts[at], index.run_starts[at + 1], task.batch.values[entry]};
   }
 
+  __device__ __forceinline__ void add_terms(u32 slot, const Work* terms) const {
+#pragma unroll
+    for (u32 s = 0; s < SUMS; s++) add_term(sums[slot * SUMS + s], terms[s], scale);
+  }
+
   __device__ __forceinline__ void add_posting(Work a, u32 slot, Work b) const {
     Work terms[2];
     split::contribution<Work>(task.parameters, a, b, terms);
-#pragma unroll
-    for (u32 s = 0; s < SUMS; s++) add_term(sums[slot * SUMS + s], terms[s], scale);
+    add_terms(slot, terms);
   }
 
   __device__ __forceinline__ void add_posting(Work a, const Share& share, u32 i) const {
@@ -159,38 +169,54 @@ template <u32 AT_ONCE> class Accumulator {
     __syncthreads();
   }
 
-  // A warp adds each lane's run, which would fill little of a piece. The postings of all are numbered
-  // through, and a lane finds the run of its posting by bisection over the lanes.
+  // The postings of the lanes' runs are numbered through, and `through` counts those up to this lane's.
+  // Loads number `n`, whose run is found by bisection over the lanes. All lanes must call.
+  __device__ __forceinline__ Numbered load_numbered(Run run, u32 through, u32 n) const {
+    u32 lane = 0;
+#pragma unroll
+    for (u32 step = WARP / 2; step > 0; step /= 2) lane += __shfl_sync(ALL_LANES, through, lane + step - 1) <= n ? step : 0;
+    const u32 place = place_of_posting(__shfl_sync(ALL_LANES, run.end - through, lane) + n);
+    return {lane, __ldg(&index.slots[place]), __shfl_sync(ALL_LANES, run.value, lane), __ldg(&index.values[place])};
+  }
+
+  // A warp adds each lane's run, which would fill little of a piece.
   __device__ void add_short_runs(Run run) const {
     const u32 through = warp_inclusive_sum(run.end - run.begin), total = __shfl_sync(ALL_LANES, through, WARP - 1);
     for (u32 first = lane_id(); first - lane_id() < total; first += AT_ONCE * WARP) {
-      u32 slots[AT_ONCE];
-      Work a[AT_ONCE], b[AT_ONCE];
+      Numbered loaded[AT_ONCE];
+#pragma unroll
+      for (u32 i = 0; i < AT_ONCE; i++) loaded[i] = load_numbered(run, through, min(first + i * WARP, total - 1));
 #pragma unroll
       for (u32 i = 0; i < AT_ONCE; i++) {
-        const u32 n = min(first + i * WARP, total - 1);
-        u32 lane = 0;
-#pragma unroll
-        for (u32 step = WARP / 2; step > 0; step /= 2) lane += __shfl_sync(ALL_LANES, through, lane + step - 1) <= n ? step : 0;
-        const u32 place = place_of_posting(__shfl_sync(ALL_LANES, run.end - through, lane) + n);
-        a[i] = __shfl_sync(ALL_LANES, run.value, lane);
-        slots[i] = __ldg(&index.slots[place]);
-        b[i] = __ldg(&index.values[place]);
-      }
-#pragma unroll
-      for (u32 i = 0; i < AT_ONCE; i++) {
-        if (first + i * WARP < total) add_posting(a[i], slots[i], b[i]);
+        if (first + i * WARP < total) add_posting(loaded[i].a, loaded[i].slot, loaded[i].b);
       }
     }
   }
 
   // The whole block takes one run at a time; its rows are distinct. Returns the number of runs.
   __device__ u32 add_in_order(Run run, u32 present) const {
+    const u32 through = warp_inclusive_sum(run.end - run.begin), total = __shfl_sync(ALL_LANES, through, WARP - 1);
+    if (total <= SHORT_RUN * __popc(present)) return add_short_runs_in_order(run, through, total), __popc(present);
     for (u32 lanes = present; lanes; lanes &= lanes - 1) {
       const Run source = run.of_lane(__ffs(lanes) - 1);
       add_pieces<WARPS>(source.begin / PIECE + warp_id(), source);
       __syncthreads();
     }
     return __popc(present);
+  }
+
+  // Each thread loads a posting and computes its terms. Only the additions then wait for their run's turn.
+  __device__ void add_short_runs_in_order(Run run, u32 through, u32 total) const {
+    const u32 before = through - (run.end - run.begin);
+    for (u32 first = 0; first < total; first += THREADS) {
+      const Numbered own = load_numbered(run, through, min(first + threadIdx.x, total - 1));
+      Work terms[2];
+      split::contribution<Work>(task.parameters, own.a, own.b, terms);
+      const bool has_turn = max(before, first) < min(through, first + THREADS);
+      for (u32 lanes = __ballot_sync(ALL_LANES, has_turn); lanes; lanes &= lanes - 1) {
+        if (first + threadIdx.x < total && own.lane == __ffs(lanes) - 1) add_terms(own.slot, terms);
+        __syncthreads();
+      }
+    }
   }
 };

@@ -105,6 +105,7 @@ struct Screen {
 struct Ledger {
   u64 balance;  // signed
   u64 spent, deferred;
+  u64 unfinished;             // queries that gave up after they had begun
   u64 allowances, forfeited;  // of all queries, and of those that gave up
 };
 

@@ -102,8 +102,8 @@ impl<T: Real> Bounds<T> {
         );
 
         // What was collected for one query cannot be taken back, so its whole batch is done again.
-        let redone =
-            if mark.is_some() && outcome.deferred_queries > 0 { 1.0 } else { outcome.deferred_share };
+        let mark = mark.filter(|_| outcome.any_unfinished);
+        let redone = if mark.is_some() { 1.0 } else { outcome.deferred_share };
         if forecast.is_some_and(|forecast| forecast.has_lost(outcome.scored_entries / count, redone)) {
             self.rest.store(BATCHES_OF_REST, Ordering::Relaxed);
         }

@@ -28,6 +28,8 @@ pub(super) struct Screens {
 pub(super) struct Outcome {
     pub(super) scored_entries: usize,
     pub(super) deferred_queries: usize,
+    /// Whether any of them had begun, and so may have collected rows.
+    pub(super) any_unfinished: bool,
     /// The share of the batch's work that the deferred queries have.
     pub(super) deferred_share: f64,
     /// For each query, 1 if it is left to the postings engine, and else 0.
@@ -72,6 +74,7 @@ impl Screens {
         Ok(Outcome {
             scored_entries: ledger.spent as usize,
             deferred_queries: ledger.deferred as usize,
+            any_unfinished: ledger.unfinished > 0,
             deferred_share: ledger.forfeited as f64 / ledger.allowances.max(1) as f64,
             is_deferred: self.deferred,
         })
@@ -108,6 +111,7 @@ twin! {
         balance: u64,
         spent: u64,
         deferred: u64,
+        unfinished: u64,
         allowances: u64,
         forfeited: u64,
     }
