@@ -35,7 +35,7 @@ search(const __grid_constant__ Task task, const __grid_constant__ Bounds index, 
   const HeldRow held(WAY, WAY_SIZE, entries.indices, entries.length, words);
   Screener screener(judge, index, batch, sums);
   Scorer scorer(judge, index, held);
-  List best(sink, query, reinterpret_cast<Key*>(sums + index.tile_size()), selection.limit());
+  List best(sink, query, reinterpret_cast<Key*>(sums + index.tile_size()), selection.limit(query));
   if (pass.first_tile > 0) offer_all(best, sink.places.k, [&](u32 place) { return sink.places.load(query, place); });
 
   // A query whose tail alone would hold up the batch is better split over blocks by the postings engine.

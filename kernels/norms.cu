@@ -1,4 +1,4 @@
-// The L1, L2 or largest-magnitude norm of each row of a canonical matrix of `Value`s, in double.
+// The sum, or the L1, L2 or largest-magnitude norm, of each row of a canonical matrix of `Value`s, in double.
 // One warp takes one row; no shared memory. Blocks are whole warps.
 // A `norm` is L1_NORM or MAX_NORM of the prelude, or else stands for L2.
 #include "lib/scan.cuh"
@@ -28,6 +28,13 @@ __device__ inline double norm_of(SparseRow<Value> row, u32 norm) {
   return norm == L1_NORM ? sum : largest * sqrt(sum);
 }
 
+// The sum of every `step`-th number from `first` on, of which there are `count`. All lanes must call.
+__device__ inline Magnitude sum_of(const Magnitude* first, u32 count, u32 step) {
+  double sum = 0;
+  for (u32 i = lane_id(); i < count; i += WARP) sum += first[u64(i) * step];
+  return warp_sum(sum);
+}
+
 #define FOR_EACH_ROW(r, matrix) \
   for (u64 r = thread_id() / WARP; r < matrix.pattern.rows; r += thread_count() / WARP)
 
@@ -35,6 +42,18 @@ extern "C" __global__ void row_norms(Compressed<Value> matrix, u32 norm, Magnitu
   FOR_EACH_ROW(r, matrix) {
     const double size = norm_of(matrix.row(r), norm);
     if (lane_id() == 0) norms[r] = size;
+  }
+}
+
+// The real and the imaginary parts of complex values are summed apart.
+extern "C" __global__ void row_sums(Compressed<Value> matrix, Magnitude* sums) {
+  constexpr u32 PARTS = sizeof(Value) / sizeof(Magnitude);
+  FOR_EACH_ROW(r, matrix) {
+    const SparseRow<Value> row = matrix.row(r);
+    for (u32 part = 0; part < PARTS; part++) {
+      const Magnitude sum = sum_of(reinterpret_cast<const Magnitude*>(row.values) + part, row.length, PARTS);
+      if (lane_id() == 0) sums[r * PARTS + part] = sum;
+    }
   }
 }
 

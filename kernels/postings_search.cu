@@ -14,7 +14,7 @@ search(const __grid_constant__ Task task, const __grid_constant__ Postings index
   const Job job = jobs.own();
   if (job.parts == 0) return;
   const Sweep sweep(task, index, jobs, job.query, sums);
-  List best(sink, job.query, reinterpret_cast<Key*>(sums + TILE * SUMS), selection.limit());
+  List best(sink, job.query, reinterpret_cast<Key*>(sums + TILE * SUMS), selection.limit(job.query));
 
   sweep.visit_tiles(job, best.limit, [&](u32 tile, Key promise) {
     const auto examine_best_group = [&] {

@@ -11,7 +11,7 @@
 // the rows that `selection` allows go to `found`.
 extern "C" __global__ void row_distances(const __grid_constant__ Parameters p, Compressed<Value> queries,
                                          Compressed<Value> corpus, Bucket bucket, Pattern pairs, Value* out,
-                                         Selection selection, Collector found) {
+                                         const __grid_constant__ Selection selection, Collector found) {
   extern __shared__ u32 memory[];
   const u32 query = bucket.row();
   const u64 first = pairs.offsets ? pairs.offsets[query] : u64(query) * corpus.pattern.rows;
@@ -27,7 +27,7 @@ extern "C" __global__ void row_distances(const __grid_constant__ Parameters p, C
     const Value distance = exact_distance(p, prepared, held, corpus.row(row));
     if (!out) {
       const Key key = Key::of(oriented(distance), row);
-      found.add(query, lane_id() == 0 && key < selection.limit() ? key : Key::none());
+      found.add(query, lane_id() == 0 && key < selection.limit(query) ? key : Key::none());
     } else if (lane_id() == 0) {
       out[first + i] = distance;
     }

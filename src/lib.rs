@@ -12,6 +12,7 @@
 //! |---|---|
 //! | hold a matrix or a vector | [`Csr`], [`Csc`], [`Coo`], [`DenseMatrix`], [`SparseVector`], [`DenseVector`] |
 //! | find nearest neighbors | [`NeighborIndex`], [`Search`] |
+//! | keep an index up to date, or filter it | [`NeighborIndex::add`], [`NeighborIndex::remove`], [`RowSet`], [`IndexOptions`] |
 //! | compute distances | [`Csr::distances`], [`Metric`], or your own [`Formula`] |
 //! | multiply, in any [`Semiring`] | [`Csc::gemv`], [`Gemv`] |
 //! | multiply and solve through cuSPARSE | [`Csr::spmm`], [`Csr::spgemm`], [`Csr::triangular`] |
@@ -36,6 +37,7 @@ mod runtime;
 mod scalar;
 
 pub use algebra::formula::{Columns, Formula, Pair, Row};
+pub use algebra::mapping::Mapping;
 pub use algebra::metric::{IntoMetric, Metric};
 pub use algebra::number::{Number, Real};
 pub use algebra::predicate::{MagnitudeAbove, Nonzero, Predicate};
@@ -54,9 +56,12 @@ pub use data::vector::{DenseVector, SparseVector};
 pub use data::view::{DenseView, DenseViewMut};
 pub use error::{Error, Result};
 pub use num_complex::{Complex32, Complex64};
+pub use ops::index::neighbor_index::NeighborIndex;
+pub use ops::index::options::IndexOptions;
+pub use ops::index::row_set::RowSet;
+pub use ops::index::search::Search;
 pub use ops::masked::{masked_product, masked_product_batch, sampled_product};
 pub use ops::options::{Gemv, Product};
-pub use ops::search::{NeighborIndex, Search};
 pub use ops::triangular::TriangularSolver;
 pub use runtime::device::{Device, GpuProperties};
 pub use scalar::{Index, Scalar};

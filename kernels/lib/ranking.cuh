@@ -1,6 +1,7 @@
 // The order of a search's results: by distance, then by row. Infinity follows all finite distances,
 // and NaN comes last. A similarity is negated first, and is then called a cost.
 #pragma once
+#include "lib/row_numbers.cuh"
 #include "lib/scan.cuh"
 #include "lib/sparse.cuh"
 
@@ -46,19 +47,43 @@ __device__ inline u32 best_lane(Key key, bool competes) {
   return __ffs(__ballot_sync(ALL_LANES, competes && key.rank == best)) - 1;
 }
 
+// What an index of segments asks beside. Its sets hold the index's numbers for the rows.
+struct Filter {
+  Numbering numbering;
+  Bitmap removed, among;
+  Compressed<Value> queries, rows;  // null pointers unless a row must share a nonzero column with the query
+
+  // It stays out of line, so that it costs a search without a filter no registers.
+  __device__ __noinline__ bool passes(u32 query, u32 row, u32 number) const {
+    if (removed.contains(number) || (among.words && !among.contains(number))) return false;
+    if (!queries.values) return true;
+    const SparseRow<Value> a = queries.row(query), b = rows.row(row);
+    const SparseRow<Value> shorter = a.length < b.length ? a : b, longer = a.length < b.length ? b : a;
+    for (u32 i = 0; i < shorter.length; i++) {
+      if (shorter.values[i] != 0 && longer.value_or_zero(longer.find(shorter.indices[i])) != 0) return true;
+    }
+    return false;
+  }
+};
+
 // Which rows a search may return.
 struct Selection {
   Pattern excluded;      // null pointers if there is no filter
+  Filter filter;
+  const Value* radii;    // null, or each query's own radius
   double radius;         // NaN if there is none
   u32 first_excluded;    // the filter's row for query 0
   u32 first_self;        // the corpus row that query 0 is, or NONE to keep all rows
+  u32 is_filtered;       // whether `filter` does anything
 
   // Only keys below this one are results.
-  __device__ Key limit() const { return Key::of(oriented(radius), NONE); }
+  __device__ Key limit(u32 query) const { return Key::of(oriented(radii ? radii[query] : Value(radius)), NONE); }
 
   __device__ bool allows(u32 query, u32 row) const {
-    if (first_self != NONE && u64(first_self) + query == row) return false;
-    return !excluded.offsets || !excluded.contains(first_excluded + query, row);
+    const u32 number = filter.numbering.of(row);
+    if (first_self != NONE && u64(first_self) + query == number) return false;
+    if (excluded.offsets && excluded.contains(first_excluded + query, number)) return false;
+    return !is_filtered || filter.passes(query, row, number);
   }
 };
 

@@ -163,11 +163,21 @@ pub trait IntoMeasure {
     /// `narrow` says whether the values are `f32`.
     #[doc(hidden)]
     fn into_measure(self, narrow: bool) -> Result<Arc<Measure>>;
+
+    /// The metric itself, unless it is a user's formula.
+    #[doc(hidden)]
+    fn built_in(&self) -> Option<Metric> {
+        None
+    }
 }
 
 impl IntoMetric for Metric {}
 
 impl IntoMeasure for Metric {
+    fn built_in(&self) -> Option<Metric> {
+        Some(*self)
+    }
+
     fn into_measure(self, narrow: bool) -> Result<Arc<Measure>> {
         if let Self::Minkowski(p) = self {
             ensure!(p.is_finite() && p >= 0.01, "minkowski needs a finite p of at least 0.01, not {p}");

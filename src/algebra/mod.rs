@@ -6,6 +6,7 @@ pub(crate) mod estimator;
 pub(crate) mod formula;
 pub(crate) mod hints;
 pub(crate) mod interval;
+pub(crate) mod mapping;
 pub(crate) mod measure;
 pub(crate) mod metric;
 mod metrics;

@@ -200,7 +200,11 @@ impl<T: Real> Engine<T> for Centred<T> {
     }
 
     fn search(&self, queries: &Compressed<T>, request: &Request<T>) -> Result<Neighbors<T>> {
-        self.engine.search(&self.shift.apply(queries)?, request)
+        let mut request = *request;
+        if let Some(overlap) = &mut request.filter.overlap {
+            overlap.is_shifted = true;
+        }
+        self.engine.search(&self.shift.apply(queries)?, &request)
     }
 
     fn distances(&self, queries: &Compressed<T>) -> Result<Buffer<T>> {

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::structure::{Indices, Structure};
+use crate::data::compressed::Compressed;
 use crate::data::coo::Triplets;
 use crate::data::operand::Storage;
 use crate::data::pattern::Pattern;
@@ -38,6 +39,14 @@ pub(crate) trait Selection: Structure {
     /// The offsets of a matrix of the chosen rows, which are in range, and then their entries.
     /// Refuses more entries than a matrix may have.
     fn find_rows(&self, pattern: &Pattern, chosen: &Indices) -> Result<(Indices, Indices)>;
+
+    /// A matrix of the chosen rows, which are in range.
+    fn select_rows<T: Scalar>(&self, matrix: &Compressed<T>, chosen: &Indices) -> Result<Compressed<T>> {
+        let (offsets, positions) = self.find_rows(&matrix.pattern, chosen)?;
+        let indices = self.gather_indices(matrix.pattern.indices(), &positions)?;
+        let pattern = Pattern::from_canonical(matrix.pattern.cols(), offsets, indices);
+        Ok(Compressed::new(pattern, self.gather(&matrix.values, &positions)?))
+    }
 
     /// Lends `job` the row of each entry.
     fn with_rows<T: Scalar, O>(

@@ -68,6 +68,11 @@ pub(crate) trait Structure {
     /// Copies between views of one shape.
     fn copy_matrix<T: Scalar>(&self, from: DenseView<T>, to: DenseViewMut<T>) -> Result<()>;
 
+    /// The same indices, plus `amount` each.
+    fn shift_up(&self, indices: Indices, amount: usize) -> Result<Indices> {
+        self.shift_down(indices, amount.wrapping_neg())
+    }
+
     /// Sorts coordinates that are in range, and keeps one of each.
     fn canonical_coordinates(
         &self,

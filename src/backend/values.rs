@@ -1,6 +1,7 @@
 //! Arithmetic on the values of a matrix or a vector that leaves its pattern alone.
 
 use super::structure::Indices;
+use crate::algebra::mapping::Mapping;
 use crate::algebra::number::Real;
 use crate::algebra::semiring::Semiring;
 use crate::data::compressed::Compressed;
@@ -34,6 +35,14 @@ pub enum Norm {
 
 pub(crate) trait Values {
     fn map<T: Scalar>(&self, values: &Buffer<T>, map: Map<T>) -> Result<Buffer<T>>;
+
+    fn map_by<T: Real>(&self, values: &Buffer<T>, mapping: &impl Mapping) -> Result<Buffer<T>>;
+
+    /// The nearest values of another type, which is complex if this one is.
+    fn cast<T: Scalar, U: Scalar>(&self, values: &Buffer<T>) -> Result<Buffer<U>>;
+
+    /// Added in `f64`, in an order that is the same each time.
+    fn row_sums<T: Scalar>(&self, matrix: &Compressed<T>) -> Result<Buffer<T>>;
 
     /// Computed in `f64`, and without overflow in squares.
     fn row_norms<T: Scalar>(&self, matrix: &Compressed<T>, norm: Norm) -> Result<Buffer<T::Magnitude>>;

@@ -38,7 +38,12 @@ impl<T: Scalar> Compressed<T> {
         self.pattern.device()
     }
 
-    fn to_device(&self, device: &Device) -> Result<Self> {
+    /// The same entries in a matrix of this many columns, which must hold them all. It shares the arrays.
+    pub(crate) fn with_cols(self, cols: usize) -> Self {
+        if cols == self.pattern.cols() { self } else { Self::new(self.pattern.with_cols(cols), self.values) }
+    }
+
+    pub(crate) fn to_device(&self, device: &Device) -> Result<Self> {
         if self.device() == *device {
             return Ok(self.clone());
         }

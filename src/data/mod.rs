@@ -8,6 +8,7 @@ pub(crate) mod mask;
 pub(crate) mod neighbors;
 pub(crate) mod operand;
 pub(crate) mod pattern;
+pub(crate) mod row_numbers;
 pub(crate) mod vector;
 pub(crate) mod view;
 

@@ -71,6 +71,11 @@ impl Pattern {
         Ok(HostPattern { offsets, indices: self.indices().to_vec()? })
     }
 
+    /// The same cells in a pattern of this many columns, which must hold them all.
+    pub(crate) fn with_cols(self, cols: usize) -> Self {
+        Self { cols, ..self }
+    }
+
     pub(crate) fn rows(&self) -> usize {
         self.offsets().len() - 1
     }

@@ -62,6 +62,9 @@ impl OutputFile {
     pub fn commit(mut self) -> io::Result<()> {
         self.file().sync_data()?;
         self.temporary.persist(&self.destination)?;
+        // The new name lasts through a loss of power once its folder is synced. Not every system can open a
+        // folder, and the file is whole either way.
+        let _ = self.destination.parent().map(|folder| File::open(folder)?.sync_all());
         Ok(())
     }
 

@@ -267,6 +267,17 @@ pub(super) fn checked_indices(
     }
 }
 
+/// Narrows the numbers of rows of an index that has issued this many.
+pub(super) fn checked_rows(issued: usize, rows: &[impl Index]) -> Result<Vec<u32>> {
+    let mut numbers = host::with_capacity(rows.len())?;
+    for row in rows {
+        let unknown =
+            || Error::InvalidInput(format!("there is no row {row}: the rows are numbered 0..{issued}"));
+        numbers.push(row.below(issued).ok_or_else(unknown)?);
+    }
+    Ok(numbers)
+}
+
 pub(super) fn checked_offsets(
     device: &Device,
     (axis, size): Axis,

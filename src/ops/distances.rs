@@ -34,7 +34,7 @@ impl<T: Real> Csr<T> {
     /// The distance from each row of this matrix, the queries, to each row of `corpus`.
     ///
     /// A NaN or an infinity in either is an error. To take a large result in blocks of rows, build
-    /// a [`NeighborIndex`](super::search::NeighborIndex) once and call its `distances`.
+    /// a [`NeighborIndex`](crate::NeighborIndex) once and call its `distances`.
     ///
     /// ```
     /// use sparring::{Csr, Device, Metric};
@@ -124,7 +124,12 @@ impl<T: Real> Corpus<T> {
         metric: impl IntoMetric,
     ) -> Result<Self> {
         let corpus = Self::new(rows, metric)?;
-        corpus.check_queries(operation, queries, 0).map(|()| corpus)
+        queries.device().check_same(operation, &rows.device())?;
+        check_columns(operation, queries.shape(), rows.shape())?;
+        if !Arc::ptr_eq(&queries.0.values, &rows.0.values) {
+            check_values(queries, &corpus.measure, "the queries", 0)?;
+        }
+        Ok(corpus)
     }
 
     pub(crate) fn engine(&self, purpose: Purpose, choice: Choice) -> Result<Box<dyn Engine<T>>> {
@@ -177,31 +182,8 @@ impl<T: Real> Corpus<T> {
         Ok((0..count).map(covering).sum::<usize>() * PAIRS_PER_COVERED_PAIR >= count * (count - 1))
     }
 
-    /// `first_row` is the number that messages give the first query.
-    pub(super) fn check_queries(
-        &self,
-        operation: &'static str,
-        queries: &Csr<T>,
-        first_row: usize,
-    ) -> Result<()> {
-        queries.device().check_same(operation, &self.rows.device())?;
-        let shape = queries.shape();
-        let own = self.rows.pattern.shape();
-        check_shapes(
-            operation,
-            shape,
-            own,
-            shape.1 == own.1,
-            "the queries and the corpus need the same number of columns",
-        )?;
-        if Arc::ptr_eq(&queries.0.values, &self.rows.values) {
-            return Ok(());
-        }
-        check_values(queries, &self.measure, "the queries", first_row)
-    }
-
     /// The queries were checked.
-    pub(super) fn distances(&self, engine: &dyn Engine<T>, queries: &Csr<T>) -> Result<DenseMatrix<T>> {
+    fn distances(&self, engine: &dyn Engine<T>, queries: &Csr<T>) -> Result<DenseMatrix<T>> {
         let device = queries.device();
         let shape = (queries.shape().0, self.rows.pattern.rows());
         let cells = match shape {
@@ -212,8 +194,17 @@ impl<T: Real> Corpus<T> {
     }
 }
 
-/// Refuses the first value that the measure cannot take.
-fn check_values<T: Real>(
+pub(super) fn check_columns(
+    operation: &'static str,
+    queries: (usize, usize),
+    corpus: (usize, usize),
+) -> Result<()> {
+    let rule = "the queries and the corpus need the same number of columns";
+    check_shapes(operation, queries, corpus, queries.1 == corpus.1, rule)
+}
+
+/// Refuses the first value that the measure cannot take. Messages give the first row `first_row`.
+pub(super) fn check_values<T: Real>(
     matrix: &Csr<T>,
     measure: &Measure,
     operand: &'static str,

@@ -2,6 +2,8 @@
 
 use super::construct::checked_indices;
 use super::example::example;
+use crate::algebra::mapping::Mapping;
+use crate::algebra::number::Real;
 use crate::backend::dispatch;
 use crate::backend::selection::{Keep, Selection};
 use crate::backend::structure::Structure;
@@ -9,9 +11,8 @@ use crate::backend::values::{Map, Norm, Values};
 use crate::data::compressed::{Compressed, Csc, Csr};
 use crate::data::coo::{Coo, Triplets};
 use crate::data::operand::{Operand, Storage};
-use crate::data::pattern::Pattern;
 use crate::data::vector::{DenseVector, SparseVector};
-use crate::error::{Result, check_dimensions, check_shapes};
+use crate::error::{Result, check_dimensions, check_shapes, ensure};
 use crate::runtime::buffer::Buffer;
 use crate::scalar::{Index, Scalar};
 
@@ -72,6 +73,39 @@ macro_rules! helpers {
             pub fn without_zeros(&self) -> Result<Self> {
                 self.filtered(Keep::Nonzeros)
             }
+
+            /// The same matrix with values of another type. Each is rounded to the nearest, and one that is
+            /// too large becomes infinite. Complex values cannot become real.
+            ///
+            #[doc = example!($format, "assert_eq!(a.cast::<f32>()?.to_dense()?.to_vec()?, [0.0f32, 5.0, 7.0, 0.0]);")]
+            pub fn cast<U: Scalar>(&self) -> Result<$format<U>> {
+                ensure!(U::IS_COMPLEX || !T::IS_COMPLEX, "cast: a real type would lose the imaginary parts");
+                let values = self.operand().storage.values();
+                self.revalued(dispatch!(self.device(), |backend| backend.cast(values))?)
+            }
+
+            /// The sum of each row, added in double precision.
+            ///
+            #[doc = example!($format, "assert_eq!(a.row_sums()?.to_vec()?, [5.0, 7.0]);")]
+            pub fn row_sums(&self) -> Result<DenseVector<T>> {
+                row_sums(self.operand())
+            }
+
+            /// The sum of each column, added in double precision.
+            ///
+            #[doc = example!($format, "assert_eq!(a.column_sums()?.to_vec()?, [7.0, 5.0]);")]
+            pub fn column_sums(&self) -> Result<DenseVector<T>> {
+                row_sums(self.operand().transpose())
+            }
+        }
+
+        impl<T: Real> $format<T> {
+            /// Applies a formula to each stored value, stored zeros included. Other cells stay empty.
+            /// [`Mapping`] has an example.
+            pub fn map(&self, mapping: impl Mapping) -> Result<Self> {
+                let values = self.operand().storage.values();
+                self.revalued(dispatch!(self.device(), |backend| backend.map_by(values, &mapping))?)
+            }
         }
     )*};
 }
@@ -83,19 +117,10 @@ impl<T: Scalar> Csr<T> {
     ///
     #[doc = example!(Csr, "assert_eq!(a.select_rows(&[1, 1, 0])?.to_host()?.values(), [7.0, 7.0, 5.0]);")]
     pub fn select_rows(&self, rows: &[impl Index]) -> Result<Self> {
-        let pattern = self.pattern();
         let (height, width) = self.shape();
         check_dimensions((rows.len(), width))?;
         let chosen = checked_indices(&self.device(), ("row", height), rows)?;
-        dispatch!(self.device(), |backend| {
-            let (offsets, positions) = backend.find_rows(pattern, &chosen)?;
-            let pattern = Pattern::from_canonical(
-                width,
-                offsets,
-                backend.gather_indices(pattern.indices(), &positions)?,
-            );
-            Ok(Self(Compressed::new(pattern, backend.gather(&self.0.values, &positions)?)))
-        })
+        dispatch!(self.device(), |backend| backend.select_rows(&self.0, &chosen)).map(Self)
     }
 
     /// The norm of each row: 0 for an empty one, and NaN for one that holds NaN.
@@ -112,8 +137,8 @@ impl<T: Scalar> Csr<T> {
         self.revalued(dispatch!(self.device(), |backend| backend.normalize_rows(&self.0, norm))?)
     }
 
-    fn revalued(&self, values: Buffer<T>) -> Result<Self> {
-        self.0.replace_values(values).map(Self)
+    fn revalued<U: Scalar>(&self, values: Buffer<U>) -> Result<Csr<U>> {
+        self.0.replace_values(values).map(Csr)
     }
 
     fn filtered(&self, keep: Keep) -> Result<Self> {
@@ -122,8 +147,8 @@ impl<T: Scalar> Csr<T> {
 }
 
 impl<T: Scalar> Csc<T> {
-    fn revalued(&self, values: Buffer<T>) -> Result<Self> {
-        self.0.replace_values(values).map(Self)
+    fn revalued<U: Scalar>(&self, values: Buffer<U>) -> Result<Csc<U>> {
+        self.0.replace_values(values).map(Csc)
     }
 
     fn filtered(&self, keep: Keep) -> Result<Self> {
@@ -142,8 +167,8 @@ impl<T: Scalar> Compressed<T> {
         })
     }
 
-    fn replace_values(&self, values: Buffer<T>) -> Result<Self> {
-        Ok(Self::new(self.pattern.clone(), values))
+    fn replace_values<U: Scalar>(&self, values: Buffer<U>) -> Result<Compressed<U>> {
+        Ok(Compressed::new(self.pattern.clone(), values))
     }
 }
 
@@ -153,10 +178,10 @@ impl<T: Scalar> Coo<T> {
         Ok(Self::from_canonical(self.shape(), entries))
     }
 
-    fn revalued(&self, values: Buffer<T>) -> Result<Self> {
+    fn revalued<U: Scalar>(&self, values: Buffer<U>) -> Result<Coo<U>> {
         let rows = self.entries.rows.to_device(&self.device())?;
         let cols = self.entries.cols.to_device(&self.device())?;
-        Ok(Self::from_canonical(self.shape(), Triplets { rows, cols, values }))
+        Ok(Coo::from_canonical(self.shape(), Triplets { rows, cols, values }))
     }
 }
 
@@ -170,8 +195,12 @@ pub(super) fn diagonal<T: Scalar>(storage: Storage<T>) -> Result<DenseVector<T>>
     SparseVector::from_canonical(rows.min(cols), entries.cols, entries.values).to_dense()
 }
 
-#[derive(PartialEq)]
-enum Along {
+fn row_sums<T: Scalar>(a: Operand<T>) -> Result<DenseVector<T>> {
+    Ok(DenseVector { values: dispatch!(a.device(), |backend| backend.row_sums(&backend.by_rows(a)?))? })
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Along {
     Rows,
     Columns,
 }

@@ -3,6 +3,7 @@
 /// Writes a doc example: a start that makes a `device` and small operands, then the lines given.
 ///
 /// The first argument picks the start: `file`, `vectors`, `DenseMatrix`, `DenseView` or a sparse format.
+/// `@call` is a whole example, which asserts on a function of a sparse format.
 macro_rules! example {
     (@whole $start:expr, $($line:literal)*) => {
         concat!(
@@ -11,6 +12,13 @@ macro_rules! example {
             $($line, "\n",)*
             "# Ok::<(), Box<dyn std::error::Error>>(())\n```"
         )
+    };
+    (@call $format:ident, $call:literal) => {
+        example!(@whole
+            concat!(
+                "let a = ", stringify!($format), "::from_triplets(&device, (2, 2), &[0], &[1], &[5.0])?;\n",
+                "assert_eq!(", stringify!($format), "::", $call, ");"
+            ),)
     };
     (file, $($line:literal)*) => {
         example!(@whole

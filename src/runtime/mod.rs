@@ -6,3 +6,4 @@ pub(crate) mod cuda;
 pub(crate) mod device;
 pub(crate) mod host;
 pub(crate) mod plans;
+mod prefetch;

@@ -13,6 +13,7 @@ mod entries;
 mod formats;
 mod gemv;
 mod host;
+mod index;
 #[cfg(any(feature = "ndarray-0-17", feature = "sprs-0-11"))]
 mod interop;
 #[cfg(feature = "io")]
@@ -23,6 +24,7 @@ mod precision;
 mod raw;
 mod spgemm;
 mod spmm;
+mod stack;
 mod triangular;
 mod vectors;
 mod wide;

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::Cpu;
 use super::views::CompressedView;
+use crate::algebra::mapping::Mapping;
 use crate::algebra::number::Real;
 use crate::algebra::semiring::Semiring;
 use crate::backend::structure::{Indices, Structure};
@@ -24,6 +25,24 @@ impl Values for Cpu {
             Map::Conjugate => values[at].conjugate(),
         };
         host::tabulate(values.len(), mapped).map(Buffer::from)
+    }
+
+    fn map_by<T: Real>(&self, values: &Buffer<T>, mapping: &impl Mapping) -> Result<Buffer<T>> {
+        let values = values.host();
+        host::tabulate(values.len(), |at| mapping.apply(values[at])).map(Buffer::from)
+    }
+
+    fn cast<T: Scalar, U: Scalar>(&self, values: &Buffer<T>) -> Result<Buffer<U>> {
+        let values = values.host();
+        host::tabulate(values.len(), |at| U::from_complex(values[at].to_complex())).map(Buffer::from)
+    }
+
+    fn row_sums<T: Scalar>(&self, matrix: &Compressed<T>) -> Result<Buffer<T>> {
+        let rows = CompressedView::new(matrix);
+        let sum = |row: usize| T::from_complex(rows.row(row).1.iter().map(|value| value.to_complex()).sum());
+        let mut sums = host::zeros(matrix.pattern.rows())?;
+        sums.par_iter_mut().enumerate().for_each(|(row, out)| *out = sum(row));
+        Ok(sums.into())
     }
 
     fn row_norms<T: Scalar>(&self, matrix: &Compressed<T>, norm: Norm) -> Result<Buffer<T::Magnitude>> {

@@ -6,10 +6,11 @@ use std::any::type_name;
 use num_complex::{Complex32, Complex64};
 use rayon::prelude::*;
 
-use super::{distances, gemv, held_rows, masked, primitives, selection, semiring};
+use super::{distances, gemv, held_rows, lists, masked, primitives, selection, semiring};
 use super::{sparsify, structure, values, views};
+use crate::algebra::mapping::{self, Mapping};
 use crate::algebra::metric::{IntoMeasure, Metric};
-use crate::algebra::number::Real;
+use crate::algebra::number::{Number, Real};
 use crate::algebra::predicate::{Keep, MagnitudeAbove};
 use crate::algebra::semiring::{Arithmetic, MaxMin, MinPlus, OrAnd, PlusTimes};
 use crate::algebra::symbolic::Parameters;
@@ -34,6 +35,8 @@ fn twins<T: Scalar + Layout>() -> Vec<Listed> {
         listed::<Parameters>(),
         listed::<views::RawPattern>(),
         listed::<views::RawCompressed<T>>(),
+        listed::<views::RawBitmap>(),
+        listed::<views::RawNumbering>(),
         listed::<views::RawStrided<T>>(),
         listed::<semiring::RawSemiring<T>>(),
         listed::<gemv::RawMatrix<T>>(),
@@ -50,7 +53,7 @@ fn twins<T: Scalar + Layout>() -> Vec<Listed> {
 }
 
 /// Types in kernels' parameters that have no twin: numbers, and the types that a prelude defines.
-const NUMBERS: [&str; 14] = [
+const NUMBERS: &[&str] = &[
     "void",
     "u8",
     "u16",
@@ -62,6 +65,7 @@ const NUMBERS: [&str; 14] = [
     "double",
     "Value",
     "Magnitude",
+    "Target",
     "Work",
     "Sum",
     "Key",
@@ -106,9 +110,18 @@ fn for_any_scalar<T: Scalar>() -> Vec<Source> {
         structure::values_source::<T>(),
         sparsify::source(&Keep::<T>::nonzero()),
         values::source::<T>(),
+        values::cast_source::<T, Complex32>(),
         values::norms_source::<T>(),
         gemv::source::<T>(&PlusTimes.code()),
     ]
+}
+
+struct Logarithm;
+
+impl Mapping for Logarithm {
+    fn apply<N: Number>(&self, value: N) -> N {
+        value.ln_1p() * N::parameter(2.0)
+    }
 }
 
 /// The kernels of linear algebra in other semirings, and those of masked products.
@@ -116,6 +129,8 @@ fn for_reals<T: Real>() -> Vec<Source> {
     let keep = Keep::<T>::new(MagnitudeAbove(0.5));
     let mut sources = vec![sparsify::source(&keep), values::relax_source::<T>(&MinPlus.code())];
     sources.extend([MinPlus.code(), MaxMin.code(), OrAnd.code()].iter().map(gemv::source::<T>));
+    sources.extend([values::cast_source::<T, f64>(), values::map_source::<T>(&mapping::code(&Logarithm))]);
+    sources.extend([false, true].map(lists::source::<T>));
     for semiring in [PlusTimes.code(), MinPlus.code()] {
         sources.extend(masked::sources::<T>(&semiring, &keep.code));
     }

@@ -7,6 +7,7 @@ mod descriptors;
 mod distances;
 mod gemv;
 mod held_rows;
+mod lists;
 mod masked;
 mod primitives;
 pub(crate) mod selection;

@@ -1,4 +1,4 @@
-//! [`Values`]: `kernels/elementwise.cu`, `kernels/norms.cu` and `kernels/relax.cu`.
+//! [`Values`]: `elementwise.cu`, `map.cu`, `cast.cu`, `norms.cu` and `relax.cu` of `kernels/`.
 
 use bytemuck::Pod;
 
@@ -7,6 +7,7 @@ use super::selection::marked_positions;
 use super::semiring::semiring_program;
 use super::tuning::WARP;
 use super::typed_source;
+use crate::algebra::mapping::{self, Mapping};
 use crate::algebra::number::Real;
 use crate::algebra::semiring::Semiring;
 use crate::algebra::symbolic::Code;
@@ -36,6 +37,14 @@ pub(super) fn relax_source<T: Scalar>(semiring: &Code) -> Source {
 
 pub(super) fn source<T: Scalar>() -> Source {
     typed_source::<T>("elementwise.cu", "")
+}
+
+pub(super) fn map_source<T: Real>(mapping: &Code) -> Source {
+    typed_source::<T>("map.cu", &mapping.text)
+}
+
+pub(super) fn cast_source<T: Scalar, U: Scalar>() -> Source {
+    typed_source::<T>("cast.cu", &format!("typedef {} Target;", U::CUDA_TYPE))
 }
 
 pub(super) fn norms_source<T: Scalar>() -> Source {
@@ -99,6 +108,35 @@ impl Values for Cuda {
             }?
         };
         Ok(out.into())
+    }
+
+    fn map_by<T: Real>(&self, values: &Buffer<T>, mapping: &impl Mapping) -> Result<Buffer<T>> {
+        let code = mapping::code(mapping);
+        let len = values.len();
+        let mut out = self.alloc::<T>(len)?;
+        let arguments = (code.parameters, values.gpu(), len as u64, &mut out);
+        // SAFETY: both arrays have that length.
+        unsafe { self.for_each(&map_source::<T>(&code), kernels::map::MAP_VALUES, len, arguments)? };
+        Ok(out.into())
+    }
+
+    fn cast<T: Scalar, U: Scalar>(&self, values: &Buffer<T>) -> Result<Buffer<U>> {
+        let len = values.len();
+        let mut out = self.alloc::<U>(len)?;
+        let arguments = (values.gpu(), len as u64, &mut out);
+        // SAFETY: both arrays have that length, and the prelude has their types.
+        unsafe { self.for_each(&cast_source::<T, U>(), kernels::cast::CAST_VALUES, len, arguments)? };
+        Ok(out.into())
+    }
+
+    fn row_sums<T: Scalar>(&self, matrix: &Compressed<T>) -> Result<Buffer<T>> {
+        let rows = matrix.pattern.rows();
+        let mut sums = self.alloc::<T>(rows)?;
+        // SAFETY: it writes a value for each row.
+        unsafe {
+            self.for_each(&norms_source::<T>(), kernels::norms::ROW_SUMS, rows * WARP, (matrix, &mut sums))?
+        };
+        Ok(sums.into())
     }
 
     fn row_norms<T: Scalar>(&self, matrix: &Compressed<T>, norm: Norm) -> Result<Buffer<T::Magnitude>> {

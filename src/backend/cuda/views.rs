@@ -3,6 +3,7 @@
 use crate::algebra::symbolic::Parameters;
 use crate::data::compressed::Compressed;
 use crate::data::pattern::Pattern;
+use crate::data::row_numbers::{Bitmap, Numbering};
 use crate::data::view::{DenseView, DenseViewMut, Window};
 use crate::error::Result;
 use crate::runtime::cuda::kernels::types;
@@ -58,6 +59,16 @@ impl<'a, T: Scalar> Argument<'a> for &'a Compressed<T> {
     }
 }
 
+/// An absent matrix has null pointers.
+impl<'a, T: Scalar> Argument<'a> for Option<&'a Compressed<T>> {
+    type Raw = RawCompressed<'a, T>;
+
+    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
+        let pattern = self.map(|matrix| &matrix.pattern).lower(session)?;
+        Ok(RawCompressed { pattern, values: self.map(|matrix| matrix.values.gpu()).lower(session)? })
+    }
+}
+
 twin! {
     /// `Strided<T>` of `strided.cuh`.
     pub(crate) struct RawStrided<'a, T> as Strided {
@@ -94,6 +105,42 @@ impl<'a, T: Scalar> Argument<'a> for DenseViewMut<'a, T> {
 
     fn lower(self, session: &'a Session) -> Result<Self::Raw> {
         Ok(RawStrided::new(session.write(self.cells.gpu_mut())?, self.window))
+    }
+}
+
+twin! {
+    /// `Bitmap` of `row_numbers.cuh`.
+    pub(crate) struct RawBitmap<'a> as Bitmap {
+        words: Ptr<'a, u32>,
+        length: u32,
+    }
+}
+
+/// An absent set has a null pointer.
+impl<'a> Argument<'a> for Option<&'a Bitmap> {
+    type Raw = RawBitmap<'a>;
+
+    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
+        let words = self.map(|bitmap| bitmap.words().gpu());
+        Ok(RawBitmap { words: words.lower(session)?, length: words.map_or(0, |words| words.len() as u32) })
+    }
+}
+
+twin! {
+    /// `Numbering` of `row_numbers.cuh`.
+    pub(crate) struct RawNumbering<'a> as Numbering {
+        listed: Ptr<'a, u32>,
+        first: u32,
+    }
+}
+
+/// Without a numbering, each row keeps its own number.
+impl<'a> Argument<'a> for Option<&'a Numbering> {
+    type Raw = RawNumbering<'a>;
+
+    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
+        let listed = self.and_then(Numbering::listed).map(|listed| listed.gpu());
+        Ok(RawNumbering { listed: listed.lower(session)?, first: self.map_or(0, Numbering::first) })
     }
 }
 

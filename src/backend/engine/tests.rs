@@ -11,7 +11,7 @@ use fastrand::Rng;
 use self::corpora::Kind;
 use self::textbook::{Rows, assert_accurate, is_for_distributions, uneven_rows, upload};
 use super::Choice;
-use crate::{Csr, Device, Metric, NeighborIndex, Pattern, Real, Search};
+use crate::{Csr, Device, Metric, NeighborIndex, Pattern, Real, RowSet, Search};
 
 /// The textbook is slow, so it checks this many pairs of each engine, beside each query's nearest rows.
 const CHECKED_PAIRS: usize = 200;
@@ -68,6 +68,9 @@ impl<T: Real> Case<T> {
             assert_accurate(self.metric, found, &self.query_rows[query], &self.corpus_rows[place.1], place);
         }
         ranking.check_searches(lengths);
+        ranking.check_filters(|query, row| {
+            self.query_rows[query].iter().zip(&self.corpus_rows[row]).any(|(&a, &b)| a != 0.0 && b != 0.0)
+        });
     }
 }
 
@@ -131,6 +134,20 @@ impl<'a, T: Real> Ranking<'a, T> {
         let filter = Pattern::from_coordinates(&self.index.device(), shape, &queries, &rows).unwrap();
         self.check(Search::nearest(10).exclude(&filter), 10, |query, row, _| {
             hidden(query).all(|other| other != row)
+        });
+    }
+
+    /// Too few rows are removed for the segment to be rewritten, and the set is too large for an index of
+    /// its own. So the engine itself must filter.
+    fn check_filters(&self, overlap: impl Fn(usize, usize) -> bool) {
+        let rows = self.index.shape().0;
+        let mut index = self.index.clone();
+        index.remove(&(0..rows).step_by(4).collect::<Vec<_>>()).unwrap();
+        let set = RowSet::new(&index.device(), rows, &(0..rows).step_by(3).collect::<Vec<_>>()).unwrap();
+        let rest = Ranking { index: &index, sorted: self.sorted.clone(), label: self.label.clone(), ..*self };
+        rest.check(Search::nearest(10), 10, |_, row, _| row % 4 != 0);
+        rest.check(Search::nearest(10).among(&set).overlapping(), 10, |query, row, _| {
+            row % 4 != 0 && row % 3 == 0 && overlap(query, row as usize)
         });
     }
 }

@@ -17,7 +17,7 @@ const BLOCK_BYTES: u64 = 64 << 10;
 const MAX_WORD_LENGTH: u64 = 16;
 
 /// An array whose header has been read.
-pub(super) struct Array<R> {
+pub struct Array<R> {
     header: Header,
     reader: R,
     /// The elements after this many are checked to be there, but not kept.
@@ -92,12 +92,12 @@ impl<R: Read> Array<R> {
     }
 
     /// The type's kind and size, without its byte order.
-    fn element(&self) -> &str {
+    pub fn element(&self) -> &str {
         self.header.element.trim_start_matches(['<', '>', '|', '='])
     }
 
     /// The vector grows with the elements read, not with the shape declared.
-    fn collect<S: Pod, T>(mut self, convert: impl Fn(S) -> Result<T, Fault>) -> Result<Vec<T>, Fault> {
+    pub fn collect<S: Pod, T>(mut self, convert: impl Fn(S) -> Result<T, Fault>) -> Result<Vec<T>, Fault> {
         let size = size_of::<S>();
         let declared = self.len();
         let wanted = self.wanted.min(declared) as usize;

@@ -87,7 +87,7 @@ fn parse_size(text: &str) -> Result<u64, Fault> {
 }
 
 /// Writes the header of a row-major array with elements such as `<f4`.
-pub(super) fn write_header(mut output: impl Write, element: &str, shape: &[u64]) -> io::Result<()> {
+pub fn write_header(mut output: impl Write, element: &str, shape: &[u64]) -> io::Result<()> {
     let sizes: String = shape.iter().map(|size| format!("{size}, ")).collect();
     let dictionary = format!("{{'descr': '{element}', 'fortran_order': False, 'shape': ({sizes}), }}");
     let start = [SIGNATURE, &[1, 0]].concat();

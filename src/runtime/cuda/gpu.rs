@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cudarc::driver::sys::CUdevice_attribute::*;
-use cudarc::driver::sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+use cudarc::driver::sys::CUmemPool_attribute::*;
 use cudarc::driver::sys::{CUdeviceptr, CUmemoryPool};
 use once_cell::sync::OnceCell;
 
@@ -192,6 +192,20 @@ impl Gpu {
         let in_use = self.bytes_in_use.fetch_add(bytes, Ordering::Relaxed) + bytes;
         self.peak_bytes.fetch_max(in_use, Ordering::Relaxed);
         Ok(address)
+    }
+
+    /// What the driver has free, and what our pool keeps for reuse.
+    pub(crate) fn free_bytes(&self) -> Result<usize> {
+        let _entered = self.context.enter()?;
+        let mut total = 0;
+        // SAFETY: both out-pointers are valid.
+        let free = output(|out| unsafe { self.driver.cuMemGetInfo_v2(out, &mut total) })?;
+        let Some(pool) = self.pool else { return Ok(free) };
+        // SAFETY: the pool lives for ever, and the attribute is a 64-bit integer.
+        let reserved = output(|out: *mut u64| unsafe {
+            self.driver.cuMemPoolGetAttribute(pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, out.cast())
+        })?;
+        Ok(free + (reserved as usize).saturating_sub(self.bytes_in_use.load(Ordering::Relaxed)))
     }
 
     /// Lets pending frees finish, and hands what the pool keeps back to the driver.

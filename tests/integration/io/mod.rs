@@ -1,5 +1,6 @@
 //! Files: what each format means, what is refused, and that writing and reading are inverses.
 
+mod index;
 mod libsvm;
 mod matrix_market;
 mod numpy;

@@ -62,8 +62,7 @@ impl<T: Real> IndexEngine<T> {
     /// head saves. They do not if the lift is loose, or if rows differ by less than the cells' error.
     fn head_pays(&self, head: &Head) -> Result<bool> {
         let ids = &self.index.ids;
-        let request =
-            Request { k: TRIAL_NEIGHBORS, radius: None::<T>, first_self: None, excluded: None, max_total: 0 };
+        let request = Request::<T>::nearest(TRIAL_NEIGHBORS);
         let work = AtomicUsize::new(0);
         let new_sweep = || Sweep::new(&self.corpus.rows, &self.corpus, &self.index);
         lists::share(0..TRIAL_QUERIES, rayon::current_num_threads(), new_sweep, |sweep, trial| {

@@ -1,5 +1,6 @@
 //! The order of a search's results, and the best rows found so far for one query.
 
+use super::filter::RowTest;
 use super::scratch;
 use crate::algebra::number::Real;
 use crate::backend::cpu::views::PatternView;
@@ -14,17 +15,17 @@ const SORTED_LIST: usize = 32;
 
 /// Turns a distance into its cost, and back: a similarity is negated, so that smaller is nearer.
 #[inline]
-pub(super) fn oriented<T: Real>(value: T, similarity: bool) -> T {
+pub(crate) fn oriented<T: Real>(value: T, similarity: bool) -> T {
     (if similarity { -value } else { value }) + T::zero()
 }
 
 /// Orders results by cost, then by row. Infinity follows all finite costs, and NaN comes last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Key(u128);
+pub(crate) struct Key(u128);
 
 impl Key {
     #[inline]
-    pub(super) fn new<T: Real>(cost: T, row: u32) -> Self {
+    pub(crate) fn new<T: Real>(cost: T, row: u32) -> Self {
         let cost = cost.into() + 0.0;
         let bits = if cost.is_nan() { !SIGN } else { cost.to_bits() };
         let rank = if bits & SIGN == 0 { bits | SIGN } else { !bits };
@@ -32,12 +33,12 @@ impl Key {
     }
 
     #[inline]
-    pub(super) fn row(self) -> u32 {
+    pub(crate) fn row(self) -> u32 {
         self.0 as u32
     }
 
     #[inline]
-    pub(super) fn cost(self) -> f64 {
+    pub(crate) fn cost(self) -> f64 {
         let rank = (self.0 >> 64) as u64;
         f64::from_bits(if rank & SIGN == 0 { !rank } else { rank & !SIGN })
     }
@@ -60,6 +61,7 @@ pub(super) struct Selection<'a> {
     counted: usize,
     own_row: Option<usize>,
     excluded: &'a [u32],
+    filter: Option<&'a dyn RowTest>,
 }
 
 impl<'a> Selection<'a> {
@@ -70,13 +72,14 @@ impl<'a> Selection<'a> {
 
     /// `k` is at least 1.
     pub(super) fn new<T: Real>(
-        request: &Request<'a, T>,
+        request: &'a Request<'a, T>,
         similarity: bool,
         query: usize,
         k: usize,
         room: usize,
     ) -> Self {
-        let radius = request.radius.unwrap_or(T::constant(f64::NAN));
+        let own_radius = request.radii.map(|radii| radii.host()[query]);
+        let radius = own_radius.or(request.radius).unwrap_or(T::constant(f64::NAN));
         let excluded = request.excluded.map(|(pattern, first)| PatternView::new(pattern).row(first + query));
         Self {
             query,
@@ -87,6 +90,7 @@ impl<'a> Selection<'a> {
             counted: 0,
             own_row: request.first_self.map(|first| first.saturating_add(query)),
             excluded: excluded.unwrap_or_default(),
+            filter: (!request.filter.is_idle()).then_some(&request.filter),
         }
     }
 
@@ -112,7 +116,15 @@ impl<'a> Selection<'a> {
 
     #[inline]
     pub(super) fn allows(&self, row: u32) -> bool {
-        self.own_row != Some(row as usize) && self.excluded.binary_search(&row).is_err()
+        let number = self.filter.map_or(row, |filter| filter.number_of(row));
+        self.own_row != Some(number as usize)
+            && self.excluded.binary_search(&number).is_err()
+            && self.filter.is_none_or(|filter| filter.passes(self.query, row, number))
+    }
+
+    /// Whether only rows that share an entry with the query can enter.
+    pub(super) fn needs_shared_entry(&self) -> bool {
+        self.filter.is_some_and(RowTest::needs_shared_entry)
     }
 
     /// Takes a key, unless it is too far or its row is filtered out.
@@ -127,7 +139,7 @@ impl<'a> Selection<'a> {
             if key.with_row(row) >= self.limit {
                 break;
             }
-            if self.counted > 0 && self.excluded.is_empty() {
+            if self.counted > 0 && self.excluded.is_empty() && self.filter.is_none() {
                 let is_left = |own: usize| rows[at..].binary_search_by_key(&own, |&row| row as usize).is_ok();
                 self.count(rows.len() - at - usize::from(self.own_row.is_some_and(is_left)));
                 break;

@@ -158,6 +158,9 @@ impl<'a, T: Real> Sweep<'a, T> {
 
     /// Offers the rows of an accumulated tile that could rank, and clears its sums.
     fn examine(&mut self, mut turn: Turn, selection: &mut Selection) -> Result<()> {
+        if turn.probe.head.is_none() && selection.needs_shared_entry() {
+            turn.groups.keep(&self.sums.touched_groups());
+        }
         self.drop_untouched(&mut turn, selection.limit);
         match self.scorer.layout.screen {
             _ if turn.groups.is_empty() => {}

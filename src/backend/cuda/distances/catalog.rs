@@ -43,7 +43,7 @@ pub(in crate::backend::cuda) fn twins<T: Scalar + Layout>() -> Vec<Listed> {
     let mut twins = vec![
         listed::<batch::Task<T>>(),
         listed::<collected::RawCollector>(),
-        listed::<sink::RawSelection>(),
+        listed::<sink::RawSelection<T>>(),
         listed::<sink::RawSink<T>>(),
         listed::<sorted_rows::RawSets>(),
         listed::<sorted_rows::RawSortedRows>(),

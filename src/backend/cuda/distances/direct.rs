@@ -72,7 +72,7 @@ fn distances_of<T: Real>(
 ) -> Result<Buffer<T>> {
     let mut out =
         session.alloc::<T>(pairs.map_or(held.rows.len() * corpus.rows.pattern.rows(), Pattern::nnz))?;
-    let everything = Request { k: 1, radius: None, first_self: None, excluded: None, max_total: 0 };
+    let everything = Request::nearest(1);
     run(
         session,
         queries,

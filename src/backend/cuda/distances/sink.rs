@@ -4,10 +4,11 @@ use super::collected::{Collected, RawCollector};
 use super::places::{Places, RawPlaces};
 use super::tuning::BATCH_QUERIES;
 use crate::algebra::number::Real;
-use crate::backend::cuda::views::RawPattern;
-use crate::backend::distances::Request;
+use crate::backend::cuda::views::{RawBitmap, RawCompressed, RawNumbering, RawPattern};
+use crate::backend::distances::{Filter, Request};
 use crate::error::Result;
 use crate::runtime::cuda::launch::Argument;
+use crate::runtime::cuda::memory::Ptr;
 use crate::runtime::cuda::session::Session;
 use crate::runtime::cuda::source::NONE;
 use crate::runtime::cuda::twin::twin;
@@ -94,25 +95,54 @@ twin! {
 }
 
 twin! {
+    /// `Filter` of `ranking.cuh`. It is only ever part of a `Selection`.
+    pub(crate) struct RawFilter<'a, T> {
+        numbering: RawNumbering<'a>,
+        removed: RawBitmap<'a>,
+        among: RawBitmap<'a>,
+        queries: RawCompressed<'a, T>,
+        rows: RawCompressed<'a, T>,
+    }
+}
+
+impl<'a, T: Real> RawFilter<'a, T> {
+    fn new(session: &'a Session, filter: &Filter<'a, T>) -> Result<Self> {
+        Ok(Self {
+            numbering: filter.numbering.lower(session)?,
+            removed: filter.removed.lower(session)?,
+            among: filter.among.lower(session)?,
+            queries: filter.overlap.map(|overlap| overlap.queries).lower(session)?,
+            rows: filter.overlap.map(|overlap| overlap.rows).lower(session)?,
+        })
+    }
+}
+
+twin! {
     /// `Selection` of `ranking.cuh`.
-    pub(crate) struct RawSelection<'a> as Selection {
+    pub(crate) struct RawSelection<'a, T> as Selection {
         excluded: RawPattern<'a>,
+        filter: RawFilter<'a, T>,
+        radii: Ptr<'a, T>,
         radius: f64,
         first_excluded: u32,
         first_self: u32,
+        is_filtered: u32,
     }
 }
 
 impl<'a, T: Real> Argument<'a> for &'a Request<'a, T> {
-    type Raw = RawSelection<'a>;
+    type Raw = RawSelection<'a, T>;
 
     fn lower(self, session: &'a Session) -> Result<Self::Raw> {
         let (excluded, first_excluded) = self.excluded.unzip();
         Ok(RawSelection {
             excluded: excluded.lower(session)?,
+            filter: RawFilter::new(session, &self.filter)?,
+            radii: self.radii.map(|radii| radii.gpu()).lower(session)?,
             radius: self.radius.map_or(f64::NAN, Into::into),
             first_excluded: first_excluded.unwrap_or(0) as u32,
             first_self: self.first_self.and_then(|row| row.try_into().ok()).unwrap_or(NONE),
+            is_filtered: (!self.filter.is_idle()).into(),
         })
     }
 }

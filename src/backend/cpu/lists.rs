@@ -1,0 +1,99 @@
+//! [`Lists`]. A merge sorts each query's rows, which are nearly in order.
+
+use rayon::prelude::*;
+
+use super::Cpu;
+use super::distances::ranking::{Key, oriented};
+use super::views::cut;
+use crate::algebra::number::Real;
+use crate::backend::distances::Request;
+use crate::backend::lists::{Lists, Slack};
+use crate::data::neighbors::Neighbors;
+use crate::data::row_numbers::{Bitmap, Numbering};
+use crate::error::Result;
+use crate::runtime::buffer::Buffer;
+use crate::runtime::host;
+
+/// A thread merges the lists of at least this many queries.
+const QUERIES_PER_TASK: usize = 64;
+
+/// A query's rows and their distances.
+fn list<T: Real>(lists: &Neighbors<T>, query: usize) -> (&[u32], &[T]) {
+    let offsets = lists.offsets.host();
+    let items = offsets[query] as usize..offsets[query + 1] as usize;
+    (&lists.ids.host()[items.clone()], &lists.distances.host()[items])
+}
+
+fn radius_or_nan<T: Real>(request: &Request<T>) -> T {
+    request.radius.unwrap_or(T::constant(f64::NAN))
+}
+
+impl Lists for Cpu {
+    fn merge<T: Real>(
+        &self,
+        parts: [&Neighbors<T>; 2],
+        request: &Request<T>,
+        similarity: bool,
+    ) -> Result<Neighbors<T>> {
+        let key = move |(&row, &distance): (&u32, &T)| Key::new(oriented(distance, similarity), row);
+        let limit = key((&u32::MAX, &radius_or_nan(request)));
+        let keys_of = |query: usize| {
+            let items = parts.into_iter().map(move |part| list(part, query));
+            items
+                .flat_map(|(ids, distances)| ids.iter().zip(distances))
+                .map(key)
+                .filter(move |&key| key < limit)
+        };
+        let counts = host::tabulate(parts[0].len(), |query| keys_of(query).count())?;
+        let offsets = request.list_offsets(counts.iter().map(|&count| count.min(request.k)))?;
+        let mut ids = host::zeros(offsets[counts.len()] as usize)?;
+        let mut distances = host::zeros(ids.len())?;
+
+        let places = cut(&mut ids, &offsets)?.into_par_iter().zip(cut(&mut distances, &offsets)?);
+        let fill = |keys: &mut Vec<Key>, (query, (ids, distances)): (usize, (&mut [u32], &mut [T]))| {
+            keys.clear();
+            keys.try_reserve(counts[query]).map_err(|_| host::out_of_memory::<Key>(counts[query]))?;
+            keys.extend(keys_of(query));
+            keys.sort_unstable();
+            for (key, (id, distance)) in keys.iter().zip(ids.iter_mut().zip(distances)) {
+                *id = key.row();
+                *distance = oriented(T::constant(key.cost()), similarity);
+            }
+            Result::Ok(())
+        };
+        places.enumerate().with_min_len(QUERIES_PER_TASK).try_for_each_init(Vec::new, fill)?;
+        let corpus_rows = parts[0].corpus_rows;
+        Ok(Neighbors { corpus_rows, offsets: offsets.into(), ids: ids.into(), distances: distances.into() })
+    }
+
+    fn radii<T: Real>(&self, best: &Neighbors<T>, request: &Request<T>, slack: Slack) -> Result<Buffer<T>> {
+        let radius = |query: usize| match list(best, query).1.get(request.k - 1) {
+            Some(&last) => slack.loosen(last),
+            None => radius_or_nan(request),
+        };
+        host::tabulate(best.len(), radius).map(Buffer::from)
+    }
+
+    fn filled<T: Real>(&self, len: usize, value: T) -> Result<Buffer<T>> {
+        host::tabulate(len, |_| value).map(Buffer::from)
+    }
+
+    fn spread<T: Real>(
+        &self,
+        own: &Buffer<T>,
+        numbering: &Numbering,
+        removed: Option<&Bitmap>,
+        all: &mut Buffer<T>,
+    ) -> Result<()> {
+        let width = all.len() / (own.len() / numbering.len());
+        let lines = own.host().par_chunks(numbering.len()).zip(all.host_mut().par_chunks_mut(width));
+        lines.for_each(|(own, all)| {
+            for (number, &distance) in (0..).zip(own).map(|(row, distance)| (numbering.of(row), distance)) {
+                if !removed.is_some_and(|removed| removed.contains(number)) {
+                    all[number as usize] = distance;
+                }
+            }
+        });
+        Ok(())
+    }
+}

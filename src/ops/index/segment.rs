@@ -1,0 +1,200 @@
+//! A segment is some rows of an index, their numbers and, while it is loaded, their engine.
+//! It never changes, so the clones of an index share it.
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::{Arc, Weak};
+
+use crate::algebra::measure::Measure;
+use crate::algebra::number::Real;
+use crate::backend::dispatch;
+use crate::backend::distances::{Corpus, Purpose};
+use crate::backend::engine::{Choice, Engine};
+use crate::backend::selection::Selection;
+use crate::backend::stack;
+use crate::backend::structure::Structure;
+use crate::data::compressed::Compressed;
+use crate::data::row_numbers::{Bitmap, Numbering};
+use crate::error::Result;
+use crate::runtime::buffer::Buffer;
+use crate::runtime::device::Device;
+use crate::runtime::host;
+
+/// An engine takes at most this many times the bytes of its rows, and this many bytes for each row.
+const ENGINE_FACTOR: usize = 3;
+const ENGINE_ROW_BYTES: usize = 16;
+
+/// What the engines of an index are built with.
+#[derive(Clone)]
+pub(super) struct Setup {
+    pub(super) device: Device,
+    pub(super) measure: Arc<Measure>,
+    pub(super) choice: Choice,
+    /// The columns that engines have. It may be more than the index has, to leave room for widening.
+    pub(super) width: usize,
+}
+
+struct Body<T> {
+    /// On the index's device if there is an engine, and else there or on the host.
+    rows: Compressed<T>,
+    numbering: Numbering,
+    engine: Option<Box<dyn Engine<T>>>,
+}
+
+/// It has at least one row.
+#[derive(Clone)]
+pub(super) struct Segment<T> {
+    body: Arc<Body<T>>,
+    /// How many of its rows were removed. The index's bitmap says which.
+    pub(super) removed: usize,
+}
+
+impl<T: Real> Segment<T> {
+    /// A segment that is not loaded, and has no removed row.
+    pub(super) fn new(rows: Compressed<T>, numbering: Numbering) -> Self {
+        Self { body: Arc::new(Body { rows, numbering, engine: None }), removed: 0 }
+    }
+
+    pub(super) fn rows(&self) -> &Compressed<T> {
+        &self.body.rows
+    }
+
+    pub(super) fn numbering(&self) -> &Numbering {
+        &self.body.numbering
+    }
+
+    pub(super) fn engine(&self) -> Option<&dyn Engine<T>> {
+        self.body.engine.as_deref()
+    }
+
+    /// The number of rows, removed ones included.
+    pub(super) fn len(&self) -> usize {
+        self.numbering().len()
+    }
+
+    pub(super) fn live(&self) -> usize {
+        self.len() - self.removed
+    }
+
+    /// Tells segments apart, and whether one still exists, without keeping its memory.
+    pub(super) fn identity(&self) -> Weak<dyn Any + Send + Sync> {
+        Arc::<Body<T>>::downgrade(&self.body)
+    }
+
+    pub(super) fn rows_bytes(&self) -> usize {
+        matrix_bytes::<T>(self.len(), self.rows().pattern.nnz())
+    }
+
+    /// The most memory that it could take once loaded.
+    pub(super) fn most_bytes(&self) -> usize {
+        most_bytes::<T>(self.len(), self.rows().pattern.nnz())
+    }
+
+    /// The memory that it takes if it is loaded, and else the most that it could.
+    pub(super) fn loaded_bytes(&self) -> usize {
+        self.engine().map_or(self.most_bytes(), |engine| self.rows_bytes() + engine.bytes())
+    }
+
+    /// The same rows on the index's device, with an engine.
+    pub(super) fn loaded(&self, setup: &Setup) -> Result<Self> {
+        if self.engine().is_some() {
+            return Ok(self.clone());
+        }
+        let rows = self.rows().to_device(&setup.device)?.with_cols(setup.width);
+        let corpus = Corpus { rows, measure: setup.measure.clone() };
+        let engine = corpus.engine(Purpose::Search, setup.choice)?;
+        let body = Body { rows: corpus.rows, numbering: self.numbering().clone(), engine: Some(engine) };
+        Ok(Self { body: Arc::new(body), removed: self.removed })
+    }
+
+    /// The same rows on a device, without an engine.
+    pub(super) fn unloaded(&self, device: &Device) -> Result<Self> {
+        if self.engine().is_none() && self.rows().device() == *device {
+            return Ok(self.clone());
+        }
+        Ok(Self {
+            removed: self.removed,
+            ..Self::new(self.rows().to_device(device)?, self.numbering().clone())
+        })
+    }
+
+    /// The rows of neighboring segments that were not removed. There must be one.
+    pub(super) fn merged(segments: &[Self], setup: &Setup, removed: Option<&Bitmap>) -> Result<Self> {
+        let largest = segments.iter().max_by_key(|segment| segment.rows_bytes());
+        let device = largest.map_or_else(Device::cpu, |segment| segment.rows().device());
+        let mut numbers = host::with_capacity(segments.iter().map(Self::live).sum())?;
+        let mut blocks = Vec::new();
+        for segment in segments {
+            let rows = segment.live_rows(0..segment.len(), removed, &mut numbers)?;
+            blocks.push(rows.to_device(&device)?.with_cols(setup.width));
+        }
+        let rows = dispatch!(device, |backend| stack::rows(backend, &blocks.iter().collect::<Vec<_>>()))?;
+        Ok(Self::new(rows, Numbering::new(&setup.device, numbers)?))
+    }
+
+    /// The rows of a range that were not removed. Their numbers are appended to `numbers`, which has room.
+    pub(super) fn live_rows(
+        &self,
+        range: Range<usize>,
+        removed: Option<&Bitmap>,
+        numbers: &mut Vec<u32>,
+    ) -> Result<Compressed<T>> {
+        let is_live = |&row: &u32| !removed.is_some_and(|removed| removed.contains(self.numbering().of(row)));
+        let mut chosen = host::with_capacity(range.len())?;
+        chosen.extend((range.start as u32..range.end as u32).filter(is_live));
+        numbers.extend(chosen.iter().map(|&row| self.numbering().of(row)));
+        match chosen.len() {
+            all if all == self.len() => Ok(self.rows().clone()),
+            all if all == range.len() => {
+                dispatch!(self.rows().device(), |backend| backend.slice_rows(self.rows(), range))
+            }
+            _ => self.select(chosen),
+        }
+    }
+
+    /// A segment of those of its rows that have one of these rising numbers. It is loaded if this one is.
+    pub(super) fn restricted(&self, wanted: &[u32], setup: &Setup) -> Result<Option<Self>> {
+        let numbering = self.numbering();
+        let wanted = &wanted[wanted.partition_point(|&number| number < numbering.first())..];
+        let wanted = &wanted[..wanted.partition_point(|&number| number <= numbering.last())];
+        let mut chosen = host::with_capacity(wanted.len())?;
+        chosen.extend(wanted.iter().filter_map(|&number| numbering.find(number)));
+        if chosen.is_empty() {
+            return Ok(None);
+        }
+        let numbers = host::tabulate(chosen.len(), |at| numbering.of(chosen[at]))?;
+        let part = Self::new(self.select(chosen)?, Numbering::new(&setup.device, numbers)?);
+        if self.engine().is_some() { part.loaded(setup).map(Some) } else { Ok(Some(part)) }
+    }
+
+    fn select(&self, chosen: Vec<u32>) -> Result<Compressed<T>> {
+        let device = self.rows().device();
+        let chosen = Buffer::from_vec(&device, chosen)?;
+        dispatch!(device, |backend| backend.select_rows(self.rows(), &chosen))
+    }
+
+    /// Cuts the rows into ranges of about one size, each of which could take at most `limit` bytes once
+    /// loaded, or is one row.
+    pub(super) fn ranges_within(&self, limit: usize) -> Result<Vec<Range<usize>>> {
+        let offsets = self.rows().pattern.offsets().to_vec()?;
+        let bytes =
+            |start: usize, end: usize| most_bytes::<T>(end - start, (offsets[end] - offsets[start]) as usize);
+        let even = self.most_bytes() / self.most_bytes().div_ceil(limit);
+        let mut ranges = Vec::new();
+        let mut start = 0;
+        for end in 1..=self.len() {
+            if end == self.len() || bytes(start, end) >= even || bytes(start, end + 1) > limit {
+                ranges.push(std::mem::replace(&mut start, end)..end);
+            }
+        }
+        Ok(ranges)
+    }
+}
+
+fn matrix_bytes<T>(rows: usize, entries: usize) -> usize {
+    (rows + entries) * size_of::<u32>() + entries * size_of::<T>()
+}
+
+fn most_bytes<T>(rows: usize, entries: usize) -> usize {
+    (1 + ENGINE_FACTOR) * matrix_bytes::<T>(rows, entries) + ENGINE_ROW_BYTES * rows
+}

@@ -1,0 +1,146 @@
+//! Saved indexes.
+
+use std::fs;
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+
+use sparring::io::IndexInfo;
+use sparring::{Device, Formula, IndexOptions, Metric, NeighborIndex, Number, Pair, Search};
+use zip::write::SimpleFileOptions;
+
+use crate::index::{near_two, points};
+use crate::support::assert_refused;
+
+/// Written by the first release that could save. Its points were 1, 2, 5, 9 and 7, under minkowski with
+/// p = 2.5, and rows 1 and 4 were removed. It must open for ever.
+const VERSION_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/version-1.sparring");
+
+fn open(path: impl AsRef<Path>) -> sparring::Result<NeighborIndex<f32>> {
+    NeighborIndex::open(path, &Device::cpu())
+}
+
+/// A copy of [`VERSION_1`] with right checksums, in which some bytes of one member are replaced.
+fn edited(folder: &Path, member: &str, old: &[u8], new: &[u8]) -> PathBuf {
+    let path = folder.join("edited.sparring");
+    let mut from = zip::ZipArchive::new(fs::File::open(VERSION_1).unwrap()).unwrap();
+    let mut to = zip::ZipWriter::new(fs::File::create(&path).unwrap());
+    for name in ["manifest.json", "0/rows.npy", "0/indptr.npy", "0/indices.npy", "0/data.npy"] {
+        let mut bytes = Vec::new();
+        from.by_name(name).unwrap().read_to_end(&mut bytes).unwrap();
+        if name == member {
+            let at = bytes.windows(old.len()).rposition(|window| window == old).unwrap();
+            bytes.splice(at..at + old.len(), new.iter().copied());
+        }
+        to.start_file(name, SimpleFileOptions::default()).unwrap();
+        to.write_all(&bytes).unwrap();
+    }
+    to.finish().unwrap();
+    path
+}
+
+struct Farthest;
+
+impl Formula for Farthest {
+    fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
+        -pair.sum(|a, b| (a - b).abs())
+    }
+}
+
+on_each_device! {
+    fn version_1_opens_and_goes_on_living(device: &Device) {
+        let mut index = NeighborIndex::<f32>::open(VERSION_1, device).unwrap();
+        assert_eq!((index.shape(), index.metric()), ((5, 1), Some(Metric::Minkowski(2.5))));
+        assert_eq!(near_two(&index, Search::within(99.0)), [0, 2, 3]);
+        assert_eq!(index.remove(&[1, 2, 4]).unwrap(), 1);
+        assert_eq!(index.add(&points(device, &[2.5])).unwrap(), 5..6);
+
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("later.sparring");
+        index.save(&path).unwrap();
+        assert_eq!(near_two(&open(&path).unwrap(), Search::nearest(3)), [5, 0, 3]);
+        let info = IndexInfo::read(&path).unwrap();
+        assert_eq!((info.shape(), info.live_rows(), info.nnz()), ((6, 1), 3, 3));
+    }
+
+    fn a_formula_is_passed_again(device: &Device) {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("own.sparring");
+        NeighborIndex::new(&points(device, &[1.0, 9.0]), Farthest).unwrap().save(&path).unwrap();
+        let options = IndexOptions::new(device);
+        assert_eq!(near_two(&options.open_with(&path, Farthest).unwrap(), Search::nearest(2)), [1, 0]);
+        assert_refused(open(&path), &["Farthest", "open_with"]);
+        assert_refused(options.open_with::<f32>(VERSION_1, Farthest), &["minkowski with p = 2.5"]);
+        assert_refused(options.open_with::<f32>(VERSION_1, Metric::Minkowski(3.0)), &["another metric"]);
+    }
+}
+
+#[test]
+fn a_damaged_file_is_refused_or_unharmed() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("damaged.sparring");
+    let whole = fs::read(VERSION_1).unwrap();
+    let contents = |index: NeighborIndex<f32>| {
+        let distances = index.distances(&points(&Device::cpu(), &[2.0])).unwrap().to_vec().unwrap();
+        (index.shape(), index.metric(), distances)
+    };
+    let expected = contents(open(VERSION_1).unwrap());
+    for at in 0..whole.len() {
+        fs::write(&path, &whole[..at]).unwrap();
+        assert_refused(open(&path), &["damaged.sparring"]);
+
+        // A flip in a date or in the zip's spare copy of a header changes nothing.
+        let mut flipped = whole.clone();
+        flipped[at] ^= 1 << (at % 8);
+        fs::write(&path, flipped).unwrap();
+        match open(&path) {
+            Ok(index) => assert_eq!(contents(index), expected, "byte {at}"),
+            refused => assert_refused(refused, &["damaged.sparring"]),
+        }
+    }
+}
+
+#[test]
+fn a_file_that_breaks_the_format_is_refused_with_the_cause() {
+    let folder = tempfile::tempdir().unwrap();
+    let check = |member: &str, old: &[u8], new: &[u8], words: &[&str]| {
+        assert_refused(open(edited(folder.path(), member, old, new)), words);
+    };
+    check("manifest.json", b"\"version\":1", b"\"version\":2", &["version 2", "upgrade"]);
+    check("manifest.json", b"minkowski", b"mahalanobis", &["mahalanobis", "not a metric"]);
+    check("manifest.json", b"\"2.5\"", b"null", &["finite p"]);
+    check("manifest.json", b"\"rows\":5", b"\"rows\":3", &["block 0", "within 0..3"]);
+    check("manifest.json", b"\"entries\":3", b"\"entries\":2000000000", &["indices.npy", "[2000000000]"]);
+    check("0/rows.npy", &[3, 0, 0, 0], &[2, 0, 0, 0], &["strictly rise"]);
+    check("0/indptr.npy", &[2, 0, 0, 0], &[0, 0, 0, 0], &["block 0", "offsets decrease"]);
+    check("0/indices.npy", &[0, 0, 0, 0], &[1, 0, 0, 0], &["block 0", "column index 1"]);
+    check("0/data.npy", &9f32.to_le_bytes(), &f32::NAN.to_le_bytes(), &["block 0", "NaN"]);
+    assert_refused(NeighborIndex::<f64>::open(VERSION_1, &Device::cpu()), &["holds f32 values, not f64"]);
+
+    let matrix = folder.path().join("matrix.npz");
+    sparring::io::write(&matrix, &points(&Device::cpu(), &[1.0])).unwrap();
+    assert_refused(open(&matrix), &["not a saved index"]);
+}
+
+/// A limit on the size of files stands in for a full disk.
+#[cfg(unix)]
+#[test]
+fn a_failed_save_leaves_the_old_file_whole() {
+    crate::support::alone(&[], || {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("index.sparring");
+        let mut index = open(VERSION_1).unwrap();
+        index.save(&path).unwrap();
+        index.add(&points(&Device::cpu(), &[2.0; 5000])).unwrap();
+        // SAFETY: the limit is a valid struct, and this process runs only this test.
+        unsafe {
+            libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+            assert_eq!(
+                libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: 9000, rlim_max: 9000 }),
+                0
+            );
+        }
+        assert_refused(index.save(&path), &["index.sparring", "too large"]);
+        assert_eq!(open(&path).unwrap().shape(), (5, 1));
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    });
+}
