@@ -106,7 +106,7 @@ impl SearchJob {
     }
 }
 
-fn write_answers<T: Real + Item>(found: &Neighbors<T>, answers: &Folder) -> Result<()> {
+pub fn write_answers<T: Real + Item>(found: &Neighbors<T>, answers: &Folder) -> Result<()> {
     let found = found.to_host()?;
     let ids: Vec<u32> = found.iter().flat_map(|(ids, _)| ids).copied().collect();
     let distances: Vec<T> = found.iter().flat_map(|(_, distances)| distances).copied().collect();
@@ -136,7 +136,7 @@ fn bytes_in_use(device: &Device) -> usize {
     device.properties().map_or(0, |gpu| gpu.bytes_in_use)
 }
 
-fn matrix_bytes<T: Real>(matrix: &Csr<T>) -> usize {
+pub fn matrix_bytes<T: Real>(matrix: &Csr<T>) -> usize {
     (matrix.shape().0 + 1 + matrix.nnz()) * size_of::<u32>() + matrix.nnz() * size_of::<T>()
 }
 

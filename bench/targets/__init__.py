@@ -1,5 +1,5 @@
 """Every row of the table, and the ratio that it must reach."""
 
-from bench.targets import host, operations, search
+from bench.targets import host, index, operations, search
 
-GROUPS = [*search.GROUPS, *operations.GROUPS, *host.GROUPS]
+GROUPS = [*search.GROUPS, *index.GROUPS, *operations.GROUPS, *host.GROUPS]

@@ -7,12 +7,12 @@ use anyhow::{Result, ensure};
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use sparring::io::{self, Format, IndexBase, MatrixFile};
-use sparring::{Device, Metric};
+use sparring::{Device, IndexOptions, Metric};
 
 /// Exact nearest neighbors, distances and products of sparse matrices, on a GPU or the CPU.
 ///
 /// A file's extension gives its format: .mtx or .mm (Matrix Market) and .svm, .libsvm or .svmlight,
-/// each also with .gz or .bz2; .npz (SciPy); .npy (NumPy); and .tsv, for output only. For an input
+/// each also with .gz or .bz2; .npz (SciPy); .npy (NumPy); .sparring (a saved index); and .tsv, for output only. For an input
 /// with any other name, give --format.
 #[derive(Parser)]
 #[command(name = "sparring", version)]
@@ -27,6 +27,8 @@ pub struct Arguments {
 pub enum Command {
     /// Find each query's nearest rows of a corpus
     Knn(Knn),
+    /// Save a corpus and its metric as an index, for knn or a program to open
+    Index(Index),
     /// Compute the distance from every row of A to every row of B
     Distances(Distances),
     /// Multiply a matrix by a vector
@@ -51,7 +53,7 @@ impl Command {
             Self::Knn(Knn { output, .. })
             | Self::Distances(Distances { output, .. })
             | Self::Gemv(Gemv { output, .. }) => output.as_deref(),
-            Self::Convert(Convert { output, .. }) => Some(output),
+            Self::Convert(Convert { output, .. }) | Self::Index(Index { output, .. }) => Some(output),
             Self::Info { .. } | Self::Completions { .. } => None,
         }
     }
@@ -59,8 +61,9 @@ impl Command {
 
 #[derive(Args)]
 pub struct Knn {
-    /// The rows to search among
-    pub corpus: PathBuf,
+    /// The rows to search among: files whose rows follow each other, or one saved index
+    #[arg(required = true)]
+    pub corpus: Vec<PathBuf>,
     /// The rows to find neighbors for [default: the corpus]
     #[arg(long, value_name = "FILE")]
     pub queries: Option<PathBuf>,
@@ -73,12 +76,33 @@ pub struct Knn {
     /// Leave out the row with the query's own number
     #[arg(long)]
     pub exclude_self: bool,
+    /// Search only the rows whose numbers, counted from 0, this file lists, one on each line
+    #[arg(long, value_name = "FILE")]
+    pub among: Option<PathBuf>,
+    /// Leave out row j for query i wherever this matrix stores cell (i, j)
+    #[arg(long, value_name = "FILE")]
+    pub exclude: Option<PathBuf>,
+    /// List only rows that share a nonzero column with the query
+    #[arg(long)]
+    pub overlapping: bool,
     #[command(flatten)]
-    pub metric: MetricFlags,
+    pub index: IndexFlags,
     /// Write a table (.tsv), nearest first, or a sparse graph (.npz, .mtx, .svm), in order of column
     /// [default: print the table]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Index {
+    /// Files whose rows follow each other
+    #[arg(required = true)]
+    pub corpus: Vec<PathBuf>,
+    #[command(flatten)]
+    pub index: IndexFlags,
+    /// The file to write, by convention NAME.sparring
+    #[arg(short, long, value_name = "FILE")]
+    pub output: PathBuf,
 }
 
 #[derive(Args)]
@@ -88,7 +112,7 @@ pub struct Distances {
     /// Gives the result's columns [default: A]
     pub b: Option<PathBuf>,
     #[command(flatten)]
-    pub metric: MetricFlags,
+    pub index: IndexFlags,
     /// Write the result here [default: print it]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
@@ -119,21 +143,27 @@ pub struct Convert {
 }
 
 #[derive(Args)]
-pub struct MetricFlags {
+pub struct IndexFlags {
     /// cosine, euclidean (l2), sqeuclidean, manhattan (l1, cityblock), minkowski, chebyshev (linf),
     /// canberra, braycurtis, hamming, correlation, jaccard, dice, russellrao, jensenshannon,
-    /// hellinger, kl_divergence or inner_product (dot)
-    #[arg(long, value_name = "M", default_value = "cosine")]
-    metric: Metric,
-    /// The power, for minkowski [default: 2]
+    /// hellinger, kl_divergence or inner_product (dot) [default: cosine, or a saved index's]
+    #[arg(long, value_name = "M")]
+    metric: Option<Metric>,
+    /// The power, for minkowski [default: 2, or a saved index's]
     #[arg(short, allow_hyphen_values = true)]
     p: Option<f64>,
+    /// The most GPU memory for the corpus, such as 512M or 8G; the rest is searched in turns from
+    /// host memory [default: three quarters of what is free]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    pub memory_limit: Option<usize>,
 }
 
-impl MetricFlags {
-    /// Exits as for any other bad flag if `-p` does not go with the metric.
-    pub fn metric(&self) -> Metric {
-        match (self.metric, self.p) {
+impl IndexFlags {
+    /// What the flags leave open comes from `default`. Exits as for any other bad flag if `-p` does not
+    /// go with the metric.
+    pub fn metric(&self, default: Metric) -> Metric {
+        match (self.metric.unwrap_or(default), self.p) {
+            (Metric::Minkowski(_), None) if matches!(default, Metric::Minkowski(_)) => default,
             (metric, None) => metric,
             (Metric::Minkowski(_), Some(p)) => Metric::Minkowski(p),
             (metric, Some(_)) => {
@@ -141,6 +171,11 @@ impl MetricFlags {
                 Arguments::command().error(ErrorKind::ArgumentConflict, message).exit()
             }
         }
+    }
+
+    pub fn options(&self, device: &Device) -> IndexOptions {
+        let options = IndexOptions::new(device);
+        if let Some(bytes) = self.memory_limit { options.memory_limit(bytes) } else { options }
     }
 }
 
@@ -150,7 +185,7 @@ pub struct Common {
     /// auto (the first usable GPU, else the CPU), cpu, cuda or cuda:N
     #[arg(long, global = true, default_value = "auto", value_parser = DeviceChoice::parse)]
     device: DeviceChoice,
-    /// The type to compute in [default: f32; for convert, the file's]
+    /// The type to compute in [default: f32; for convert or a saved index, the file's]
     #[arg(long, global = true, ignore_case = true)]
     pub precision: Option<Precision>,
     /// Swap the rows and columns of each matrix read, but not of gemv's X
@@ -186,10 +221,20 @@ impl Common {
         if let Some(base) = self.index_base {
             options = options.index_base(base);
         }
-        if let Some(format) = self.format {
-            options = options.format(format.into());
+        if let Some(format) = self.format.and_then(FormatName::of_matrix) {
+            options = options.format(format);
         }
         options
+    }
+
+    /// The format of an input that is a matrix.
+    pub fn format_of(&self, path: &Path) -> Option<Format> {
+        Format::of(path).or(self.format.and_then(FormatName::of_matrix))
+    }
+
+    pub fn is_saved_index(&self, path: &Path) -> bool {
+        let is_named = path.extension().is_some_and(|own| own.eq_ignore_ascii_case("sparring"));
+        is_named || (matches!(self.format, Some(FormatName::Index)) && Format::of(path).is_none())
     }
 
     /// Reads a file, and applies `--transpose`.
@@ -200,14 +245,26 @@ impl Common {
 
     /// Reads files that count their columns alike. They are not transposed yet.
     pub fn read_all<const N: usize>(&self, paths: [&Path; N]) -> Result<[MatrixFile; N]> {
+        self.check_names(&paths)?;
+        Ok(self.file_options().read_all(&paths)?.try_into().expect("each path gives a file"))
+    }
+
+    /// As [`Self::read_all`], for files that may have more entries than one matrix can.
+    pub fn read_large(&self, paths: &[&Path]) -> Result<Vec<MatrixFile>> {
+        self.check_names(paths)?;
+        Ok(self.file_options().any_size().read_all(paths)?)
+    }
+
+    fn check_names(&self, paths: &[&Path]) -> Result<()> {
         for path in paths {
+            ensure!(!self.is_saved_index(path), "{}: a saved index can only be a corpus", path.display());
             ensure!(
-                self.format.is_some() || Format::of(path).is_some(),
+                self.format_of(path).is_some(),
                 "{}: the name does not state a format that can be read; give --format mtx, libsvm, npz or npy",
                 path.display()
             );
         }
-        Ok(self.file_options().read_all(&paths)?.try_into().expect("each path gives a file"))
+        Ok(())
     }
 
     /// Applies `--transpose`.
@@ -228,15 +285,17 @@ enum FormatName {
     Libsvm,
     Npz,
     Npy,
+    Index,
 }
 
-impl From<FormatName> for Format {
-    fn from(name: FormatName) -> Self {
-        match name {
-            FormatName::Mtx => Self::MatrixMarket,
-            FormatName::Libsvm => Self::Libsvm,
-            FormatName::Npz => Self::Npz,
-            FormatName::Npy => Self::Npy,
+impl FormatName {
+    fn of_matrix(self) -> Option<Format> {
+        match self {
+            Self::Mtx => Some(Format::MatrixMarket),
+            Self::Libsvm => Some(Format::Libsvm),
+            Self::Npz => Some(Format::Npz),
+            Self::Npy => Some(Format::Npy),
+            Self::Index => None,
         }
     }
 }
@@ -267,5 +326,17 @@ fn parse_index_base(text: &str) -> Result<IndexBase, &'static str> {
         "0" => Ok(IndexBase::Zero),
         "1" => Ok(IndexBase::One),
         _ => Err("expected 0 or 1"),
+    }
+}
+
+/// Bytes, or with K, M, G or T powers of 1024. `B` or `iB` may follow.
+fn parse_size(text: &str) -> Result<usize, &'static str> {
+    let text = text.to_lowercase();
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = unit.strip_suffix("ib").or(unit.strip_suffix('b')).unwrap_or(unit);
+    let power = ["", "k", "m", "g", "t"].iter().position(|&known| known == unit);
+    match number.trim().parse::<f64>().ok().zip(power) {
+        Some((number, power)) if number >= 0.0 => Ok((number * 1024f64.powi(power as i32)) as usize),
+        _ => Err("expected a size such as 512M or 8G"),
     }
 }

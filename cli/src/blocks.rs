@@ -5,11 +5,12 @@
 //! to have too many is refused before they are allocated, and is tried again smaller.
 
 use std::io::{self, IsTerminal};
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
-use sparring::{Csr, Error, Scalar};
+use sparring::{Csr, Error, NeighborIndex, Real};
 
 /// The most results that a block may hold, unless one query has more.
 const MAX_RESULTS: usize = 1 << 23;
@@ -18,8 +19,43 @@ const MAX_RESULTS: usize = 1 << 23;
 const MAX_GPU_QUERIES: usize = 16_384;
 const MAX_CPU_QUERIES: usize = 2_048;
 
+/// A corpus that waits in host memory is copied to the GPU for each block, so blocks are larger then.
+const MAX_QUERIES_FOR_TURNS: usize = 1 << 18;
+
 /// Quick work shows no progress bar.
 const PATIENCE: Duration = Duration::from_millis(500);
+
+/// All queries, and the index that they are for.
+pub struct Queries<T> {
+    /// On any device. Without them, the queries are the index's own rows.
+    rows: Option<Csr<T>>,
+    index: NeighborIndex<T>,
+}
+
+impl<T: Real> Queries<T> {
+    pub fn new(rows: Option<Csr<T>>, index: &NeighborIndex<T>) -> Self {
+        Self { rows, index: index.clone() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows.as_ref().map_or(self.index.shape(), Csr::shape).0
+    }
+
+    fn slice(&self, range: Range<usize>) -> sparring::Result<Csr<T>> {
+        match &self.rows {
+            Some(rows) => rows.slice_rows(range)?.to_device(&self.index.device()),
+            None => self.index.slice_rows(range),
+        }
+    }
+
+    fn most_in_a_block(&self) -> usize {
+        match self.index.waiting_bytes() {
+            0 if self.index.device().is_cuda() => MAX_GPU_QUERIES,
+            0 => MAX_CPU_QUERIES,
+            _ => MAX_QUERIES_FOR_TURNS,
+        }
+    }
+}
 
 /// Some neighboring queries.
 pub struct Block<T> {
@@ -33,15 +69,14 @@ pub struct Block<T> {
 /// Calls `work`, which returns its number of results, with each block. No queries make one empty block.
 ///
 /// Shows a progress bar on a terminal, unless the results are `printed` to one.
-pub fn for_each<T: Scalar>(
-    queries: &Csr<T>,
+pub fn for_each<T: Real>(
+    queries: &Queries<T>,
     most_results_per_query: usize,
     printed: bool,
     mut work: impl FnMut(&Block<T>) -> Result<usize>,
 ) -> Result<()> {
-    let rows = queries.shape().0;
-    let most = if queries.device().is_cuda() { MAX_GPU_QUERIES } else { MAX_CPU_QUERIES };
-    let mut height = Height::new(most_results_per_query, most);
+    let rows = queries.len();
+    let mut height = Height::new(most_results_per_query, queries.most_in_a_block());
     let max_results = MAX_RESULTS.max(most_results_per_query);
 
     let bar = ProgressBar::with_draw_target(Some(rows as u64), ProgressDrawTarget::hidden())
@@ -52,7 +87,7 @@ pub fn for_each<T: Scalar>(
     let mut first = 0;
     loop {
         let end = rows.min(first + height.next);
-        match work(&Block { first, queries: queries.slice_rows(first..end)?, max_results }) {
+        match work(&Block { first, queries: queries.slice(first..end)?, max_results }) {
             Ok(_) if end == rows => return Ok(()),
             Ok(results) => {
                 height.adapt(end - first, results);
@@ -99,9 +134,7 @@ impl Height {
 
 #[cfg(test)]
 mod tests {
-    use std::ops::Range;
-
-    use sparring::{Device, Metric, NeighborIndex, Search};
+    use sparring::{Device, Metric, Search};
 
     use super::*;
 
@@ -111,6 +144,7 @@ mod tests {
     /// blocks that were accepted, and the number of queries that were searched in vain.
     fn run(rows: usize, crowded: Range<usize>) -> (Vec<Range<usize>>, usize) {
         let queries = Csr::<f32>::from_triplets::<u32>(&Device::cpu(), (rows, 1), &[], &[], &[]).unwrap();
+        let queries = Queries::new(None, &NeighborIndex::new(&queries, Metric::Manhattan).unwrap());
         let mut accepted = Vec::new();
         let mut in_vain = 0;
         for_each(&queries, CORPUS_ROWS, false, |block| {

@@ -1,15 +1,76 @@
-//! What `knn` and `distances` share: queries, and an index of the corpus that they are compared with.
+//! What `knn`, `distances` and `index` share: an index of the corpus, and queries to compare with it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, ensure};
-use sparring::io::MatrixFile;
-use sparring::{Csr, Error, Metric, NeighborIndex, Real};
+use anyhow::{Context, Result, anyhow, ensure};
+use sparring::io::{Format, IndexInfo, MatrixFile, ValueType};
+use sparring::{Csr, Device, Error, Metric, NeighborIndex, Real};
 
-use crate::args::Common;
+use crate::args::{Common, IndexFlags};
+use crate::blocks::Queries;
+
+/// A file of more values is put together on the CPU, as a small GPU could not sort it.
+const MOST_VALUES_ON_DEVICE: usize = 1 << 26;
+
+/// A corpus is added in blocks of this many values, which are large enough never to be merged.
+const BLOCK_VALUES: usize = 1 << 28;
+
+/// The files of a corpus, and what a saved index among them says of itself.
+pub struct Corpus<'a> {
+    paths: &'a [PathBuf],
+    saved: Option<IndexInfo>,
+}
+
+impl<'a> Corpus<'a> {
+    pub fn new(paths: &'a [PathBuf], common: &Common) -> Result<Self> {
+        let Some(path) = paths.iter().find(|path| common.is_saved_index(path)) else {
+            return Ok(Self { paths, saved: None });
+        };
+        ensure!(
+            paths.len() == 1,
+            "{} is a saved index, and so must be the only file of the corpus",
+            path.display()
+        );
+        ensure!(!common.transpose, "{} is a saved index, which cannot be transposed", path.display());
+        Ok(Self { paths, saved: Some(IndexInfo::read(path)?) })
+    }
+
+    /// The first file.
+    pub fn name(&self) -> std::path::Display<'a> {
+        self.paths[0].display()
+    }
+
+    /// A saved index decides the precision.
+    pub fn wants_f64(&self, common: &Common) -> Result<bool> {
+        let Some(saved) = &self.saved else { return Ok(common.wants_f64()) };
+        let is_f64 = saved.value_type() == ValueType::F64;
+        ensure!(
+            common.precision.is_none() || common.wants_f64() == is_f64,
+            "{} was saved in {}; leave --precision out",
+            self.name(),
+            if is_f64 { "f64" } else { "f32" }
+        );
+        Ok(is_f64)
+    }
+
+    /// A saved index decides the metric.
+    fn metric(&self, flags: &IndexFlags) -> Result<Metric> {
+        let Some(saved) = &self.saved else { return Ok(flags.metric(Metric::Cosine)) };
+        let own =
+            || format!("{} was saved with a program's own formula, which the command lacks", self.name());
+        let metric = saved.metric().with_context(own)?;
+        let power = if let Metric::Minkowski(p) = metric { format!(" with p = {p}") } else { String::new() };
+        ensure!(
+            flags.metric(metric) == metric,
+            "{} was saved for {metric}{power}; leave --metric and -p out",
+            self.name()
+        );
+        Ok(metric)
+    }
+}
 
 pub struct Comparison<T: Real> {
-    pub queries: Csr<T>,
+    pub queries: Queries<T>,
     pub index: NeighborIndex<T>,
     /// The numbers of queries and of corpus rows.
     pub shape: (usize, usize),
@@ -17,47 +78,121 @@ pub struct Comparison<T: Real> {
 
 impl<T: Real> Comparison<T> {
     /// Reads and checks the files. Without a file of their own, the queries are the corpus.
-    pub fn load(queries: Option<&Path>, corpus: &Path, metric: Metric, common: &Common) -> Result<Self> {
-        let (queries_file, corpus_file) = read(queries, corpus, common)?;
-        let device = common.device()?;
-
-        let corpus_rows = corpus_file.to_csr(&device)?;
-        drop(corpus_file);
-        let index =
-            NeighborIndex::new(&corpus_rows, metric).map_err(|error| locate(error, corpus, common))?;
-        let candidates = corpus_rows.shape().0;
-
-        let queries = match queries.zip(queries_file) {
-            None => corpus_rows,
+    pub fn load(
+        queries: Option<&Path>,
+        corpus: &Corpus,
+        flags: &IndexFlags,
+        common: &Common,
+    ) -> Result<Self> {
+        let (index, file) = load_index(queries, corpus, flags, common)?;
+        let rows = match queries.zip(file) {
+            None => {
+                ensure!(
+                    index.live_rows() == index.shape().0,
+                    "rows were removed from {}, so it cannot be its own queries; give a file of queries",
+                    corpus.name()
+                );
+                None
+            }
             Some((path, file)) => {
-                let rows = file.to_csr(&device)?;
-                check_values(&rows, metric).map_err(|error| locate(error, path, common))?;
-                rows
+                let rows = file.to_csr(&assembly_device(&file, &index.device()))?;
+                check_values(&rows, corpus.metric(flags)?).map_err(|error| locate(error, path, 0, common))?;
+                Some(rows)
             }
         };
-        Ok(Self { shape: (queries.shape().0, candidates), queries, index })
+        let queries = Queries::new(rows, &index);
+        Ok(Self { shape: (queries.len(), index.shape().0), queries, index })
     }
 }
 
-fn read(queries: Option<&Path>, corpus: &Path, common: &Common) -> Result<(Option<MatrixFile>, MatrixFile)> {
-    let Some(queries) = queries else {
-        return Ok((None, common.read(corpus)?));
+/// The index of the corpus, and the file of the queries, which has as many columns.
+pub fn load_index<T: Real>(
+    queries: Option<&Path>,
+    corpus: &Corpus,
+    flags: &IndexFlags,
+    common: &Common,
+) -> Result<(NeighborIndex<T>, Option<MatrixFile>)> {
+    let metric = corpus.metric(flags)?;
+    let Some(saved) = &corpus.saved else {
+        let paths: Vec<&Path> =
+            queries.into_iter().chain(corpus.paths.iter().map(PathBuf::as_path)).collect();
+        let mut files = read(&paths, common)?;
+        let queries = queries.map(|_| files.remove(0));
+        return Ok((build(corpus.paths, files, metric, flags, common)?, queries));
     };
-    let [left, right] = common.read_all([queries, corpus])?;
-    // After a transpose, a file's columns are rows, of which the two may have any number.
-    let widest = if common.transpose { 0 } else { left.shape().1.max(right.shape().1) };
-    let left = common.orient(left.widen(widest)?);
-    let right = common.orient(right.widen(widest)?);
+
+    let mut columns = saved.shape().1;
+    let mut file = None;
+    if let Some(path) = queries {
+        let rows = common.read(path)?.widen(columns)?;
+        if common.format_of(path) == Some(Format::Libsvm) {
+            columns = rows.shape().1;
+        }
+        check_columns((path, rows.shape().1), (&corpus.paths[0], columns), common)?;
+        file = Some(rows);
+    }
+    let mut index = flags.options(&common.device()?).open(&corpus.paths[0])?;
+    index.widen(columns)?;
+    Ok((index, file))
+}
+
+/// Reads files of any size, all of whose rows have the same columns.
+fn read(paths: &[&Path], common: &Common) -> Result<Vec<MatrixFile>> {
+    let files = common.read_large(paths)?;
+    // After a transpose, a file's columns are rows, of which each may have any number.
+    let widest = files.iter().map(|file| file.shape().1).max().filter(|_| !common.transpose).unwrap_or(0);
+    let files =
+        files.into_iter().map(|file| Ok(common.orient(file.widen(widest)?))).collect::<Result<Vec<_>>>()?;
+    for (path, file) in paths.iter().zip(&files) {
+        check_columns((paths[0], files[0].shape().1), (path, file.shape().1), common)?;
+    }
+    Ok(files)
+}
+
+fn check_columns(left: (&Path, usize), right: (&Path, usize), common: &Common) -> Result<()> {
     ensure!(
-        left.shape().1 == right.shape().1,
+        left.1 == right.1,
         "{} has {} columns{}, but {} has {}; rows can only be compared over the same columns",
-        queries.display(),
-        left.shape().1,
+        left.0.display(),
+        left.1,
         if common.transpose { " once transposed" } else { "" },
-        corpus.display(),
-        right.shape().1,
+        right.0.display(),
+        right.1,
     );
-    Ok((Some(left), right))
+    Ok(())
+}
+
+/// Adds the rows of each file after those of the one before, and frees each file once it is in.
+fn build<T: Real>(
+    paths: &[PathBuf],
+    files: Vec<MatrixFile>,
+    metric: Metric,
+    flags: &IndexFlags,
+    common: &Common,
+) -> Result<NeighborIndex<T>> {
+    let device = common.device()?;
+    let mut index = flags.options(&device).empty(files[0].shape().1, metric)?;
+    for (path, file) in paths.iter().zip(files) {
+        let first_row = index.shape().0;
+        let place =
+            if flags.memory_limit.is_some() { Device::cpu() } else { assembly_device(&file, &device) };
+        let mut add =
+            |block: &Csr<T>| index.add(block).map_err(|error| locate(error, path, first_row, common));
+        if file.stored_values() <= BLOCK_VALUES {
+            let rows = file.to_csr(&place)?;
+            drop(file);
+            add(&rows)?;
+            continue;
+        }
+        for block in file.to_csr_blocks(&place, BLOCK_VALUES)? {
+            add(&block?)?;
+        }
+    }
+    Ok(index)
+}
+
+fn assembly_device(file: &MatrixFile, device: &Device) -> Device {
+    if file.stored_values() <= MOST_VALUES_ON_DEVICE { device.clone() } else { Device::cpu() }
 }
 
 /// Finds a value that the metric refuses now, and not when its block's turn comes, by comparing
@@ -67,11 +202,12 @@ fn check_values<T: Real>(rows: &Csr<T>, metric: Metric) -> sparring::Result<()> 
     rows.distances(&empty, metric).map(drop)
 }
 
-/// Says where a refused value is in its file.
-fn locate(error: Error, path: &Path, common: &Common) -> anyhow::Error {
+/// Says where a refused value is in its file, whose first row has the number `first_row`.
+fn locate(error: Error, path: &Path, first_row: usize, common: &Common) -> anyhow::Error {
     let Error::InvalidValue { metric, row, column, value, .. } = error else {
         return error.into();
     };
+    let row = row - first_row;
     let (row, column) = if common.transpose { (column + 1, row + 1) } else { (row + 1, column + 1) };
     let value = if value.is_finite() { format!("the negative value {value}") } else { value.to_string() };
     anyhow!("{}: {metric} cannot take {value} at row {row}, column {column} (counted from 1)", path.display())

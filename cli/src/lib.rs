@@ -6,6 +6,7 @@ mod args;
 mod blocks;
 mod commands;
 mod comparison;
+mod filters;
 mod output;
 mod process;
 mod tsv;

@@ -102,6 +102,14 @@ impl Numbering {
         }
     }
 
+    /// How many of the numbers are below this one.
+    pub(crate) fn count_below(&self, number: usize) -> usize {
+        match &self.listed {
+            Some(listed) => listed.host.host().partition_point(|&own| (own as usize) < number),
+            None => number.saturating_sub(self.first as usize).min(self.len),
+        }
+    }
+
     /// The numbers on the device, unless they have no gaps.
     pub(crate) fn listed(&self) -> Option<&Buffer<u32>> {
         self.listed.as_ref().map(|listed| &*listed.copy)

@@ -26,7 +26,7 @@ pub(super) enum Layout {
         cols: Vec<u32>,
     },
     Compressed {
-        offsets: Vec<u32>,
+        offsets: Vec<usize>,
         indices: Vec<u32>,
     },
     /// Every cell, row by row.
@@ -106,6 +106,18 @@ impl Values {
         }
     }
 
+    /// The values at `position(0), position(1), ...`.
+    pub fn select(&self, count: usize, position: impl Fn(usize) -> usize + Sync) -> Result<Self> {
+        Ok(match self {
+            Self::Boolean(values) => Self::Boolean(host::tabulate(count, |at| values[position(at)])?),
+            Self::Integer(values) => Self::Integer(host::tabulate(count, |at| values[position(at)])?),
+            Self::F32(values) => Self::F32(host::tabulate(count, |at| values[position(at)])?),
+            Self::F64(values) => Self::F64(host::tabulate(count, |at| values[position(at)])?),
+            Self::Complex32(values) => Self::Complex32(host::tabulate(count, |at| values[position(at)])?),
+            Self::Complex64(values) => Self::Complex64(host::tabulate(count, |at| values[position(at)])?),
+        })
+    }
+
     pub fn round<T: Scalar>(&self) -> Result<Rounded<'_, T>> {
         match self {
             Self::Boolean(values) | Self::Integer(values) | Self::F64(values) => round(values),
@@ -146,7 +158,7 @@ impl Contents {
         self.orient(match &self.layout {
             Layout::Triplets { rows, cols } => (rows[position] as usize, cols[position] as usize),
             Layout::Compressed { offsets, indices } => {
-                let row = offsets.partition_point(|&start| start as usize <= position) - 1;
+                let row = offsets.partition_point(|&start| start <= position) - 1;
                 (row, indices[position] as usize)
             }
             Layout::Dense => (position / self.shape.1, position % self.shape.1),

@@ -70,8 +70,12 @@ impl From<TryReserveError> for Fault {
 
 /// Refuses a count of rows, columns or entries that no matrix can have.
 pub(super) fn within_limit(what: &str, count: u64) -> Result<usize, Fault> {
-    if count > MAX_SIZE as u64 {
-        refuse!("the number of {what} is {count}, past the limit of {MAX_SIZE}");
+    at_most(MAX_SIZE, what, count)
+}
+
+pub(super) fn at_most(limit: usize, what: &str, count: u64) -> Result<usize, Fault> {
+    if count > limit as u64 {
+        refuse!("the number of {what} is {count}, past the limit of {limit}");
     }
     Ok(count as usize)
 }

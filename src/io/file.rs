@@ -10,7 +10,7 @@ use super::triplets::Triplets;
 use crate::data::compressed::{Csc, Csr};
 use crate::data::coo::Coo;
 use crate::data::dense::DenseMatrix;
-use crate::error::{Error, Result, check_size, ensure};
+use crate::error::{Error, MAX_SIZE, Result, check_size, ensure};
 use crate::ops::example::example;
 use crate::runtime::device::Device;
 use crate::scalar::Scalar;
@@ -33,6 +33,8 @@ pub struct MatrixFile {
     pub(super) contents: Contents,
     /// Present for a LIBSVM file.
     pub(super) labels: Option<Labels>,
+    /// The number that messages give the first row. It is 0 unless this is a block of a file.
+    pub(super) first_row: usize,
 }
 
 impl MatrixFile {
@@ -167,6 +169,12 @@ impl MatrixFile {
             "{}: the values are complex, but real ones are needed",
             self.path.display()
         );
+        ensure!(
+            self.is_dense() || self.stored_values() <= MAX_SIZE,
+            "{}: the number of entries is {}, past the limit of {MAX_SIZE} for one matrix",
+            self.path.display(),
+            self.stored_values()
+        );
         self.contents.values.round()
     }
 
@@ -176,6 +184,7 @@ impl MatrixFile {
             false => "is too large even for f64".into(),
         };
         let path = self.path.display();
+        let row = self.first_row + row;
         Error::InvalidInput(format!("{path}: the value at row {row}, column {col} (counted from 0) {cause}"))
     }
 }

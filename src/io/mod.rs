@@ -30,6 +30,7 @@
 //! Reading takes memory for what a file holds, never for what its header claims. A file is written
 //! whole or not at all.
 
+mod blocks;
 mod contents;
 mod encoder;
 mod fault;

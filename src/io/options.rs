@@ -2,6 +2,7 @@
 
 use super::format::Format;
 use super::libsvm::IndexBase;
+use crate::error::MAX_SIZE;
 
 /// Options for reading and writing. [`read`](super::read) and [`write`](super::write) use the defaults.
 ///
@@ -19,6 +20,7 @@ use super::libsvm::IndexBase;
 pub struct Options {
     pub(super) index_base: Option<IndexBase>,
     pub(super) format: Option<Format>,
+    any_size: bool,
 }
 
 impl Options {
@@ -51,5 +53,18 @@ impl Options {
     pub fn format(mut self, format: Format) -> Self {
         self.format = Some(format);
         self
+    }
+
+    /// Also reads sparse files of more than 2^31 - 1 entries, which are otherwise refused before they take
+    /// memory. Only [`to_csr_blocks`](super::MatrixFile::to_csr_blocks) can put such a file on a device.
+    #[must_use]
+    pub fn any_size(mut self) -> Self {
+        self.any_size = true;
+        self
+    }
+
+    /// The most entries that a sparse file may have.
+    pub(super) fn most_entries(&self) -> usize {
+        if self.any_size { isize::MAX as usize } else { MAX_SIZE }
     }
 }

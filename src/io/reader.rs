@@ -45,11 +45,12 @@ impl Options {
     }
 
     fn parse(&self, path: &Path, format: Format) -> Result<Parsed, Fault> {
+        let most = self.most_entries();
         Ok(match format {
-            Format::MatrixMarket => Parsed::Complete(mtx::read(Text::open(path)?)?),
-            Format::Npz => Parsed::Complete(npz::read(File::open(path)?)?),
+            Format::MatrixMarket => Parsed::Complete(mtx::read(Text::open(path)?, most)?),
+            Format::Npz => Parsed::Complete(npz::read(File::open(path)?, most)?),
             Format::Npy => Parsed::Complete(npy::read(File::open(path)?)?),
-            Format::Libsvm => Parsed::Libsvm(libsvm::Unbased::read(path, self.index_base)?),
+            Format::Libsvm => Parsed::Libsvm(libsvm::Unbased::read(path, self.index_base, most)?),
         })
     }
 }
@@ -63,10 +64,12 @@ enum Parsed {
 impl Parsed {
     fn finish(self, path: &Path, base: IndexBase) -> Result<MatrixFile> {
         Ok(match self {
-            Self::Complete(contents) => MatrixFile { path: path.to_owned(), contents, labels: None },
+            Self::Complete(contents) => {
+                MatrixFile { path: path.to_owned(), contents, labels: None, first_row: 0 }
+            }
             Self::Libsvm(rows) => {
                 let (contents, labels) = rows.into_contents(base).map_err(|fault| fault.in_file(path))?;
-                MatrixFile { path: path.to_owned(), contents, labels: Some(labels) }
+                MatrixFile { path: path.to_owned(), contents, labels: Some(labels), first_row: 0 }
             }
         })
     }

@@ -24,7 +24,7 @@ impl<'a, T: Scalar> Triplets<'a, T> {
             Layout::Triplets { rows, cols } => Self { rows: rows.into(), cols: cols.into(), values },
             Layout::Compressed { offsets, indices } => {
                 let mut rows = host::with_capacity(indices.len())?;
-                (0..).zip(&offsets[1..]).for_each(|(row, &end)| rows.resize(end as usize, row));
+                (0..).zip(&offsets[1..]).for_each(|(row, &end)| rows.resize(end, row));
                 Self { rows: rows.into(), cols: indices.into(), values }
             }
             Layout::Dense => Self::nonzeros(&values, contents.shape.1)?,

@@ -5,18 +5,15 @@ use sparring::Real;
 
 use crate::args::{Common, Distances};
 use crate::blocks;
-use crate::comparison::Comparison;
+use crate::comparison::{Comparison, Corpus};
 use crate::output::{self, Output};
 use crate::tsv::Cell;
 
-pub fn run<T: Real + Cell>(args: &Distances, common: &Common) -> Result<()> {
-    let metric = args.metric.metric();
+pub fn run<T: Real + Cell>(args: &Distances, corpus: &Corpus, common: &Common) -> Result<()> {
     let path = args.output.as_deref();
     output::write(path, |output| {
-        let Comparison { queries, index, shape } = match &args.b {
-            Some(b) => Comparison::<T>::load(Some(&args.a), b, metric, common)?,
-            None => Comparison::load(None, &args.a, metric, common)?,
-        };
+        let Comparison { queries, index, shape } =
+            Comparison::<T>::load(args.b.as_ref().map(|_| &*args.a), corpus, &args.index, common)?;
         match output {
             Output::Table(mut table) => blocks::for_each(&queries, shape.1, path.is_none(), |block| {
                 table.dense(&index.distances(&block.queries)?)?;

@@ -5,9 +5,9 @@ use std::path::Path;
 use std::thread;
 
 use anyhow::Result;
-use sparring::io::{MatrixFile, ValueType};
+use sparring::io::{IndexInfo, MatrixFile, ValueType};
 use sparring::sys::{cublas, cusparse, nvrtc};
-use sparring::{Complex64, Device, GpuProperties, Scalar};
+use sparring::{Complex64, Device, GpuProperties, Metric, Scalar};
 
 use super::is_complex;
 use crate::args::Common;
@@ -49,6 +49,21 @@ fn gpu(ordinal: usize) -> String {
         }
         Err(error) => format!("cannot be used: {error}"),
     }
+}
+
+/// Describes a saved index by its manifest.
+pub fn saved_index(path: &Path) -> Result<()> {
+    let info = IndexInfo::read(path)?;
+    let (rows, cols) = info.shape();
+    let mut out = io::stdout().lock();
+    writeln!(out, "shape: {rows} x {cols}\nlive rows: {}\nentries: {}", info.live_rows(), info.nnz())?;
+    writeln!(out, "values: {}", format!("{:?}", info.value_type()).to_lowercase())?;
+    match info.metric() {
+        Some(Metric::Minkowski(p)) => writeln!(out, "metric: minkowski with p = {p}")?,
+        Some(metric) => writeln!(out, "metric: {metric}")?,
+        None => writeln!(out, "metric: a program's own formula")?,
+    }
+    Ok(())
 }
 
 /// Describes a matrix, without taking memory for its empty rows.

@@ -3,25 +3,39 @@
 mod convert;
 mod distances;
 mod gemv;
+mod index;
 mod info;
 mod knn;
 
 use std::io::{self, Write};
+use std::slice;
 
 use anyhow::Result;
 use clap::CommandFactory;
 use sparring::io::{MatrixFile, ValueType};
 
 use crate::args::{Arguments, Command};
+use crate::comparison::Corpus;
 
 pub fn run(Arguments { command, common }: &Arguments) -> Result<()> {
     match command {
-        Command::Knn(args) if common.wants_f64() => knn::run::<f64>(args, common),
-        Command::Knn(args) => knn::run::<f32>(args, common),
-        Command::Distances(args) if common.wants_f64() => distances::run::<f64>(args, common),
-        Command::Distances(args) => distances::run::<f32>(args, common),
+        Command::Knn(args) => match Corpus::new(&args.corpus, common)? {
+            corpus if corpus.wants_f64(common)? => knn::run::<f64>(args, &corpus, common),
+            corpus => knn::run::<f32>(args, &corpus, common),
+        },
+        Command::Index(args) => match Corpus::new(&args.corpus, common)? {
+            corpus if corpus.wants_f64(common)? => index::run::<f64>(args, &corpus, common),
+            corpus => index::run::<f32>(args, &corpus, common),
+        },
+        Command::Distances(args) => {
+            match Corpus::new(slice::from_ref(args.b.as_ref().unwrap_or(&args.a)), common)? {
+                corpus if corpus.wants_f64(common)? => distances::run::<f64>(args, &corpus, common),
+                corpus => distances::run::<f32>(args, &corpus, common),
+            }
+        }
         Command::Gemv(args) => gemv::run(args, common),
         Command::Convert(args) => convert::run(args, common),
+        Command::Info { file: Some(path) } if common.is_saved_index(path) => info::saved_index(path),
         Command::Info { file: Some(path) } => info::matrix(path, common),
         Command::Info { file: None } => info::system(),
         Command::Completions { shell } => {

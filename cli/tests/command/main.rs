@@ -1,6 +1,7 @@
 //! Runs the built command on small files whose answers were worked out on paper.
 
 mod answers;
+mod index;
 mod process;
 mod refusals;
 mod warnings;

@@ -65,7 +65,7 @@ const NUMBERS: &[&str] = &[
     "double",
     "Value",
     "Magnitude",
-    "Target",
+    "Converted",
     "Work",
     "Sum",
     "Key",

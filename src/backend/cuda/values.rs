@@ -44,7 +44,7 @@ pub(super) fn map_source<T: Real>(mapping: &Code) -> Source {
 }
 
 pub(super) fn cast_source<T: Scalar, U: Scalar>() -> Source {
-    typed_source::<T>("cast.cu", &format!("typedef {} Target;", U::CUDA_TYPE))
+    typed_source::<T>("cast.cu", &format!("typedef {} Converted;", U::CUDA_TYPE))
 }
 
 pub(super) fn norms_source<T: Scalar>() -> Source {

@@ -18,12 +18,12 @@ pub struct Unbased {
 }
 
 impl Unbased {
-    pub fn read(path: &Path, base: Option<IndexBase>) -> Result<Self, Fault> {
+    pub fn read(path: &Path, base: Option<IndexBase>, most_entries: usize) -> Result<Self, Fault> {
         let mut text = Text::open(path)?;
         let preamble = text.parse_start(Preamble::parse)?;
         let mut base = base.or(preamble.base);
         let mut rows = Rows::default();
-        text.parse_rest(|lines| Rows::parse(lines, base), |part, _| rows.append(part))?;
+        text.parse_rest(|lines| Rows::parse(lines, base), |part, _| rows.append(part, most_entries))?;
 
         let Some((height, width)) = preamble.shape else {
             if rows.ends.is_empty() {

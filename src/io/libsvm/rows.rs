@@ -4,7 +4,7 @@ use std::iter;
 
 use super::preamble::{COMMENT, IndexBase};
 use crate::error::{self, MAX_SIZE};
-use crate::io::fault::{Fault, refuse, within_limit};
+use crate::io::fault::{Fault, at_most, refuse, within_limit};
 use crate::io::memory::{collect, extend, push};
 use crate::io::scanner::{Scanner, quoted};
 use crate::runtime::host;
@@ -42,7 +42,7 @@ impl Labels {
 #[derive(Default)]
 pub(super) struct Rows {
     /// Where each row ends in `indices` and `values`.
-    pub ends: Vec<u32>,
+    pub ends: Vec<usize>,
     pub indices: Vec<u32>,
     pub values: Vec<f64>,
     pub labels: Labels,
@@ -67,10 +67,10 @@ impl Rows {
         Ok(rows)
     }
 
-    pub fn append(&mut self, mut part: Self) -> Result<(), Fault> {
+    pub fn append(&mut self, mut part: Self, most_entries: usize) -> Result<(), Fault> {
         within_limit("rows", (self.ends.len() + part.ends.len()) as u64)?;
-        within_limit("entries", (self.indices.len() + part.indices.len()) as u64)?;
-        part.ends.iter_mut().for_each(|end| *end += self.indices.len() as u32);
+        at_most(most_entries, "entries", (self.indices.len() + part.indices.len()) as u64)?;
+        part.ends.iter_mut().for_each(|end| *end += self.indices.len());
         part.blank_lines.iter_mut().for_each(|rows| *rows += self.ends.len() as u32);
         extend(&mut self.ends, &part.ends)?;
         extend(&mut self.indices, &part.indices)?;
@@ -123,7 +123,7 @@ impl Rows {
             push(&mut self.values, line.number("value")?)?;
         }
         check_distinct(&self.indices[start..])?;
-        Ok(push(&mut self.ends, self.indices.len() as u32)?)
+        Ok(push(&mut self.ends, self.indices.len())?)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use num_complex::Complex64;
 
-use crate::io::fault::{Fault, refuse, within_limit};
+use crate::io::fault::{Fault, at_most, refuse, within_limit};
 use crate::io::scanner::{Scanner, quoted};
 use crate::io::text::Text;
 
@@ -90,11 +90,11 @@ pub(super) struct Header {
 }
 
 impl Header {
-    pub fn read(text: &mut Text) -> Result<Self, Fault> {
+    pub fn read(text: &mut Text, most_entries: usize) -> Result<Self, Fault> {
         let Some(banner) = text.parse_line(None, Self::parse_banner)? else {
             refuse!("the file is empty: it has no %%MatrixMarket banner");
         };
-        match text.parse_line(COMMENT, |line| banner.parse_sizes(line))? {
+        match text.parse_line(COMMENT, |line| banner.parse_sizes(line, most_entries))? {
             Some(header) => Ok(header),
             None => Err(Fault::new("the file ends before its size line".into()).on_line(text.last_line())),
         }
@@ -120,14 +120,14 @@ impl Header {
         Ok(Self { storage, field, symmetry, shape: (0, 0), entries: 0 })
     }
 
-    fn parse_sizes(self, line: &mut Scanner) -> Result<Self, Fault> {
+    fn parse_sizes(self, line: &mut Scanner, most_entries: usize) -> Result<Self, Fault> {
         let rows = within_limit("rows", line.count("number of rows")?)?;
         let cols = within_limit("columns", line.count("number of columns")?)?;
         if self.symmetry != Symmetry::General && rows != cols {
             refuse!("a symmetric, skew or hermitian matrix must be square, not {rows} x {cols}");
         }
         let entries = match self.storage {
-            Storage::Coordinate => within_limit("entries", line.count("number of entries")?)?,
+            Storage::Coordinate => at_most(most_entries, "entries", line.count("number of entries")?)?,
             Storage::Array => {
                 let cells = within_limit("cells", rows as u64 * cols as u64)?;
                 match self.symmetry {

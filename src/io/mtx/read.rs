@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::header::{COMMENT, Field, Header, Storage, Symmetry};
 use crate::io::contents::{Contents, Layout, Values};
-use crate::io::fault::{Fault, refuse, within_limit};
+use crate::io::fault::{Fault, at_most, refuse};
 use crate::io::memory::{collect, extend, push, with_room};
 use crate::io::scanner::{Scanner, quoted};
 use crate::io::text::{Chunk, Text};
@@ -15,12 +15,12 @@ use crate::scalar::Scalar;
 const SHORT_LINE_BYTES: usize = 6;
 const TYPICAL_LINE_BYTES: usize = 12;
 
-pub fn read(mut text: Text) -> Result<Contents, Fault> {
-    let header = Header::read(&mut text)?;
+pub fn read(mut text: Text, most_entries: usize) -> Result<Contents, Fault> {
+    let header = Header::read(&mut text, most_entries)?;
     match header.field {
-        Field::Real => read_body(text, &header, Values::F64),
-        Field::Integer | Field::Pattern => read_body(text, &header, Values::Integer),
-        Field::Complex => read_body(text, &header, Values::Complex64),
+        Field::Real => read_body(text, &header, most_entries, Values::F64),
+        Field::Integer | Field::Pattern => read_body(text, &header, most_entries, Values::Integer),
+        Field::Complex => read_body(text, &header, most_entries, Values::Complex64),
     }
 }
 
@@ -34,6 +34,7 @@ struct Entries<T> {
 fn read_body<T: Scalar>(
     mut text: Text,
     header: &Header,
+    most_entries: usize,
     wrap: fn(Vec<T>) -> Values,
 ) -> Result<Contents, Fault> {
     let declared = header.entries;
@@ -60,7 +61,7 @@ fn read_body<T: Scalar>(
     let (rows, cols) = header.shape;
     Ok(match header.storage {
         Storage::Coordinate => {
-            all.add_mirror_images(header.symmetry)?;
+            all.add_mirror_images(header.symmetry, most_entries)?;
             let layout = Layout::Triplets { rows: all.rows, cols: all.cols };
             Contents { shape: (rows, cols), layout, values: wrap(all.values), transposed: false }
         }
@@ -147,7 +148,7 @@ impl<T: Scalar> Entries<T> {
         Self { rows: with_room(indices), cols: with_room(indices), values: with_room(entries) }
     }
 
-    fn add_mirror_images(&mut self, symmetry: Symmetry) -> Result<(), Fault> {
+    fn add_mirror_images(&mut self, symmetry: Symmetry, most_entries: usize) -> Result<(), Fault> {
         if symmetry == Symmetry::General {
             return Ok(());
         }
@@ -160,7 +161,7 @@ impl<T: Scalar> Entries<T> {
         }
         let given = self.values.len();
         let added = self.cells().filter(|(row, col)| row != col).count();
-        within_limit("entries", (given + added) as u64)?;
+        at_most(most_entries, "entries", (given + added) as u64)?;
         self.rows.try_reserve_exact(added)?;
         self.cols.try_reserve_exact(added)?;
         self.values.try_reserve_exact(added)?;

@@ -7,6 +7,7 @@ use half::f16;
 use num_complex::{Complex32, Complex64};
 
 use super::header::Header;
+use crate::error::MAX_SIZE;
 use crate::io::contents::{ValueType, Values};
 use crate::io::fault::{Fault, refuse};
 
@@ -25,8 +26,13 @@ pub struct Array<R> {
 }
 
 impl<R: Read> Array<R> {
-    pub fn open(mut reader: R) -> Result<Self, Fault> {
-        Ok(Self { header: Header::read(&mut reader)?, reader, wanted: u64::MAX })
+    pub fn open(reader: R) -> Result<Self, Fault> {
+        Self::open_up_to(MAX_SIZE, reader)
+    }
+
+    /// An array of one dimension may have up to `longest` elements.
+    pub fn open_up_to(longest: usize, mut reader: R) -> Result<Self, Fault> {
+        Ok(Self { header: Header::read(&mut reader, longest)?, reader, wanted: u64::MAX })
     }
 
     pub fn shape(&self) -> &[u64] {

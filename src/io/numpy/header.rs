@@ -3,7 +3,8 @@
 
 use std::io::{self, Read, Write};
 
-use crate::io::fault::{Fault, refuse, within_limit};
+use crate::error::MAX_SIZE;
+use crate::io::fault::{Fault, at_most, refuse};
 
 const SIGNATURE: &[u8] = b"\x93NUMPY";
 
@@ -17,12 +18,13 @@ pub(super) struct Header {
     /// NumPy's name for the elements' type: a byte order, a kind and a size, such as `<f4`.
     pub element: String,
     pub is_column_major: bool,
-    /// There are at most two sizes, and each is below 2^31.
+    /// There are at most two sizes, and each is below 2^31 unless it is the only one.
     pub shape: Vec<u64>,
 }
 
 impl Header {
-    pub fn read(reader: &mut impl Read) -> Result<Self, Fault> {
+    /// An array of one dimension may have up to `longest` elements.
+    pub fn read(reader: &mut impl Read, longest: usize) -> Result<Self, Fault> {
         let text = read_dictionary(reader)?.replace('"', "'").replace(char::is_whitespace, "");
         // The dictionary and the shape open a bracket each. Only a record's fields open more.
         if text.matches(['(', '[', '{']).count() > 2 {
@@ -40,7 +42,8 @@ impl Header {
             refuse!("bad header: it has no valid 'fortran_order'");
         }
         let sizes = field(&text, "shape", &['(', '['], &[')', ']'])?.split_terminator(',');
-        let shape: Vec<u64> = sizes.map(parse_size).collect::<Result<_, _>>()?;
+        let limit = if sizes.clone().count() == 1 { longest } else { MAX_SIZE };
+        let shape: Vec<u64> = sizes.map(|size| parse_size(size, limit)).collect::<Result<_, _>>()?;
         if shape.len() > 2 {
             refuse!("the array has {} dimensions; a matrix has 2", shape.len());
         }
@@ -78,11 +81,11 @@ fn field<'a>(text: &'a str, key: &str, opening: &[char], closing: &[char]) -> Re
 }
 
 /// Python 2 wrote an `L` after a long integer.
-fn parse_size(text: &str) -> Result<u64, Fault> {
+fn parse_size(text: &str, limit: usize) -> Result<u64, Fault> {
     let Ok(size) = text.trim_end_matches('L').parse() else {
         refuse!("bad header: {text:?} is not a size");
     };
-    within_limit("rows or columns", size)?;
+    at_most(limit, "rows or columns", size)?;
     Ok(size)
 }
 

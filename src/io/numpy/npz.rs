@@ -10,22 +10,27 @@ use zip::{ZipArchive, ZipWriter};
 
 use super::array::Array;
 use super::header::write_header;
+use crate::error::MAX_SIZE;
 use crate::io::contents::{Contents, Layout, Values};
 use crate::io::encoder::{Encoder, Entry, Plan};
-use crate::io::fault::{Fault, refuse, within_limit};
+use crate::io::fault::{Fault, at_most, refuse, within_limit};
 use crate::io::memory::collect;
 use crate::io::sink::{Spool, buffered, unbuffered};
 
 /// Higher levels take several times as long, for a few percent on numbers.
 const DEFLATE_LEVEL: i64 = 2;
 
-struct Archive(ZipArchive<BufReader<File>>);
+struct Archive {
+    zip: ZipArchive<BufReader<File>>,
+    most_entries: usize,
+}
 
 type Member<'a> = Array<ZipFile<'a, BufReader<File>>>;
 
-pub fn read(file: File) -> Result<Contents, Fault> {
-    let archive = ZipArchive::new(BufReader::new(file));
-    let mut archive = Archive(archive.map_err(|error| Fault::from(error).within("damaged zip archive"))?);
+pub fn read(file: File, most_entries: usize) -> Result<Contents, Fault> {
+    let zip = ZipArchive::new(BufReader::new(file));
+    let zip = zip.map_err(|error| Fault::from(error).within("damaged zip archive"))?;
+    let mut archive = Archive { zip, most_entries };
     if archive.has("fill_value") && !archive.has("format") {
         refuse!(
             "a file from pydata/sparse is not supported; save the matrix's .tocsr() with scipy.sparse.save_npz"
@@ -61,12 +66,12 @@ fn read_shape(array: Member) -> Result<(usize, usize), Fault> {
 /// checked against each other before their data is kept.
 impl Archive {
     fn has(&self, name: &str) -> bool {
-        self.0.index_for_name(&format!("{name}.npy")).is_some()
+        self.zip.index_for_name(&format!("{name}.npy")).is_some()
     }
 
     fn member<T>(&mut self, name: &str, read: impl FnOnce(Member) -> Result<T, Fault>) -> Result<T, Fault> {
-        let member = self.0.by_name(&format!("{name}.npy")).map_err(Fault::from);
-        let read = member.and_then(Array::open).and_then(read);
+        let member = self.zip.by_name(&format!("{name}.npy")).map_err(Fault::from);
+        let read = member.and_then(|member| Array::open_up_to(self.most_entries, member)).and_then(read);
         read.map_err(|fault| fault.within(&format!("member '{name}'")))
     }
 
@@ -79,7 +84,8 @@ impl Archive {
 
     /// The number of elements that a member declares.
     fn length(&mut self, name: &str) -> Result<usize, Fault> {
-        self.member(name, |array| within_limit("entries", array.len()))
+        let most = self.most_entries;
+        self.member(name, |array| at_most(most, "entries", array.len()))
     }
 
     /// As in SciPy, `indices` and `data` may go on past the entries that `indptr` uses.
@@ -88,12 +94,16 @@ impl Archive {
         (majors, minors): (usize, usize),
         [major, minor]: [&str; 2],
     ) -> Result<(Layout, Values), Fault> {
-        let offsets = self.indices("indptr", majors + 1)?;
+        let most = self.most_entries;
+        let offsets = self.member("indptr", |array| {
+            check_length(&array, majors + 1)?;
+            array.integers(|integer| up_to(most, integer))
+        })?;
         if let Some(at) = offsets.windows(2).position(|pair| pair[0] > pair[1]) {
             let (from, to) = (offsets[at], offsets[at + 1]);
             refuse!("indptr decreases at {major} {at} (counted from 0), from {from} to {to}");
         }
-        let entries = offsets[majors] as usize;
+        let entries = offsets[majors];
         for name in ["data", "indices"] {
             let length = self.length(name)?;
             if offsets[0] != 0 || length < entries {
@@ -155,9 +165,13 @@ fn size(what: &str, size: i128) -> Result<usize, Fault> {
 }
 
 fn index(integer: i128) -> Result<u32, Fault> {
-    match i32::try_from(integer) {
-        Ok(index @ 0..) => Ok(index as u32),
-        _ => refuse!("{integer} is outside 0..{}", i32::MAX),
+    up_to(MAX_SIZE, integer).map(|index| index as u32)
+}
+
+fn up_to(most: usize, integer: i128) -> Result<usize, Fault> {
+    match usize::try_from(integer) {
+        Ok(count) if count <= most => Ok(count),
+        _ => refuse!("{integer} is outside 0..{most}"),
     }
 }
 

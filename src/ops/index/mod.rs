@@ -6,6 +6,7 @@ pub(crate) mod options;
 mod placement;
 mod query;
 pub(crate) mod row_set;
+mod rows;
 pub(crate) mod search;
 mod segment;
 #[cfg(test)]

@@ -86,6 +86,12 @@ impl<T: Real> NeighborIndex<T> {
         self.segments.iter().map(of_segment).sum::<usize>() + of_removals
     }
 
+    /// The size of the rows that wait in host memory, as they are past the
+    /// [memory limit](crate::IndexOptions::memory_limit). Each search copies them to the GPU.
+    pub fn waiting_bytes(&self) -> usize {
+        self.segments.iter().filter(|segment| segment.engine().is_none()).map(Segment::rows_bytes).sum()
+    }
+
     /// The position of the segment that has a row, unless the row was removed.
     pub(super) fn segment_of(&self, number: u32) -> Option<usize> {
         let at = self.segments.partition_point(|segment| segment.numbering().last() < number);

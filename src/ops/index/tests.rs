@@ -142,6 +142,14 @@ impl<T: Real> History<T> {
                 .all(|row| self.index.contains(row) == self.rows.get(row).is_some_and(Option::is_some))
         );
 
+        let start = rng.usize(..=issued);
+        let range = start..rng.usize(start..=issued);
+        let empty = Row::new();
+        let stored: Vec<_> =
+            self.rows[range.clone()].iter().map(|row| row.as_ref().unwrap_or(&empty)).collect();
+        let stored = matrix::<T>(&Device::cpu(), &stored, self.columns);
+        assert_eq!(self.index.slice_rows(range).unwrap().to_host().unwrap(), stored.to_host().unwrap());
+
         let rows = self.random_rows(rng, QUERIES);
         let rows: Vec<_> = rows.iter().collect();
         let queries = matrix(&device, &rows, self.columns);
@@ -178,11 +186,14 @@ impl<T: Real> History<T> {
         for (query, (ids, distances)) in found.to_host().unwrap().iter().enumerate() {
             let cost = |number: u32| self.sign() * expected[query][number as usize];
             let is_wanted = |&&(number, row): &&(u32, &Row)| {
-                !(drops_self && number as usize == first + query)
-                    && !excluded.contains(&(query, number as usize))
-                    && (!is_among || members.contains(&number))
-                    && (!is_overlapping || overlap(rows[query], row))
-                    && radius.is_none_or(|radius| cost(number) <= self.sign() * radius)
+                let reasons_to_drop = [
+                    drops_self && number as usize == first + query,
+                    excluded.contains(&(query, number as usize)),
+                    is_among && !members.contains(&number),
+                    is_overlapping && !overlap(rows[query], row),
+                    radius.is_some_and(|radius| cost(number) > self.sign() * radius),
+                ];
+                !reasons_to_drop.contains(&true)
             };
             let mut wanted: Vec<u32> = live.iter().filter(is_wanted).map(|&(number, _)| number).collect();
             wanted.sort_by(|&a, &b| cost(a).partial_cmp(&cost(b)).unwrap());

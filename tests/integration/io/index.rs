@@ -1,15 +1,15 @@
-//! Saved indexes.
+//! Saved indexes, and files in blocks of rows.
 
 use std::fs;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
-use sparring::io::IndexInfo;
-use sparring::{Device, Formula, IndexOptions, Metric, NeighborIndex, Number, Pair, Search};
+use sparring::io::{IndexInfo, Options};
+use sparring::{Csr, Device, Formula, IndexOptions, Metric, NeighborIndex, Number, Pair, Search};
 use zip::write::SimpleFileOptions;
 
 use crate::index::{near_two, points};
-use crate::support::assert_refused;
+use crate::support::{Table, assert_refused};
 
 /// Written by the first release that could save. Its points were 1, 2, 5, 9 and 7, under minkowski with
 /// p = 2.5, and rows 1 and 4 were removed. It must open for ever.
@@ -143,4 +143,37 @@ fn a_failed_save_leaves_the_old_file_whole() {
         assert_eq!(open(&path).unwrap().shape(), (5, 1));
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     });
+}
+
+#[test]
+fn blocks_of_rows_make_up_the_whole_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let cpu = Device::cpu();
+    let matrix = Table::<f32>::random(1, (23, 17), 0.3).csr(&cpu);
+    for name in ["m.npz", "m.mtx", "m.svm"] {
+        let path = folder.path().join(name);
+        sparring::io::write(&path, &matrix).unwrap();
+        let read = || Options::new().any_size().read(&path).unwrap();
+        for (file, most) in [(read(), 0), (read(), 20), (read(), 999), (read().into_transpose(), 20)] {
+            let blocks: Vec<Csr<f32>> = file.to_csr_blocks(&cpu, most).unwrap().map(Result::unwrap).collect();
+            assert!(blocks.iter().all(|block| block.nnz() <= most || block.shape().0 == 1), "{name}");
+            assert_eq!(Table::of(&Csr::stack_rows(&blocks).unwrap()), Table::of(&file.to_csr(&cpu).unwrap()));
+        }
+    }
+}
+
+#[test]
+fn blocks_sum_duplicates_and_name_the_files_own_rows() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("m.mtx");
+    let banner = "%%MatrixMarket matrix coordinate real general";
+    fs::write(&path, format!("{banner}\n3 1 4\n3 1 1e300\n2 1 1\n1 1 5\n2 1 2\n")).unwrap();
+    let file = sparring::io::read(&path).unwrap();
+    let mut blocks: Vec<_> = file.to_csr_blocks::<f32>(&Device::cpu(), 1).unwrap().collect();
+    assert_refused(blocks.remove(2), &["row 2, column 0", "too large"]);
+    assert_eq!(blocks.remove(1).unwrap().to_host().unwrap().values(), [3.0]);
+
+    fs::write(&path, format!("{banner}\n9 9 3000000000\n1 1 5\n")).unwrap();
+    assert_refused(sparring::io::read(&path), &["past the limit"]);
+    assert_refused(Options::new().any_size().read(&path), &["3000000000 entries declared, 1 found"]);
 }

@@ -237,6 +237,8 @@ impl<'a, T: Real> Lists<'a, T> {
         else {
             return Ok(());
         };
+        // Each query may have a radius of its own.
+        shared.limit = empty.iter().map(|selection| selection.limit).fold(shared.limit, Key::max);
         searcher.search(&mut [&mut shared])?;
         let keys = shared.sorted().unwrap_or_default();
         empty.into_iter().try_for_each(|selection| keys.iter().try_for_each(|&key| selection.offer(key)))

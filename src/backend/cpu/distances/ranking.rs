@@ -94,7 +94,7 @@ impl<'a> Selection<'a> {
         }
     }
 
-    /// Whether no rows are left out but the query's own.
+    /// Whether no rows are left out but the query's own, and those that the index leaves out for any empty query.
     pub(super) fn is_unfiltered(&self) -> bool {
         self.excluded.is_empty()
     }
@@ -109,7 +109,7 @@ impl<'a> Selection<'a> {
         Self { k, limit, keys: Vec::new(), counted: 0, ..*self }
     }
 
-    /// A fresh selection of the same query that leaves out no row, and keeps `k`.
+    /// A fresh selection of the same query that only the index filters, and that keeps `k`.
     pub(super) fn unfiltered(&self, k: usize) -> Self {
         Self { k, keys: Vec::new(), room: usize::MAX, own_row: None, excluded: &[], ..*self }
     }
