@@ -8,7 +8,7 @@ use crate::algebra::measure::Measure;
 use crate::algebra::number::Real;
 use crate::backend::cuda::Cuda;
 use crate::backend::cuda::held_rows::{CHUNKED, DENSE, HASHED, HeldRows, Partners};
-use crate::backend::cuda::tuning::WARP;
+use crate::backend::cuda::tuning::{BLOCK, WARP};
 use crate::backend::cuda::typed_source;
 use crate::backend::distances::{Corpus, Request};
 use crate::backend::engine::Engine;
@@ -24,7 +24,8 @@ use crate::runtime::cuda::memory::Ptr;
 use crate::runtime::cuda::source::{Source, constants};
 
 pub(super) fn source<T: Real>(measure: &Measure) -> Source {
-    typed_source::<T>("row_distances.cu", &measure.code(None).text).with(constants![DENSE, HASHED, CHUNKED])
+    typed_source::<T>("row_distances.cu", &measure.code(None).text)
+        .with(constants![BLOCK, DENSE, HASHED, CHUNKED])
 }
 
 pub(super) struct Direct<T> {
