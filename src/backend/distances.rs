@@ -103,6 +103,13 @@ impl<T> Request<'_, T> {
     }
 }
 
+impl<T: Real> Request<'_, T> {
+    /// The radius as the ranking takes it: NaN comes after every distance, and so keeps all rows.
+    pub(crate) fn radius_or_nan(&self) -> T {
+        self.radius.unwrap_or(T::constant(f64::NAN))
+    }
+}
+
 /// Values are finite, column counts agree, and a corpus has at least one row.
 pub(crate) trait Distances {
     /// The position of the first value that is not finite, or is below `floor`.

@@ -24,10 +24,6 @@ fn list<T: Real>(lists: &Neighbors<T>, query: usize) -> (&[u32], &[T]) {
     (&lists.ids.host()[items.clone()], &lists.distances.host()[items])
 }
 
-fn radius_or_nan<T: Real>(request: &Request<T>) -> T {
-    request.radius.unwrap_or(T::constant(f64::NAN))
-}
-
 impl Lists for Cpu {
     fn merge<T: Real>(
         &self,
@@ -36,7 +32,7 @@ impl Lists for Cpu {
         similarity: bool,
     ) -> Result<Neighbors<T>> {
         let key = move |(&row, &distance): (&u32, &T)| Key::new(oriented(distance, similarity), row);
-        let limit = key((&u32::MAX, &radius_or_nan(request)));
+        let limit = key((&u32::MAX, &request.radius_or_nan()));
         let keys_of = |query: usize| {
             let items = parts.into_iter().map(move |part| list(part, query));
             items
@@ -69,7 +65,7 @@ impl Lists for Cpu {
     fn radii<T: Real>(&self, best: &Neighbors<T>, request: &Request<T>, slack: Slack) -> Result<Buffer<T>> {
         let radius = |query: usize| match list(best, query).1.get(request.k - 1) {
             Some(&last) => slack.loosen(last),
-            None => radius_or_nan(request),
+            None => request.radius_or_nan(),
         };
         host::tabulate(best.len(), radius).map(Buffer::from)
     }

@@ -19,10 +19,6 @@ pub(super) fn source<T: Real>(similarity: bool) -> Source {
     typed_source::<T>("merge.cu", &format!("constexpr bool SIMILARITY = {similarity};"))
 }
 
-fn radius_or_nan<T: Real>(request: &Request<T>) -> Value<T> {
-    Value(request.radius.unwrap_or(T::constant(f64::NAN)))
-}
-
 /// Sorts items, which are in some order already, stably by the low `bits` of one more key.
 fn sort_again(backend: &Cuda, sorted: Sorted, keys: &Indices, bits: u32) -> Result<Sorted> {
     let keys = backend.gather_indices(keys, &sorted.order)?;
@@ -49,7 +45,7 @@ impl Lists for Cuda {
 
         let mut low = self.alloc::<u32>(count)?;
         let mut high = self.alloc::<u32>(count)?;
-        let radius = radius_or_nan(request);
+        let radius = Value(request.radius_or_nan());
         let arguments =
             (distances.gpu(), count as u32, radius, queries as u32, lists.gpu_mut(), &mut low, &mut high);
         // SAFETY: each array has `count` items.
@@ -91,7 +87,7 @@ impl Lists for Cuda {
             best.distances.gpu(),
             queries as u32,
             request.k as u32,
-            radius_or_nan(request),
+            Value(request.radius_or_nan()),
             slack.relative,
             slack.absolute,
             &mut radii,

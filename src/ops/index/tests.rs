@@ -7,6 +7,7 @@ use fastrand::Rng;
 
 use super::merging::Sizes;
 use super::placement::Budget;
+use crate::backend::engine::Choice;
 use crate::{Csr, Device, IndexOptions, Metric, NeighborIndex, Pattern, Real, RowSet, Search};
 
 const QUERIES: usize = 5;
@@ -292,6 +293,37 @@ fn many_additions_leave_few_segments() {
         index.add(&matrix(&device, &[&vec![(0, 1.0)]], 1)).unwrap();
         assert!(index.segments.len() <= 4);
     }
+}
+
+/// An engine that refuses the metric stands in for a lack of memory.
+#[test]
+fn a_change_whose_engine_cannot_be_built_is_not_made() {
+    let rows = matrix::<f32>(&Device::cpu(), &[&vec![(0, 1.0)], &vec![(0, 4.0)]], 1);
+    let mut index = NeighborIndex::new(&rows, Metric::Canberra).unwrap();
+    let state = |index: &NeighborIndex<f32>| {
+        (index.shape(), index.search(&rows, &Search::nearest(2)).unwrap().to_host().unwrap())
+    };
+    let before = state(&index);
+    index.setup.choice = Choice::Gemm { head: 16 };
+    assert!(index.add(&rows).is_err() && index.remove(&[0]).is_err() && index.widen(5).is_err());
+    assert_eq!(state(&index), before);
+}
+
+/// Empty queries share one search, though leaving out its own row gives each another k-th distance so far.
+#[test]
+fn empty_queries_keep_their_own_limits() {
+    let device = Device::cpu();
+    let points = |at: &[f64]| {
+        let rows: Vec<Row> = at.iter().map(|&at| vec![(0, at)]).collect();
+        matrix::<f32>(&device, &rows.iter().collect::<Vec<_>>(), 1)
+    };
+    let mut index = IndexOptions::new(&device).empty(1, Metric::Manhattan).unwrap();
+    index.budget.sizes = Sizes { floor: 0, ceiling: 0 };
+    index.add(&points(&[1.0, 9.0])).unwrap();
+    index.add(&points(&[5.0])).unwrap();
+    let queries = matrix(&device, &[&Row::new(); 500], 1);
+    let found = index.search(&queries, &Search::nearest(1).exclude_self()).unwrap().to_host().unwrap();
+    assert_eq!([found.ids(0), found.ids(1)], [[2], [0]]);
 }
 
 mod cpu {

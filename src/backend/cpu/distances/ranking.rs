@@ -78,8 +78,7 @@ impl<'a> Selection<'a> {
         k: usize,
         room: usize,
     ) -> Self {
-        let own_radius = request.radii.map(|radii| radii.host()[query]);
-        let radius = own_radius.or(request.radius).unwrap_or(T::constant(f64::NAN));
+        let radius = request.radii.map_or(request.radius_or_nan(), |radii| radii.host()[query]);
         let excluded = request.excluded.map(|(pattern, first)| PatternView::new(pattern).row(first + query));
         Self {
             query,
