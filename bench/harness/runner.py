@@ -14,7 +14,9 @@ from typing import Literal
 from bench.harness.store import Input, Store, write_folder
 from bench.harness.worker import Figures, Worker
 
-WorkerName = Literal["sparring", "sparring on the CPU", "GPU peers", "CPU peers"]
+WorkerName = Literal[
+    "sparring", "sparring on the CPU", "sparring in Python", "GPU peers", "CPU peers"
+]
 THREADS = len(os.sched_getaffinity(0))
 
 
@@ -72,6 +74,9 @@ class Runner:
         self._workers: dict[WorkerName, Worker] = {
             "sparring": Worker(settings.programs / "sparring-bench", settings.device),
             "sparring on the CPU": Worker(settings.programs / "sparring-bench", "cpu"),
+            "sparring in Python": Worker(
+                sys.executable, "-m", "bench.peers.binding", settings.device
+            ),
             "GPU peers": Worker(sys.executable, "-m", "bench.peers.gpu", settings.raft),
             "CPU peers": Worker(sys.executable, "-m", "bench.peers.cpu"),
         }

@@ -42,10 +42,13 @@ def median_ms(work: Work, synchronize: Work = lambda: None, to_beat: float = mat
     return statistics.median(times)
 
 
-def serve(jobs: Iterable[Callable[..., Figures]], paths: list[str]) -> None:
+def serve(
+    jobs: Iterable[Callable[..., Figures]], paths: list[str], has_answers: bool = False
+) -> None:
     """Runs the job files at `paths`, or else those named on standard input.
 
-    A file's `job` field names the function, and its other fields are the arguments.
+    A file's `job` field names the function, and its other fields are the arguments. With
+    `has_answers`, so is `answers`: the file's folder, where the job leaves what is to be checked.
     """
     by_name = {job.__name__: job for job in jobs}
     # Whatever a library prints must not be taken for a reply.
@@ -53,7 +56,10 @@ def serve(jobs: Iterable[Callable[..., Figures]], paths: list[str]) -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     for path in paths or sys.stdin:
         try:
-            fields = json.loads(Path(path.rstrip("\n")).read_text())
+            file = Path(path.rstrip("\n"))
+            fields = json.loads(file.read_text()) | (
+                {"answers": file.parent} if has_answers else {}
+            )
             reply = json.dumps(by_name[fields.pop("job")](**fields))
         except Exception as error:  # noqa: BLE001  The driver reports it.
             reply = json.dumps({"error": f"{type(error).__name__}: {error}"})

@@ -110,6 +110,16 @@ def search(
     return job(case.name(prefix), worker, fields, check, (case.reference,))
 
 
+def python_search(case: Case) -> Measurement:
+    """The same search through the Python package, which must be installed."""
+
+    def check(store: Store, answers: Path) -> None:
+        case.check_neighbors(store, read_array(answers, "ids"), read_array(answers, "distances"))
+
+    fields = {"job": "search", **case.operands, "metric": case.metric, "k": case.k}
+    return job(case.name("python-search"), "sparring in Python", fields, check, (case.reference,))
+
+
 def all_distances(case: Case) -> Measurement:
     def check(store: Store, answers: Path) -> None:
         _, exact, allowed = case.expected(store)

@@ -15,7 +15,7 @@ from bench.inputs import hard
 from bench.inputs.distances import METRICS
 from bench.inputs.workloads import UNSEEN
 from bench.suites import files
-from bench.suites.neighbors import Case, peer_search, raft_search, search
+from bench.suites.neighbors import Case, peer_search, python_search, raft_search, search
 from bench.targets.cases import CORPORA, MAIN_METRICS, TEXTS, cases
 
 USUAL_TARGET = 40
@@ -147,6 +147,14 @@ def variant_groups() -> list[Group]:
     ]
 
 
+def python_group() -> Group:
+    rows = [
+        Row(name, figure(python_search(case)), figure(search(case)), 0.9)
+        for name, case in cases(TEXTS).items()
+    ]
+    return Group("python", "search from Python with data on the device, against Rust (ms)", rows)
+
+
 def memory_groups() -> list[Group]:
     def largest(workload: str, name: str) -> Quantity:
         return combined(max, [figure(search(Case(workload, m)), name) for m in MAIN_METRICS])
@@ -167,5 +175,6 @@ GROUPS = [
     best_peer_group(),
     *long_list_groups(),
     *variant_groups(),
+    python_group(),
     *memory_groups(),
 ]

@@ -1,0 +1,41 @@
+"""Exact nearest neighbors, distances and products of sparse matrices, on a GPU or the CPU.
+
+Operands come from SciPy, NumPy, CuPy or PyTorch, and results go back to the same library. Start at
+`NeighborIndex`, or at `sparring.sklearn` for scikit-learn, UMAP and scanpy.
+"""
+
+import logging as _logging
+
+from sparring import _native
+from sparring._distances import distances_at, matmul_topn, pairwise_distances
+from sparring._files import read, write
+from sparring._index import NeighborIndex, RowSet
+from sparring._matrix import Matrix
+from sparring._products import gemv, masked_product, sampled_product, solve_triangular
+
+__all__ = [
+    "Matrix",
+    "NeighborIndex",
+    "RowSet",
+    "devices",
+    "distances_at",
+    "gemv",
+    "masked_product",
+    "matmul_topn",
+    "pairwise_distances",
+    "read",
+    "sampled_product",
+    "solve_triangular",
+    "write",
+]
+__version__: str = _native.VERSION
+
+
+def devices() -> list[str]:
+    """The names of the usable devices, best first, such as `["cuda:0", "cpu"]`."""
+    return [*_native.gpus(), "cpu"]
+
+
+_native.forward_logs(_logging.getLogger(__name__))
+# Pickles name a class by its module, and must outlive the private ones.
+Matrix.__module__ = NeighborIndex.__module__ = RowSet.__module__ = __name__

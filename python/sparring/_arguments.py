@@ -1,0 +1,47 @@
+"""The types of arguments, and checks of the small ones."""
+
+import operator
+import os
+from typing import Any, Literal, SupportsIndex, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+Array: TypeAlias = Any
+"""A dense or sparse array of NumPy, SciPy, CuPy or PyTorch. Those share no base class."""
+Path: TypeAlias = str | os.PathLike[str]
+Shape: TypeAlias = tuple[int, int]
+Norm: TypeAlias = Literal["l1", "l2", "max"]
+Semiring: TypeAlias = Literal["plus_times", "min_plus", "max_min", "or_and"]
+
+MAX_SIZE = 2**31 - 1
+"""The most rows, columns or entries of one matrix in the extension."""
+
+
+def count(name: str, value: SupportsIndex, least: int = 0) -> int:
+    """Checks an integer argument."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {value!r}") from None
+    if not least <= number < 2**63:
+        raise ValueError(f"{name} must be at least {least} and below 2**63, not {number}")
+    return number
+
+
+def optional_count(name: str, value: SupportsIndex | None, least: int = 0) -> int | None:
+    return None if value is None else count(name, value, least)
+
+
+def value_type(is_double: bool) -> str:
+    return "float64" if is_double else "float32"
+
+
+def wants_double(dtype: DTypeLike | None, default: bool) -> bool:
+    """Reads a `dtype` argument."""
+    if dtype is None:
+        return default
+    name = np.dtype(dtype).name
+    if name not in ("float32", "float64"):
+        raise ValueError(f"dtype must be float32 or float64, not {name}")
+    return name == "float64"

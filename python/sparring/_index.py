@@ -1,0 +1,316 @@
+"""Exact nearest neighbors."""
+
+import math
+import pathlib
+import tempfile
+import threading
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from sparring import _blocks, _native, _results
+from sparring._arguments import Array, Path, count, optional_count, value_type, wants_double
+from sparring._native import Data
+from sparring._operands import Operand, choose_device, row_numbers
+
+DISTANCES_PER_BLOCK = 2**26
+"""A block of all distances takes up to 512 MB beside the result."""
+
+
+class RowSet:
+    """Row numbers that are ready for any number of searches `among` them.
+
+    `NeighborIndex.row_set` makes one.
+    """
+
+    _rows: _native.RowSet
+
+    def __init__(self) -> None:
+        raise TypeError("make a RowSet with NeighborIndex.row_set")
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __repr__(self) -> str:
+        return f"<sparring.RowSet of {len(self)} rows>"
+
+
+class NeighborIndex:
+    """The rows of a matrix, ready for exact search under one metric.
+
+    Rows keep their numbers for ever. Any thread may search while another updates, and a failed
+    update changes nothing. An index can be pickled, and `copy.copy` gives a cheap snapshot.
+
+    Args:
+        corpus: A sparse or dense matrix, which is copied. It may have no rows yet.
+        metric: The name of a metric, such as "cosine", "euclidean", "manhattan", "jaccard" or
+            "hellinger". "inner_product" is a similarity: the largest value ranks first.
+        p: The exponent of "minkowski", by default 2.
+        dtype: float32 or float64. The default is float32 if that holds the corpus's dtype exactly.
+        device: "cpu", "cuda", "cuda:N", or "auto": where the corpus lies if it is on a device, and
+            else a GPU if there is one.
+        memory_limit: The most bytes of a GPU's memory to take. What does not fit is searched in
+            turns from host memory. The default follows the free memory.
+    """
+
+    def __init__(
+        self,
+        corpus: Array,
+        metric: str = "cosine",
+        *,
+        p: float | None = None,
+        dtype: DTypeLike | None = None,
+        device: str = "auto",
+        memory_limit: int | None = None,
+    ) -> None:
+        rows = Operand("the corpus", corpus)
+        memory_limit = optional_count("memory_limit", memory_limit)
+        is_double = wants_double(dtype, rows.is_double)
+        chosen = choose_device(device, rows)
+        empty = _native.Index.empty(rows.shape[1], metric, p, is_double, chosen, memory_limit)
+        self._adopt(empty, device, memory_limit)
+        self._add(rows)
+
+    def _adopt(self, index: _native.Index, device: str, memory_limit: int | None) -> Self:
+        self._index = index
+        self._asked_device = str(device)
+        self._memory_limit = memory_limit
+        self._updating = threading.Lock()
+        return self
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The number of rows that were ever added, removed ones too, and the number of columns."""
+        return self._index.shape
+
+    @property
+    def metric(self) -> str:
+        """The metric's main name."""
+        return self._index.metric
+
+    @property
+    def p(self) -> float | None:
+        """The exponent of "minkowski", or None under another metric."""
+        return self._index.p
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of its values and distances. Queries and new rows are cast to it."""
+        return np.dtype(value_type(self._index.is_double))
+
+    @property
+    def device(self) -> str:
+        """Where it is searched: "cpu" or "cuda:N"."""
+        return self._index.device
+
+    @property
+    def live_rows(self) -> int:
+        """The number of rows that were added and not removed."""
+        return self._index.live_rows
+
+    def __contains__(self, row: object) -> bool:
+        """Whether the row with this number was added and not removed."""
+        is_issued = isinstance(row, int | np.integer) and 0 <= row < self.shape[0]
+        return bool(is_issued) and self._index.contains(count("row", row))  # type: ignore[arg-type]
+
+    def __repr__(self) -> str:
+        size = f"{self.live_rows} x {self.shape[1]} {self.dtype}"
+        return f"<sparring.NeighborIndex of {size} by {self.metric} on {self.device}>"
+
+    def search(
+        self,
+        queries: Array,
+        k: int,
+        *,
+        radius: float | None = None,
+        exclude_self: bool = False,
+        exclude: Array | None = None,
+        among: RowSet | Array | None = None,
+        overlapping: bool = False,
+        first_query_row: int = 0,
+        progress: bool = False,
+    ) -> tuple[Array, Array]:
+        """Finds the `k` nearest rows of each query.
+
+        Args:
+            queries: A sparse or dense matrix with the corpus's columns.
+            k: The length of a list. Without a radius, it may not exceed the live rows.
+            radius: Keeps only rows this near or nearer; for a similarity, with at least this value.
+            exclude_self: Leaves out, for each query, the row with the query's own number.
+            exclude: A matrix of queries x rows. Row `j` is left out for query `i` wherever it
+                stores cell `(i, j)` or, if it is dense, has a nonzero there.
+            among: The only rows that may be found: their numbers, a boolean for each row, or a
+                `RowSet`, which is quicker if it is used again.
+            overlapping: Keeps only rows that share a nonzero column with the query.
+            first_query_row: The first query's number for `exclude_self`, if the queries are a block
+                of a larger matrix.
+            progress: Shows a progress bar.
+
+        Returns:
+            Distances and int64 row numbers, each of queries x `k`, in the queries' library. Lists
+            are nearest first, with ties by row number. A short one is padded with the number -1
+            and an infinite distance, which is negative for a similarity.
+        """
+        k = count("k", k, 1)
+        lists, index = self._search(
+            queries, k, radius, exclude_self, exclude, among, overlapping, first_query_row, progress
+        )
+        return lists.padded(k, -math.inf if index.metric == "inner_product" else math.inf)
+
+    def within(
+        self,
+        queries: Array,
+        radius: float,
+        *,
+        k: int | None = None,
+        exclude_self: bool = False,
+        exclude: Array | None = None,
+        among: RowSet | Array | None = None,
+        overlapping: bool = False,
+        first_query_row: int = 0,
+        progress: bool = False,
+    ) -> Array:
+        """Finds all rows within a radius of each query, or the nearest `k` of them.
+
+        The arguments are those of `search`.
+
+        Returns:
+            A CSR matrix of distances, of queries x rows. Zero distances are stored. Each row is
+            nearest first, except in PyTorch, which requires the order of columns.
+        """
+        k = optional_count("k", k, 1)
+        radius = float(radius)
+        lists, index = self._search(
+            queries, k, radius, exclude_self, exclude, among, overlapping, first_query_row, progress
+        )
+        return lists.graph(index.shape[0])
+
+    def _search(
+        self,
+        queries: Array,
+        k: int | None,
+        radius: float | None,
+        exclude_self: bool = False,
+        exclude: Array | None = None,
+        among: RowSet | Array | None = None,
+        overlapping: bool = False,
+        first_query_row: int = 0,
+        progress: bool = False,
+    ) -> tuple[_blocks.Lists, _native.Index]:
+        """Gives the lists, and the snapshot that they all come from."""
+        index = self._index
+        rows = Operand("the queries", queries)
+        offset = count("first_query_row", first_query_row)
+        excluded = None if exclude is None else _excluded_cells(index, rows, exclude)
+        members = None if among is None else _members(index, among)
+        lists = _blocks.Lists(rows.library)
+
+        def work(first: int, block: Data) -> None:
+            cells = excluded and _blocks.slice_rows(excluded, first, first + block.shape[0])
+            filters = (bool(exclude_self), cells, members, bool(overlapping))
+            lists.append(index.search(block, offset + first, k, radius, *filters))
+
+        longest = min(k or index.live_rows, index.live_rows)
+        _blocks.for_each(index, rows, _blocks.height(index, longest), progress, work)
+        return lists, index
+
+    def distances(self, queries: Array, *, progress: bool = False) -> Array:
+        """The dense matrix of distances from each query to each row.
+
+        A removed row is at infinity, or at its negative under a similarity.
+        """
+        index = self._index
+        rows = Operand("the queries", queries)
+        library = rows.library
+        with library.active():
+            result = library.empty((rows.shape[0], index.shape[0]), value_type(index.is_double))
+
+        def work(first: int, block: Data) -> None:
+            found = index.distances(block)
+            with library.active():
+                result[first : first + block.shape[0]] = _results.dense(found, library, found.shape)
+
+        height = _blocks.height(index, index.shape[0], DISTANCES_PER_BLOCK)
+        _blocks.for_each(index, rows, height, progress, work)
+        return result
+
+    def row_set(self, rows: Array) -> RowSet:
+        """Prepares row numbers, or a boolean for each row, for many searches `among` them."""
+        prepared = RowSet.__new__(RowSet)
+        prepared._rows = _members(self._index, rows)
+        return prepared
+
+    def add(self, rows: Array) -> range:
+        """Adds the rows of a matrix, and returns their numbers."""
+        return self._add(Operand("the rows", rows))
+
+    def _add(self, rows: Operand) -> range:
+        with self._updating:
+            index = self._index
+            first = index.shape[0]
+            # The index moves rows from the host itself, as its memory limit allows.
+            for piece in rows.pieces(index.device if rows.home else "cpu", index.is_double):
+                index = index.add(piece)
+            self._index = index
+        return range(first, index.shape[0])
+
+    def remove(self, rows: Array) -> int:
+        """Removes rows, given by number or by a boolean for each, and counts those that were live.
+
+        A number that was never issued is a ValueError, and then no row is removed.
+        """
+        with self._updating:
+            before = self._index
+            self._index = before.remove(row_numbers("rows", rows, before.shape[0]))
+            return before.live_rows - self._index.live_rows
+
+    def widen(self, columns: int) -> None:
+        """Raises the number of columns, to make room for new terms."""
+        with self._updating:
+            self._index = self._index.widen(count("columns", columns))
+
+    def save(self, path: Path) -> None:
+        """Writes the index to a file, whole or not at all. Rust and the command open it too."""
+        self._index.save(path)
+
+    @classmethod
+    def open(cls, path: Path, *, device: str = "auto", memory_limit: int | None = None) -> Self:
+        """Reads a saved index, on any device. The keywords are those of the constructor."""
+        memory_limit = optional_count("memory_limit", memory_limit)
+        index = _native.Index.open(path, str(device), memory_limit)
+        return cls.__new__(cls)._adopt(index, device, memory_limit)
+
+    def __copy__(self) -> Self:
+        return self.__new__(type(self))._adopt(self._index, self._asked_device, self._memory_limit)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.__copy__()
+
+    def __getstate__(self) -> dict[str, Any]:
+        with tempfile.TemporaryDirectory() as folder:
+            path = pathlib.Path(folder, "index.sparring")
+            self.save(path)
+            file = path.read_bytes()
+        return {"file": file, "device": self._asked_device, "memory_limit": self._memory_limit}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            path = pathlib.Path(folder, "index.sparring")
+            path.write_bytes(state["file"])
+            index = _native.Index.open(path, state["device"], state["memory_limit"])
+        self._adopt(index, state["device"], state["memory_limit"])
+
+
+def _members(index: _native.Index, among: RowSet | Array) -> _native.RowSet:
+    if isinstance(among, RowSet):
+        return among._rows
+    return index.row_set(row_numbers("among", among, index.shape[0]))
+
+
+def _excluded_cells(index: _native.Index, queries: Operand, exclude: Array) -> Data:
+    cells = Operand("exclude", exclude)
+    needed = (queries.shape[0], index.shape[0])
+    if cells.shape != needed:
+        raise ValueError(f"exclude must be queries x rows, {needed}, but has shape {cells.shape}")
+    return cells.rows(index.device, cells.is_double)

@@ -1,0 +1,211 @@
+"""Copies the caller's arrays to a device. It never changes them."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from sparring import _native, _results
+from sparring._arguments import MAX_SIZE, Array, Shape, value_type
+from sparring._libraries import NUMPY, Library, library_of
+from sparring._native import Data
+
+PIECE_ENTRIES = 2**28
+"""A larger matrix on the host is taken in pieces, so that no copy of the whole is made."""
+
+_FIT_FLOAT32 = {"bool", "int8", "uint8", "int16", "uint16", "float16", "bfloat16", "float32"}
+_NEED_FLOAT64 = {"int32", "uint32", "int64", "uint64", "float64", "float96", "float128"}
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A sparse matrix on a device."""
+
+    data: Data
+    is_transposed: bool
+    """Whether the data's rows are the matrix's columns, as in CSC."""
+    library: Library
+    """Where its results go."""
+
+    @property
+    def shape(self) -> Shape:
+        rows, columns = self.data.shape
+        return (columns, rows) if self.is_transposed else (rows, columns)
+
+    def rows(self) -> Data:
+        return _native.transposed(self.data) if self.is_transposed else self.data
+
+
+class Resident:
+    """The base of `Matrix`, which this module cannot import."""
+
+    _stored: Stored
+
+
+class Operand:
+    """An argument that is a matrix or a vector, of any library."""
+
+    def __init__(self, name: str, given: object) -> None:
+        self.name = name
+        self._stored = given._stored if isinstance(given, Resident) else None
+        if self._stored:
+            self.library = self._stored.library
+            self.is_sparse = True
+            self.dimensions: tuple[int, ...] = self._stored.shape
+            self.dtype = value_type(self._stored.data.is_double)
+            return
+        self.library = library_of(given)
+        self._array: Array = given
+        if self.library is NUMPY and not NUMPY.is_sparse(given):
+            self._array = np.asarray(given)
+        self.is_sparse = self.library.is_sparse(self._array)
+        self.dimensions = tuple(self._array.shape)
+        self.dtype = self.library.dtype(self._array)
+        if self.dtype not in _FIT_FLOAT32 and self.dtype not in _NEED_FLOAT64:
+            raise TypeError(
+                f"{name} must be an array of real or boolean values, "
+                f"not a {type(given).__name__} of {self.dtype}"
+            )
+
+    @property
+    def is_double(self) -> bool:
+        return self.dtype in _NEED_FLOAT64
+
+    @property
+    def shape(self) -> Shape:
+        """That of a matrix."""
+        if len(self.dimensions) != 2:
+            raise ValueError(f"{self.name} must have 2 dimensions, but has shape {self.dimensions}")
+        return self.dimensions[0], self.dimensions[1]
+
+    @property
+    def home(self) -> str | None:
+        """The device that it was put on, unless it is an array on the host."""
+        if self._stored:
+            return self._stored.data.device
+        return None if self.library.gpu is None else self.library.device
+
+    def stored(self, device: str, is_double: bool) -> Stored:
+        """As a sparse matrix, by columns if it is CSC and else by rows."""
+        shape = self.shape
+        if self._stored:
+            data = _moved(self._stored.data, device)
+            data = data if data.is_double == is_double else _native.cast(data)
+            return Stored(data, self._stored.is_transposed, self.library)
+        if not self.is_sparse:
+            return Stored(_native.nonzeros(self.dense(device, is_double)), False, self.library)
+
+        with self.library.active():
+            layout, indices, values = self.library.parts(self._array)
+        is_transposed = layout == "csc"
+        if is_transposed:
+            layout = "csr"
+            shape = (shape[1], shape[0])
+        data = _upload(self.library, layout, shape, indices, values, device, is_double)
+        if self.dtype == "bool" and data.size < len(values):
+            # Duplicates were summed, but True and True is True.
+            *indices, sums = _results.compressed(data, self.library)
+            data = _upload(self.library, "csr", shape, indices, sums != 0, device, is_double)
+        return Stored(data, is_transposed, self.library)
+
+    def rows(self, device: str, is_double: bool) -> Data:
+        return self.stored(device, is_double).rows()
+
+    def columns(self, device: str, is_double: bool) -> Data:
+        """The rows of the transpose."""
+        stored = self.stored(device, is_double)
+        return stored.data if stored.is_transposed else _native.transposed(stored.data)
+
+    def dense(self, device: str, is_double: bool) -> Data:
+        if self.is_sparse:
+            raise TypeError(f"{self.name} must be dense, not sparse")
+        return _upload(self.library, "dense", self.shape, [], self._array, device, is_double)
+
+    def matrix(self, device: str, is_double: bool) -> Data:
+        """As sparse rows if it is sparse, and else as a dense matrix."""
+        return self.rows(device, is_double) if self.is_sparse else self.dense(device, is_double)
+
+    def vector(self, device: str, is_double: bool) -> Data:
+        """A matrix of one row or one column is a vector too."""
+        sizes = self.dimensions
+        if not (len(sizes) == 1 or (len(sizes) == 2 and 1 in sizes)):
+            raise ValueError(f"{self.name} must be a vector, but has shape {sizes}")
+        shape = (1, math.prod(sizes))
+        if not self.is_sparse:
+            return _upload(self.library, "dense_vector", shape, [], self._array, device, is_double)
+        if len(sizes) == 1:
+            with self.library.active():
+                _, indices, values = self.library.parts(self._array)
+        else:
+            as_row = self.rows if sizes[0] == 1 else self.columns
+            _, *indices, values = _results.compressed(as_row(device, is_double), self.library)
+        return _upload(
+            self.library, "sparse_vector", shape, indices[-1:], values, device, is_double
+        )
+
+    def pieces(self, device: str, is_double: bool) -> Iterator[Data]:
+        """Its rows as one or more sparse matrices, so that it may have any number of entries."""
+        rows, columns = self.shape
+        can_split = self.home is None and type(self.library) is Library
+        if not can_split or self._array.size <= PIECE_ENTRIES:
+            yield self.rows(device, is_double)
+            return
+        array = self._array.tocsr() if self.is_sparse else self._array
+        starts = array.indptr[:-1] if self.is_sparse else np.arange(rows) * columns
+        cuts = np.flatnonzero(np.diff(starts // PIECE_ENTRIES)) + 1
+        for start, stop in pairwise([0, *cuts.tolist(), rows]):
+            yield Operand(self.name, array[start:stop]).rows(device, is_double)
+
+
+def choose_device(device: str, *operands: Operand) -> str:
+    """Under "auto", that is where the first operand on a device lies, or else the best one."""
+    if device == "auto":
+        device = next((each.home for each in operands if each.home), device)
+    return _native.find_device(str(device))
+
+
+def row_numbers(name: str, given: object, rows: int) -> Array:
+    """Row numbers as int64 on the host, from integers or from a boolean for each of the rows."""
+    array = np.asarray(
+        list(given) if isinstance(given, set | frozenset) else library_of(given).to_numpy(given)
+    )
+    if array.ndim > 1:
+        raise ValueError(f"{name} must be a list of row numbers, but has shape {array.shape}")
+    if array.dtype == bool:
+        if array.shape != (rows,):
+            raise ValueError(f"{name} has {array.size} booleans for {rows} rows")
+        array = np.flatnonzero(array)
+    if array.size and array.dtype.kind not in "iu":
+        raise TypeError(f"{name} must hold integers or booleans, not {array.dtype}")
+    return NUMPY.contiguous(array.ravel(), "int64")
+
+
+def _moved(data: Data, device: str) -> Data:
+    return data if data.device == device else _native.to_device(data, device)
+
+
+def _upload(
+    library: Library,
+    layout: str,
+    shape: Shape,
+    indices: list[Array],
+    values: Array,
+    device: str,
+    is_double: bool,
+) -> Data:
+    if max(shape) > MAX_SIZE:
+        raise ValueError(f"the shape {shape} is past the limit of {MAX_SIZE} rows or columns")
+    is_wide = any(library.dtype(each) != "int32" for each in indices)
+    on_gpu = library.gpu is not None
+    with library.active():
+        arrays = [library.contiguous(each, "int64" if is_wide else "int32") for each in indices]
+        arrays.append(library.contiguous(values, value_type(is_double)))
+        if not on_gpu:
+            arrays = [library.to_numpy(each) for each in arrays]
+        first = library.device if on_gpu else device
+        data = _native.upload(
+            layout, shape, arrays[:-1], arrays[-1], is_wide, is_double, on_gpu, first
+        )
+    return _moved(data, device)

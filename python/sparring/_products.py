@@ -1,0 +1,140 @@
+"""Products in a semiring, and triangular solves.
+
+Work is in float64 if an operand needs that, and else in float32.
+"""
+
+from sparring import _native, _results
+from sparring._arguments import Array, Semiring, value_type
+from sparring._operands import Operand, choose_device
+
+
+def gemv(
+    A: Array,
+    x: Array,
+    *,
+    semiring: Semiring = "plus_times",
+    mask: Array | None = None,
+    complement: bool = False,
+    alpha: float | None = None,
+    device: str = "auto",
+) -> Array:
+    """Multiplies a sparse matrix by a sparse or dense vector.
+
+    Args:
+        A: The matrix. Make it a `Matrix` to use it many times. With a sparse `x`, CSC is quickest,
+            since only the columns that `x` chooses are read.
+        x: A vector, or a matrix of one row or one column.
+        semiring: How to add and multiply: "plus_times", "min_plus", "max_min" or "or_and".
+        mask: A vector. Only the rows that it stores or, if it is dense, its nonzeros are computed.
+            The others are missing from a sparse result, and the semiring's zero in a dense one.
+        complement: Computes the rows that the mask leaves out instead.
+        alpha: Multiplies each row's sum, in the semiring.
+        device: Where to compute, as for `Matrix`.
+
+    Returns:
+        A vector with the library and orientation of `x`. If `x` is sparse, it is COO and stores
+        every row that met an entry of `x`.
+    """
+    if complement and mask is None:
+        raise ValueError("complement needs a mask")
+    matrix = Operand("A", A)
+    vector = Operand("x", x)
+    device = choose_device(device, matrix, vector)
+    is_double = matrix.is_double or vector.is_double
+    stored = matrix.stored(device, is_double)
+    wanted = None if mask is None else Operand("the mask", mask).vector(device, is_double)
+    factor = vector.vector(device, is_double)
+    y = _native.gemv(
+        stored.data, stored.is_transposed, factor, alpha, wanted, bool(complement), semiring
+    )
+    shape: tuple[int, ...] = matrix.shape[:1]
+    if len(vector.dimensions) == 2:
+        shape = (*shape, 1) if vector.shape[1] == 1 else (1, *shape)
+    return (_results.sparse_vector if vector.is_sparse else _results.dense)(
+        y, vector.library, shape
+    )
+
+
+def masked_product(
+    A: Array,
+    B: Array,
+    mask: Array,
+    *,
+    semiring: Semiring = "plus_times",
+    complement: bool = False,
+    fill: float = 0.0,
+    device: str = "auto",
+) -> Array:
+    """Computes `A @ B.T` only where a mask allows, as a dense matrix of the library of `A`.
+
+    Args:
+        A: A dense matrix.
+        B: A sparse matrix with the same columns.
+        mask: A matrix with a row for each row of `A`, and a column for each row of `B`. The cells
+            that it stores or, if it is dense, its nonzeros are computed.
+        semiring: As for `gemv`.
+        complement: Computes the cells that the mask leaves out instead.
+        fill: The value of the cells that are not computed.
+        device: Where to compute, as for `Matrix`.
+    """
+    left = Operand("A", A)
+    right = Operand("B", B)
+    cells = Operand("the mask", mask)
+    device = choose_device(device, left, right, cells)
+    is_double = left.is_double or right.is_double
+    others = None
+    if fill != 0:
+        with left.library.active():
+            filled = left.library.empty(cells.shape, value_type(is_double))
+            filled[...] = fill
+        others = Operand("fill", filled).dense(device, is_double)
+    factors = (left.dense(device, is_double), right.rows(device, is_double))
+    wanted = cells.matrix(device, is_double)
+    product = _native.masked_product(*factors, wanted, bool(complement), others, semiring)
+    return _results.dense(product, left.library, product.shape)
+
+
+def sampled_product(
+    A: Array, B: Array, cells: Array, *, semiring: Semiring = "plus_times", device: str = "auto"
+) -> Array:
+    """Computes `A @ B.T` at chosen cells, as a CSR matrix of the library of `A`.
+
+    Args:
+        A: A sparse or dense matrix.
+        B: A sparse or dense matrix with the same columns.
+        cells: A matrix that stores the wanted cells or, if it is dense, has nonzeros there.
+        semiring: As for `gemv`. A cell without terms holds its zero.
+        device: Where to compute, as for `Matrix`.
+    """
+    left = Operand("A", A)
+    right = Operand("B", B)
+    wanted = Operand("cells", cells)
+    device = choose_device(device, left, right, wanted)
+    is_double = left.is_double or right.is_double
+    factors = (left.matrix(device, is_double), right.matrix(device, is_double))
+    product = _native.sampled_product(*factors, wanted.rows(device, is_double), semiring)
+    return _results.sparse(product, left.library)
+
+
+def solve_triangular(
+    A: Array, b: Array, *, lower: bool = True, unit_diagonal: bool = False, device: str = "auto"
+) -> Array:
+    """Solves `A @ x = b` for one triangle of `A`, and gives `x` in the library of `b`.
+
+    Args:
+        A: A square sparse matrix. The entries of the other triangle are ignored.
+        b: A dense vector or matrix.
+        lower: Whether to use the lower triangle, not the upper one.
+        unit_diagonal: Takes the diagonal for ones. Otherwise a zero there is a ValueError.
+        device: Where to compute, as for `Matrix`.
+    """
+    matrix = Operand("A", A)
+    given = Operand("b", b)
+    if given.is_sparse:
+        raise TypeError("b must be dense, not sparse")
+    device = choose_device(device, matrix, given)
+    is_double = matrix.is_double or given.is_double
+    right = (given.vector if len(given.dimensions) == 1 else given.dense)(device, is_double)
+    rows = matrix.rows(device, is_double)
+    x = _native.solve_triangular(rows, right, bool(lower), bool(unit_diagonal))
+    return _results.dense(x, given.library, given.dimensions)

@@ -1,0 +1,275 @@
+"""scikit-learn's neighbor estimators, on sparring's exact search. They need `sparring[sklearn]`.
+
+They take scikit-learn's parameters, and SciPy or NumPy input:
+
+- `metric` is the name of any of sparring's distances. The default, "minkowski" with `p=2`, is
+  euclidean. `metric_params` may hold only `p`.
+- `algorithm`, `leaf_size` and `n_jobs` have no effect. Search is always exact, on all cores.
+- `device` is "auto", "cpu", "cuda" or "cuda:N", and `progress` shows a progress bar.
+"""
+
+import math
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
+import scipy.sparse
+from sklearn import get_config
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from sparring._arguments import Array, count
+from sparring._index import NeighborIndex
+
+__all__ = ["KNeighborsTransformer", "NearestNeighbors", "RadiusNeighborsTransformer"]
+
+_Mode: TypeAlias = Literal["connectivity", "distance"]
+_FORMATS = ["csr", "csc", "coo"]
+_MINKOWSKI_TWINS = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
+
+
+class _Neighbors(BaseEstimator):
+    def _set_common(
+        self,
+        algorithm: str,
+        leaf_size: int,
+        metric: str,
+        p: float,
+        metric_params: dict[str, float] | None,
+        n_jobs: int | None,
+        device: str,
+        progress: bool,
+    ) -> None:
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.metric = metric
+        self.p = p
+        self.metric_params = metric_params
+        self.n_jobs = n_jobs
+        self.device = device
+        self.progress = progress
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def fit(self, X: Array, y: object = None) -> Self:
+        """Indexes the rows of `X`, as `index_`. `y` is ignored."""
+        X = validate_data(self, X, accept_sparse=_FORMATS)
+        metric, p = self._chosen_metric()
+        index = NeighborIndex(X, metric, p=p, device=self.device)
+        if index.metric == "inner_product":
+            raise ValueError("inner_product is no distance; use sparring.NeighborIndex for it")
+        self.index_ = index
+        self.effective_metric_ = index.metric
+        self.effective_metric_params_ = {} if index.p is None else {"p": index.p}
+        self.n_samples_fit_ = self._n_features_out = X.shape[0]
+        self._fit_X = X
+        return self
+
+    def _chosen_metric(self) -> tuple[str, float | None]:
+        if not isinstance(self.metric, str):
+            raise TypeError(f"metric must be a name, not {self.metric!r}")
+        parameters = dict(self.metric_params or {})
+        p = parameters.pop("p", self.p)
+        if parameters:
+            raise ValueError(f"metric_params may hold only p, not {', '.join(parameters)}")
+        if self.metric not in ("minkowski", "lp"):
+            return self.metric, None
+        return (_MINKOWSKI_TWINS[p], None) if p in _MINKOWSKI_TWINS else (self.metric, p)
+
+    def _queries(self, X: Array | None) -> Array:
+        check_is_fitted(self)
+        if X is None:
+            return self._fit_X
+        return validate_data(self, X, accept_sparse=_FORMATS, reset=False)
+
+
+class _ByCount(_Neighbors):
+    n_neighbors: int
+
+    def kneighbors(
+        self, X: Array | None = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Array:
+        """The distances and int64 row numbers of each query's nearest rows, or just the numbers.
+
+        Without `X`, the fitted rows are the queries, and none is its own neighbor.
+        """
+        queries = self._queries(X)
+        k = count("n_neighbors", self.n_neighbors if n_neighbors is None else n_neighbors, 1)
+        if k > self.n_samples_fit_ - (X is None):
+            raise ValueError(
+                f"Expected n_neighbors {'<' if X is None else '<='} n_samples_fit, but "
+                f"n_neighbors = {k}, n_samples_fit = {self.n_samples_fit_}"
+            )
+        found = self.index_.search(queries, k, exclude_self=X is None, progress=self.progress)
+        return found if return_distance else found[1]
+
+    def kneighbors_graph(
+        self, X: Array | None = None, n_neighbors: int | None = None, mode: _Mode = "connectivity"
+    ) -> Array:
+        """`kneighbors` as a CSR matrix of ones or distances, with each row nearest first."""
+        _check_mode(mode)
+        distances, ids = self.kneighbors(X, n_neighbors)
+        offsets = np.arange(0, ids.size + 1, ids.shape[1])
+        return _graph(offsets, ids.ravel(), distances.ravel(), self.n_samples_fit_, mode)
+
+
+class _ByRadius(_Neighbors):
+    radius: float
+
+    def radius_neighbors(
+        self,
+        X: Array | None = None,
+        radius: float | None = None,
+        return_distance: bool = True,
+        sort_results: bool = False,
+    ) -> Array:
+        """Object arrays of each query's distances and row numbers, or just of the numbers.
+
+        Lists are always nearest first. Without `X`, the fitted rows are the queries, and none is
+        its own neighbor.
+        """
+        graph = self.radius_neighbors_graph(X, radius, "distance")
+
+        def split(items: Array) -> Array:
+            return np.fromiter(np.split(items, graph.indptr[1:-1]), object, graph.shape[0])
+
+        ids = split(graph.indices.astype(np.int64))
+        return (split(graph.data), ids) if return_distance else ids
+
+    def radius_neighbors_graph(
+        self,
+        X: Array | None = None,
+        radius: float | None = None,
+        mode: _Mode = "connectivity",
+        sort_results: bool = False,
+    ) -> Array:
+        """`radius_neighbors` as a CSR matrix of ones or distances, with each row nearest first."""
+        _check_mode(mode)
+        queries = self._queries(X)
+        radius = self.radius if radius is None else radius
+        found = self.index_.within(queries, radius, exclude_self=X is None, progress=self.progress)
+        return _graph(found.indptr, found.indices, found.data, self.n_samples_fit_, mode)
+
+
+class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Neighbors):
+    def _with_self_first(self, graph: Array, X: Array) -> Array:
+        """If `X` is the fitted matrix, starts each list with its own row, as UMAP and scanpy assume.
+
+        No row is nearer to a row than itself. So those that it passes or pushes out are tied with
+        it, and the distances stay as they are.
+        """
+        if not _are_equal(self._queries(X), self._fit_X):
+            return graph
+        ids = graph.indices
+        lengths = np.diff(graph.indptr)
+        owners = np.repeat(np.arange(len(lengths)), lengths)
+        places = graph.indptr[1:] - 1
+        found = np.flatnonzero(ids == owners)
+        places[owners[found]] = found
+        passed = np.flatnonzero(np.arange(len(ids)) < places[owners])
+        ids[passed + 1] = ids[passed]
+        filled = np.flatnonzero(lengths)
+        ids[graph.indptr[filled]] = filled
+        return graph
+
+
+class NearestNeighbors(_ByCount, _ByRadius):
+    """Finds neighbors by count or by radius. The module's docstring has the parameters."""
+
+    def __init__(
+        self,
+        *,
+        n_neighbors: int = 5,
+        radius: float = 1.0,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        metric: str = "minkowski",
+        p: float = 2,
+        metric_params: dict[str, float] | None = None,
+        n_jobs: int | None = None,
+        device: str = "auto",
+        progress: bool = False,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.radius = radius
+        self._set_common(algorithm, leaf_size, metric, p, metric_params, n_jobs, device, progress)
+
+
+class KNeighborsTransformer(_ByCount, _Transformer):
+    """Turns rows into a graph of their nearest neighbors. The module's docstring has the parameters.
+
+    A row counts as its own neighbor. So distance mode stores `n_neighbors + 1` entries in a row,
+    and connectivity mode `n_neighbors`.
+    """
+
+    def __init__(
+        self,
+        *,
+        mode: _Mode = "distance",
+        n_neighbors: int = 5,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        metric: str = "minkowski",
+        p: float = 2,
+        metric_params: dict[str, float] | None = None,
+        n_jobs: int | None = None,
+        device: str = "auto",
+        progress: bool = False,
+    ) -> None:
+        self.mode = mode
+        self.n_neighbors = n_neighbors
+        self._set_common(algorithm, leaf_size, metric, p, metric_params, n_jobs, device, progress)
+
+    def transform(self, X: Array) -> Array:
+        """The CSR graph of `X` x fitted rows. Each row is nearest first, and zeros are stored."""
+        k = count("n_neighbors", self.n_neighbors, 1) + (self.mode == "distance")
+        return self._with_self_first(self.kneighbors_graph(X, k, self.mode), X)
+
+
+class RadiusNeighborsTransformer(_ByRadius, _Transformer):
+    """Turns rows into a graph of all that are near. The module's docstring has the parameters."""
+
+    def __init__(
+        self,
+        *,
+        mode: _Mode = "distance",
+        radius: float = 1.0,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        metric: str = "minkowski",
+        p: float = 2,
+        metric_params: dict[str, float] | None = None,
+        n_jobs: int | None = None,
+        device: str = "auto",
+        progress: bool = False,
+    ) -> None:
+        self.mode = mode
+        self.radius = radius
+        self._set_common(algorithm, leaf_size, metric, p, metric_params, n_jobs, device, progress)
+
+    def transform(self, X: Array) -> Array:
+        """The CSR graph of `X` x fitted rows. Each row is nearest first, and zeros are stored."""
+        return self._with_self_first(self.radius_neighbors_graph(X, mode=self.mode), X)
+
+
+def _check_mode(mode: str) -> None:
+    if mode not in ("connectivity", "distance"):
+        raise ValueError(f"mode must be 'connectivity' or 'distance', not {mode!r}")
+
+
+def _graph(offsets: Array, ids: Array, distances: Array, columns: int, mode: _Mode) -> Array:
+    wants_array = get_config().get("sparse_interface") == "sparray"
+    kind = scipy.sparse.csr_array if wants_array else scipy.sparse.csr_matrix
+    values = distances if mode == "distance" else np.ones(len(ids))
+    return kind((values, ids, offsets), shape=(len(offsets) - 1, columns))
+
+
+def _are_equal(a: Array, b: Array) -> bool:
+    if a is b or a.shape != b.shape:
+        return a is b
+    if not (scipy.sparse.issparse(a) or scipy.sparse.issparse(b)):
+        return np.array_equal(a, b)
+    return bool((scipy.sparse.csr_array(a) != scipy.sparse.csr_array(b)).nnz == 0)

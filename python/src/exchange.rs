@@ -1,0 +1,184 @@
+//! Copies data from and to Python's arrays: some arrays of indices, and one of values.
+//!
+//! Nothing is shared. Input may change later, so it is copied and then checked. A result goes into
+//! arrays that its consumer allocated, so it lives as long as they need.
+
+use pyo3::prelude::*;
+use sparring::raw::RawAccess;
+use sparring::{Csr, DenseMatrix, DenseVector, Device, Index, Real, Result, SparseVector};
+
+use crate::data::{Content, Data};
+use crate::errors::invalid;
+use crate::lent::{Item, Lent, Place};
+use crate::{devices, jobs};
+
+type Shape = (usize, usize);
+
+/// With `on_gpu`, the arrays lie on the device already. With `is_wide`, the indices have 64 bits.
+#[pyfunction]
+#[expect(clippy::too_many_arguments)]
+pub fn upload(
+    py: Python,
+    layout: &str,
+    shape: Shape,
+    indices: Vec<Bound<PyAny>>,
+    values: Bound<PyAny>,
+    is_wide: bool,
+    is_double: bool,
+    on_gpu: bool,
+    device: &str,
+) -> PyResult<Data> {
+    let device = devices::named(py, device)?;
+    let place = Place::new(&device, on_gpu)?;
+    typed!(is_double, {
+        let values = Lent::<T>::new(&values, place)?;
+        let source = Source { layout, shape, values: &values, place, device: &device };
+        if is_wide { source.copy::<i64>(py, &indices) } else { source.copy::<i32>(py, &indices) }
+    })
+}
+
+struct Source<'a, T> {
+    layout: &'a str,
+    shape: Shape,
+    values: &'a Lent<T>,
+    place: Place,
+    device: &'a Device,
+}
+
+impl<T: Real + Item> Source<'_, T> {
+    fn copy<I: Index + Item>(&self, py: Python, indices: &[Bound<PyAny>]) -> PyResult<Data> {
+        let indices = Lent::<I>::all(indices, self.place)?;
+        jobs::run_to_end(py, self.device, || match self.place {
+            Place::Host => self.copy_from_host(&indices).map(Data::from),
+            Place::Gpu(_) => self.copy_on_gpu(&indices).map(Data::from),
+        })
+    }
+
+    fn copy_from_host<I: Index + Item>(&self, indices: &[Lent<I>]) -> Result<Content<T>> {
+        let Self { device, shape, .. } = *self;
+        let values = self.values.host();
+        match (self.layout, indices) {
+            ("csr", [offsets, cols]) => {
+                Csr::from_compressed(device, shape, offsets.host(), cols.host(), values).map(Content::Sparse)
+            }
+            ("coo", [rows, cols]) => {
+                Csr::from_triplets(device, shape, rows.host(), cols.host(), values).map(Content::Sparse)
+            }
+            ("dense", []) => DenseMatrix::new(device, shape, values).map(Content::Dense),
+            ("sparse_vector", [at]) => {
+                SparseVector::new(device, shape.1, at.host(), values).map(Content::SparseVector)
+            }
+            ("dense_vector", []) => DenseVector::new(device, values).map(Content::DenseVector),
+            _ => Err(self.misfit()),
+        }
+    }
+
+    fn copy_on_gpu<I: Index + Item>(&self, indices: &[Lent<I>]) -> Result<Content<T>> {
+        let raw = self.device.raw_access()?;
+        let shape = self.shape;
+        let count = self.values.len();
+        let values = self.values.gpu();
+        // SAFETY: each guard checks the lengths that its import reads, and DLPack has ordered the
+        // stream after the work that writes the arrays.
+        unsafe {
+            match (self.layout, indices) {
+                ("csr", [offsets, cols]) if offsets.len() > shape.0 && cols.len() == count => {
+                    raw.import_csr(shape, count, offsets.gpu(), cols.gpu(), values).map(Content::Sparse)
+                }
+                ("coo", [rows, cols]) if rows.len() == count && cols.len() == count => raw
+                    .import_coo(shape, count, rows.gpu(), cols.gpu(), values)?
+                    .to_csr()
+                    .map(Content::Sparse),
+                ("dense", []) if shape.0.checked_mul(shape.1) == Some(count) => {
+                    raw.import_matrix(shape, values).map(Content::Dense)
+                }
+                ("sparse_vector", [at]) if at.len() == count => {
+                    raw.import_sparse_vector(shape.1, count, at.gpu(), values).map(Content::SparseVector)
+                }
+                ("dense_vector", []) => raw.import_vector(count, values).map(Content::DenseVector),
+                _ => Err(self.misfit()),
+            }
+        }
+    }
+
+    fn misfit(&self) -> sparring::Error {
+        let (rows, cols) = self.shape;
+        invalid(format!("the lengths of the arrays do not fit a {rows} x {cols} {} matrix", self.layout))
+    }
+}
+
+/// Fills arrays of exactly the right lengths; those of indices are `int32`. With `on_gpu`, they lie
+/// on the data's device, and the copy has run when this returns, so any stream may read them.
+#[pyfunction]
+pub fn download(
+    py: Python,
+    data: &Data,
+    indices: Vec<Bound<PyAny>>,
+    values: Bound<PyAny>,
+    on_gpu: bool,
+) -> PyResult<()> {
+    let place = Place::new(&data.device, on_gpu)?;
+    let indices = Lent::<i32>::all(&indices, place)?;
+    typed!(data.is_double, {
+        let values = Lent::<T>::new(&values, place)?;
+        if on_gpu {
+            return jobs::run_here(py, || copy_on_gpu(data, &indices, &values));
+        }
+        let (own_indices, own_values) = jobs::run_to_end(py, &data.device, || read_back(data.content()?))?;
+        for (array, own) in indices.iter().zip(&own_indices) {
+            array.fill(py, bytemuck::cast_slice(own))?;
+        }
+        values.fill(py, &own_values)
+    })
+}
+
+fn read_back<T: Real>(content: &Content<T>) -> Result<(Vec<Vec<u32>>, Vec<T>)> {
+    let compressed = |(offsets, indices, values): (Vec<usize>, Vec<u32>, Vec<T>)| {
+        (vec![offsets.into_iter().map(|offset| offset as u32).collect(), indices], values)
+    };
+    Ok(match content {
+        Content::Sparse(matrix) => compressed(matrix.to_host()?.into_parts()),
+        Content::Neighbors(found) => compressed(found.to_host()?.into_parts()),
+        Content::SparseVector(vector) => {
+            let (indices, values) = vector.to_host()?.into_parts();
+            (vec![indices], values)
+        }
+        Content::Dense(matrix) => (vec![], matrix.to_vec()?),
+        Content::DenseVector(vector) => (vec![], vector.to_vec()?),
+    })
+}
+
+fn copy_on_gpu<T: Real + Item>(data: &Data, indices: &[Lent<i32>], values: &Lent<T>) -> Result<()> {
+    let raw = data.device.raw_access()?;
+    let (own_indices, own_values) = locate(&raw, data)?;
+    let lengths_agree = own_indices.iter().map(|&(_, len)| len).eq(indices.iter().map(Lent::len));
+    if !lengths_agree || values.len() != data.size {
+        return Err(invalid("the lengths of the arrays do not fit the result"));
+    }
+    // SAFETY: the lengths were just checked. DLPack has ordered the stream after the owner's work, and
+    // both sides outlive the wait below.
+    let enqueued = unsafe {
+        let mut pairs = own_indices.iter().zip(indices);
+        pairs
+            .try_for_each(|(&(own, len), array)| raw.copy(own, array.gpu(), len))
+            .and_then(|()| raw.copy(own_values, values.gpu(), data.size))
+    };
+    enqueued.and(data.device.synchronize())
+}
+
+/// The start and the length of an array of indices on the GPU.
+type Indices = (*const i32, usize);
+
+fn locate<T: Real>(raw: &RawAccess, data: &Data) -> Result<(Vec<Indices>, *const T)> {
+    let arrays = match data.content()? {
+        Content::Sparse(matrix) => raw.csr(matrix)?,
+        Content::Neighbors(found) => raw.neighbors(found)?,
+        Content::SparseVector(vector) => {
+            let arrays = raw.sparse_vector(vector)?;
+            return Ok((vec![(arrays.indices.cast(), data.size)], arrays.values));
+        }
+        Content::Dense(matrix) => return Ok((vec![], raw.matrix(matrix)?.cells)),
+        Content::DenseVector(vector) => return Ok((vec![], raw.vector(vector)?)),
+    };
+    Ok((vec![(arrays.offsets.cast(), data.shape.0 + 1), (arrays.indices.cast(), data.size)], arrays.values))
+}

@@ -1,0 +1,111 @@
+//! Arrays that Python lends for one call.
+
+use std::{ptr, slice};
+
+use bytemuck::Pod;
+use pyo3::buffer::{Element, PyBuffer};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use sparring::Device;
+
+use crate::dlpack::{self, GpuArray};
+use crate::errors;
+
+/// An index or a value.
+pub trait Item: Element + Pod + Send + Sync {
+    const DLPACK_CODE: u8;
+}
+
+impl Item for i32 {
+    const DLPACK_CODE: u8 = dlpack::INTEGER;
+}
+
+impl Item for i64 {
+    const DLPACK_CODE: u8 = dlpack::INTEGER;
+}
+
+impl Item for f32 {
+    const DLPACK_CODE: u8 = dlpack::FLOAT;
+}
+
+impl Item for f64 {
+    const DLPACK_CODE: u8 = dlpack::FLOAT;
+}
+
+/// Where the arrays of a call lie.
+#[derive(Clone, Copy)]
+pub enum Place {
+    Host,
+    /// The address of our stream, which must wait for their owner's work.
+    Gpu(usize),
+}
+
+impl Place {
+    pub fn new(device: &Device, on_gpu: bool) -> PyResult<Self> {
+        if !on_gpu {
+            return Ok(Self::Host);
+        }
+        Ok(Self::Gpu(device.raw_access().map_err(errors::to_python)?.stream() as usize))
+    }
+}
+
+/// The items of a contiguous array.
+pub enum Lent<X> {
+    /// An empty array is not asked for its memory, which it may lack.
+    Empty,
+    Host(PyBuffer<X>),
+    Gpu(GpuArray),
+}
+
+// SAFETY: the owner keeps the memory alive for every thread.
+unsafe impl<X> Sync for Lent<X> {}
+
+impl<X: Item> Lent<X> {
+    pub fn new(array: &Bound<PyAny>, place: Place) -> PyResult<Self> {
+        if array.getattr("shape")?.contains(0)? {
+            return Ok(Self::Empty);
+        }
+        if let Place::Gpu(stream) = place {
+            return GpuArray::borrow(array, stream, X::DLPACK_CODE, size_of::<X>()).map(Self::Gpu);
+        }
+        let buffer = PyBuffer::get(array)?;
+        if !buffer.is_c_contiguous() {
+            return Err(PyValueError::new_err("expected a contiguous array"));
+        }
+        Ok(Self::Host(buffer))
+    }
+
+    pub fn all(arrays: &[Bound<PyAny>], place: Place) -> PyResult<Vec<Self>> {
+        arrays.iter().map(|array| Self::new(array, place)).collect()
+    }
+
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Empty => 0,
+            Self::Host(buffer) => buffer.item_count(),
+            Self::Gpu(array) => array.len,
+        }
+    }
+
+    /// The items on the host. An array on a GPU has none.
+    pub fn host(&self) -> &[X] {
+        let Self::Host(buffer) = self else { return &[] };
+        // SAFETY: the buffer is aligned and contiguous. As with NumPy's own functions, the caller must
+        // not change an array from another thread during a call.
+        unsafe { slice::from_raw_parts(buffer.buf_ptr().cast(), buffer.item_count()) }
+    }
+
+    /// The first item on the GPU, or else null.
+    pub fn gpu(&self) -> *mut X {
+        if let Self::Gpu(array) = self { array.start.cast() } else { ptr::null_mut() }
+    }
+
+    /// Overwrites an array on the host.
+    pub fn fill(&self, py: Python, items: &[X]) -> PyResult<()> {
+        match self {
+            Self::Host(buffer) => buffer.copy_from_slice(py, items),
+            _ if items.is_empty() => Ok(()),
+            _ => Err(PyValueError::new_err("expected an array on the host")),
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! `sparring._native`: the crate's operations on plain arrays. The package's Python code gives them
+//! their defaults, conversions and documentation, and `_native.pyi` lists them.
+
+/// Evaluates `$body` with `T` standing for `f64` or `f32`.
+macro_rules! typed {
+    ($is_double:expr, $body:expr) => {
+        if $is_double {
+            type T = f64;
+            $body
+        } else {
+            type T = f32;
+            $body
+        }
+    };
+}
+
+mod data;
+mod devices;
+mod dlpack;
+mod errors;
+mod exchange;
+mod files;
+mod jobs;
+mod lent;
+mod logging;
+mod matrices;
+mod products;
+mod search;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use pyo3::prelude::*;
+
+/// Runs the `sparring` command, and says whether it succeeded.
+#[pyfunction]
+fn run_command(py: Python, command_line: Vec<OsString>) -> bool {
+    py.detach(|| {
+        let status = sparring_cli::main(command_line);
+        // Only a Rust program flushes this when it ends.
+        let _ = io::stdout().flush();
+        status == ExitCode::SUCCESS
+    })
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{
+        data::Data,
+        devices::{find_device, gpus},
+        exchange::{download, upload},
+        files::{read, write},
+        logging::forward_logs,
+        matrices::{cast, normalized_rows, row_norms, scaled, select_rows, slice_rows, to_device},
+        matrices::{nonzeros, transposed},
+        products::{add, gemv, masked_product, sampled_product, solve_triangular, spgemm, spmm},
+        run_command,
+        search::{Index, RowSet, distances_at},
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}
