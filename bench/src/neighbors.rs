@@ -86,6 +86,8 @@ impl SearchJob {
         }
 
         let (build_ms, index) = median_ms(device, build)?;
+        // The first search may add the postings to the index, whose own figure then counts them.
+        index.search(&queries, &search)?;
         let operands = bytes_in_use(device) - workspaces;
         device.reset_peak_bytes();
         let (ms, found) = median_ms(device, || index.search(&queries, &search))?;

@@ -182,7 +182,9 @@ fn compile_for(limits: &Limits) {
 fn each_card_compiles_every_file_and_every_struct_has_a_twin() {
     for card in &CARDS {
         let entries = catalog(card);
-        for (name, _) in FILES.iter().filter(|(name, _)| name.ends_with(".cu")) {
+        // Cards before Ampere lack the instructions of one file, and use cuBLAS in its place.
+        let is_used = |name: &str| name != "bounds_head.cu" || card.architecture >= 80;
+        for (name, _) in FILES.iter().filter(|(name, _)| name.ends_with(".cu") && is_used(name)) {
             assert!(entries.iter().any(|entry| entry.source.file == *name), "{name} is not listed");
         }
     }
