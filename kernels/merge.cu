@@ -1,30 +1,68 @@
-// Joins what the segments of an index found into one result. The host sorts between these kernels.
-// One thread takes one item; no shared memory. Counts are the arrays' own, and a radius of NaN is none.
+// Joins what the segments of an index found into one result. An item's place in a merged list is the
+// number of items that come before it in both lists, so no thread waits for another.
+//
+// One thread takes one item or one query; no shared memory. Counts are the arrays' own, a query's rows
+// are all different, and a radius of NaN is none.
 #include "lib/ranking.cuh"
 #include "lib/row_numbers.cuh"
 
-// The halves of each item's rank. An item past the radius moves to the list after the last query's.
-extern "C" __global__ void rank_items(const Value* distances, u32 count, Value radius, u32 queries, u32* lists,
-                                      u32* low_ranks, u32* high_ranks) {
-  FOR_EACH(i, count) {
-    const Rank rank = ordered_bits(oriented(distances[i]));
-    if (rank > ordered_bits(oriented(radius))) lists[i] = queries;
-    low_ranks[i] = u32(rank);
-    high_ranks[i] = u64(rank) >> 32;
+// A list for each query.
+struct Lists {
+  const u32 *offsets, *ids;
+  const Value* distances;
+  const u32* order;  // the item at each place once every list is sorted; null if they are already
+  u32 queries, total;
+
+  __device__ u32 item_at(u32 place) const { return order ? order[place] : place; }
+  __device__ Key key(u32 item) const { return Key::of(oriented(distances[item]), ids[item]); }
+
+  __device__ u32 count_below(u32 query, Key limit) const {
+    u32 begin = offsets[query], end = offsets[query + 1];
+    while (begin < end) {
+      const u32 middle = begin + (end - begin) / 2;
+      if (key(item_at(middle)) < limit) begin = middle + 1;
+      else end = middle;
+    }
+    return begin - offsets[query];
+  }
+};
+
+// Sorts short lists: each item counts those of its list that come before it.
+extern "C" __global__ void order_by_counting(Lists lists, u32* order) {
+  FOR_EACH(item, lists.total) {
+    const u32 query = segment_of(lists.offsets, lists.queries, item);
+    const Key own = lists.key(item);
+    u32 place = lists.offsets[query];
+    for (u32 other = place; other < lists.offsets[query + 1]; other++) place += lists.key(other) < own;
+    order[place] = item;
   }
 }
 
-// How many items each query keeps, given where the sorted lists start; and then a 0.
-extern "C" __global__ void cap_lengths(const u32* starts, u32 queries, u32 k, u32* lengths) {
-  FOR_EACH(q, u64(queries) + 1) lengths[q] = q < queries ? min(k, starts[q + 1] - starts[q]) : 0;
+// The halves of each item's rank, by which the host sorts long lists.
+extern "C" __global__ void rank_items(Lists lists, u32* low_ranks, u32* high_ranks) {
+  FOR_EACH(item, lists.total) {
+    const Rank rank = lists.key(item).rank;
+    low_ranks[item] = u32(rank);
+    high_ranks[item] = u64(rank) >> 32;
+  }
 }
 
-// The item for each of the `total` places of the result. `offsets` sums the capped lengths.
-extern "C" __global__ void pick_items(const u32* order, const u32* starts, const u32* offsets, u32 queries, u32 total,
-                                      u32* items) {
-  FOR_EACH(i, total) {
-    const u32 query = segment_of(offsets, queries, i);
-    items[i] = order[starts[query] + (i - offsets[query])];
+// How many items each query keeps, and then a 0. All of `best` are within the radius.
+extern "C" __global__ void measure_merged(Lists best, Lists found, u32 k, Value radius, u32* lengths) {
+  const Key limit = Key::of(oriented(radius), NONE);
+  FOR_EACH(q, u64(best.queries) + 1) {
+    lengths[q] = q < best.queries ? min(k, best.offsets[q + 1] - best.offsets[q] + found.count_below(q, limit)) : 0;
+  }
+}
+
+// Stores those items of `own` that have a place in the merged lists. `offsets` sums their lengths.
+extern "C" __global__ void place_items(Lists own, Lists other, const u32* offsets, u32* ids, Value* distances) {
+  FOR_EACH(at, own.total) {
+    const u32 query = segment_of(own.offsets, own.queries, at), item = own.item_at(at);
+    const u32 place = at - own.offsets[query] + other.count_below(query, own.key(item));
+    if (place >= offsets[query + 1] - offsets[query]) continue;
+    ids[offsets[query] + place] = own.ids[item];
+    distances[offsets[query] + place] = own.distances[item];
   }
 }
 

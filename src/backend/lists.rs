@@ -30,7 +30,8 @@ impl Slack {
 
 pub(crate) trait Lists {
     /// For each query, the best `k` rows of both its lists that are within the radius, in the order of a
-    /// result. The given lists may be in any order, and have no row in common.
+    /// result. The first lists are such a result already, and the second may be in any order. None is longer
+    /// than `k`, and no row is in both.
     fn merge<T: Real>(
         &self,
         parts: [&Neighbors<T>; 2],

@@ -43,6 +43,7 @@ fn twins<T: Scalar + Layout>() -> Vec<Listed> {
         listed::<gemv::RawSums<T>>(),
         listed::<gemv::Factor<T>>(),
         listed::<gemv::Chosen>(),
+        listed::<lists::RawLists<T>>(),
         listed::<masked::RawProduct<T>>(),
         listed::<masked::RawMask<T>>(),
         listed::<held_rows::Bucket>(),

@@ -1,82 +1,115 @@
-//! [`Lists`]: `kernels/merge.cu`. A merge is one radix sort of all items: by row, by rank, and then by query.
+//! [`Lists`]: `kernels/merge.cu`. A merge sorts the new lists, and then finds each item's place by bisection.
 
 use super::primitives::{exclusive_sum, sort_pairs};
+use super::tuning::LONGEST_COUNTED_LIST;
 use super::{Cuda, typed_source};
 use crate::algebra::number::Real;
 use crate::backend::distances::Request;
 use crate::backend::lists::{Lists, Slack};
-use crate::backend::stack::concatenated;
 use crate::backend::structure::{Indices, Sorted, Structure, key_bits};
 use crate::data::neighbors::Neighbors;
 use crate::data::row_numbers::{Bitmap, Numbering};
 use crate::error::{Result, check_size};
 use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::kernels::merge::{CAP_LENGTHS, FILL, FIND_RADII, PICK_ITEMS, RANK_ITEMS, SPREAD};
+use crate::runtime::cuda::kernels::merge::{
+    FILL, FIND_RADII, MEASURE_MERGED, ORDER_BY_COUNTING, PLACE_ITEMS, RANK_ITEMS, SPREAD,
+};
+use crate::runtime::cuda::launch::Argument;
+use crate::runtime::cuda::memory::Ptr;
 use crate::runtime::cuda::source::Source;
-use crate::runtime::cuda::twin::Value;
+use crate::runtime::cuda::twin::{Value, twin};
 
 pub(super) fn source<T: Real>(similarity: bool) -> Source {
     typed_source::<T>("merge.cu", &format!("constexpr bool SIMILARITY = {similarity};"))
 }
 
+twin! {
+    /// `Lists` of `merge.cu`.
+    pub(super) struct RawLists<'a, T> as Lists {
+        offsets: Ptr<'a, u32>,
+        ids: Ptr<'a, u32>,
+        distances: Ptr<'a, T>,
+        order: Ptr<'a, u32>,
+        queries: u32,
+        total: u32,
+    }
+}
+
+impl<'a, T: Real> RawLists<'a, T> {
+    fn new(session: &'a Cuda, lists: &'a Neighbors<T>, order: Option<&'a Indices>) -> Result<Self> {
+        Ok(Self {
+            offsets: session.read(lists.offsets.gpu())?,
+            ids: session.read(lists.ids.gpu())?,
+            distances: session.read(lists.distances.gpu())?,
+            order: order.map(|order| order.gpu()).lower(session)?,
+            queries: lists.len() as u32,
+            total: lists.total() as u32,
+        })
+    }
+}
+
+/// The item at each place once every list is sorted. No list is longer than `k`.
+fn order_of<T: Real>(session: &Cuda, source: &Source, lists: &Neighbors<T>, k: usize) -> Result<Indices> {
+    let count = lists.total();
+    let raw = RawLists::new(session, lists, None)?;
+    if k <= LONGEST_COUNTED_LIST {
+        let mut order = session.alloc::<u32>(count)?;
+        // SAFETY: a list's rows differ, so its items take each of its places once.
+        unsafe { session.for_each(source, ORDER_BY_COUNTING, count, (raw, &mut order))? };
+        return Ok(order.into());
+    }
+
+    let mut low = session.alloc::<u32>(count)?;
+    let mut high = session.alloc::<u32>(count)?;
+    // SAFETY: both arrays have an item for each of the lists'.
+    unsafe { session.for_each(source, RANK_ITEMS, count, (raw, &mut low, &mut high))? };
+    let mut sorted = session.sort(&lists.ids, lists.corpus_rows)?;
+    for ranks in [low, high].into_iter().take(size_of::<T>() / size_of::<u32>()) {
+        sorted = sort_again(session, sorted, &ranks.into(), u32::BITS)?;
+    }
+    let queries = session.expand(&lists.offsets, count)?;
+    Ok(sort_again(session, sorted, &queries, key_bits(lists.len()))?.order)
+}
+
 /// Sorts items, which are in some order already, stably by the low `bits` of one more key.
-fn sort_again(backend: &Cuda, sorted: Sorted, keys: &Indices, bits: u32) -> Result<Sorted> {
-    let keys = backend.gather_indices(keys, &sorted.order)?;
-    let [keys, order] = sort_pairs(backend, keys.gpu(), Some(sorted.order.gpu()), bits)?.map(Buffer::from);
+fn sort_again(session: &Cuda, sorted: Sorted, keys: &Indices, bits: u32) -> Result<Sorted> {
+    let keys = session.gather_indices(keys, &sorted.order)?;
+    let [keys, order] = sort_pairs(session, keys.gpu(), Some(sorted.order.gpu()), bits)?.map(Buffer::from);
     Ok(Sorted { keys, order })
 }
 
 impl Lists for Cuda {
     fn merge<T: Real>(
         &self,
-        parts: [&Neighbors<T>; 2],
+        [best, found]: [&Neighbors<T>; 2],
         request: &Request<T>,
         similarity: bool,
     ) -> Result<Neighbors<T>> {
         let source = source::<T>(similarity);
-        let [first, second] = parts;
-        let queries = first.len();
-        let count = first.total() + second.total();
+        let queries = best.len();
+        let count = best.total() + found.total();
         check_size("the number of neighbors to merge (search fewer queries at a time)", count)?;
-        let ids = concatenated(&[&first.ids, &second.ids])?;
-        let distances = concatenated(&[&first.distances, &second.distances])?;
-        let list_of = |part: &Neighbors<T>| self.expand(&part.offsets, part.total());
-        let mut lists = concatenated(&[&list_of(first)?, &list_of(second)?])?;
+        let order = order_of(self, &source, found, request.k)?;
+        let old = RawLists::new(self, best, None)?;
+        let new = RawLists::new(self, found, Some(&order))?;
 
-        let mut low = self.alloc::<u32>(count)?;
-        let mut high = self.alloc::<u32>(count)?;
-        let radius = Value(request.radius_or_nan());
-        let arguments =
-            (distances.gpu(), count as u32, radius, queries as u32, lists.gpu_mut(), &mut low, &mut high);
-        // SAFETY: each array has `count` items.
-        unsafe { self.for_each(&source, RANK_ITEMS, count, arguments)? };
-        let mut sorted = self.sort(&ids, first.corpus_rows)?;
-        for ranks in [low, high].into_iter().take(size_of::<T>() / size_of::<u32>()) {
-            sorted = sort_again(self, sorted, &ranks.into(), u32::BITS)?;
-        }
-        let sorted = sort_again(self, sorted, &lists, key_bits(queries + 1))?;
-
-        let starts = self.compress(&sorted.keys, queries)?;
         let mut offsets = self.alloc::<u32>(queries + 1)?;
-        let arguments = (starts.gpu(), queries as u32, request.k as u32, &mut offsets);
-        // SAFETY: both arrays have an item for each query, and one more.
-        unsafe { self.for_each(&source, CAP_LENGTHS, queries + 1, arguments)? };
+        let arguments = (old, new, request.k as u32, Value(request.radius_or_nan()), &mut offsets);
+        // SAFETY: both parts have a list for each query, and there is a length for each, and one more.
+        unsafe { self.for_each(&source, MEASURE_MERGED, queries + 1, arguments)? };
         exclusive_sum(self, &mut offsets)?;
         let total = self.item(&offsets, queries)? as usize;
         request.check_result_size(total)?;
 
-        let mut items = self.alloc::<u32>(total)?;
-        let arguments =
-            (sorted.order.gpu(), starts.gpu(), &offsets, queries as u32, total as u32, &mut items);
-        // SAFETY: the offsets rise from 0 to `total`, and no list is longer than its sorted items.
-        unsafe { self.for_each(&source, PICK_ITEMS, total, arguments)? };
-        let items = Buffer::from(items);
-        Ok(Neighbors {
-            corpus_rows: first.corpus_rows,
-            offsets: offsets.into(),
-            ids: self.gather_indices(&ids, &items)?,
-            distances: self.gather(&distances, &items)?,
-        })
+        let mut ids = self.alloc::<u32>(total)?;
+        let mut distances = self.alloc::<T>(total)?;
+        for (own, other) in [(old, new), (new, old)] {
+            let arguments = (own, other, &offsets, &mut ids, &mut distances);
+            // SAFETY: the offsets rise from 0 to `total`. No two keys are equal, so each place is filled once.
+            unsafe { self.for_each(&source, PLACE_ITEMS, own.total as usize, arguments)? };
+        }
+        let corpus_rows = best.corpus_rows;
+        Ok(Neighbors { corpus_rows, offsets: offsets.into(), ids: ids.into(), distances: distances.into() })
     }
 
     fn radii<T: Real>(&self, best: &Neighbors<T>, request: &Request<T>, slack: Slack) -> Result<Buffer<T>> {

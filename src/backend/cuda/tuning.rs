@@ -16,6 +16,9 @@ pub(super) const SORT_SPAN: usize = 512;
 /// The radix sort's most warps: enough to fill a GPU, and their counters stay in its cache.
 pub(super) const SORT_WARPS: usize = 4096;
 
+/// A list of up to this many neighbors is sorted by comparing all pairs, in one launch instead of thirty.
+pub(super) const LONGEST_COUNTED_LIST: usize = 32;
+
 /// Lanes that compute one cell of a masked product. Rows are mostly short, so small teams waste few
 /// lanes and keep the loads of many rows in flight.
 pub(super) const TEAM: usize = 8;
