@@ -68,22 +68,31 @@ def for_each(
 class Lists:
     """The lists of a search, gathered block by block in the queries' library."""
 
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: Library, k: int | None) -> None:
         self._library = library
-        self._offsets: list[Array] = []
+        self._k = k or 0
+        self._rows = 0
+        # A block whose lists are all full has its height here, as its offsets are seldom needed.
+        self._offsets: list[Array | int] = []
         self._ids: list[Array] = []
         self._distances: list[Array] = []
 
     def append(self, found: Data) -> None:
-        offsets, ids, distances = _results.compressed(found, self._library)
+        offsets: Array | int = found.shape[0]
+        if found.size == offsets * self._k:
+            ids, distances = _results.entries(found, self._library)
+        else:
+            offsets, ids, distances = _results.compressed(found, self._library)
+        self._rows += found.shape[0]
         self._offsets.append(offsets)
         self._ids.append(ids)
         self._distances.append(distances)
 
-    def padded(self, k: int, worst: float) -> tuple[Array, Array]:
+    def padded(self, worst: float) -> tuple[Array, Array]:
         """Distances and ids with `k` columns. A short list ends in `worst` and -1."""
         library = self._library
-        shape = (sum(len(each) - 1 for each in self._offsets), k)
+        k = self._k
+        shape = (self._rows, k)
         with library.active():
             ids = library.contiguous(library.concatenate(self._ids), "int64")
             distances = library.concatenate(self._distances)
@@ -115,6 +124,8 @@ class Lists:
         parts: list[Array] = []
         total = 0
         for offsets, ids in zip(self._offsets, self._ids, strict=True):
+            if isinstance(offsets, int):
+                offsets = self._library.arange(offsets + 1) * self._k
             parts.append(self._library.contiguous(offsets[1:] if parts else offsets, dtype) + total)
             total += len(ids)
         return self._library.concatenate(parts)

@@ -156,7 +156,7 @@ class NeighborIndex:
         lists, index = self._search(
             queries, k, radius, exclude_self, exclude, among, overlapping, first_query_row, progress
         )
-        return lists.padded(k, -math.inf if index.metric == "inner_product" else math.inf)
+        return lists.padded(-math.inf if index.metric == "inner_product" else math.inf)
 
     def within(
         self,
@@ -204,7 +204,7 @@ class NeighborIndex:
         offset = count("first_query_row", first_query_row)
         excluded = None if exclude is None else _excluded_cells(index, rows, exclude)
         members = None if among is None else _members(index, among)
-        lists = _blocks.Lists(rows.library)
+        lists = _blocks.Lists(rows.library, k)
 
         def work(first: int, block: Data) -> None:
             cells = excluded and _blocks.slice_rows(excluded, first, first + block.shape[0])

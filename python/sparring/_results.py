@@ -22,6 +22,11 @@ def compressed(data: Data, library: Library) -> list[Array]:
     return _fetch(data, library, [data.shape[0] + 1, data.size], (data.size,))
 
 
+def entries(data: Data, library: Library) -> list[Array]:
+    """The indices and values alone."""
+    return _fetch(data, library, [data.size], (data.size,))
+
+
 def sparse(data: Data, library: Library) -> Array:
     offsets, indices, values = compressed(data, library)
     with library.active():
@@ -33,6 +38,6 @@ def dense(data: Data, library: Library, shape: tuple[int, ...]) -> Array:
 
 
 def sparse_vector(data: Data, library: Library, shape: tuple[int, ...]) -> Array:
-    indices, values = _fetch(data, library, [data.size], (data.size,))
+    indices, values = entries(data, library)
     with library.active():
         return library.sparse_vector(indices, values, shape)

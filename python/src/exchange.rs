@@ -107,8 +107,9 @@ impl<T: Real + Item> Source<'_, T> {
     }
 }
 
-/// Fills arrays of exactly the right lengths; those of indices are `int32`. With `on_gpu`, they lie
-/// on the data's device, and the copy has run when this returns, so any stream may read them.
+/// Fills arrays of exactly the right lengths; those of indices are `int32`, and the offsets may be left
+/// out. With `on_gpu`, they lie on the data's device, and the copy has run when this returns, so any stream
+/// may read them.
 #[pyfunction]
 pub fn download(
     py: Python,
@@ -125,7 +126,7 @@ pub fn download(
             return jobs::run_here(py, || copy_on_gpu(data, &indices, &values));
         }
         let (own_indices, own_values) = jobs::run_to_end(py, &data.device, || read_back(data.content()?))?;
-        for (array, own) in indices.iter().zip(&own_indices) {
+        for (array, own) in indices.iter().rev().zip(own_indices.iter().rev()) {
             array.fill(py, bytemuck::cast_slice(own))?;
         }
         values.fill(py, &own_values)
@@ -151,6 +152,7 @@ fn read_back<T: Real>(content: &Content<T>) -> Result<(Vec<Vec<u32>>, Vec<T>)> {
 fn copy_on_gpu<T: Real + Item>(data: &Data, indices: &[Lent<i32>], values: &Lent<T>) -> Result<()> {
     let raw = data.device.raw_access()?;
     let (own_indices, own_values) = locate(&raw, data)?;
+    let own_indices = &own_indices[own_indices.len().saturating_sub(indices.len())..];
     let lengths_agree = own_indices.iter().map(|&(_, len)| len).eq(indices.iter().map(Lent::len));
     if !lengths_agree || values.len() != data.size {
         return Err(invalid("the lengths of the arrays do not fit the result"));

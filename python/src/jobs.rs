@@ -55,16 +55,21 @@ pub fn run_to_end<R: Send>(
     run_here(py, || pool.install(job))
 }
 
-/// Runs a job that has no effect but its result. On the CPU, Ctrl-C ends the wait, and the job then
-/// finishes unseen. On a GPU, jobs are short, and waking another thread would add much to them.
+/// Runs a job that has no effect but its result. On the CPU, Ctrl-C ends the wait. On a GPU, most jobs are
+/// short, and waking another thread would add much to them.
 pub fn run<R: Send + 'static>(
     py: Python,
     device: &Device,
     job: impl FnOnce() -> Result<R> + Send + 'static,
 ) -> PyResult<R> {
-    if device.is_cuda() {
-        return run_here(py, job);
-    }
+    if device.is_cuda() { run_here(py, job) } else { run_aside(py, job) }
+}
+
+/// Runs a job on another thread. Ctrl-C ends the wait, and the job then finishes unseen.
+pub fn run_aside<R: Send + 'static>(
+    py: Python,
+    job: impl FnOnce() -> Result<R> + Send + 'static,
+) -> PyResult<R> {
     logging::forwarding(py, || {
         let (sender, mut receiver) = mpsc::channel();
         pool(py)?.spawn(move || drop(sender.send(catch_unwind(AssertUnwindSafe(job)))));

@@ -14,6 +14,9 @@ use crate::lent::{Lent, Place};
 use crate::matrices::apply;
 use crate::{devices, jobs};
 
+/// At worst each query reads the whole index. A GPU's slowest engine reads this much in under a second.
+const MOST_BYTES_OF_A_SHORT_JOB: usize = 1 << 38;
+
 fn parse_metric(name: &str, p: Option<f64>) -> PyResult<Metric> {
     match (name.parse().map_err(to_python)?, p) {
         (metric, None) => Ok(metric),
@@ -64,6 +67,21 @@ impl Index {
     ) -> PyResult<R> {
         let snapshot = self.clone();
         jobs::run(py, &self.device, move || job(snapshot))
+    }
+
+    /// As [`Self::run`], but Ctrl-C ends the wait on a GPU too if this many queries could take long.
+    fn answer(
+        &self,
+        py: Python,
+        queries: usize,
+        job: impl FnOnce(Self) -> Result<Data> + Send + 'static,
+    ) -> PyResult<Data> {
+        let bytes = typed!(self.is_double, self.get::<T>().memory_bytes() + self.get::<T>().waiting_bytes());
+        if queries.saturating_mul(bytes) <= MOST_BYTES_OF_A_SHORT_JOB {
+            return self.run(py, job);
+        }
+        let snapshot = self.clone();
+        jobs::run_aside(py, move || job(snapshot))
     }
 }
 
@@ -181,7 +199,7 @@ impl Index {
         if overlapping {
             search = search.overlapping();
         }
-        self.run(py, move |index| {
+        self.answer(py, queries.shape.0, move |index| {
             if let Some(cells) = &exclude {
                 search = search.exclude(typed!(cells.is_double, cells.sparse::<T>()?.pattern()));
             }
@@ -192,7 +210,7 @@ impl Index {
     }
 
     fn distances(&self, py: Python, queries: Data) -> PyResult<Data> {
-        self.run(py, move |index| {
+        self.answer(py, queries.shape.0, move |index| {
             typed!(index.is_double, Ok(index.get::<T>().distances(queries.sparse()?)?.into()))
         })
     }
