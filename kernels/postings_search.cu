@@ -16,7 +16,7 @@ search(const __grid_constant__ Task task, const __grid_constant__ Postings index
   const Sweep sweep(task, index, jobs, job.query, sums);
   List best(sink, job.query, reinterpret_cast<Key*>(sums + TILE * SUMS), selection.limit(job.query));
 
-  sweep.visit_tiles(job, best.limit, [&](u32 tile, Key promise) {
+  sweep.visit_tiles(job, selection, best.limit, [&](u32 tile, Key promise) {
     const auto examine_best_group = [&] {
       const u32 lane = best_lane(promise, promise < best.limit);
       if (lane_id() == lane) promise = Key::none();

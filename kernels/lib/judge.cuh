@@ -89,10 +89,27 @@ class Judge {
 
   // No row of a set whose sums lie in these ranges has a key below this one.
   __device__ Key best_in(const Sets& sets, u32 set, const Work* least, const Work* most) const {
-    Work low[FIELDS], high[FIELDS], cost;
-#pragma unroll
-    for (u32 f = 0; f < FIELDS; f++) low[f] = sets.end(f, false, set), high[f] = sets.end(f, true, set);
-    split::assess<Work>(task.parameters, summary, low, high, least, most, cost);
+    const Ranges rows(sets, set);
+    Work cost;
+    split::assess<Work>(task.parameters, summary, rows.low, rows.high, least, most, cost);
     return Key::of(cost, __ldg(&sets.first_ids[set]));
   }
+
+  // The one cost of all rows of a set whose sums are zero. It is not certain if their costs differ.
+  __device__ Estimate background_of(const Sets& sets, u32 set) const {
+    const Ranges rows(sets, set);
+    Work zeros[2] = {}, cost;
+    const bool certain = split::assess_alike<Work>(task.parameters, summary, rows.low, rows.high, zeros, zeros, cost);
+    return {Value(cost), certain};
+  }
+
+ private:
+  struct Ranges {
+    Work low[FIELDS], high[FIELDS];
+
+    __device__ Ranges(const Sets& sets, u32 set) {
+#pragma unroll
+      for (u32 f = 0; f < FIELDS; f++) low[f] = sets.end(f, false, set), high[f] = sets.end(f, true, set);
+    }
+  };
 };

@@ -68,13 +68,14 @@ struct Filter {
 
 // Which rows a search may return.
 struct Selection {
-  Pattern excluded;      // null pointers if there is no filter
+  Pattern excluded;        // null pointers if there is no filter
   Filter filter;
-  const Value* radii;    // null, or each query's own radius
-  double radius;         // NaN if there is none
-  u32 first_excluded;    // the filter's row for query 0
-  u32 first_self;        // the corpus row that query 0 is, or NONE to keep all rows
-  u32 is_filtered;       // whether `filter` does anything
+  const Value* radii;      // null, or each query's own radius
+  double radius;           // NaN if there is none
+  u32 first_excluded;      // the filter's row for query 0
+  u32 first_self;          // the corpus row that query 0 is, or NONE to keep all rows
+  u32 is_filtered;         // whether `filter` does anything
+  u32 needs_shared_entry;  // whether it passes only rows that the query's postings reach
 
   // Only keys below this one are results.
   __device__ Key limit(u32 query) const { return Key::of(oriented(radii ? radii[query] : Value(radius)), NONE); }

@@ -20,7 +20,8 @@ class Sweep : public Judge {
   // Calls `visit(tile, promise)` for each of the job's tiles that might hold a key below `limit`, which
   // the visits may lower. No row of this thread's group has a key below its `promise`.
   template <class Visit>
-  __device__ __forceinline__ void visit_tiles(const Job& job, const Key& limit, Visit visit) const {
+  __device__ __forceinline__ void visit_tiles(const Job& job, const Selection& selection, const Key& limit,
+                                              Visit visit) const {
     // The best key that each of 32 tiles could hold: whatever it shares with the query, and if nothing.
     __shared__ Key prospects[2][WARP];
     for (u32 tile = job.part, n = 0; tile < index.tiles.count; tile += job.parts, n = (n + 1) % WARP) {
@@ -35,7 +36,7 @@ class Sweep : public Judge {
       }
       if (!(prospects[0][n] < limit)) continue;
       const bool touched = accumulate<sizeof(Work) == 4 ? 2 : 1>(tile);
-      if (!touched && !(prospects[1][n] < limit)) continue;
+      if (!touched && (selection.needs_shared_entry || !(prospects[1][n] < limit))) continue;
       visit(tile, screen(tile, touched));
       __syncwarp();
       if (touched) clear_group();
@@ -50,6 +51,8 @@ class Sweep : public Judge {
     const bool is_row = lane_id() < GROUP && position < task.rows.count;
     return Judge::examine(is_row ? position : NONE, sums + slot * SUMS, selection, limit);
   }
+
+  __device__ bool is_clear(u32 slot) const { return sums[slot * SUMS] == 0 && sums[slot * SUMS + SUMS - 1] == 0; }
 
   __device__ void clear_slot(u32 slot) const {
     for (u32 s = 0; s < SUMS; s++) sums[slot * SUMS + s] = 0;

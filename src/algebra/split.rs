@@ -208,7 +208,11 @@ impl<F: Formula> Split<F> {
 
         let certain = trusted & self.is_tight(arithmetic, range, query.summary[0], rows[0].low);
         let floor = N::select(trusted, range.low.max(-infinity), -infinity);
-        Verdict { least: N::select(certain, nominal.low, floor), certain }
+        Verdict {
+            least: N::select(certain, nominal.low, floor),
+            certain,
+            alike: nominal.low.equals(nominal.high),
+        }
     }
 
     /// The most that rounding can have moved one total.

@@ -70,6 +70,11 @@ impl<T> Filter<'_, T> {
     pub(crate) fn is_idle(&self) -> bool {
         self.numbering.is_none() && self.removed.is_none() && self.among.is_none() && self.overlap.is_none()
     }
+
+    /// Whether a row must share one of the engine's own entries with the query.
+    pub(crate) fn needs_shared_entry(&self) -> bool {
+        self.overlap.as_ref().is_some_and(|overlap| !overlap.is_shifted)
+    }
 }
 
 impl<T> Request<'_, T> {

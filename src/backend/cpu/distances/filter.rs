@@ -27,7 +27,7 @@ impl<T: Real> RowTest for Filter<'_, T> {
     }
 
     fn needs_shared_entry(&self) -> bool {
-        self.overlap.is_some_and(|overlap| !overlap.is_shifted)
+        Filter::needs_shared_entry(self)
     }
 }
 

@@ -127,6 +127,7 @@ twin! {
         first_excluded: u32,
         first_self: u32,
         is_filtered: u32,
+        needs_shared_entry: u32,
     }
 }
 
@@ -143,6 +144,7 @@ impl<'a, T: Real> Argument<'a> for &'a Request<'a, T> {
             first_excluded: first_excluded.unwrap_or(0) as u32,
             first_self: self.first_self.and_then(|row| row.try_into().ok()).unwrap_or(NONE),
             is_filtered: (!self.filter.is_idle()).into(),
+            needs_shared_entry: self.filter.needs_shared_entry().into(),
         })
     }
 }
