@@ -1,6 +1,6 @@
-//! Conjugate gradients for Poisson's equation on a grid. The loop allocates no array.
+//! Poisson's equation on a grid, by conjugate gradients with and without a preconditioner.
 
-use sparring::{Csr, DenseVector, Device, Gemv};
+use sparring::{Csr, DenseVector, Device, Solve};
 
 const SIDE: usize = 48;
 const SIZE: usize = SIDE * SIDE;
@@ -8,30 +8,20 @@ const SIZE: usize = SIDE * SIDE;
 fn main() -> sparring::Result<()> {
     let device = Device::auto();
     let a = laplacian(&device)?;
-    let solution: Vec<f64> = (0..SIZE).map(|at| (at as f64).sin()).collect();
-    let b = a.gemv(&DenseVector::new(&device, &solution)?)?;
+    let exact: Vec<f64> = (0..SIZE).map(|at| (at as f64).sin()).collect();
+    let b = a.gemv(&DenseVector::new(&device, &exact)?)?;
 
-    let mut x = DenseVector::zeros(&device, SIZE)?;
-    let mut image = DenseVector::zeros(&device, SIZE)?;
-    let mut residual = b.to_device(&device)?;
-    let mut direction = b.to_device(&device)?;
-    let mut squared = residual.dot(&residual)?;
-    let goal = 1e-12 * b.norm()?;
-    let mut steps = 0;
-    while squared.sqrt() > goal && steps < SIZE {
-        a.gemv_into(&direction, 0.0, &mut image, &Gemv::new())?;
-        let length = squared / direction.dot(&image)?;
-        x.axpy(length, &direction)?;
-        residual.axpy(-length, &image)?;
-
-        let before = std::mem::replace(&mut squared, residual.dot(&residual)?);
-        direction.scale(squared / before)?;
-        direction.axpy(1.0, &residual)?;
-        steps += 1;
+    let factor = a.ic0()?;
+    let plain = Solve::cg().tolerance(1e-12);
+    for (name, options) in [("no preconditioner", plain), ("IC(0)", plain.preconditioner(&factor))] {
+        let solved = a.solve(&b, &options)?;
+        assert!(solved.x().to_vec()?.iter().zip(&exact).all(|(found, exact)| (found - exact).abs() < 1e-7));
+        println!(
+            "{name}: {} iterations on {device}, to a residual of {:.1e}",
+            solved.iterations(),
+            solved.residual()
+        );
     }
-
-    assert!(x.to_vec()?.iter().zip(&solution).all(|(found, exact)| (found - exact).abs() < 1e-7));
-    println!("solved for {SIZE} unknowns in {steps} steps on {device}");
     Ok(())
 }
 

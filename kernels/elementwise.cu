@@ -2,6 +2,8 @@
 // no shared memory. Counts are the arrays' own, and indices are in range.
 #include "lib/strided.cuh"
 
+extern "C" __global__ void fill(Value* items, u64 count, Value value) { FOR_EACH(i, count) items[i] = value; }
+
 extern "C" __global__ void scale(const Value* values, u64 count, Value factor, Value* out) {
   FOR_EACH(i, count) out[i] = factor * values[i];
 }
@@ -9,6 +11,18 @@ extern "C" __global__ void scale(const Value* values, u64 count, Value factor, V
 extern "C" __global__ void scale_by(const Value* values, u64 count, const Value* factors, const u32* indices,
                                     Value* out) {
   FOR_EACH(i, count) out[i] = factors[indices[i]] * values[i];
+}
+
+extern "C" __global__ void multiply(const Value* values, u64 count, const Value* factors, Value* out) {
+  FOR_EACH(i, count) out[i] = factors[i] * values[i];
+}
+
+extern "C" __global__ void imaginary_parts(const Value* values, u64 count, Value* out) {
+  FOR_EACH(i, count) out[i] = Value(imaginary_part(values[i]));
+}
+
+extern "C" __global__ void reciprocals(const Value* values, u64 count, Value* out) {
+  FOR_EACH(i, count) out[i] = reciprocal(values[i]);
 }
 
 extern "C" __global__ void conjugate_all(const Value* values, u64 count, Value* out) {

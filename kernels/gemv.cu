@@ -4,13 +4,14 @@
 // the entries, however they fall into rows and columns:
 //   list_columns, push   a sparse x against compressed columns: only the chosen columns are read
 //   spread, sweep        everything else: all entries are read, and x is looked up
+// Before a push, `add_long` adds the columns that fill much of the result, without atomic operations.
 // Then the sums are taken out, which leaves them at zero and their bits clear for the next call:
 //   count_touched, compact   into a sparse vector
 //   finish                   into a dense one
 //
-// Operands are canonical and their shapes fit. The prelude defines BLOCK, the threads of a block, and
-// WORD, the bits of a u32. `compact` uses 16 KB of shared memory. No address or count depends on a
-// value that the semiring computed.
+// Operands are canonical and their shapes fit. The prelude defines WORD, the bits of a u32, and BLOCK,
+// TILE_BYTES and LOADS of tuning.rs. `add_long` uses up to 24 KB of shared memory, and `compact` 16 KB.
+// No address or count depends on a value that the semiring computed.
 #include "lib/balance.cuh"
 #include "lib/scan.cuh"
 #include "lib/semiring.cuh"
@@ -52,6 +53,89 @@ struct Sums {
 
 extern "C" __global__ void fill(Value* sums, u32 rows, Value zero) { FOR_EACH(i, rows) sums[i] = zero; }
 
+// ---- Long columns ----
+
+constexpr u32 TILE = TILE_BYTES / sizeof(Value);
+
+// At most BLOCK columns. Column c enters tile t of the rows at the position starts[t * count + c].
+struct LongColumns {
+  const u32* columns;
+  const u32* starts;
+  u32 count;
+};
+
+// Counts the columns of `least` entries or more, and lists the first BLOCK that arrive.
+extern "C" __global__ void find_long(Matrix a, u32 least, u32* count, u32* columns) {
+  FOR_EACH(column, a.major_count) {
+    if (a.majors[column + 1] - a.majors[column] < least) continue;
+    const u32 place = atomicAdd(count, 1);
+    if (place < BLOCK) columns[place] = column;
+  }
+}
+
+// Writes the `starts` of LongColumns, for each tile and one more.
+extern "C" __global__ void cut_long(Matrix a, const u32* columns, u32 count, u32 tiles, u32* starts) {
+  FOR_EACH(i, u64(tiles + 1) * count) {
+    const u32 column = columns[i % count];
+    starts[i] = lower_bound(a.minors, a.majors[column], a.majors[column + 1], i / count * TILE);
+  }
+}
+
+// The entries of a long column in one tile, and that column's entry of x.
+struct Stretch {
+  u32 begin, end, x_position;
+};
+
+// Block t sums tile t in shared memory, one column after another: within a column, no two threads meet.
+// It overwrites the tile's sums and bits, which must be clean.
+extern "C" __global__ void add_long(Semiring ring, Matrix a, LongColumns long_columns, const u32* x_indices,
+                                    const Value* x_values, u32 x_count, Sums sums) {
+  __shared__ Value tile[TILE];
+  __shared__ bool has_term[TILE];
+  __shared__ Stretch stretches[BLOCK];
+  const u32 first_row = blockIdx.x * TILE;
+
+  Stretch own = {0, 0, NONE};
+  if (threadIdx.x < long_columns.count) {
+    const u32* starts = long_columns.starts + blockIdx.x * long_columns.count + threadIdx.x;
+    own = {starts[0], starts[long_columns.count], find_sorted(x_indices, 0, x_count, long_columns.columns[threadIdx.x])};
+  }
+  const bool is_chosen = own.x_position != NONE && own.begin < own.end;
+  const Prefix<u32> chosen = block_prefix_sum(u32(is_chosen));
+  if (chosen.total == 0) return;
+  if (is_chosen) stretches[chosen.before] = own;
+  for (u32 i = threadIdx.x; i < TILE; i += BLOCK) tile[i] = ring.zero, has_term[i] = false;
+  __syncthreads();
+
+  for (u32 n = 0; n < chosen.total; n++) {
+    const Stretch stretch = stretches[n];
+    const Value factor = x_values[stretch.x_position];
+    for (u32 base = stretch.begin + threadIdx.x; base < stretch.end; base += LOADS * BLOCK) {
+      u32 rows[LOADS];
+      Value values[LOADS];
+#pragma unroll
+      for (u32 i = 0; i < LOADS; i++) {
+        const u32 at = min(base + i * BLOCK, stretch.end - 1);
+        rows[i] = a.minors[at] - first_row, values[i] = a.value(at);
+      }
+#pragma unroll
+      for (u32 i = 0; i < LOADS; i++) {
+        if (base + i * BLOCK >= stretch.end) break;
+        tile[rows[i]] = ring.add(tile[rows[i]], ring.multiply(values[i], factor));
+        has_term[rows[i]] = true;
+      }
+    }
+    __syncthreads();
+  }
+
+  for (u32 i = threadIdx.x; i < TILE; i += BLOCK) {
+    const bool is_kept = has_term[i] && sums.mask.allows(first_row + i);
+    if (is_kept) sums.values[first_row + i] = tile[i];
+    const u32 bits = __ballot_sync(ALL_LANES, is_kept);
+    if (sums.touched && bits && lane_id() == 0) sums.touched[(first_row + i) / WORD] = bits;
+  }
+}
+
 // ---- Push ----
 
 // A column that x chose. The entries of all such columns are numbered through, and `shift` turns
@@ -60,17 +144,18 @@ struct alignas(8) Chosen {
   u32 shift, x_position;
 };
 
-// Lists the chosen columns that have entries; one thread takes one entry of x. `*listed` starts at 0,
-// and counts columns in its high half and their entries in its low half. One addition reserves both
-// for a block, so `starts` rises in whatever order the blocks arrive.
-extern "C" __global__ void list_columns(Matrix a, const u32* x_indices, u32 x_count, u64* listed, u32* starts,
-                                        Chosen* chosen) {
+// Lists the chosen columns that have entries, but fewer than `too_long`; one thread takes one entry of x.
+// `*listed` starts at 0, and counts columns in its high half and their entries in its low half. One
+// addition reserves both for a block, so `starts` rises in whatever order the blocks arrive.
+extern "C" __global__ void list_columns(Matrix a, const u32* x_indices, u32 x_count, u32 too_long, u64* listed,
+                                        u32* starts, Chosen* chosen) {
   __shared__ u64 reserved;
   const u32 own = thread_id();
   u32 first = 0, length = 0;
   if (own < x_count) {
     first = a.majors[x_indices[own]];
     length = a.majors[x_indices[own] + 1] - first;
+    if (length >= too_long) length = 0;
   }
   const Prefix<u64> prefix = block_prefix_sum(u64(length > 0) << 32 | length);
   if (threadIdx.x == 0) reserved = atomicAdd(listed, prefix.total);
@@ -178,11 +263,21 @@ extern "C" __global__ void compact(Semiring ring, Factor alpha, Value* sums, u32
     const Prefix<u32> prefix = block_prefix_sum(u32(__popc(bits)));
     for (u32 at = prefix.before; bits; bits &= bits - 1) rows[at++] = threadIdx.x * WORD + __ffs(bits) - 1;
     __syncthreads();
-    for (u32 i = threadIdx.x; i < prefix.total; i += BLOCK) {
-      const u32 row = first * WORD + rows[i];
-      indices[written + i] = row;
-      values[written + i] = alpha.times(ring, sums[row]);
-      sums[row] = ring.zero;
+    for (u32 base = threadIdx.x; base < prefix.total; base += LOADS * BLOCK) {
+      Value found[LOADS];
+#pragma unroll
+      for (u32 i = 0; i < LOADS; i++) {
+        if (base + i * BLOCK < prefix.total) found[i] = sums[first * WORD + rows[base + i * BLOCK]];
+      }
+#pragma unroll
+      for (u32 i = 0; i < LOADS; i++) {
+        const u32 at = base + i * BLOCK;
+        if (at >= prefix.total) break;
+        const u32 row = first * WORD + rows[at];
+        indices[written + at] = row;
+        values[written + at] = alpha.times(ring, found[i]);
+        sums[row] = ring.zero;
+      }
     }
     written += prefix.total;
   }

@@ -76,10 +76,6 @@ extern "C" __global__ void find_radii(const u32* offsets, const Value* distances
   }
 }
 
-extern "C" __global__ void fill(Value* items, u64 count, Value value) {
-  FOR_EACH(i, count) items[i] = value;
-}
-
 // Each query has `rows` cells of `own` and `width` cells of `all`. Every row's number is below `width`.
 extern "C" __global__ void spread(const Value* own, u64 count, u32 rows, Numbering numbering, Bitmap removed, u32 width,
                                   Value* all) {

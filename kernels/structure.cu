@@ -1,6 +1,8 @@
 // Work on the indices of a matrix. One thread takes one output item; no shared memory.
 #include "lib/base.cuh"
 
+extern "C" __global__ void sequence(u32* numbers, u32 count) { FOR_EACH(i, count) numbers[i] = i; }
+
 // majors[i] = the row that holds entry i. The offsets rise from 0 to `entries`.
 extern "C" __global__ void expand(const u32* offsets, u32 count, u32 entries, u32* majors) {
   FOR_EACH(i, entries) majors[i] = segment_of(offsets, count, i);

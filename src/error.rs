@@ -16,22 +16,22 @@ pub enum Error {
     #[error("{0}")]
     InvalidInput(String),
 
-    /// A matrix holds a value that the metric cannot take.
+    /// A matrix holds a value that the metric or the weighting cannot take.
     #[error(
         "{metric} cannot take the value {value} at row {row}, column {column} of {operand} \
          (rows and columns counted from 0)"
     )]
     #[non_exhaustive]
     InvalidValue {
-        /// The metric's name.
+        /// The name of the metric or the weighting.
         metric: String,
-        /// Which matrix holds the value: "the queries" or "the corpus".
+        /// Which matrix holds the value: "the queries", "the corpus" or "the rows to weigh".
         operand: &'static str,
         /// The value's row, counted from 0.
         row: usize,
         /// The value's column, counted from 0.
         column: usize,
-        /// NaN, infinite, or negative where the metric compares distributions.
+        /// NaN, infinite, or negative where counts or distributions are needed.
         value: f64,
     },
 
@@ -137,6 +137,35 @@ pub enum Error {
         line: Option<u64>,
         /// What is wrong there.
         cause: String,
+    },
+
+    /// A preconditioner met a pivot that it cannot divide by.
+    #[error("{method}: the pivot of row {row} (counted from 0) {cause}")]
+    #[non_exhaustive]
+    Pivot {
+        /// The preconditioner's name.
+        method: &'static str,
+        /// The pivot's row.
+        row: usize,
+        /// What is wrong with it.
+        cause: String,
+    },
+
+    /// An iterative solve did not reach its tolerance.
+    #[error(
+        "{method} did not converge: the relative residual is {relative_residual:.3e} after {iterations} \
+         iterations, and {cause}"
+    )]
+    #[non_exhaustive]
+    NotConverged {
+        /// The method's name.
+        method: &'static str,
+        /// The iterations taken.
+        iterations: usize,
+        /// The norm of `b - A x` over that of `b`, for the last `x`.
+        relative_residual: f64,
+        /// Why it stopped.
+        cause: &'static str,
     },
 }
 

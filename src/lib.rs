@@ -13,14 +13,17 @@
 //! | hold a matrix or a vector | [`Csr`], [`Csc`], [`Coo`], [`DenseMatrix`], [`SparseVector`], [`DenseVector`] |
 //! | find nearest neighbors | [`NeighborIndex`], [`Search`] |
 //! | keep an index up to date, or filter it | [`NeighborIndex::add`], [`NeighborIndex::remove`], [`RowSet`], [`IndexOptions`] |
+//! | weigh counts by TF-IDF or BM25 | [`Weighting`], [`Weights`] |
 //! | compute distances | [`Csr::distances`], [`Metric`], or your own [`Formula`] |
 //! | multiply, in any [`Semiring`] | [`Csc::gemv`], [`Gemv`] |
-//! | multiply and solve through cuSPARSE | [`Csr::spmm`], [`Csr::spgemm`], [`Csr::triangular`] |
+//! | multiply by a matrix | [`Csr::spmm`], [`Csr::spgemm`], [`Csr::matmul`] |
+//! | solve a system | [`Csr::solve`], [`Solve`], [`Preconditioner`], [`Csr::triangular`] |
 //! | compute only some cells of a product | [`masked_product`], [`sampled_product`] |
 //! | run jobs side by side | [`Device::concurrently`] |
 //! | mix in raw CUDA calls | [`raw`], [`sys`] |
 //!
 //! The module `io` reads and writes files. It is behind the feature `io`, which is on by default.
+//! The modules `text`, which matches names, and `cudarc_0_19` are behind the features `text` and `cudarc-0-19`.
 
 // The tests' reference names the crate as a user does.
 #[cfg(test)]
@@ -35,6 +38,8 @@ pub mod io;
 mod ops;
 mod runtime;
 mod scalar;
+#[cfg(feature = "text")]
+pub mod text;
 
 pub use algebra::formula::{Columns, Formula, Pair, Row};
 pub use algebra::mapping::Mapping;
@@ -42,6 +47,7 @@ pub use algebra::metric::{IntoMetric, Metric};
 pub use algebra::number::{Number, Real};
 pub use algebra::predicate::{MagnitudeAbove, Nonzero, Predicate};
 pub use algebra::semiring::{MaxMin, MinPlus, OrAnd, PlusTimes, Semiring};
+pub use algebra::weighting::Weighting;
 pub use backend::triangular::Triangle;
 pub use backend::values::Norm;
 pub use data::compressed::{Csc, Csr};
@@ -60,9 +66,16 @@ pub use ops::index::neighbor_index::NeighborIndex;
 pub use ops::index::options::IndexOptions;
 pub use ops::index::row_set::RowSet;
 pub use ops::index::search::Search;
+#[cfg(feature = "cudarc-0-19")]
+pub use ops::interop::cudarc_0_19;
 pub use ops::masked::{masked_product, masked_product_batch, sampled_product};
+pub use ops::matmul::SparseMatrix;
 pub use ops::options::{Gemv, Product};
+pub use ops::solve::Solution;
+pub use ops::solve::options::Solve;
+pub use ops::solve::preconditioner::Preconditioner;
 pub use ops::triangular::TriangularSolver;
+pub use ops::weights::Weights;
 pub use runtime::device::{Device, GpuProperties};
 pub use scalar::{Index, Scalar};
 /// The raw bindings to cuSPARSE, cuBLAS and NVRTC.

@@ -4,13 +4,12 @@
 //! for every row to match, and later ones grow while their results stay few. A block that turns out
 //! to have too many is refused before they are allocated, and is tried again smaller.
 
-use std::io::{self, IsTerminal};
 use std::ops::Range;
-use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use sparring::{Csr, Error, NeighborIndex, Real};
+
+use crate::progress::Progress;
 
 /// The most results that a block may hold, unless one query has more.
 const MAX_RESULTS: usize = 1 << 23;
@@ -21,9 +20,6 @@ const MAX_CPU_QUERIES: usize = 2_048;
 
 /// A corpus that waits in host memory is copied to the GPU for each block, so blocks are larger then.
 const MAX_QUERIES_FOR_TURNS: usize = 1 << 18;
-
-/// Quick work shows no progress bar.
-const PATIENCE: Duration = Duration::from_millis(500);
 
 /// All queries, and the index that they are for.
 pub struct Queries<T> {
@@ -79,11 +75,7 @@ pub fn for_each<T: Real>(
     let mut height = Height::new(most_results_per_query, queries.most_in_a_block());
     let max_results = MAX_RESULTS.max(most_results_per_query);
 
-    let bar = ProgressBar::with_draw_target(Some(rows as u64), ProgressDrawTarget::hidden())
-        .with_style(ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} rows, {eta} left")?)
-        .with_finish(ProgressFinish::AndClear);
-    let wants_bar = !(printed && io::stdout().is_terminal());
-    let start = Instant::now();
+    let mut progress = Progress::new(rows, printed)?;
     let mut first = 0;
     loop {
         let end = rows.min(first + height.next);
@@ -101,10 +93,7 @@ pub fn for_each<T: Real>(
                 _ => return Err(error),
             },
         }
-        if wants_bar && bar.is_hidden() && start.elapsed() > PATIENCE {
-            bar.set_draw_target(ProgressDrawTarget::stderr());
-        }
-        bar.set_position(first as u64);
+        progress.reach(first);
     }
 }
 

@@ -1,13 +1,15 @@
 //! What `knn`, `distances` and `index` share: an index of the corpus, and queries to compare with it.
 
+use std::borrow::Borrow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use sparring::io::{Format, IndexInfo, MatrixFile, ValueType};
-use sparring::{Csr, Device, Error, Metric, NeighborIndex, Real};
+use sparring::{Csr, Device, Error, Metric, NeighborIndex, Real, Weighting};
 
 use crate::args::{Common, IndexFlags};
 use crate::blocks::Queries;
+use crate::weights::Weigher;
 
 /// A file of more values is put together on the CPU, as a small GPU could not sort it.
 const MOST_VALUES_ON_DEVICE: usize = 1 << 26;
@@ -19,12 +21,13 @@ const BLOCK_VALUES: usize = 1 << 28;
 pub struct Corpus<'a> {
     paths: &'a [PathBuf],
     saved: Option<IndexInfo>,
+    weighting: Option<Weighting>,
 }
 
 impl<'a> Corpus<'a> {
-    pub fn new(paths: &'a [PathBuf], common: &Common) -> Result<Self> {
+    pub fn new(paths: &'a [PathBuf], weighting: Option<Weighting>, common: &Common) -> Result<Self> {
         let Some(path) = paths.iter().find(|path| common.is_saved_index(path)) else {
-            return Ok(Self { paths, saved: None });
+            return Ok(Self { paths, saved: None, weighting });
         };
         ensure!(
             paths.len() == 1,
@@ -32,7 +35,12 @@ impl<'a> Corpus<'a> {
             path.display()
         );
         ensure!(!common.transpose, "{} is a saved index, which cannot be transposed", path.display());
-        Ok(Self { paths, saved: Some(IndexInfo::read(path)?) })
+        ensure!(
+            weighting.is_none(),
+            "{} is a saved index, whose rows cannot be weighed again",
+            path.display()
+        );
+        Ok(Self { paths, saved: Some(IndexInfo::read(path)?), weighting })
     }
 
     /// The first file.
@@ -84,7 +92,7 @@ impl<T: Real> Comparison<T> {
         flags: &IndexFlags,
         common: &Common,
     ) -> Result<Self> {
-        let (index, file) = load_index(queries, corpus, flags, common)?;
+        let Loaded { index, weigher, queries: file } = load_index(queries, corpus, flags, common)?;
         let rows = match queries.zip(file) {
             None => {
                 ensure!(
@@ -96,8 +104,9 @@ impl<T: Real> Comparison<T> {
             }
             Some((path, file)) => {
                 let rows = file.to_csr(&assembly_device(&file, &index.device()))?;
-                check_values(&rows, corpus.metric(flags)?).map_err(|error| locate(error, path, 0, common))?;
-                Some(rows)
+                let metric = corpus.metric(flags)?;
+                let checked = weigher.apply(rows).and_then(|rows| check_values(&rows, metric).map(|()| rows));
+                Some(checked.map_err(|error| locate(error, path, 0, common))?)
             }
         };
         let queries = Queries::new(rows, &index);
@@ -105,20 +114,28 @@ impl<T: Real> Comparison<T> {
     }
 }
 
-/// The index of the corpus, and the file of the queries, which has as many columns.
+pub struct Loaded<T> {
+    pub index: NeighborIndex<T>,
+    /// What was done to the corpus, and is to be done to the queries.
+    weigher: Weigher<T>,
+    /// They have as many columns as the index.
+    queries: Option<MatrixFile>,
+}
+
 pub fn load_index<T: Real>(
     queries: Option<&Path>,
     corpus: &Corpus,
     flags: &IndexFlags,
     common: &Common,
-) -> Result<(NeighborIndex<T>, Option<MatrixFile>)> {
+) -> Result<Loaded<T>> {
     let metric = corpus.metric(flags)?;
     let Some(saved) = &corpus.saved else {
         let paths: Vec<&Path> =
             queries.into_iter().chain(corpus.paths.iter().map(PathBuf::as_path)).collect();
         let mut files = read(&paths, common)?;
         let queries = queries.map(|_| files.remove(0));
-        return Ok((build(corpus.paths, files, metric, flags, common)?, queries));
+        let (index, weigher) = build(corpus, files, metric, flags, common)?;
+        return Ok(Loaded { index, weigher, queries });
     };
 
     let mut columns = saved.shape().1;
@@ -133,7 +150,7 @@ pub fn load_index<T: Real>(
     }
     let mut index = flags.options(&common.device()?).open(&corpus.paths[0])?;
     index.widen(columns)?;
-    Ok((index, file))
+    Ok(Loaded { index, weigher: Weigher::new(None), queries: file })
 }
 
 /// Reads files of any size, all of whose rows have the same columns.
@@ -162,33 +179,51 @@ fn check_columns(left: (&Path, usize), right: (&Path, usize), common: &Common) -
     Ok(())
 }
 
-/// Adds the rows of each file after those of the one before, and frees each file once it is in.
+/// Fits any weighting. Then adds the rows of each file after those of the one before, and frees each file once
+/// it is in.
 fn build<T: Real>(
-    paths: &[PathBuf],
+    corpus: &Corpus,
     files: Vec<MatrixFile>,
     metric: Metric,
     flags: &IndexFlags,
     common: &Common,
-) -> Result<NeighborIndex<T>> {
+) -> Result<(NeighborIndex<T>, Weigher<T>)> {
     let device = common.device()?;
-    let mut index = flags.options(&device).empty(files[0].shape().1, metric)?;
-    for (path, file) in paths.iter().zip(files) {
-        let first_row = index.shape().0;
-        let place =
-            if flags.memory_limit.is_some() { Device::cpu() } else { assembly_device(&file, &device) };
-        let mut add =
-            |block: &Csr<T>| index.add(block).map_err(|error| locate(error, path, first_row, common));
-        if file.stored_values() <= BLOCK_VALUES {
-            let rows = file.to_csr(&place)?;
-            drop(file);
-            add(&rows)?;
-            continue;
-        }
-        for block in file.to_csr_blocks(&place, BLOCK_VALUES)? {
-            add(&block?)?;
+    let place = |file: &MatrixFile| {
+        if flags.memory_limit.is_some() { Device::cpu() } else { assembly_device(file, &device) }
+    };
+    let mut weigher = Weigher::new(corpus.weighting);
+    if corpus.weighting.is_some() {
+        let mut first_row = 0;
+        for (path, file) in corpus.paths.iter().zip(&files) {
+            for_each_block(file, &place(file), |block| weigher.learn(&block))
+                .map_err(|error| locate(error, path, first_row, common))?;
+            first_row += file.shape().0;
         }
     }
-    Ok(index)
+
+    let mut index = flags.options(&device).empty(files[0].shape().1, metric)?;
+    for (path, file) in corpus.paths.iter().zip(files) {
+        let first_row = index.shape().0;
+        let place = place(&file);
+        let add = |block| index.add(&weigher.apply(block)?).map(drop);
+        for_each_block(file, &place, add).map_err(|error| locate(error, path, first_row, common))?;
+    }
+    Ok((index, weigher))
+}
+
+/// A file that is given away and makes one block is freed before `work` gets that.
+fn for_each_block<T: Real>(
+    file: impl Borrow<MatrixFile>,
+    device: &Device,
+    mut work: impl FnMut(Csr<T>) -> sparring::Result<()>,
+) -> sparring::Result<()> {
+    if file.borrow().stored_values() > BLOCK_VALUES {
+        return file.borrow().to_csr_blocks(device, BLOCK_VALUES)?.try_for_each(|block| work(block?));
+    }
+    let rows = file.borrow().to_csr(device)?;
+    drop(file);
+    work(rows)
 }
 
 fn assembly_device(file: &MatrixFile, device: &Device) -> Device {
@@ -203,7 +238,7 @@ fn check_values<T: Real>(rows: &Csr<T>, metric: Metric) -> sparring::Result<()> 
 }
 
 /// Says where a refused value is in its file, whose first row has the number `first_row`.
-fn locate(error: Error, path: &Path, first_row: usize, common: &Common) -> anyhow::Error {
+pub fn locate(error: Error, path: &Path, first_row: usize, common: &Common) -> anyhow::Error {
     let Error::InvalidValue { metric, row, column, value, .. } = error else {
         return error.into();
     };

@@ -1,15 +1,19 @@
-//! The `sparring` command: from matrices on disk to neighbors, distances and products.
+//! The `sparring` command: from files to matched names, neighbors, distances and products.
 //!
 //! It is a library only so that the Python package can install it too. Nothing here is a stable API.
 
 mod args;
+mod arrays;
 mod blocks;
 mod commands;
 mod comparison;
 mod filters;
+mod labels;
 mod output;
 mod process;
-mod tsv;
+mod progress;
+mod table;
+mod weights;
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
@@ -56,7 +60,7 @@ pub fn main(command_line: impl IntoIterator<Item = OsString>) -> ExitCode {
 /// killed if there is no memory for that.
 fn run(arguments: Arguments) -> Result<()> {
     const NO_THREAD: &str = "cannot start a thread";
-    if arguments.command.output_file().is_some() {
+    if arguments.command.writes_a_file() {
         signals::watch().context(NO_THREAD)?;
     }
     threads::start_pool().context(NO_THREAD)?;

@@ -8,13 +8,13 @@ use sparring::io::{Format, OutputFile};
 use sparring::{Coo, DenseMatrix};
 
 use crate::args::Common;
-use crate::tsv::{Cell, Tsv};
+use crate::table::{Cell, Table};
 
 const BUFFER_BYTES: usize = 256 << 10;
 
 pub enum Output<'a> {
-    /// Standard output, or a .tsv file.
-    Table(Tsv<'a>),
+    /// Standard output, or a .tsv or .csv file.
+    Table(Table<'a>),
     /// A file for `sparring::io` to write.
     Matrix(&'a Path),
 }
@@ -37,35 +37,55 @@ impl Output<'_> {
 
 /// Lets `produce` write to the file of `-o`, or else to standard output.
 pub fn write(path: Option<&Path>, produce: impl FnOnce(Output) -> Result<()>) -> Result<()> {
-    let Some(path) = path else {
-        return write_table(io::stdout().lock(), produce);
+    let Some(path) = path.filter(|path| separator_of(path).is_none()) else {
+        return write_table(path, b'\t', |table| produce(Output::Table(table)));
     };
-    let is_table = has_extension(path, "tsv");
     ensure!(
-        is_table || Format::of(path).is_some(),
-        "{}: the name must end in .mtx, .mm, .svm, .libsvm or .svmlight (each also with .gz or .bz2), .npz, .npy or .tsv",
+        Format::of(path).is_some(),
+        "{}: the name must end in .mtx, .mm, .svm, .libsvm or .svmlight (each also with .gz or .bz2), .npz, .npy, .tsv or .csv",
         path.display()
     );
-    let cannot_write = || format!("cannot write {}", path.display());
-    // The library starts a matrix's file itself. This one shows before any work that it can.
-    let mut file = OutputFile::create(path).with_context(cannot_write)?;
-    if !is_table {
-        return produce(Output::Matrix(path));
-    }
-    match write_table(&mut file, produce) {
-        Ok(()) => file.commit().with_context(cannot_write),
-        Err(error) if error.is::<io::Error>() => Err(error.context(cannot_write())),
+    check_writable(path)?;
+    produce(Output::Matrix(path))
+}
+
+/// Lets `produce` write a table to a file or to standard output. It has the `usual` separator, unless the
+/// file's name gives one.
+pub fn write_table(path: Option<&Path>, usual: u8, produce: impl FnOnce(Table) -> Result<()>) -> Result<()> {
+    let Some(path) = path else {
+        return write_buffered(io::stdout().lock(), usual, produce);
+    };
+    let mut file = OutputFile::create(path).with_context(|| cannot_write(path))?;
+    match write_buffered(&mut file, separator_of(path).unwrap_or(usual), produce) {
+        Ok(()) => file.commit().with_context(|| cannot_write(path)),
+        Err(error) if error.is::<io::Error>() => Err(error.context(cannot_write(path))),
         Err(error) => Err(error),
     }
+}
+
+/// Shows before any work that the library will be able to start a file.
+pub fn check_writable(path: &Path) -> Result<()> {
+    OutputFile::create(path).map(drop).with_context(|| cannot_write(path))
 }
 
 pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }
 
-fn write_table(sink: impl Write, produce: impl FnOnce(Output) -> Result<()>) -> Result<()> {
+fn separator_of(path: &Path) -> Option<u8> {
+    [("tsv", b'\t'), ("csv", b',')]
+        .into_iter()
+        .find(|(name, _)| has_extension(path, name))
+        .map(|(_, separator)| separator)
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}
+
+fn write_buffered(sink: impl Write, separator: u8, produce: impl FnOnce(Table) -> Result<()>) -> Result<()> {
     let mut sink = BufWriter::with_capacity(BUFFER_BYTES, sink);
-    match produce(Output::Table(Tsv::new(&mut sink))) {
+    match produce(Table::new(&mut sink, separator)) {
         Ok(()) => Ok(sink.flush()?),
         Err(error) => {
             // A header should not be printed for a result that never came.

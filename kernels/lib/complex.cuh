@@ -18,6 +18,19 @@ template <class R> struct alignas(2 * sizeof(R)) Complex {
 template <class R> __device__ inline R conjugate(R x) { return x; }
 template <class R> __device__ inline Complex<R> conjugate(Complex<R> z) { return {z.re, -z.im}; }
 
+template <class R> __device__ inline R real_part(R x) { return x; }
+template <class R> __device__ inline R real_part(Complex<R> z) { return z.re; }
+
+template <class R> __device__ inline R imaginary_part(R) { return 0; }
+template <class R> __device__ inline R imaginary_part(Complex<R> z) { return z.im; }
+
+// Dividing twice by the magnitude cannot overflow where its square would.
+template <class R> __device__ inline R reciprocal(R x) { return 1 / x; }
+template <class R> __device__ inline Complex<R> reciprocal(Complex<R> z) {
+  const double size = hypot(double(z.re), double(z.im));
+  return {R(z.re / size / size), R(-z.im / size / size)};
+}
+
 // The value of the lane `step` below this one. All lanes must call.
 template <class R> __device__ inline R shuffle_up(R x, u32 step) { return __shfl_up_sync(ALL_LANES, x, step); }
 template <class R> __device__ inline Complex<R> shuffle_up(Complex<R> z, u32 step) {

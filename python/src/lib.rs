@@ -24,8 +24,11 @@ mod jobs;
 mod lent;
 mod logging;
 mod matrices;
+mod names;
 mod products;
 mod search;
+mod solvers;
+mod weights;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -50,14 +53,18 @@ mod _native {
     use super::{
         data::Data,
         devices::{find_device, gpus},
+        errors::ConvergenceError,
         exchange::{download, upload},
         files::{read, write},
         logging::forward_logs,
         matrices::{cast, normalized_rows, row_norms, scaled, select_rows, slice_rows, to_device},
         matrices::{nonzeros, transposed},
+        names::{Matches, group_names},
         products::{add, gemv, masked_product, sampled_product, solve_triangular, spgemm, spmm},
         run_command,
         search::{Index, RowSet, distances_at},
+        solvers::System,
+        weights::Weights,
     };
 
     #[pymodule_export]

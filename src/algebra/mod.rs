@@ -18,3 +18,4 @@ mod slices;
 pub(crate) mod split;
 pub(crate) mod summary;
 pub(crate) mod symbolic;
+pub(crate) mod weighting;

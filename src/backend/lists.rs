@@ -42,8 +42,6 @@ pub(crate) trait Lists {
     /// [`Request::radii`]: the last distance of each list of `k` rows, loosened, and else the radius.
     fn radii<T: Real>(&self, best: &Neighbors<T>, request: &Request<T>, slack: Slack) -> Result<Buffer<T>>;
 
-    fn filled<T: Real>(&self, len: usize, value: T) -> Result<Buffer<T>>;
-
     /// Copies each column of a segment's distances to the column of `all` that has its row's number, unless
     /// the row is removed. Both hold the same queries, at least one, and `all` has a column for each number.
     fn spread<T: Real>(

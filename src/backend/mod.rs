@@ -12,6 +12,7 @@ pub(crate) mod gemv;
 pub(crate) mod lists;
 pub(crate) mod masked;
 pub(crate) mod selection;
+pub(crate) mod solvers;
 pub(crate) mod sparsify;
 pub(crate) mod spgemm;
 pub(crate) mod spmm;

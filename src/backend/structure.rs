@@ -29,6 +29,9 @@ pub(crate) struct Canonical {
 }
 
 pub(crate) trait Structure {
+    /// The numbers from 0 up to `count`, which is at most 2^31.
+    fn sequence(&self, count: usize) -> Result<Indices>;
+
     /// The row of each entry. The offsets rise from 0 to `entries`.
     fn expand(&self, offsets: &Indices, entries: usize) -> Result<Indices>;
 

@@ -18,7 +18,12 @@ pub(crate) enum Map<'a, T> {
         factors: &'a Buffer<T>,
         indices: &'a Indices,
     },
+    /// Multiplies each value by the factor at its own position.
+    Times(&'a Buffer<T>),
     Conjugate,
+    ImaginaryPart,
+    /// 1 over each value.
+    Reciprocal,
 }
 
 /// A measure of the size of a row.
@@ -34,11 +39,13 @@ pub enum Norm {
 }
 
 pub(crate) trait Values {
+    fn filled<T: Scalar>(&self, len: usize, value: T) -> Result<Buffer<T>>;
+
     fn map<T: Scalar>(&self, values: &Buffer<T>, map: Map<T>) -> Result<Buffer<T>>;
 
     fn map_by<T: Real>(&self, values: &Buffer<T>, mapping: &impl Mapping) -> Result<Buffer<T>>;
 
-    /// The nearest values of another type, which is complex if this one is.
+    /// The nearest values of another type. A real type takes the real parts.
     fn cast<T: Scalar, U: Scalar>(&self, values: &Buffer<T>) -> Result<Buffer<U>>;
 
     /// Added in `f64`, in an order that is the same each time.

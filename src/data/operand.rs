@@ -109,6 +109,10 @@ pub trait EitherVector<T: Scalar>: Sized {
     #[doc(hidden)]
     fn as_either(&self) -> AnyVector<'_, T>;
 
+    /// A vector that stores the same entries as this one, with a new value for each.
+    #[doc(hidden)]
+    fn with_values_of(&self, values: DenseVector<T>) -> Self;
+
     /// Calls the function that makes this kind of vector.
     #[doc(hidden)]
     fn make_either(
@@ -124,6 +128,10 @@ impl<T: Scalar> EitherVector<T> for SparseVector<T> {
         AnyVector::Sparse(self)
     }
 
+    fn with_values_of(&self, values: DenseVector<T>) -> Self {
+        Self::from_canonical(self.len(), self.indices.clone(), values.values)
+    }
+
     fn make_either(
         sparse: impl FnOnce() -> Result<Self>,
         _: impl FnOnce() -> Result<DenseVector<T>>,
@@ -137,6 +145,10 @@ impl<T: Scalar> Vector<T> for DenseVector<T> {}
 impl<T: Scalar> EitherVector<T> for DenseVector<T> {
     fn as_either(&self) -> AnyVector<'_, T> {
         AnyVector::Dense(self)
+    }
+
+    fn with_values_of(&self, values: Self) -> Self {
+        values
     }
 
     fn make_either(

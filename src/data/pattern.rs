@@ -92,6 +92,12 @@ impl Pattern {
         &self.arrays[1]
     }
 
+    /// The row and the column of an entry, for a message. On a GPU, this reads all offsets back.
+    pub(crate) fn cell_of(&self, entry: usize) -> Result<(usize, usize)> {
+        let row = self.offsets().to_vec()?.partition_point(|&start| start as usize <= entry) - 1;
+        Ok((row, self.indices().item(entry)? as usize))
+    }
+
     /// The positions of the entries of some rows. On a GPU, this reads two offsets back.
     pub(crate) fn entries_of(&self, rows: Range<usize>) -> Result<Range<usize>> {
         if rows == (0..self.rows()) {

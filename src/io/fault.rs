@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::error::{Error, MAX_SIZE};
 
 #[derive(Debug)]
-pub(super) enum Fault {
+pub(crate) enum Fault {
     Io(io::Error),
     Malformed { line: Option<u64>, cause: String },
 }
@@ -18,7 +18,7 @@ macro_rules! refuse {
         return Err($crate::io::fault::Fault::new(format!($($cause)+)))
     };
 }
-pub(super) use refuse;
+pub(crate) use refuse;
 
 impl Fault {
     #[cold]

@@ -28,9 +28,7 @@ impl Format {
     /// assert_eq!(Format::of("train.txt"), None);
     /// ```
     pub fn of(path: impl AsRef<Path>) -> Option<Self> {
-        let path = path.as_ref();
-        let plain_name = if Compression::of(path).is_some() { Path::new(path.file_stem()?) } else { path };
-        match extension(plain_name)?.as_str() {
+        match plain_extension(path.as_ref())?.as_str() {
             "mtx" | "mm" => Some(Self::MatrixMarket),
             "svm" | "libsvm" | "svmlight" => Some(Self::Libsvm),
             "npz" => Some(Self::Npz),
@@ -68,6 +66,11 @@ impl Compression {
             _ => None,
         }
     }
+}
+
+/// The extension before any `.gz` or `.bz2`, in lower case.
+pub(crate) fn plain_extension(path: &Path) -> Option<String> {
+    extension(if Compression::of(path).is_some() { Path::new(path.file_stem()?) } else { path })
 }
 
 /// What follows the name's last dot, in lower case.

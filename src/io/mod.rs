@@ -10,7 +10,7 @@
 //! | `.svm`, `.libsvm`, `.svmlight` | LIBSVM |
 //!
 //! A text format may be compressed, with `.gz` or `.bz2` after its extension. To read a file with any
-//! other name, set [`Options::format`].
+//! other name, set [`Options::format`]. A folder is read as 10x Genomics' [cells by genes](TenX).
 //!
 //! ```
 //! use sparring::{Csr, Device, io};
@@ -33,9 +33,9 @@
 mod blocks;
 mod contents;
 mod encoder;
-mod fault;
+pub(crate) mod fault;
 mod file;
-mod format;
+pub(crate) mod format;
 mod index;
 mod libsvm;
 mod memory;
@@ -45,9 +45,10 @@ mod options;
 mod output;
 mod output_file;
 mod reader;
-mod scanner;
+pub(crate) mod scanner;
 mod sink;
-mod text;
+mod ten_x;
+pub(crate) mod text;
 mod triplets;
 mod writer;
 
@@ -58,8 +59,10 @@ pub use file::MatrixFile;
 pub use format::Format;
 pub use index::IndexInfo;
 pub use libsvm::IndexBase;
+pub use numpy::neighbors::NeighborArrays;
 pub use options::Options;
 pub use output_file::OutputFile;
+pub use ten_x::TenX;
 pub use writer::{Writable, Writer};
 
 use crate::error::Result;

@@ -11,6 +11,7 @@ use super::libsvm::{self, IndexBase};
 use super::mtx;
 use super::numpy::{npy, npz};
 use super::options::Options;
+use super::ten_x::TenX;
 use super::text::Text;
 use crate::error::Result;
 
@@ -35,13 +36,21 @@ impl Options {
     /// ```
     pub fn read_all(&self, paths: &[impl AsRef<Path>]) -> Result<Vec<MatrixFile>> {
         let paths = paths.iter().map(AsRef::as_ref);
-        let parse =
-            |path| self.parse(path, Format::choose(path, self.format)?).map_err(|fault| fault.in_file(path));
-        let parsed: Vec<Parsed> = paths.clone().map(parse).collect::<Result<_>>()?;
+        let parsed: Vec<Parsed> = paths.clone().map(|path| self.parse_any(path)).collect::<Result<_>>()?;
 
         let is_zero_based = |file: &Parsed| matches!(file, Parsed::Libsvm(rows) if rows.is_zero_based());
         let base = if parsed.iter().any(is_zero_based) { IndexBase::Zero } else { IndexBase::One };
         paths.zip(parsed).map(|(path, file)| file.finish(path, base)).collect()
+    }
+
+    fn parse_any(&self, path: &Path) -> Result<Parsed> {
+        if !path.is_dir() {
+            return self.parse(path, Format::choose(path, self.format)?).map_err(|fault| fault.in_file(path));
+        }
+        let matrix = TenX::find(path)?.matrix;
+        let read = Text::open(&matrix).and_then(|text| mtx::read(text, self.most_entries()));
+        let genes = read.map_err(|fault| fault.in_file(&matrix))?;
+        Ok(Parsed::Complete(Contents { transposed: !genes.transposed, ..genes }))
     }
 
     fn parse(&self, path: &Path, format: Format) -> Result<Parsed, Fault> {

@@ -203,7 +203,7 @@ pub(super) fn quoted(text: &[u8]) -> String {
 }
 
 /// The number of line ends.
-pub(super) fn count_lines(text: &[u8]) -> u64 {
+pub(crate) fn count_lines(text: &[u8]) -> u64 {
     let lone_cr = memchr::memchr_iter(b'\r', text).filter(|&at| text.get(at + 1) != Some(&b'\n'));
     (memchr::memchr_iter(b'\n', text).count() + lone_cr.count()) as u64
 }

@@ -22,6 +22,18 @@ const MAX_LINE_BYTES: usize = 128 << 20;
 
 type Bytes = Box<dyn Read + Send>;
 
+/// A file's bytes, decompressed if its name says so, and its size on disk.
+pub(crate) fn unpacked(path: &Path) -> io::Result<(Bytes, u64)> {
+    let file = File::open(path)?;
+    let bytes_on_disk = file.metadata()?.len();
+    let bytes: Bytes = match Compression::of(path) {
+        None => Box::new(file),
+        Some(Compression::Gzip) => Box::new(MultiGzDecoder::new(BufReader::new(file))),
+        Some(Compression::Bzip2) => Box::new(MultiBzDecoder::new(BufReader::new(file))),
+    };
+    Ok((bytes, bytes_on_disk))
+}
+
 pub(super) struct Text {
     bytes: DecodeReaderBytes<Bytes, Vec<u8>>,
     compression: Option<Compression>,
@@ -52,14 +64,9 @@ impl Chunk {
 
 impl Text {
     pub fn open(path: &Path) -> Result<Self, Fault> {
-        let file = File::open(path)?;
-        let bytes_on_disk = file.metadata()?.len().try_into().unwrap_or(usize::MAX);
+        let (bytes, bytes_on_disk) = unpacked(path)?;
+        let bytes_on_disk = bytes_on_disk.try_into().unwrap_or(usize::MAX);
         let compression = Compression::of(path);
-        let bytes: Bytes = match compression {
-            None => Box::new(file),
-            Some(Compression::Gzip) => Box::new(MultiGzDecoder::new(BufReader::new(file))),
-            Some(Compression::Bzip2) => Box::new(MultiBzDecoder::new(BufReader::new(file))),
-        };
         let mut decoder = DecodeReaderBytesBuilder::new();
         let bytes = decoder.utf8_passthru(true).strip_bom(true).build(bytes);
         Ok(Self { bytes, compression, bytes_on_disk, pending: Vec::new(), line: 1 })

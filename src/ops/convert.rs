@@ -59,6 +59,13 @@ impl Pattern {
 }
 
 impl<T: Scalar> Csc<T> {
+    /// Which cells are stored. A [`Pattern`] is held by rows, so this takes a sort. That of the
+    /// transpose, `transpose().pattern()`, is free.
+    #[doc = example!(Csc, "assert_eq!(a.pattern()?.to_host()?.indices(), [1, 0]);")]
+    pub fn pattern(&self) -> Result<Pattern> {
+        Ok(self.to_csr()?.pattern().clone())
+    }
+
     /// The same matrix, held by rows.
     #[doc = example!(Csc, "assert_eq!(a.to_csr()?.to_host()?.values(), [5.0, 7.0]);")]
     pub fn to_csr(&self) -> Result<Csr<T>> {
@@ -80,6 +87,12 @@ impl<T: Scalar> Csc<T> {
 }
 
 impl<T: Scalar> Coo<T> {
+    /// Which cells are stored.
+    #[doc = example!(Coo, "assert_eq!(a.pattern()?.to_host()?.indices(), [1, 0]);")]
+    pub fn pattern(&self) -> Result<Pattern> {
+        Ok(self.to_csr()?.pattern().clone())
+    }
+
     /// The same matrix, held by rows.
     #[doc = example!(Coo, "assert_eq!(a.to_csr()?.to_host()?.offsets(), [0, 1, 2]);")]
     pub fn to_csr(&self) -> Result<Csr<T>> {
@@ -118,6 +131,15 @@ impl<T: Scalar> SparseVector<T> {
     pub fn to_dense(&self) -> Result<DenseVector<T>> {
         let mut dense = DenseVector::zeros(&self.device(), self.len())?;
         dense.scatter(self).map(|()| dense)
+    }
+
+    /// The matrix that has this vector as its only row.
+    #[doc = example!(vectors, "assert_eq!(sparse.to_row()?.to_dense()?.to_vec()?, [3.0, 0.0, 4.0]);")]
+    pub fn to_row(&self) -> Result<Csr<T>> {
+        let device = self.device();
+        let offsets = Buffer::from_slice(&device, &[0, self.nnz() as u32])?;
+        let pattern = Pattern::from_canonical(self.len(), offsets, self.indices.to_device(&device)?);
+        Ok(Csr(Compressed::new(pattern, self.values.clone())))
     }
 }
 

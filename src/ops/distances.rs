@@ -210,18 +210,28 @@ pub(super) fn check_values<T: Real>(
     operand: &'static str,
     first_row: usize,
 ) -> Result<()> {
-    let pattern = matrix.pattern();
+    check_range(matrix, &measure.name, measure.nonnegative, operand, first_row)
+}
+
+/// Refuses, in the name of a metric or a weighting, the first value that is not finite or not `nonnegative`.
+pub(super) fn check_range<T: Real>(
+    matrix: &Csr<T>,
+    name: &str,
+    nonnegative: bool,
+    operand: &'static str,
+    first_row: usize,
+) -> Result<()> {
     let values = &matrix.0.values;
-    let floor = if measure.nonnegative { 0.0 } else { f64::NEG_INFINITY };
+    let floor = if nonnegative { 0.0 } else { f64::NEG_INFINITY };
     let Some(entry) = dispatch!(matrix.device(), |backend| backend.first_invalid(values, floor))? else {
         return Ok(());
     };
-    let row = pattern.offsets().to_vec()?.partition_point(|&start| start as usize <= entry) - 1;
+    let (row, column) = matrix.pattern().cell_of(entry)?;
     Err(Error::InvalidValue {
-        metric: measure.name.clone(),
+        metric: name.into(),
         operand,
         row: first_row.saturating_add(row),
-        column: pattern.indices().item(entry)? as usize,
+        column,
         value: values.item(entry)?.into(),
     })
 }

@@ -1,6 +1,5 @@
 //! Everyday changes to the entries of a sparse matrix. Each gives a new matrix on the same device.
 
-use super::construct::checked_indices;
 use super::example::example;
 use crate::algebra::mapping::Mapping;
 use crate::algebra::number::Real;
@@ -12,9 +11,9 @@ use crate::data::compressed::{Compressed, Csc, Csr};
 use crate::data::coo::{Coo, Triplets};
 use crate::data::operand::{Operand, Storage};
 use crate::data::vector::{DenseVector, SparseVector};
-use crate::error::{Result, check_dimensions, check_shapes, ensure};
+use crate::error::{Result, check_shapes, ensure};
 use crate::runtime::buffer::Buffer;
-use crate::scalar::{Index, Scalar};
+use crate::scalar::Scalar;
 
 /// Gives each format the same methods. They rest on its own `revalued` and `filtered`.
 macro_rules! helpers {
@@ -25,6 +24,21 @@ macro_rules! helpers {
             #[doc = example!($format, "assert_eq!(a.spgemm(&a)?.diagonal()?.to_vec()?, [35.0, 35.0]);")]
             pub fn diagonal(&self) -> Result<DenseVector<T>> {
                 diagonal(self.operand().storage)
+            }
+
+            /// The entries on and below a diagonal, as SciPy's `tril`. The main diagonal has the offset
+            /// 0, and those above it have positive ones.
+            ///
+            #[doc = example!($format, "assert_eq!(a.lower_triangle(0)?.to_host()?.values(), [7.0]);")]
+            pub fn lower_triangle(&self, offset: i32) -> Result<Self> {
+                self.filtered(band(self.operand(), i32::MIN, offset))
+            }
+
+            /// The entries on and above a diagonal, as SciPy's `triu`.
+            ///
+            #[doc = example!($format, "assert_eq!(a.upper_triangle(1)?.to_host()?.values(), [5.0]);")]
+            pub fn upper_triangle(&self, offset: i32) -> Result<Self> {
+                self.filtered(band(self.operand(), offset, i32::MAX))
             }
 
             /// The matrix times a number.
@@ -79,9 +93,7 @@ macro_rules! helpers {
             ///
             #[doc = example!($format, "assert_eq!(a.cast::<f32>()?.to_dense()?.to_vec()?, [0.0f32, 5.0, 7.0, 0.0]);")]
             pub fn cast<U: Scalar>(&self) -> Result<$format<U>> {
-                ensure!(U::IS_COMPLEX || !T::IS_COMPLEX, "cast: a real type would lose the imaginary parts");
-                let values = self.operand().storage.values();
-                self.revalued(dispatch!(self.device(), |backend| backend.cast(values))?)
+                self.revalued(cast(self.operand().storage.values())?)
             }
 
             /// The sum of each row, added in double precision.
@@ -113,16 +125,6 @@ macro_rules! helpers {
 helpers!(Csr, Csc, Coo);
 
 impl<T: Scalar> Csr<T> {
-    /// A matrix of the listed rows. They may come in any order, and more than once.
-    ///
-    #[doc = example!(Csr, "assert_eq!(a.select_rows(&[1, 1, 0])?.to_host()?.values(), [7.0, 7.0, 5.0]);")]
-    pub fn select_rows(&self, rows: &[impl Index]) -> Result<Self> {
-        let (height, width) = self.shape();
-        check_dimensions((rows.len(), width))?;
-        let chosen = checked_indices(&self.device(), ("row", height), rows)?;
-        dispatch!(self.device(), |backend| backend.select_rows(&self.0, &chosen)).map(Self)
-    }
-
     /// The norm of each row: 0 for an empty one, and NaN for one that holds NaN.
     ///
     #[doc = example!(Csr, "assert_eq!(a.row_norms(Norm::L2)?.to_vec()?, [5.0, 7.0]);")]
@@ -189,10 +191,24 @@ pub(super) fn map<T: Scalar>(values: &Buffer<T>, change: Map<T>) -> Result<Buffe
     dispatch!(values.device(), |backend| backend.map(values, change))
 }
 
+pub(super) fn cast<T: Scalar, U: Scalar>(values: &Buffer<T>) -> Result<Buffer<U>> {
+    ensure!(U::IS_COMPLEX || !T::IS_COMPLEX, "cast: a real type would lose the imaginary parts");
+    dispatch!(values.device(), |backend| backend.cast(values))
+}
+
 pub(super) fn diagonal<T: Scalar>(storage: Storage<T>) -> Result<DenseVector<T>> {
     let (rows, cols) = storage.shape();
     let entries = dispatch!(storage.values().device(), |backend| backend.filter(storage, Keep::Band(0..=0)))?;
     SparseVector::from_canonical(rows.min(cols), entries.cols, entries.values).to_dense()
+}
+
+/// Keeps the entries of `a` whose column less their row is from `lowest` to `highest`.
+fn band<T>(a: Operand<T>, lowest: i32, highest: i32) -> Keep {
+    Keep::Band(if a.transposed {
+        highest.saturating_neg()..=lowest.saturating_neg()
+    } else {
+        lowest..=highest
+    })
 }
 
 fn row_sums<T: Scalar>(a: Operand<T>) -> Result<DenseVector<T>> {

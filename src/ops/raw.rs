@@ -17,6 +17,7 @@ use crate::error::{Error, Result};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::cublas::new_cublas;
 use crate::runtime::cuda::cusparse::new_cusparse;
+use crate::runtime::cuda::gpu::Gpu;
 use crate::runtime::cuda::library::Owned;
 use crate::runtime::device::{Device, Kind};
 use crate::scalar::Scalar;
@@ -126,7 +127,7 @@ impl Device {
         let gpu =
             self.gpu().ok_or_else(|| Error::InvalidInput("raw access needs a GPU, not the CPU".into()))?;
         gpu.context.bind()?;
-        Ok(RawAccess { cuda: Cuda::new(gpu)?, thread: PhantomData })
+        RawAccess::new(gpu)
     }
 }
 
@@ -134,6 +135,11 @@ impl Device {
 struct Lent<X>(Owned<X>);
 
 impl RawAccess {
+    /// Dropping it gives the thread its earlier context back.
+    pub(super) fn new(gpu: &'static Gpu) -> Result<Self> {
+        Ok(Self { cuda: Cuda::new(gpu)?, thread: PhantomData })
+    }
+
     /// The GPU.
     pub fn device(&self) -> Device {
         Device(Kind::Cuda(self.cuda.gpu))
@@ -246,7 +252,7 @@ impl RawAccess {
         })
     }
 
-    fn read<T: bytemuck::Pod>(&self, buffer: &Buffer<T>) -> Result<*const T> {
+    pub(super) fn read<T: bytemuck::Pod>(&self, buffer: &Buffer<T>) -> Result<*const T> {
         self.admit(buffer)?;
         Ok(self.cuda.read(buffer.gpu())?.raw())
     }

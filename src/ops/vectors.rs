@@ -1,6 +1,6 @@
 //! Arithmetic on vectors, and moves between sparse and dense ones.
 
-use super::entries::map;
+use super::entries::{cast, map};
 use super::example::example;
 use crate::algebra::number::Real;
 use crate::algebra::semiring::Semiring;
@@ -11,8 +11,9 @@ use crate::backend::structure::{Indices, Structure};
 use crate::backend::values::{Map, Values};
 use crate::data::operand::{AnyVector, EitherVector, Vector};
 use crate::data::vector::{DenseVector, SparseVector};
-use crate::error::{Result, check_shapes};
+use crate::error::{Result, check_shapes, check_size};
 use crate::runtime::buffer::Buffer;
+use crate::runtime::device::Device;
 use crate::scalar::Scalar;
 
 macro_rules! reductions {
@@ -37,6 +38,16 @@ macro_rules! reductions {
                 dot(self.as_either(), true, other.as_either())
             }
 
+            /// The sum of the entries. It waits for the GPU.
+            ///
+            #[doc = example!(vectors, "assert_eq!((sparse.sum()?, dense.sum()?), (7.0, 14.0));")]
+            pub fn sum(&self) -> Result<T> {
+                let values = self.as_either().values();
+                dispatch!(self.device(), |backend| {
+                    backend.dot(values, false, &backend.filled(values.len(), T::from_real(1.0))?)
+                })
+            }
+
             /// The Euclidean norm. It waits for the GPU.
             ///
             #[doc = example!(vectors, "let norms: [f64; 2] = [sparse.norm()?, dense.norm()?];"
@@ -51,6 +62,56 @@ macro_rules! reductions {
 reductions!(SparseVector, DenseVector);
 
 impl<T: Scalar> DenseVector<T> {
+    /// A vector with one value throughout.
+    ///
+    #[doc = example!(vectors, "assert_eq!(DenseVector::filled(&device, 3, 0.5)?.dot(&dense)?, 7.0);")]
+    pub fn filled(device: &Device, len: usize, value: T) -> Result<Self> {
+        check_size("the length of a vector", len)?;
+        Ok(Self { values: dispatch!(device, |backend| backend.filled(len, value))? })
+    }
+
+    /// A copy on the same device. Unlike `Clone`, it can report a lack of memory.
+    pub fn try_clone(&self) -> Result<Self> {
+        self.to_device(&self.device())
+    }
+
+    /// Overwrites every entry with that of `x`.
+    ///
+    #[doc = example!(vectors, "dense.copy_from(&sparse.to_dense()?)?;" "assert_eq!(dense.to_vec()?, [3.0, 0.0, 4.0]);")]
+    pub fn copy_from(&mut self, x: &Self) -> Result<()> {
+        check_pair("copy_from", self.as_either(), x.as_either())?;
+        self.values.write(0, &x.values)
+    }
+
+    /// Each entry times that of `x`: sparse for a sparse `x`, and dense for a dense one.
+    ///
+    #[doc = example!(vectors,
+        "assert_eq!(dense.elementwise_product(&dense)?.to_vec()?, [0.0, 36.0, 64.0]);"
+        "assert_eq!(dense.elementwise_product(&sparse)?.to_host()?.values(), [0.0, 32.0]);")]
+    pub fn elementwise_product<V: Vector<T>>(&self, x: &V) -> Result<V> {
+        check_pair("elementwise_product", self.as_either(), x.as_either())?;
+        let factors = match x.as_either() {
+            AnyVector::Dense(_) => Map::Times(&self.values),
+            AnyVector::Sparse(x) => Map::ScaleBy { factors: &self.values, indices: &x.indices },
+        };
+        Ok(x.with_values_of(Self { values: map(x.as_either().values(), factors)? }))
+    }
+
+    /// The same vector with values of another type, as [`Csr::cast`](crate::Csr::cast) gives them.
+    pub fn cast<U: Scalar>(&self) -> Result<DenseVector<U>> {
+        Ok(DenseVector { values: cast(&self.values)? })
+    }
+
+    /// The real part of each entry.
+    pub fn real_parts(&self) -> Result<DenseVector<T::Magnitude>> {
+        Ok(DenseVector { values: dispatch!(self.device(), |backend| backend.cast(&self.values))? })
+    }
+
+    /// The imaginary part of each entry. For real values, those are zeros.
+    pub fn imaginary_parts(&self) -> Result<DenseVector<T::Magnitude>> {
+        Self { values: map(&self.values, Map::ImaginaryPart)? }.real_parts()
+    }
+
     /// Adds `alpha * x`.
     ///
     #[doc = example!(vectors, "dense.axpy(2.0, &sparse)?;" "assert_eq!(dense.to_vec()?, [6.0, 6.0, 16.0]);")]
@@ -136,7 +197,7 @@ impl<T: Scalar> SparseVector<T> {
     }
 
     fn revalued(&self, values: Buffer<T>) -> Self {
-        Self::from_canonical(self.len(), self.indices.clone(), values)
+        self.with_values_of(DenseVector { values })
     }
 }
 

@@ -120,16 +120,22 @@ impl<T: Pod> Buffer<T> {
         }
     }
 
+    pub(crate) fn as_slice(&self) -> Option<&[T]> {
+        if let Self::Host(items) = self { Some(items) } else { None }
+    }
+
+    pub(crate) fn as_mut_slice(&mut self) -> Option<&mut [T]> {
+        if let Self::Host(items) = self { Some(items) } else { None }
+    }
+
     // A back end sees only its own kind of buffer: each operation checks its operands' devices first.
 
     pub(crate) fn host(&self) -> &[T] {
-        let Self::Host(items) = self else { unreachable!("a GPU buffer reached the CPU back end") };
-        items
+        self.as_slice().expect("a GPU buffer never reaches the CPU back end")
     }
 
     pub(crate) fn host_mut(&mut self) -> &mut [T] {
-        let Self::Host(items) = self else { unreachable!("a GPU buffer reached the CPU back end") };
-        items
+        self.as_mut_slice().expect("a GPU buffer never reaches the CPU back end")
     }
 
     pub(crate) fn gpu(&self) -> &GpuBuffer<T> {

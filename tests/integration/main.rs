@@ -27,4 +27,5 @@ mod spmm;
 mod stack;
 mod triangular;
 mod vectors;
+mod weights;
 mod wide;

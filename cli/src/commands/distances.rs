@@ -7,7 +7,7 @@ use crate::args::{Common, Distances};
 use crate::blocks;
 use crate::comparison::{Comparison, Corpus};
 use crate::output::{self, Output};
-use crate::tsv::Cell;
+use crate::table::Cell;
 
 pub fn run<T: Real + Cell>(args: &Distances, corpus: &Corpus, common: &Common) -> Result<()> {
     let path = args.output.as_deref();

@@ -7,7 +7,7 @@ use sparring::{Complex32, Complex64, Coo, DenseMatrix, DenseVector, Device, Gemv
 use super::is_complex;
 use crate::args::{self, Common};
 use crate::output::{self, Output};
-use crate::tsv::Cell;
+use crate::table::Cell;
 
 pub fn run(args: &args::Gemv, common: &Common) -> Result<()> {
     output::write(args.output.as_deref(), |output| {

@@ -6,6 +6,7 @@ mod gemv;
 mod index;
 mod info;
 mod knn;
+mod matching;
 
 use std::io::{self, Write};
 use std::slice;
@@ -19,16 +20,21 @@ use crate::comparison::Corpus;
 
 pub fn run(Arguments { command, common }: &Arguments) -> Result<()> {
     match command {
-        Command::Knn(args) => match Corpus::new(&args.corpus, common)? {
+        Command::Match(args) => matching::run(args, common),
+        Command::Knn(args) => match Corpus::new(&args.corpus, args.weights.weight, common)? {
             corpus if corpus.wants_f64(common)? => knn::run::<f64>(args, &corpus, common),
             corpus => knn::run::<f32>(args, &corpus, common),
         },
-        Command::Index(args) => match Corpus::new(&args.corpus, common)? {
+        Command::Index(args) => match Corpus::new(&args.corpus, None, common)? {
             corpus if corpus.wants_f64(common)? => index::run::<f64>(args, &corpus, common),
             corpus => index::run::<f32>(args, &corpus, common),
         },
         Command::Distances(args) => {
-            match Corpus::new(slice::from_ref(args.b.as_ref().unwrap_or(&args.a)), common)? {
+            match Corpus::new(
+                slice::from_ref(args.b.as_ref().unwrap_or(&args.a)),
+                args.weights.weight,
+                common,
+            )? {
                 corpus if corpus.wants_f64(common)? => distances::run::<f64>(args, &corpus, common),
                 corpus => distances::run::<f32>(args, &corpus, common),
             }

@@ -1,15 +1,15 @@
 //! [`VectorProduct`]. Each task owns a range of the result's rows and adds their terms in the order
 //! of storage, so results do not depend on the number of threads.
 //!
-//! A sparse vector against compressed columns takes time linear in the entries of those columns,
-//! plus a 64th of the rows. Everything else is linear in all entries.
+//! A sparse vector against compressed columns takes time that follows the entries of those columns,
+//! however many rows there are. Everything else is linear in all entries.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::Cpu;
-use super::views::CompressedView;
+use super::views::{CompressedView, PatternView};
 use crate::algebra::semiring::{Arithmetic, Semiring};
 use crate::backend::gemv::{Mask, Prior, Problem, VectorProduct};
 use crate::data::operand::{AnyVector, Storage};
@@ -24,16 +24,21 @@ const WORD: usize = u64::BITS as usize;
 /// Tasks that share columns each search every one, so each needs about this many of its entries.
 const SHARE_OF_COLUMN: usize = 16;
 
+/// Sorting a term's word takes about as long as looking at this many words for bits.
+const WORDS_PER_TERM: usize = 16;
+
 /// Rows differ in length, so each thread gets several ranges of them.
 const TASKS_PER_THREAD: usize = 8;
 
 impl VectorProduct for Cpu {
     fn gemv_sparse<T: Scalar, S: Semiring>(&self, problem: &Problem<T, S>) -> Result<SparseVector<T>> {
         with_sums(problem, |Workspace { zero, sums, touched, .. }| {
-            let most = touched.iter().map(|word| word.count_ones() as usize).sum();
+            let words = touched_words(problem, touched)?;
+            let most = words.iter().map(|&word| touched[word].count_ones() as usize).sum();
             let mut indices = host::with_capacity(most)?;
             let mut values = host::with_capacity(most)?;
-            for (word, bits) in touched.iter_mut().enumerate() {
+            for word in words {
+                let bits = &mut touched[word];
                 while *bits != 0 {
                     let row = word * WORD + bits.trailing_zeros() as usize;
                     *bits &= *bits - 1;
@@ -72,6 +77,36 @@ impl VectorProduct for Cpu {
             Ok(())
         })
     }
+}
+
+/// The rows of each column that `x` chooses, if it is sparse and the matrix is held by columns.
+fn chosen_columns<'a, T: Scalar, S>(
+    problem: &Problem<'a, T, S>,
+) -> Option<impl Iterator<Item = &'a [u32]> + Clone> {
+    let (Storage::Compressed(matrix), true, AnyVector::Sparse(x)) =
+        (problem.a.storage, problem.a.transposed, problem.x)
+    else {
+        return None;
+    };
+    let columns = PatternView::new(&matrix.pattern);
+    Some(x.indices.host().iter().map(move |&column| columns.row(column as usize)))
+}
+
+/// The words of `touched` that have a bit, rising. After a few terms, they are found from those terms.
+fn touched_words<T: Scalar, S>(problem: &Problem<T, S>, touched: &[u64]) -> Result<Vec<usize>> {
+    if let Some(columns) = chosen_columns(problem)
+        && let terms = columns.clone().map(<[u32]>::len).sum::<usize>()
+        && terms * WORDS_PER_TERM < touched.len()
+    {
+        let mut words = host::with_capacity(terms)?;
+        words.extend(columns.flatten().map(|&row| row as usize / WORD));
+        words.sort_unstable();
+        words.dedup();
+        return Ok(words);
+    }
+    let mut words = host::with_capacity(touched.len())?;
+    words.extend((0..touched.len()).filter(|&word| touched[word] != 0));
+    Ok(words)
 }
 
 fn scaled<T: Scalar, S: Semiring>(problem: &Problem<T, S>, sum: T) -> T {
@@ -125,8 +160,9 @@ impl<T: Scalar> Workspace<T> {
         let tasks = match (a.storage, a.transposed) {
             (_, false) => (a.nnz() / GRAIN).min(threads * TASKS_PER_THREAD),
             (Storage::Compressed(_), true) => {
-                let column = a.nnz() / x.len().max(1);
-                (column * x.values().len() / GRAIN).min(column / SHARE_OF_COLUMN).min(threads)
+                let terms =
+                    chosen_columns(problem).map_or(a.nnz(), |columns| columns.map(<[u32]>::len).sum());
+                (terms / GRAIN).min(terms / x.values().len().max(1) / SHARE_OF_COLUMN).min(threads)
             }
             (Storage::Coo(_), true) => 1,
         };

@@ -70,10 +70,6 @@ impl Lists for Cpu {
         host::tabulate(best.len(), radius).map(Buffer::from)
     }
 
-    fn filled<T: Real>(&self, len: usize, value: T) -> Result<Buffer<T>> {
-        host::tabulate(len, |_| value).map(Buffer::from)
-    }
-
     fn spread<T: Real>(
         &self,
         own: &Buffer<T>,

@@ -8,6 +8,7 @@ mod gemv;
 mod lists;
 mod masked;
 mod selection;
+mod solvers;
 mod sparsify;
 mod spgemm;
 mod spmm;

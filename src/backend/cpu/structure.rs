@@ -20,6 +20,10 @@ const DIGIT_BITS: u32 = 11;
 const SQUARE: usize = 32;
 
 impl Structure for Cpu {
+    fn sequence(&self, count: usize) -> Result<Indices> {
+        host::tabulate(count, |number| number as u32).map(Buffer::from)
+    }
+
     fn expand(&self, offsets: &Indices, _entries: usize) -> Result<Indices> {
         expand(offsets.host()).map(Buffer::from)
     }

@@ -1,8 +1,8 @@
 //! [`Triangular`], by substitution on one thread: time is the entries times the right-hand sides.
 
 use super::Cpu;
+use super::values::divide;
 use super::views::CompressedView;
-use crate::algebra::number::Internal;
 use crate::backend::staging::Staging;
 use crate::backend::triangular::{System, Triangular};
 use crate::data::dense::DenseMatrix;
@@ -46,13 +46,4 @@ fn substitute<T: Scalar>(System { matrix, triangle }: &System<T>, x: &mut [T], w
             x[row * width..][..width].iter_mut().for_each(|cell| *cell = divide(*cell, diagonal));
         }
     }
-}
-
-/// Complex division squares the divisor, so that is first brought near 1, by an exact factor.
-fn divide<T: Scalar>(value: T, divisor: T) -> T {
-    if !T::IS_COMPLEX {
-        return value / divisor;
-    }
-    let scale = divisor.to_complex().norm().binade();
-    T::from_complex((value.to_complex() / scale) / (divisor.to_complex() / scale))
 }

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::Cpu;
 use super::views::CompressedView;
 use crate::algebra::mapping::Mapping;
-use crate::algebra::number::Real;
+use crate::algebra::number::{Internal, Real};
 use crate::algebra::semiring::Semiring;
 use crate::backend::structure::{Indices, Structure};
 use crate::backend::values::{Map, Norm, Values};
@@ -17,12 +17,19 @@ use crate::runtime::host;
 use crate::scalar::{Element, Scalar};
 
 impl Values for Cpu {
+    fn filled<T: Scalar>(&self, len: usize, value: T) -> Result<Buffer<T>> {
+        host::tabulate(len, |_| value).map(Buffer::from)
+    }
+
     fn map<T: Scalar>(&self, values: &Buffer<T>, map: Map<T>) -> Result<Buffer<T>> {
         let values = values.host();
         let mapped = |at: usize| match map {
             Map::Scale(factor) => factor * values[at],
             Map::ScaleBy { factors, indices } => factors.host()[indices.host()[at] as usize] * values[at],
+            Map::Times(factors) => factors.host()[at] * values[at],
             Map::Conjugate => values[at].conjugate(),
+            Map::ImaginaryPart => T::from_real(values[at].to_complex().im),
+            Map::Reciprocal => divide(T::from_real(1.0), values[at]),
         };
         host::tabulate(values.len(), mapped).map(Buffer::from)
     }
@@ -125,4 +132,13 @@ pub(super) fn norm_of<T: Scalar>(values: &[T], norm: Norm) -> f64 {
         Norm::L2 => largest * magnitudes().map(|size| (size / largest).powi(2)).sum::<f64>().sqrt(),
         Norm::Max => largest,
     }
+}
+
+/// Complex division squares the divisor, so that is first brought near 1, by an exact factor.
+pub(super) fn divide<T: Scalar>(value: T, divisor: T) -> T {
+    if !T::IS_COMPLEX {
+        return value / divisor;
+    }
+    let scale = divisor.to_complex().norm().binade();
+    T::from_complex((value.to_complex() / scale) / (divisor.to_complex() / scale))
 }

@@ -7,13 +7,14 @@ use num_complex::{Complex32, Complex64};
 use rayon::prelude::*;
 
 use super::{distances, gemv, held_rows, lists, masked, primitives, selection, semiring};
-use super::{sparsify, structure, values, views};
-use crate::algebra::mapping::{self, Mapping};
+use super::{long_columns, solvers, sparsify, structure, values, views};
+use crate::algebra::mapping;
 use crate::algebra::metric::{IntoMeasure, Metric};
-use crate::algebra::number::{Number, Real};
+use crate::algebra::number::Real;
 use crate::algebra::predicate::{Keep, MagnitudeAbove};
 use crate::algebra::semiring::{Arithmetic, MaxMin, MinPlus, OrAnd, PlusTimes};
 use crate::algebra::symbolic::Parameters;
+use crate::algebra::weighting::{Brevity, Log1p, Presence, Saturation};
 use crate::runtime::cuda::compiler::Compiler;
 use crate::runtime::cuda::kernels::{FILES, PARAMETER_TYPES};
 use crate::runtime::cuda::layout::{self, Layout};
@@ -43,6 +44,7 @@ fn twins<T: Scalar + Layout>() -> Vec<Listed> {
         listed::<gemv::RawSums<T>>(),
         listed::<gemv::Factor<T>>(),
         listed::<gemv::Chosen>(),
+        listed::<long_columns::RawLongColumns>(),
         listed::<lists::RawLists<T>>(),
         listed::<masked::RawProduct<T>>(),
         listed::<masked::RawMask<T>>(),
@@ -112,17 +114,11 @@ fn for_any_scalar<T: Scalar>() -> Vec<Source> {
         sparsify::source(&Keep::<T>::nonzero()),
         values::source::<T>(),
         values::cast_source::<T, Complex32>(),
+        values::cast_source::<T, f32>(),
         values::norms_source::<T>(),
+        solvers::source::<T>(),
         gemv::source::<T>(&PlusTimes.code()),
     ]
-}
-
-struct Logarithm;
-
-impl Mapping for Logarithm {
-    fn apply<N: Number>(&self, value: N) -> N {
-        value.ln_1p() * N::parameter(2.0)
-    }
 }
 
 /// The kernels of linear algebra in other semirings, and those of masked products.
@@ -130,7 +126,14 @@ fn for_reals<T: Real>() -> Vec<Source> {
     let keep = Keep::<T>::new(MagnitudeAbove(0.5));
     let mut sources = vec![sparsify::source(&keep), values::relax_source::<T>(&MinPlus.code())];
     sources.extend([MinPlus.code(), MaxMin.code(), OrAnd.code()].iter().map(gemv::source::<T>));
-    sources.extend([values::cast_source::<T, f64>(), values::map_source::<T>(&mapping::code(&Logarithm))]);
+    sources.push(values::cast_source::<T, f64>());
+    let mappings = [
+        mapping::code(&Log1p),
+        mapping::code(&Presence),
+        mapping::code(&Brevity { b: 0.75, mean: 2.0 }),
+        mapping::code(&Saturation { k1: 1.2 }),
+    ];
+    sources.extend(mappings.iter().map(values::map_source::<T>));
     sources.extend([false, true].map(lists::source::<T>));
     for semiring in [PlusTimes.code(), MinPlus.code()] {
         sources.extend(masked::sources::<T>(&semiring, &keep.code));

@@ -4,9 +4,10 @@ use bytemuck::{Pod, Zeroable};
 
 use super::Cuda;
 use super::descriptors::SparseArrays;
+use super::long_columns::LongColumns;
 use super::semiring::{RawSemiring, semiring_program};
 use super::spmv::{spmv, spmv_takes};
-use super::tuning::{BALANCED_BLOCKS, BLOCK, PUSH_BLOCKS};
+use super::tuning::{BALANCED_BLOCKS, BLOCK, LOADS, PUSH_BLOCKS, TILE_BYTES};
 use super::typed_source;
 use crate::algebra::semiring::{Arithmetic, Semiring};
 use crate::algebra::symbolic::Code;
@@ -15,9 +16,11 @@ use crate::data::operand::{AnyVector, Operand, Storage};
 use crate::data::vector::SparseVector;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::kernels;
+use crate::runtime::cuda::kernels::gemv::{
+    ADD_LONG, COMPACT, COUNT_TOUCHED, FILL, FINISH, LIST_COLUMNS, PUSH, SPREAD, SWEEP,
+};
 use crate::runtime::cuda::launch::{Argument, Grid};
-use crate::runtime::cuda::mailbox::{MAILBOX_SIZE, receive};
+use crate::runtime::cuda::mailbox::{capacity, receive};
 use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
 use crate::runtime::cuda::program::Program;
 use crate::runtime::cuda::session::Session;
@@ -30,7 +33,7 @@ const FILE: &str = "gemv.cu";
 const WORD: usize = u32::BITS as usize;
 
 pub(super) fn source<T: Scalar>(semiring: &Code) -> Source {
-    typed_source::<T>(FILE, &semiring.text).with(constants![BLOCK, WORD])
+    typed_source::<T>(FILE, &semiring.text).with(constants![BLOCK, WORD, TILE_BYTES, LOADS])
 }
 
 impl VectorProduct for Cuda {
@@ -81,7 +84,7 @@ struct Workspace<T> {
 impl<T: Scalar> Workspace<T> {
     fn new(session: &Session, rows: usize) -> Result<Self> {
         let words = rows.div_ceil(WORD);
-        let span = words.div_ceil(MAILBOX_SIZE).max(1).next_multiple_of(BLOCK);
+        let span = words.div_ceil(capacity::<u32>()).max(1).next_multiple_of(BLOCK);
         Ok(Self {
             zero: T::default(),
             sums: session.zeros(rows)?,
@@ -131,9 +134,7 @@ impl<'a, T: Scalar> Call<'a, T> {
                 space.zero = zero;
                 let arguments = (&mut space.sums, rows as u32, Value(zero));
                 // SAFETY: there is a sum for each row.
-                unsafe {
-                    self.session.launch(self.program, kernels::gemv::FILL, Grid::over(rows), arguments)?
-                };
+                unsafe { self.session.launch(self.program, FILL, Grid::over(rows), arguments)? };
             }
             job(self, space)
         };
@@ -155,26 +156,18 @@ impl<'a, T: Scalar> Call<'a, T> {
         match (self.x, a.storage) {
             (AnyVector::Sparse(x), Storage::Compressed(_)) if a.transposed => {
                 log::debug!("gemv: pushing the {stored} columns that x chooses");
+                let too_long = self.add_long_columns(x, sums)?;
                 self.reserve(starts, stored, x.len())?;
                 self.reserve(chosen, stored, x.len())?;
-                let list = (a, x.indices.gpu(), stored as u32, &mut *listed, &mut *starts, &mut *chosen);
+                let list =
+                    (a, x.indices.gpu(), stored as u32, too_long, &mut *listed, &mut *starts, &mut *chosen);
                 // Only the GPU knows how many entries were chosen, so the grid suits the expected number.
                 let grid = self.balanced_grid(stored * a.nnz().div_ceil(x.len()));
                 // SAFETY: each entry of x has a thread and room in the lists, and `listed` starts at 0.
                 // The lists then name only entries of the matrix, whose rows all have a sum and a bit.
                 unsafe {
-                    session.launch(
-                        program,
-                        kernels::gemv::LIST_COLUMNS,
-                        Grid::new(stored.div_ceil(BLOCK), BLOCK),
-                        list,
-                    )?;
-                    session.launch(
-                        program,
-                        kernels::gemv::PUSH,
-                        grid,
-                        (ring, a, values, &*listed, &*starts, &*chosen, sums),
-                    )
+                    session.launch(program, LIST_COLUMNS, Grid::new(stored.div_ceil(BLOCK), BLOCK), list)?;
+                    session.launch(program, PUSH, grid, (ring, a, values, &*listed, &*starts, &*chosen, sums))
                 }
             }
             (AnyVector::Sparse(x), _) => {
@@ -186,10 +179,10 @@ impl<'a, T: Scalar> Call<'a, T> {
                 let lay_out = (x.indices.gpu(), values, stored as u32, &mut *spread, &mut *present);
                 // SAFETY: each column has a value and a bit in x, and each row a sum and a bit.
                 unsafe {
-                    session.launch(program, kernels::gemv::SPREAD, Grid::over(stored), lay_out)?;
+                    session.launch(program, SPREAD, Grid::over(stored), lay_out)?;
                     session.launch(
                         program,
-                        kernels::gemv::SWEEP,
+                        SWEEP,
                         self.balanced_grid(a.nnz()),
                         (ring, a, &*spread, &*present, sums),
                     )
@@ -199,11 +192,23 @@ impl<'a, T: Scalar> Call<'a, T> {
                 log::debug!("gemv: sweeping all {} entries, as cuSPARSE lacks this product", a.nnz());
                 let arguments = (ring, a, values, Ptr::<u32>::NULL, sums);
                 // SAFETY: each column has a value in x, and each row a sum and a bit.
-                unsafe {
-                    session.launch(program, kernels::gemv::SWEEP, self.balanced_grid(a.nnz()), arguments)
-                }
+                unsafe { session.launch(program, SWEEP, self.balanced_grid(a.nnz()), arguments) }
             }
         }
+    }
+
+    /// Adds the long columns that `x` chooses to sums that are still clean. Returns the length from which
+    /// on columns were added.
+    fn add_long_columns(&self, x: &SparseVector<T>, sums: RawSums<T>) -> Result<u32> {
+        let Self { session, program, ring, a, .. } = *self;
+        let add = |long: &mut Option<LongColumns>| {
+            let Some(long) = long.as_ref() else { return Ok(u32::MAX) };
+            let arguments = (ring, a, long, x.indices.gpu(), x.values.gpu(), x.nnz() as u32, sums);
+            // SAFETY: the starts are of this matrix and this tile, and each of its rows has a sum and a bit.
+            unsafe { session.launch(program, ADD_LONG, Grid::new(long.tiles, BLOCK), arguments)? };
+            Ok(long.least as u32)
+        };
+        a.storage.plans().borrow(|_| true, || LongColumns::find(session, program, a), add)
     }
 
     /// Makes room for `len` items, and to spare for a vector that grows, up to `most`.
@@ -229,14 +234,9 @@ impl<'a, T: Scalar> Call<'a, T> {
         let grid = Grid::new(totals.len(), BLOCK);
         let span = space.span as u32;
         // SAFETY: each block has a total, a copy of it to write, and `span` words of `touched`.
-        let copies = unsafe {
+        let copies: Vec<u32> = unsafe {
             receive(session, totals.len(), |copies| {
-                session.launch(
-                    program,
-                    kernels::gemv::COUNT_TOUCHED,
-                    grid,
-                    (&*touched, span, &mut *totals, copies, listed),
-                )
+                session.launch(program, COUNT_TOUCHED, grid, (&*touched, span, &mut *totals, copies, listed))
             })?
         };
         let count = copies.iter().sum::<u32>() as usize;
@@ -246,7 +246,7 @@ impl<'a, T: Scalar> Call<'a, T> {
         if count > 0 {
             let arguments = (ring, alpha, sums, touched, span, &*totals, &mut indices, &mut values);
             // SAFETY: as above; only rows have their bits set, and `count` is how many.
-            unsafe { session.launch(program, kernels::gemv::COMPACT, grid, arguments)? };
+            unsafe { session.launch(program, COMPACT, grid, arguments)? };
         }
         Ok(SparseVector::from_canonical(self.a.shape().0, Buffer::from(indices), values.into()))
     }
@@ -264,7 +264,7 @@ impl<'a, T: Scalar> Call<'a, T> {
         let arguments =
             (ring, alpha, Factor::new(beta), u32::from(is_new), sums, rows as u32, y, &mut space.listed);
         // SAFETY: the sums, a dense mask and y have an item for each row.
-        unsafe { session.launch(program, kernels::gemv::FINISH, Grid::over(rows), arguments) }
+        unsafe { session.launch(program, FINISH, Grid::over(rows), arguments) }
     }
 }
 

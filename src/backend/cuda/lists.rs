@@ -12,7 +12,7 @@ use crate::data::row_numbers::{Bitmap, Numbering};
 use crate::error::{Result, check_size};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::kernels::merge::{
-    FILL, FIND_RADII, MEASURE_MERGED, ORDER_BY_COUNTING, PLACE_ITEMS, RANK_ITEMS, SPREAD,
+    FIND_RADII, MEASURE_MERGED, ORDER_BY_COUNTING, PLACE_ITEMS, RANK_ITEMS, SPREAD,
 };
 use crate::runtime::cuda::launch::Argument;
 use crate::runtime::cuda::memory::Ptr;
@@ -128,13 +128,6 @@ impl Lists for Cuda {
         // SAFETY: the offsets are the lists' own, and `k` is at least 1, so a full list has a last item.
         unsafe { self.for_each(&source::<T>(false), FIND_RADII, queries, arguments)? };
         Ok(radii.into())
-    }
-
-    fn filled<T: Real>(&self, len: usize, value: T) -> Result<Buffer<T>> {
-        let mut items = self.alloc::<T>(len)?;
-        // SAFETY: the count is the array's own.
-        unsafe { self.for_each(&source::<T>(false), FILL, len, (&mut items, len as u64, Value(value)))? };
-        Ok(items.into())
     }
 
     fn spread<T: Real>(

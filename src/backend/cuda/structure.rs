@@ -67,6 +67,15 @@ fn gather_with<T: Pod>(
 }
 
 impl Structure for Cuda {
+    fn sequence(&self, count: usize) -> Result<Indices> {
+        let mut numbers = self.alloc::<u32>(count)?;
+        // SAFETY: the count is the array's own.
+        unsafe {
+            self.for_each(&source(), kernels::structure::SEQUENCE, count, (&mut numbers, count as u32))?
+        };
+        Ok(numbers.into())
+    }
+
     fn expand(&self, offsets: &Indices, entries: usize) -> Result<Indices> {
         let mut rows = self.alloc::<u32>(entries)?;
         let arguments = (offsets.gpu(), offsets.len() as u32 - 1, entries as u32, &mut rows);

@@ -65,3 +65,20 @@ pub(super) const PUSH_BLOCKS: usize = 4;
 /// SpGEMM takes its rows in parts rather than more than this fraction of the card for a workspace:
 /// parts that large still fill the GPU, and other work keeps room.
 pub(super) const SPGEMM_FRACTION: usize = 4;
+
+/// Threads of a block that sums part of a vector. There are few such blocks, as the host adds their sums,
+/// so each is large.
+pub(super) const REDUCTION_BLOCK: usize = 512;
+
+/// `gemv` adds a column in shared memory if it has an entry in one of this many rows: then a block finds
+/// enough of them in its tile to keep its threads busy.
+pub(super) const ROWS_PER_LONG_ENTRY: usize = 32;
+
+/// Such a column costs each block about a microsecond, in which atomic additions do half this many entries.
+pub(super) const SHORTEST_LONG_COLUMN: usize = 1 << 17;
+
+/// The sums of a tile of rows take this much shared memory, so that eight blocks share a multiprocessor.
+pub(super) const TILE_BYTES: usize = 16 << 10;
+
+/// Loads that a thread of `gemv` starts before it waits for the first.
+pub(super) const LOADS: usize = 4;

@@ -18,7 +18,7 @@ use crate::data::vector::SparseVector;
 use crate::data::view::DenseViewMut;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::kernels::{self, Kernel, types};
+use crate::runtime::cuda::kernels::{self, Kernel, elementwise, types};
 use crate::runtime::cuda::launch::Grid;
 use crate::runtime::cuda::session::Session;
 use crate::runtime::cuda::source::{Source, constants};
@@ -56,9 +56,7 @@ pub(super) fn norms_source<T: Scalar>() -> Source {
 pub(super) fn scale_matrix<T: Scalar>(session: &Session, beta: T, matrix: DenseViewMut<T>) -> Result<()> {
     let cells = matrix.window.rows * matrix.window.cols;
     // SAFETY: the kernel stays inside the view.
-    unsafe {
-        session.for_each(&source::<T>(), kernels::elementwise::SCALE_MATRIX, cells, (matrix, Value(beta)))
-    }
+    unsafe { session.for_each(&source::<T>(), elementwise::SCALE_MATRIX, cells, (matrix, Value(beta))) }
 }
 
 /// # Safety
@@ -78,36 +76,46 @@ unsafe fn with_norms<T: Scalar, O: Pod>(
 }
 
 impl Values for Cuda {
+    fn filled<T: Scalar>(&self, len: usize, value: T) -> Result<Buffer<T>> {
+        let mut items = self.alloc::<T>(len)?;
+        // SAFETY: the count is the array's own.
+        unsafe {
+            self.for_each(&source::<T>(), elementwise::FILL, len, (&mut items, len as u64, Value(value)))?
+        };
+        Ok(items.into())
+    }
+
     fn map<T: Scalar>(&self, values: &Buffer<T>, map: Map<T>) -> Result<Buffer<T>> {
-        let source = source::<T>();
+        let source = &source::<T>();
         let len = values.len();
         let values = values.gpu();
-        let mut out = self.alloc::<T>(len)?;
+        let mut mapped = self.alloc::<T>(len)?;
+        let out = &mut mapped;
         let count = len as u64;
-        // SAFETY: the values, their indices and `out` have that length, and the indices are in range.
+        // SAFETY: the values, their indices or own factors and `out` have that length, and the indices are
+        // in range.
         unsafe {
             match map {
-                Map::Scale(factor) => self.for_each(
-                    &source,
-                    kernels::elementwise::SCALE,
-                    len,
-                    (values, count, Value(factor), &mut out),
-                ),
-                Map::ScaleBy { factors, indices } => self.for_each(
-                    &source,
-                    kernels::elementwise::SCALE_BY,
-                    len,
-                    (values, count, factors.gpu(), indices.gpu(), &mut out),
-                ),
-                Map::Conjugate => self.for_each(
-                    &source,
-                    kernels::elementwise::CONJUGATE_ALL,
-                    len,
-                    (values, count, &mut out),
-                ),
+                Map::Scale(factor) => {
+                    self.for_each(source, elementwise::SCALE, len, (values, count, Value(factor), out))
+                }
+                Map::ScaleBy { factors, indices } => {
+                    let arguments = (values, count, factors.gpu(), indices.gpu(), out);
+                    self.for_each(source, elementwise::SCALE_BY, len, arguments)
+                }
+                Map::Times(factors) => {
+                    self.for_each(source, elementwise::MULTIPLY, len, (values, count, factors.gpu(), out))
+                }
+                Map::Conjugate => {
+                    self.for_each(source, elementwise::CONJUGATE_ALL, len, (values, count, out))
+                }
+                Map::ImaginaryPart => {
+                    self.for_each(source, elementwise::IMAGINARY_PARTS, len, (values, count, out))
+                }
+                Map::Reciprocal => self.for_each(source, elementwise::RECIPROCALS, len, (values, count, out)),
             }?
         };
-        Ok(out.into())
+        Ok(mapped.into())
     }
 
     fn map_by<T: Real>(&self, values: &Buffer<T>, mapping: &impl Mapping) -> Result<Buffer<T>> {
@@ -159,7 +167,7 @@ impl Values for Cuda {
         let alpha = Value(alpha.unwrap_or_default());
         let arguments = (x.indices.gpu(), x.values.gpu(), x.nnz() as u32, adds, alpha, y.gpu_mut());
         // SAFETY: the indices are distinct, and below the length of y.
-        unsafe { self.for_each(&source::<T>(), kernels::elementwise::SCATTER_VECTOR, x.nnz(), arguments) }
+        unsafe { self.for_each(&source::<T>(), elementwise::SCATTER_VECTOR, x.nnz(), arguments) }
     }
 
     fn pair_up<T: Scalar>(&self, x: &SparseVector<T>, y: &SparseVector<T>) -> Result<[Buffer<T>; 2]> {
@@ -168,7 +176,7 @@ impl Values for Cuda {
         let [a, b] = [x, y].map(|vector| (vector.indices.gpu(), vector.values.gpu(), vector.nnz() as u32));
         let arguments = (a.0, a.1, a.2, b.0, b.1, b.2, &mut left, &mut right);
         // SAFETY: the counts are the vectors' own, and both outputs have an item for each entry of x.
-        unsafe { self.for_each(&source::<T>(), kernels::elementwise::PAIR_UP, x.nnz(), arguments)? };
+        unsafe { self.for_each(&source::<T>(), elementwise::PAIR_UP, x.nnz(), arguments)? };
         Ok([left.into(), right.into()])
     }
 

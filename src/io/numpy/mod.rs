@@ -2,5 +2,6 @@
 
 pub(super) mod array;
 pub(super) mod header;
+pub(super) mod neighbors;
 pub(super) mod npy;
 pub(super) mod npz;

@@ -17,12 +17,15 @@ use crate::backend::distances::{Corpus, Distances, Filter, Overlap, Request};
 use crate::backend::engine::Engine;
 use crate::backend::lists::{Lists, Slack};
 use crate::backend::structure::Structure;
+use crate::backend::values::Values;
 use crate::data::compressed::{Compressed, Csr};
 use crate::data::dense::DenseMatrix;
 use crate::data::neighbors::Neighbors;
 use crate::data::pattern::Pattern;
+use crate::data::vector::SparseVector;
 use crate::error::{Error, Result};
 use crate::ops::distances::{check_columns, check_values};
+use crate::ops::example::example;
 use crate::runtime::buffer::Buffer;
 
 /// A set with at most one of this many live rows is searched through an index of its own. With a larger
@@ -60,6 +63,16 @@ impl<T: Real> NeighborIndex<T> {
             several => self.search_each(several, queries, request),
         };
         Ok(Neighbors { corpus_rows: self.shape.0, ..found? })
+    }
+
+    /// [`search`](Self::search) for one query, which is list 0 of the result.
+    ///
+    #[doc = example!(Csr,
+        "let query = SparseVector::new(&device, 2, &[0], &[1.0])?;"
+        "let found = NeighborIndex::new(&a, Metric::Cosine)?.search_vector(&query, &Search::nearest(1))?;"
+        "assert_eq!(found.to_host()?.ids(0), [1]);")]
+    pub fn search_vector(&self, query: &SparseVector<T>, search: &Search) -> Result<Neighbors<T>> {
+        self.search(&query.to_row()?, search)
     }
 
     /// The distance from each row of `queries` to each row of the corpus: the way to take a large

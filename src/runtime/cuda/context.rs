@@ -35,6 +35,11 @@ impl Context {
         Ok(Self { driver, raw })
     }
 
+    #[cfg(feature = "cudarc-0-19")]
+    pub(crate) fn raw(self) -> CUcontext {
+        self.raw
+    }
+
     /// Makes it current until the guard is dropped.
     pub(crate) fn enter(self) -> Result<Entered> {
         let previous = Self::current(self.driver)?;

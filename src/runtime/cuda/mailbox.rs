@@ -2,20 +2,26 @@
 
 use std::ptr::NonNull;
 
+use bytemuck::Pod;
+
 use super::driver::output;
 use super::memory::Ptr;
 use super::session::Session;
 use crate::error::Result;
 use crate::runtime::host;
 
-/// The most numbers in one delivery.
-pub(crate) const MAILBOX_SIZE: usize = 1024;
+const BYTES: usize = 4096;
+
+/// The most numbers of a type in one delivery.
+pub(crate) const fn capacity<N>() -> usize {
+    BYTES / size_of::<N>()
+}
 
 /// `CU_MEMHOSTALLOC_DEVICEMAP`. With unified addressing, a GPU reaches the memory at its host address.
 const MAPPED: u32 = 2;
 
 /// Page-locked memory. It is never freed: after a failed call, a kernel may still write to it.
-struct Mailbox(NonNull<u32>);
+struct Mailbox(NonNull<u8>);
 
 // SAFETY: it is plain memory, which its borrower has alone.
 unsafe impl Send for Mailbox {}
@@ -24,23 +30,21 @@ unsafe impl Send for Mailbox {}
 ///
 /// # Safety
 /// The work writes each of those numbers, and no others.
-pub(crate) unsafe fn receive(
+pub(crate) unsafe fn receive<N: Pod>(
     session: &Session,
     count: usize,
-    send: impl FnOnce(Ptr<u32>) -> Result<()>,
-) -> Result<Vec<u32>> {
-    assert!(count <= MAILBOX_SIZE, "a delivery fits the mailbox");
+    send: impl FnOnce(Ptr<N>) -> Result<()>,
+) -> Result<Vec<N>> {
+    assert!(count <= capacity::<N>(), "a delivery fits the mailbox");
     let create = || {
         // SAFETY: the out-pointer is valid.
-        let memory = output(|out| unsafe {
-            session.gpu.driver.cuMemHostAlloc(out, MAILBOX_SIZE * size_of::<u32>(), MAPPED)
-        })?;
-        NonNull::new(memory.cast()).map(Mailbox).ok_or_else(|| host::out_of_memory::<u32>(MAILBOX_SIZE))
+        let memory = output(|out| unsafe { session.gpu.driver.cuMemHostAlloc(out, BYTES, MAPPED) })?;
+        NonNull::new(memory.cast()).map(Mailbox).ok_or_else(|| host::out_of_memory::<u8>(BYTES))
     };
     session.borrow(create, |Mailbox(numbers)| {
         send(Ptr::at(numbers.as_ptr() as u64))?;
         session.synchronize()?;
-        // SAFETY: the numbers were written, and the stream has finished with them.
-        Ok(unsafe { std::slice::from_raw_parts(numbers.as_ptr(), count) }.to_vec())
+        // SAFETY: the numbers were written to the start of a page, and the stream has finished with them.
+        Ok(unsafe { std::slice::from_raw_parts(numbers.as_ptr().cast::<N>(), count) }.to_vec())
     })
 }

@@ -37,7 +37,7 @@ impl Session {
         self.ticket.stream.raw()
     }
 
-    pub(super) fn synchronize(&self) -> Result<()> {
+    pub(crate) fn synchronize(&self) -> Result<()> {
         self.ticket.stream.synchronize()
     }
 

@@ -1,6 +1,7 @@
-//! Tab-separated text, with numbers in their shortest exact form.
+//! Tab- or comma-separated text, with numbers in their shortest exact form.
 
 use std::io::{self, Write};
+use std::mem;
 
 use anyhow::{Result, ensure};
 use sparring::{Complex32, Complex64, Coo, DenseMatrix, Scalar};
@@ -8,24 +9,60 @@ use sparring::{Complex32, Complex64, Coo, DenseMatrix, Scalar};
 /// Stops a large sparse matrix from filling the disk with zeros.
 const MAX_CELLS: u64 = 1 << 40;
 
-pub struct Tsv<'a>(&'a mut dyn Write);
+/// A spreadsheet would take a cell that starts with one of these for a formula.
+const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 
-impl<'a> Tsv<'a> {
-    pub fn new(sink: &'a mut dyn Write) -> Self {
-        Self(sink)
+/// These end a cell or a row in some reader. A spreadsheet may split CSV at semicolons or tabs too, which
+/// would let a formula start in the middle of a name.
+const NEED_QUOTES: [u8; 5] = *b"\"\n\r\t;";
+
+pub struct Table<'a> {
+    sink: &'a mut dyn Write,
+    separator: u8,
+    row_has_a_cell: bool,
+}
+
+impl<'a> Table<'a> {
+    pub fn new(sink: &'a mut dyn Write, separator: u8) -> Self {
+        Self { sink, separator, row_has_a_cell: false }
     }
 
-    pub fn neighbor_header(&mut self) -> io::Result<()> {
-        self.0.write_all(b"query\tneighbor\tdistance\n")
+    pub fn header(&mut self, names: &[&str]) -> io::Result<()> {
+        names.iter().try_for_each(|name| self.text(name))?;
+        self.end_row()
     }
 
-    pub fn neighbor(&mut self, query: usize, neighbor: u32, distance: impl Cell) -> io::Result<()> {
-        for row in [query, neighbor as usize] {
-            self.0.write_all(itoa::Buffer::new().format(row).as_bytes())?;
-            self.0.write_all(b"\t")?;
+    /// Writes a cell that stays text, whatever it holds.
+    pub fn text(&mut self, text: &str) -> io::Result<()> {
+        self.start_cell()?;
+        let guard = if text.starts_with(FORMULA_STARTS) { "'" } else { "" };
+        if text.bytes().any(|byte| byte == self.separator || NEED_QUOTES.contains(&byte)) {
+            return write!(self.sink, "\"{guard}{}\"", text.replace('"', "\"\""));
         }
-        distance.write(self.0)?;
-        self.0.write_all(b"\n")
+        self.sink.write_all(guard.as_bytes())?;
+        self.sink.write_all(text.as_bytes())
+    }
+
+    pub fn integer(&mut self, number: usize) -> io::Result<()> {
+        self.start_cell()?;
+        self.sink.write_all(itoa::Buffer::new().format(number).as_bytes())
+    }
+
+    pub fn value(&mut self, value: impl Cell) -> io::Result<()> {
+        self.start_cell()?;
+        value.write(self.sink)
+    }
+
+    pub fn end_row(&mut self) -> io::Result<()> {
+        self.row_has_a_cell = false;
+        self.sink.write_all(b"\n")
+    }
+
+    fn start_cell(&mut self) -> io::Result<()> {
+        match mem::replace(&mut self.row_has_a_cell, true) {
+            true => self.sink.write_all(&[self.separator]),
+            false => Ok(()),
+        }
     }
 
     pub fn dense<T: Cell>(&mut self, matrix: &DenseMatrix<T>) -> Result<()> {
@@ -56,13 +93,8 @@ impl<'a> Tsv<'a> {
         mut cell: impl FnMut(usize, usize) -> T,
     ) -> io::Result<()> {
         for row in 0..rows {
-            for col in 0..cols {
-                if col > 0 {
-                    self.0.write_all(b"\t")?;
-                }
-                cell(row, col).write(self.0)?;
-            }
-            self.0.write_all(b"\n")?;
+            (0..cols).try_for_each(|col| self.value(cell(row, col)))?;
+            self.end_row()?;
         }
         Ok(())
     }

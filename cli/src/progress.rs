@@ -1,0 +1,36 @@
+//! A progress bar that appears only on a terminal, and only for long work.
+
+use std::io::{self, IsTerminal};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+
+const PATIENCE: Duration = Duration::from_millis(500);
+
+pub struct Progress {
+    bar: ProgressBar,
+    /// When the bar is to appear, until it has.
+    due: Option<Instant>,
+}
+
+impl Progress {
+    /// The bar stays away if the results are `printed` to the terminal.
+    pub fn new(rows: usize, printed: bool) -> Result<Self> {
+        let bar = ProgressBar::with_draw_target(Some(rows as u64), ProgressDrawTarget::hidden())
+            .with_style(ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} rows, {eta} left")?)
+            .with_finish(ProgressFinish::AndClear);
+        let is_wanted = !(printed && io::stdout().is_terminal());
+        Ok(Self { bar, due: is_wanted.then(|| Instant::now() + PATIENCE) })
+    }
+
+    pub fn reach(&mut self, row: usize) {
+        if self.bar.position() == row as u64 {
+            return;
+        }
+        if self.due.take_if(|due| Instant::now() > *due).is_some() {
+            self.bar.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        self.bar.set_position(row as u64);
+    }
+}

@@ -1,0 +1,94 @@
+//! Weighting counts.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use sparring::{Device, Real, Weighting};
+
+use crate::data::Data;
+use crate::errors::to_python;
+use crate::jobs;
+
+/// What a weighting has learned: its rows, its total and its frequencies.
+type Statistics = (usize, f64, Vec<u64>);
+
+/// Fitted weights. Learning more gives new ones.
+#[pyclass(frozen, module = "sparring._native")]
+#[derive(Clone)]
+pub struct Weights {
+    /// The crate's `Weights` of `f32` or `f64`.
+    weights: Arc<dyn Any + Send + Sync>,
+    #[pyo3(get)]
+    is_double: bool,
+}
+
+impl<T: Real> From<sparring::Weights<T>> for Weights {
+    fn from(weights: sparring::Weights<T>) -> Self {
+        Self { weights: Arc::new(weights), is_double: size_of::<T>() == size_of::<f64>() }
+    }
+}
+
+impl Weights {
+    fn get<T: Real>(&self) -> &sparring::Weights<T> {
+        self.weights.downcast_ref().expect("`is_double` states the value type")
+    }
+}
+
+#[pymethods]
+impl Weights {
+    #[new]
+    fn new(
+        py: Python,
+        name: &str,
+        k1: f64,
+        b: f64,
+        is_double: bool,
+        statistics: Statistics,
+    ) -> PyResult<Self> {
+        let weighting = match name.parse().map_err(to_python)? {
+            Weighting::Bm25 { .. } => Weighting::Bm25 { k1, b },
+            other => other,
+        };
+        let (rows, total, frequencies) = statistics;
+        jobs::run(py, &Device::cpu(), move || {
+            typed!(is_double, {
+                Ok(sparring::Weights::<T>::from_statistics(
+                    &Device::cpu(),
+                    weighting,
+                    rows,
+                    total,
+                    frequencies,
+                )?
+                .into())
+            })
+        })
+    }
+
+    fn statistics(&self) -> Statistics {
+        typed!(
+            self.is_double,
+            (self.get::<T>().rows(), self.get::<T>().total(), self.get::<T>().frequencies().to_vec())
+        )
+    }
+
+    fn update(&self, py: Python, more: Data) -> PyResult<Self> {
+        let known = self.clone();
+        jobs::run(py, &Device::cpu(), move || {
+            typed!(known.is_double, {
+                let mut weights = known.get::<T>().to_device(&more.device)?;
+                weights.update(more.sparse()?).map(|()| weights.into())
+            })
+        })
+    }
+
+    fn apply(&self, py: Python, counts: Data) -> PyResult<Data> {
+        let known = self.clone();
+        jobs::run(py, &counts.device.clone(), move || {
+            typed!(
+                known.is_double,
+                Ok(known.get::<T>().to_device(&counts.device)?.apply(counts.sparse()?)?.into())
+            )
+        })
+    }
+}

@@ -1,0 +1,31 @@
+//! From lists of names to the pairs that are probably the same.
+//!
+//! Names are compared by the cosine of their TF-IDF character trigrams, after folding case, accents, width
+//! and punctuation. So a typing error or a swap of words changes little, and sharing "Ltd" means little.
+//!
+//! ```
+//! use sparring::{Device, text::Matcher};
+//!
+//! let invoices = ["SOCIETE QUILLMARSH S.A.", "Oxbarrow Marine"];
+//! let customers = ["Ambervault Cold Brew", "Société Quillmarsh SA"];
+//! let found: Vec<_> = Matcher::new(&Device::auto()).pairs(&invoices, &customers)?.collect::<Result<_, _>>()?;
+//! assert_eq!((found.len(), found[0].left, found[0].right, found[0].similarity), (1, 0, 1, 1.0));
+//! # Ok::<(), sparring::Error>(())
+//! ```
+//!
+//! [`ListOptions`] reads names from CSV, TSV and text files.
+
+mod fold;
+mod list;
+mod matcher;
+mod matches;
+mod similar;
+mod table;
+mod trigrams;
+
+pub use list::ListOptions;
+pub use matcher::Matcher;
+pub use matches::{Match, Matches};
+
+/// The most bytes of a name, or of any other field of a file: thousands of times the longest real name.
+const MAX_FIELD_BYTES: usize = 1 << 20;
