@@ -16,12 +16,14 @@ from bench.harness.worker import Figures
 
 PACKAGES = (
     "cupy-cuda13x",
+    "dask",
     "torch",
     "nvidia-cusparse",
     "scipy",
     "scikit-learn",
     "similaripy",
     "sparse_dot_topn",
+    "string_grouper",
 )
 COLUMNS = ("ours", "against", "ratio", "target")
 

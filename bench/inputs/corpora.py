@@ -10,6 +10,7 @@ SHARE is /usr/share, or where the packages are unpacked. OUT then serves as `--d
 
 import csv
 import gzip
+import io
 import string
 import sys
 from importlib import metadata
@@ -37,12 +38,24 @@ def gcide(share: Path) -> sp.csr_matrix:
     return CountVectorizer().fit_transform(entries)
 
 
-def names(share: Path) -> sp.csr_matrix:
-    """Company names and addresses by character trigrams, with true and near duplicates."""
+def companies(share: Path) -> list[list[str]]:
+    """The name and the address of each entry of the IEEE's registries."""
     records = []
     for path in sorted((share / "ieee-data").glob("*.csv")):
         with path.open(encoding="utf-8") as file:
-            records += [f"{row[2]} {row[3]}" for row in list(csv.reader(file))[1:]]
+            records += [row[2:4] for row in list(csv.reader(file))[1:]]
+    return records
+
+
+def company_table(share: Path) -> bytes:
+    table = io.StringIO()
+    csv.writer(table).writerows([["name"], *([name] for name, _ in companies(share))])
+    return table.getvalue().encode()
+
+
+def names(share: Path) -> sp.csr_matrix:
+    """Company names and addresses by character trigrams, with true and near duplicates."""
+    records = [" ".join(record) for record in companies(share)]
     return CountVectorizer(analyzer="char_wb", ngram_range=(3, 3)).fit_transform(records)
 
 
@@ -100,6 +113,7 @@ def main() -> None:
     out.mkdir(parents=True, exist_ok=True)
     for name in CORPORA:
         sp.save_npz(out / f"{name}.npz", build(name, share))
+    (out / "companies.csv").write_bytes(company_table(share))
 
 
 if __name__ == "__main__":

@@ -1,12 +1,13 @@
 """Workloads as the files that users hold."""
 
 import io
+from pathlib import Path
 
 import scipy.io
 import scipy.sparse as sp
 
 from bench.harness.store import Contents, Input, Store
-from bench.inputs import workloads
+from bench.inputs import corpora, workloads
 
 MATRIX_MARKET_BYTES = 100_000_000
 
@@ -23,6 +24,17 @@ def npz(store: Store, workload: str) -> Contents:
         sp.save_npz(file, store.csr(matrix), compressed=False)
         contents[name] = file.getvalue()
     return contents
+
+
+def companies(store: Store) -> Contents:
+    """The IEEE's names as a table of one column."""
+    saved = store.real_matrices
+    whole = (
+        (saved / "companies.csv").read_bytes()
+        if saved
+        else corpora.company_table(Path("/usr/share"))
+    )
+    return {"companies.csv": b"".join(whole.splitlines(keepends=True)[:: store.shrink])}
 
 
 def matrix_market(store: Store, workload: str) -> Contents:

@@ -46,6 +46,20 @@ def gemv_result(store: Store, workload: str, share: float) -> Contents:
     return {"indices": indices, "values": values, "magnitudes": magnitudes, "work": work}
 
 
+def bfs_result(store: Store, workload: str) -> Contents:
+    """A `source` of median out-degree, and each vertex's level from it. Edges lead from columns."""
+    edges = store.csr(Input(workloads.matrix, workload)).astype(bool)
+    degrees = edges.getnnz(0)
+    leading = np.flatnonzero(degrees)
+    source = leading[np.argsort(degrees[leading], kind="stable")[len(leading) // 2]]
+    levels = np.zeros(edges.shape[0], np.float32)
+    frontier = np.arange(len(levels)) == source
+    while frontier.any():
+        levels[frontier] = levels.max() + 1
+        frontier = (edges @ frontier) & (levels == 0)
+    return {"source": np.array([source], np.int32), "levels": levels}
+
+
 def dense_factor(store: Store, workload: str, cols: int) -> Contents:
     """A row-major right-hand side for SpMM, or with one column for SpMV."""
     rows = store.array(Input(workloads.matrix, workload), "shape")[1]

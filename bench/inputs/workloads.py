@@ -75,6 +75,20 @@ def hubs(store: Store) -> sp.csr_matrix:
     return with_values(sp.hstack([sp.csr_matrix(full), thin[:, HUB_COLUMNS:]], "csr"), -1, 1)
 
 
+def poisson(store: Store) -> sp.csr_matrix:
+    """The five-point stencil on a square grid of 4 M points."""
+    side = 2000 // store.shrink
+    line = sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (side, side))
+    return sp.kronsum(line, line, "csr")
+
+
+def tall(store: Store, rows: int) -> sp.csr_matrix:
+    """A thousand columns of one entry each."""
+    rows //= store.shrink
+    columns = np.arange(1000)
+    return sp.csr_matrix((np.ones(1000), (columns * (rows // 1000), columns)), (rows, 1000))
+
+
 def tenfold(store: Store) -> sp.csr_matrix:
     """gcide, then nine copies with other weights: the same queries make ten times the products."""
     original = store.csr(Input(matrix, "gcide"))
@@ -106,6 +120,9 @@ BUILDERS: dict[str, Callable[[Store], sp.csr_matrix]] = {
     "cells": cells,
     "graph": graph,
     "hubs": hubs,
+    "poisson": poisson,
+    "tall": partial(tall, rows=10_000_000),
+    "short": partial(tall, rows=10_000),
     "tenfold": tenfold,
     "vacant": partial(vacant, rows=VACANT_ROWS),
     "vacant-quarter": partial(vacant, rows=VACANT_ROWS // 4),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import sparring
 
-from bench.harness.store import read_csr
+from bench.harness.store import Array, read_csr
 from bench.harness.worker import Figures
 from bench.peers.serve import median_ms, serve
 
@@ -24,10 +24,38 @@ def search(corpus: str, queries: str, metric: str, k: int, answers: Path) -> Fig
         ms = median_ms(lambda: index.search(rows, k), cupy.cuda.Device().synchronize)
     else:
         ms = median_ms(lambda: index.search(rows, k))
-    for name, array in zip(("distances", "ids"), index.search(rows, k), strict=True):
-        (array if device == "cpu" else array.get()).tofile(answers / f"{name}.{array.dtype}")
+    write_lists(
+        [each if device == "cpu" else each.get() for each in index.search(rows, k)], answers
+    )
     return {"ms": ms}
 
 
+def sharded(corpus: str, queries: str, metric: str, k: int, workers: int, answers: Path) -> Figures:
+    """A search on the CPUs of so many Dask workers of one thread. The shards are built before."""
+    import dask.array  # Here, so that the other job runs without Dask.
+    from distributed import Client
+    from sparring.dask import NeighborIndex
+
+    with Client(n_workers=workers, threads_per_worker=1, dashboard_address=None) as client:
+        rows, wanted = (
+            client.persist(dask.array.from_array(read_csr(each), (1000, -1), asarray=False))
+            for each in (corpus, queries)
+        )
+        index = NeighborIndex(rows, metric, device="cpu")
+        found: list[Array] = []
+
+        def work() -> None:
+            found[:] = dask.compute(*index.search(wanted, k))
+
+        ms = median_ms(work)
+    write_lists(found, answers)
+    return {"ms": ms}
+
+
+def write_lists(lists: list[Array], answers: Path) -> None:
+    for name, array in zip(("distances", "ids"), lists, strict=True):
+        array.tofile(answers / f"{name}.{array.dtype}")
+
+
 if __name__ == "__main__":
-    serve([search], sys.argv[2:], has_answers=True)
+    serve([search, sharded], sys.argv[2:], has_answers=True)

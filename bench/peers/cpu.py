@@ -51,5 +51,14 @@ def mmread(folder: str) -> Figures:
     return {"ms": median_ms(lambda: scipy.io.mmread(Path(folder) / "matrix.mtx").tocsr())}
 
 
+def string_grouper(folder: str) -> Figures:
+    """With its defaults, which keep only 20 matches of each name. Reading the file is free."""
+    import pandas  # Here, so that the other peers run without them.
+    from string_grouper import match_strings
+
+    names = pandas.read_csv(Path(folder) / "companies.csv", keep_default_na=False)["name"]
+    return {"ms": median_ms(lambda: match_strings(names))}
+
+
 if __name__ == "__main__":
-    serve([sparse_dot_topn, similaripy, scikit_learn, mmread], sys.argv[1:])
+    serve([sparse_dot_topn, similaripy, scikit_learn, mmread, string_grouper], sys.argv[1:])

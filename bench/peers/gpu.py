@@ -15,7 +15,7 @@ import torch  # First: it loads the CUDA libraries that RAFT links to.
 import cupy as cp
 import numpy as np
 from cupyx import cusparse
-from cupyx.scipy.sparse import csr_matrix
+from cupyx.scipy.sparse import csr_matrix, linalg
 from sklearn.preprocessing import normalize
 
 from bench.harness.store import read_array, read_csr
@@ -148,6 +148,35 @@ def spgemm_as_gemv(matrix: str, x: str) -> Figures:
     return timed(lambda: cusparse.spgemm(row, columns))
 
 
+def bfs(matrix: str, reference: str) -> Figures:
+    """Each step is cuSPARSE's SpMV, and then one fused pass that masks it and notes the level."""
+    edges = upload(matrix).copy()
+    edges.data[:] = 1
+    source = int(read_array(reference, "source")[0])
+    visit = cp.ElementwiseKernel(
+        "float32 sum, float32 level",
+        "float32 levels, float32 frontier",
+        "frontier = sum > 0 && levels == 0; if (frontier) levels = level",
+    )
+
+    def search() -> None:
+        levels, frontier, sums = cp.zeros((3, edges.shape[0]), cp.float32)
+        levels[source] = frontier[source] = level = 1
+        while frontier.any():
+            level += 1
+            visit(cusparse.spmv(edges, frontier, sums), np.float32(level), levels, frontier)
+
+    return timed(search)
+
+
+def cg(matrix: str, tolerance: float) -> Figures:
+    a = upload(matrix).astype(cp.float64)
+    solve = partial(linalg.cg, a, cp.ones(a.shape[0]), rtol=tolerance)
+    steps: list[None] = []
+    solve(callback=lambda _: steps.append(None))
+    return {"ms": timed(solve)["ms"] / len(steps), "iterations": len(steps)}
+
+
 @cache
 def transpose_kernel() -> cp.RawKernel:
     source = Path(__file__).with_name("transpose.cu").read_text()
@@ -195,4 +224,4 @@ def card_rates() -> Figures:
 
 if __name__ == "__main__":
     neighbors = (raft_search, raft_distances, product_search, fp16)
-    serve([*neighbors, spmv, spgemm_as_gemv, masked_spmm, card_rates], sys.argv[2:])
+    serve([*neighbors, spmv, spgemm_as_gemv, bfs, cg, masked_spmm, card_rates], sys.argv[2:])

@@ -13,15 +13,28 @@ pub struct GemvJob {
     matrix: Folder,
     /// A matrix of one row.
     x: Folder,
+    format: Format,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    Csr,
+    Csc,
+    Coo,
 }
 
 impl GemvJob {
     pub fn run(&self, device: &Device, answers: &Folder) -> Result<Figures> {
-        let matrix = self.matrix.csr::<f32>(device)?.to_csc()?;
+        let matrix = self.matrix.csr::<f32>(device)?;
         let indices = self.x.read::<i32>("indices")?;
         let values = self.x.read::<f32>("values")?;
         let x = SparseVector::new(device, matrix.shape().1, &indices, &values)?;
-        let (ms, y) = median_ms(device, || matrix.gemv(&x))?;
+        let (ms, y) = match self.format {
+            Format::Csr => median_ms(device, || matrix.gemv(&x))?,
+            Format::Csc => matrix.to_csc().map(|matrix| median_ms(device, || matrix.gemv(&x)))??,
+            Format::Coo => matrix.to_coo().map(|matrix| median_ms(device, || matrix.gemv(&x)))??,
+        };
 
         let y = y.to_host()?;
         answers.write("indices", y.indices())?;

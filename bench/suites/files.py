@@ -44,12 +44,16 @@ def mmread(workload: str) -> Measurement:
 def knn(
     runner: Runner, corpus: Path, flags: list[str], variables: dict[str, str]
 ) -> tuple[float, str]:
+    device = ["--device", runner.settings.device]
+    return run(runner, ["knn", str(corpus), *device, "--metric", "cosine", *flags], variables)
+
+
+def run(runner: Runner, arguments: list[str], variables: dict[str, str]) -> tuple[float, str]:
     """Runs the command, and gives its time in ms and what it printed."""
     settings = runner.settings
-    command = [str(settings.programs / "sparring"), "knn", str(corpus), "--device", settings.device]
     began = time.perf_counter()
     done = subprocess.run(
-        [*command, "--metric", "cosine", *flags],
+        [str(settings.programs / "sparring"), *arguments],
         env=os.environ | variables,
         capture_output=True,
         text=True,

@@ -71,6 +71,9 @@ class Case:
         checks.require_ranked(ids, got, exact.shape[1])
         checks.require_neighbors(ids[rows], got[rows], exact, allowed)
 
+    def check_answers(self, store: Store, answers: Path) -> None:
+        self.check_neighbors(store, read_array(answers, "ids"), read_array(answers, "distances"))
+
     def check_graph(self, store: Store, graph: sp.csr_matrix, radius: float | None) -> None:
         """The graph must hold each row's `k` nearest, or else all within the radius."""
         rows, exact, allowed = self.expected(store)
@@ -96,10 +99,6 @@ def search(
     `by_formula` puts the worker's own manhattan in place of the built-in metric.
     `only_with_build` saves the time of all figures but `with_build_ms`.
     """
-
-    def check(store: Store, answers: Path) -> None:
-        case.check_neighbors(store, read_array(answers, "ids"), read_array(answers, "distances"))
-
     fields = {"job": "search", **case.fields, "k": case.k, "precision": case.precision}
     prefix = "search" if worker == "sparring" else "cpu-search"
     fields["only_with_build"] = only_with_build
@@ -107,17 +106,16 @@ def search(
         prefix = f"whole-{prefix}"
     if by_formula:
         prefix, fields["metric"] = f"formula-{prefix}", f"own_{case.metric}"
-    return job(case.name(prefix), worker, fields, check, (case.reference,))
+    return job(case.name(prefix), worker, fields, case.check_answers, (case.reference,))
 
 
-def python_search(case: Case) -> Measurement:
-    """The same search through the Python package, which must be installed."""
-
-    def check(store: Store, answers: Path) -> None:
-        case.check_neighbors(store, read_array(answers, "ids"), read_array(answers, "distances"))
-
+def python_search(case: Case, workers: int | None = None) -> Measurement:
+    """The same search through the Python package, which must be installed, or on Dask's `workers`."""
     fields = {"job": "search", **case.operands, "metric": case.metric, "k": case.k}
-    return job(case.name("python-search"), "sparring in Python", fields, check, (case.reference,))
+    if workers:
+        fields |= {"job": "sharded", "workers": workers}
+    name = case.name(f"dask{workers}" if workers else "python-search")
+    return job(name, "sparring in Python", fields, case.check_answers, (case.reference,))
 
 
 def all_distances(case: Case) -> Measurement:

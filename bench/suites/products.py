@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.harness.runner import Measurement, job
+from bench.harness.runner import Measurement, WorkerName, job
 from bench.harness.store import Input, Store, read_array
 from bench.inputs import products, workloads
 from bench.suites import checks
@@ -32,11 +32,14 @@ def gemv_operands(workload: str, share: float) -> dict[str, Input]:
     }
 
 
-def gemv(workload: str, share: float) -> Measurement:
-    fields = {"job": "gemv", **gemv_operands(workload, share)}
+def gemv(
+    workload: str, share: float, format: str = "csc", worker: WorkerName = "sparring"
+) -> Measurement:
+    fields = {"job": "gemv", **gemv_operands(workload, share), "format": format}
     reference = Input(products.gemv_result, workload, share)
     check = matches(reference, sparse=True)
-    return job(f"gemv-{workload}-{share}", "sparring", fields, check, (reference,))
+    prefix = "gemv" if worker == "sparring" else "cpu-gemv"
+    return job(f"{prefix}-{format}-{workload}-{share}", worker, fields, check, (reference,))
 
 
 def spgemm_as_gemv(workload: str, share: float) -> Measurement:

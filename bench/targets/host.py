@@ -1,11 +1,11 @@
-"""The rows of search on the CPU, and of files."""
+"""The rows of work on the CPU, and of files."""
 
 from bench.harness.rows import Group, Quantity, Row, fastest, figure, mean_row, worst_row
 from bench.harness.runner import Measurement
 from bench.inputs import hard
 from bench.inputs.workloads import ALL_ROWS
-from bench.suites import files
-from bench.suites.neighbors import Case, peer_search, scikit_learn, search
+from bench.suites import files, names, products
+from bench.suites.neighbors import Case, peer_search, python_search, scikit_learn, search
 from bench.targets.cases import TEXTS, cases
 
 MANY_QUERIES = 16_384
@@ -76,13 +76,39 @@ def cliff_groups() -> list[Group]:
     ]
 
 
+def one_entry_group() -> Group:
+    tall, short = (
+        products.gemv(name, 0, worker="sparring on the CPU") for name in ("tall", "short")
+    )
+    title = "a one-entry gemv on 10 M rows, over that on 10,000 (ms)"
+    return Group("cpu-gemv", title, [Row("csc", figure(tall), figure(short), 2)], at_most=True)
+
+
+def dask_group() -> Group:
+    def row(workload: str) -> Row:
+        case = Case(workload, "cosine", queries=ALL_ROWS)
+        return Row(workload, figure(python_search(case, 2)), figure(python_search(case, 1)), 1.5)
+
+    title = "a self-join on two CPU workers of one thread, against one (ms)"
+    return Group("dask", title, [row("gcide"), row("molecules")])
+
+
 def file_groups() -> list[Group]:
     read = [Row("mtx", figure(files.read("gcide")), figure(files.mmread("gcide")), 1)]
     start = [Row(kind, figure(files.start("gcide"), f"{kind}_ms")) for kind in ("cold", "warm")]
+    match = [Row("ieee", figure(names.match()), figure(names.string_grouper()), 5)]
     return [
+        Group("match", "`sparring match` on the CPU, against string_grouper (ms)", match),
         Group("read", "a 100 MB file, against SciPy (ms)", read),
         Group("start", "`sparring knn` on gcide, to its first answer (ms)", start),
     ]
 
 
-GROUPS = [usual_group(), best_peer_group(), *cliff_groups(), *file_groups()]
+GROUPS = [
+    usual_group(),
+    best_peer_group(),
+    *cliff_groups(),
+    one_entry_group(),
+    dask_group(),
+    *file_groups(),
+]

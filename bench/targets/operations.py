@@ -1,7 +1,7 @@
 """The rows of all distances and of products, and of every operation's floor."""
 
 from bench.harness.rows import Group, Row, fastest, figure
-from bench.suites import floors, products
+from bench.suites import floors, iterative, products
 from bench.suites.neighbors import Case, all_distances, raft_distances, search
 from bench.targets.cases import CORPORA, cases
 
@@ -21,10 +21,11 @@ def distance_group() -> Group:
 
 
 def gemv_groups() -> list[Group]:
-    def against_spmv(workload: str, share: float, target: float | None) -> Row:
+    def against_spmv(workload: str, share: float, target: float | None, format: str = "csc") -> Row:
         _, raw = products.spmm(workload, 1)
-        ours, spmv = figure(products.gemv(workload, share)), products.cupy_spmv(workload)
-        return Row(f"{workload}/{percent(share)}", ours, fastest(raw, spmv), target)
+        ours, spmv = figure(products.gemv(workload, share, format)), products.cupy_spmv(workload)
+        name = f"{workload}/{percent(share)}" + f"/{format}" * (format != "csc")
+        return Row(name, ours, fastest(raw, spmv), target)
 
     def against_spgemm(share: float) -> Row:
         ours, peer = products.gemv("graph", share), products.spgemm_as_gemv("graph", share)
@@ -32,11 +33,26 @@ def gemv_groups() -> list[Group]:
 
     targets = {1e-4: 10, 1e-3: 10, 1e-2: 2.5, 1e-1: 1}
     spmv = [against_spmv("graph", share, target) for share, target in targets.items()]
-    spmv.append(against_spmv("hubs", 1e-4, None))
+    spmv += [against_spmv("hubs", 1e-4, 2), against_spmv("wordnet", 1e-3, None)]
+    spmv += [against_spmv("graph", 1e-3, None, format) for format in ("csr", "coo")]
     spgemm = [against_spgemm(share) for share in (1e-4, 1e-3)]
     return [
-        Group("gemv", "CSC x sparse vector by share set, against SpMV (ms)", spmv),
+        Group("gemv", "a sparse vector by share set, in CSC unless named, against SpMV (ms)", spmv),
         Group("gemv-spgemm", "the same, against SpGEMM (ms)", spgemm),
+    ]
+
+
+def iterative_groups() -> list[Group]:
+    def bfs(workload: str, target: float | None) -> Row:
+        masked_spmv = fastest(iterative.bfs(workload, dense=True), iterative.cupy_bfs(workload))
+        return Row(workload, figure(iterative.bfs(workload)), masked_spmv, target)
+
+    ours, cupy = iterative.cg("poisson")
+    cg = Row("poisson", figure(ours), figure(cupy), 1.3)
+    searches = [bfs("graph", 3), bfs("wordnet", None)]
+    return [
+        Group("bfs", "a whole breadth-first search, against the best masked SpMV (ms)", searches),
+        Group("cg", "an iteration of conjugate gradients in f64, against CuPy (ms)", [cg]),
     ]
 
 
@@ -93,4 +109,11 @@ def floor_groups() -> list[Group]:
     ]
 
 
-GROUPS = [distance_group(), *gemv_groups(), cusparse_group(), *masked_groups(), *floor_groups()]
+GROUPS = [
+    distance_group(),
+    *gemv_groups(),
+    *iterative_groups(),
+    cusparse_group(),
+    *masked_groups(),
+    *floor_groups(),
+]

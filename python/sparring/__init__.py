@@ -1,7 +1,8 @@
 """Exact nearest neighbors, distances and products of sparse matrices, on a GPU or the CPU.
 
 Operands come from SciPy, NumPy, CuPy or PyTorch, and results go back to the same library. Start at
-`NeighborIndex`, or at `sparring.sklearn` for scikit-learn, UMAP and scanpy.
+`NeighborIndex` or `match`, at `sparring.sklearn` for scikit-learn, UMAP and scanpy, or at
+`sparring.dask` for many GPUs and machines.
 """
 
 import logging as _logging
@@ -11,20 +12,30 @@ from sparring._distances import distances_at, matmul_topn, pairwise_distances
 from sparring._files import read, write
 from sparring._index import NeighborIndex, RowSet
 from sparring._matrix import Matrix
+from sparring._names import match
+from sparring._native import ConvergenceError
 from sparring._products import gemv, masked_product, sampled_product, solve_triangular
+from sparring._solvers import Solution, Solver, solve
+from sparring._weights import Weighting
 
 __all__ = [
+    "ConvergenceError",
     "Matrix",
     "NeighborIndex",
     "RowSet",
+    "Solution",
+    "Solver",
+    "Weighting",
     "devices",
     "distances_at",
     "gemv",
     "masked_product",
+    "match",
     "matmul_topn",
     "pairwise_distances",
     "read",
     "sampled_product",
+    "solve",
     "solve_triangular",
     "write",
 ]
@@ -39,3 +50,4 @@ def devices() -> list[str]:
 _native.forward_logs(_logging.getLogger(__name__))
 # Pickles name a class by its module, and must outlive the private ones.
 Matrix.__module__ = NeighborIndex.__module__ = RowSet.__module__ = __name__
+Solution.__module__ = Weighting.__module__ = __name__

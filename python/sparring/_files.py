@@ -24,6 +24,7 @@ def read(
 
     Args:
         path: Its extension gives the format. Text may be compressed, as `.gz` or `.bz2`.
+            A 10x folder is read as cells by genes.
         dtype: float32 or float64. The default is float64, unless the file holds float32.
         format: The format of a file whose name states none.
         zero_based: Whether a LIBSVM file counts columns from 0. By default it does if it uses

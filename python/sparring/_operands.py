@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
@@ -17,6 +18,9 @@ PIECE_ENTRIES = 2**28
 
 _FIT_FLOAT32 = {"bool", "int8", "uint8", "int16", "uint16", "float16", "bfloat16", "float32"}
 _NEED_FLOAT64 = {"int32", "uint32", "int64", "uint64", "float64", "float96", "float128"}
+_PARTS_OF_COMPLEX = {"complex64": "float32", "complex128": "float64"}
+
+Part = Literal["real", "imag"]
 
 
 @dataclass(frozen=True)
@@ -45,10 +49,14 @@ class Resident:
 
 
 class Operand:
-    """An argument that is a matrix or a vector, of any library."""
+    """An argument that is a matrix or a vector, of any library.
 
-    def __init__(self, name: str, given: object) -> None:
+    Complex values are refused, unless the operand stands for one `part` of them.
+    """
+
+    def __init__(self, name: str, given: object, part: Part | None = None) -> None:
         self.name = name
+        self.part: Part | None = None
         self._stored = given._stored if isinstance(given, Resident) else None
         if self._stored:
             self.library = self._stored.library
@@ -63,6 +71,10 @@ class Operand:
         self.is_sparse = self.library.is_sparse(self._array)
         self.dimensions = tuple(self._array.shape)
         self.dtype = self.library.dtype(self._array)
+        if part and self.dtype in _PARTS_OF_COMPLEX:
+            self.part = part
+            self.dtype = _PARTS_OF_COMPLEX[self.dtype]
+            self._array = self._array if self.is_sparse else getattr(self._array, part)
         if self.dtype not in _FIT_FLOAT32 and self.dtype not in _NEED_FLOAT64:
             raise TypeError(
                 f"{name} must be an array of real or boolean values, "
@@ -99,6 +111,7 @@ class Operand:
 
         with self.library.active():
             layout, indices, values = self.library.parts(self._array)
+            values = getattr(values, self.part) if self.part else values
         is_transposed = layout == "csc"
         if is_transposed:
             layout = "csr"

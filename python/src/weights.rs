@@ -50,7 +50,10 @@ impl Weights {
             Weighting::Bm25 { .. } => Weighting::Bm25 { k1, b },
             other => other,
         };
-        let (rows, total, frequencies) = statistics;
+        let (rows, total, mut frequencies) = statistics;
+        if matches!(weighting, Weighting::Log1p | Weighting::Binary) {
+            frequencies.clear();
+        }
         jobs::run(py, &Device::cpu(), move || {
             typed!(is_double, {
                 Ok(sparring::Weights::<T>::from_statistics(

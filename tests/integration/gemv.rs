@@ -223,6 +223,38 @@ fn check_uneven(device: &Device, size: usize, long: usize) {
     }
 }
 
+/// Columns 0 to 2 are long enough for a GPU to add them by tiles, and the last of those leaves tiles empty.
+/// Values are in quarters, so sums are exact in any order.
+fn check_long_columns<T: Value>(device: &Device) {
+    const ROWS: usize = 300_007;
+    let has = |row: usize, col: usize| {
+        [row.is_multiple_of(2), !row.is_multiple_of(3), row > 160_000, row % 1001 == 1][col]
+    };
+    let value = |row: usize, col: usize| number::<T>(0.25 * ((row + col) % 11) as f64, 0.75);
+    let cells = (0..4).flat_map(|col| {
+        (0..ROWS).filter(move |&row| has(row, col)).map(move |row| (row, col, value(row, col)))
+    });
+    let (rows, cols, values): (Vec<_>, Vec<_>, Vec<_>) = cells.collect();
+    let a = Csc::from_triplets(device, (ROWS, 4), &rows, &cols, &values).unwrap();
+    let every_fifth: Vec<T> = (0..ROWS).map(|row| number(f64::from(row.is_multiple_of(5)), 0.0)).collect();
+    let mask = DenseVector::new(device, &every_fifth).unwrap();
+
+    for (chosen, is_masked) in [(&[0, 1, 2, 3][..], false), (&[0, 2, 3], true), (&[3], false)] {
+        let factor = number::<T>(1.5, -0.5);
+        let x = SparseVector::new(device, 4, chosen, &vec![factor; chosen.len()]).unwrap();
+        let sum = |row: usize| {
+            let terms = chosen.iter().filter(|&&col| has(row, col) && !(is_masked && row.is_multiple_of(5)));
+            terms.map(|&col| value(row, col) * factor).reduce(|sum, term| sum + term)
+        };
+        let expected = Table::from_fn((ROWS, 1), |row, _| sum(row));
+        let options = if is_masked { Gemv::new().mask_complement(&mask) } else { Gemv::new() };
+        assert!(Table::of_vector(&a.gemv_with(&x, &options).unwrap()) == expected);
+        let mut y = DenseVector::zeros(device, ROWS).unwrap();
+        a.gemv_into(&x, T::default(), &mut y, &options).unwrap();
+        assert!(y.to_vec().unwrap() == expected.dense());
+    }
+}
+
 on_each_device! {
     fn a_sparse_x_gives_the_sorted_rows_that_it_meets(device: &Device) {
         for_each_type!(check_sparse(device));
@@ -275,6 +307,31 @@ on_each_device! {
 
     fn long_columns_and_rows_among_empty_ones_are_summed_whole(device: &Device) {
         check_uneven(device, 60_000, 20_000);
+    }
+
+    fn columns_that_fill_much_of_the_result_add_up_with_short_ones(device: &Device) {
+        check_long_columns::<f32>(device);
+        check_long_columns::<sparring::Complex64>(device);
+    }
+
+    fn a_few_terms_among_many_rows_leave_the_workspace_clean(device: &Device) {
+        let a = Csc::from_triplets(device, (100_000, 3), &[70_000, 5, 70_001, 5, 64], &[0, 0, 1, 1, 2], &[0.5f32; 5]).unwrap();
+        for (columns, rows, sums) in [(&[0, 1][..], &[5, 70_000, 70_001][..], &[3.0, 1.5, 1.5][..]), (&[2], &[64], &[1.5])] {
+            let x = SparseVector::new(device, 3, columns, &vec![3.0; columns.len()]).unwrap();
+            let y = a.gemv(&x).unwrap().to_host().unwrap();
+            assert_eq!((y.indices(), y.values()), (rows, sums));
+        }
+    }
+
+    fn a_long_column_works_in_a_semiring(device: &Device) {
+        let rows: Vec<usize> = (0..140_000).chain([7]).collect();
+        let cols: Vec<usize> = (0..rows.len()).map(|at| at / 140_000).collect();
+        let values: Vec<f64> = (0..rows.len()).map(|at| 0.25 * (at % 9) as f64).collect();
+        let a = Csc::from_triplets(device, (140_001, 2), &rows, &cols, &values).unwrap();
+        let x = SparseVector::new(device, 2, &[0, 1], &[10.0, 0.5]).unwrap();
+        let y = a.gemv_with(&x, &Gemv::new().semiring(MinPlus)).unwrap().to_host().unwrap();
+        let expected = (0..140_000).map(|row| if row == 7 { 0.5 + values[140_000] } else { 10.0 + values[row] });
+        assert!(y.values().iter().copied().eq(expected));
     }
 
     fn millions_of_rows_come_out_in_order(device: &Device) {

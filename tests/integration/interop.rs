@@ -57,3 +57,80 @@ mod with_ndarray {
         }
     }
 }
+
+#[cfg(feature = "cudarc-0-19")]
+mod with_cudarc {
+    use std::ptr;
+
+    use cudarc::driver::{CudaContext, result};
+    use sparring::cudarc_0_19::Bridge;
+    use sparring::{Complex32, DenseVector, Device};
+
+    use crate::reference::{SHAPES, ToTable};
+    use crate::support::{Table, assert_refused};
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn every_array_goes_there_and_back() {
+        let stream = CudaContext::new(0).unwrap().new_stream().unwrap();
+        let bridge = Bridge::new(&stream).unwrap();
+        let device = &bridge.device();
+        for shape in SHAPES {
+            let table = Table::<Complex32>::random(1, shape, 0.3).roughened(1);
+            let (offsets, indices, values) = bridge.export_csr(&table.csr(device)).unwrap();
+            let pairs: Vec<[f32; 2]> = table.triplets().2.iter().map(|z| [z.re, z.im]).collect();
+            assert_eq!(stream.clone_dtoh(&values).unwrap(), pairs);
+            assert_eq!(bridge.import_csr(shape, &offsets, &indices, &values).unwrap().table(), table);
+
+            let matrix = table.dense_matrix(device);
+            let cells = bridge.export_matrix(matrix.view().transpose()).unwrap();
+            let transposed = bridge.import_matrix((shape.1, shape.0), &cells).unwrap();
+            assert_eq!(transposed.to_vec().unwrap(), table.transpose().dense());
+
+            let column = Table::<f64>::column(2, shape.0, 0.5).roughened(2);
+            let (indices, values) = bridge.export_sparse_vector(&column.sparse_vector(device)).unwrap();
+            let vector = bridge.import_sparse_vector(shape.0, &indices.as_view(), &values).unwrap();
+            assert_eq!(Table::of_vector(&vector), column);
+        }
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn copies_wait_for_a_busy_stream_on_either_side() {
+        const LEN: usize = 1 << 25;
+        let stream = CudaContext::new(0).unwrap().new_stream().unwrap();
+        let bridge = Bridge::new(&stream).unwrap();
+        let halves = stream.clone_htod(&vec![0.5f32; LEN]).unwrap();
+        let mut slice = stream.alloc_zeros::<f32>(LEN).unwrap();
+        (0..200).for_each(|_| stream.memset_zeros(&mut slice).unwrap());
+        stream.memcpy_dtod(&halves, &mut slice).unwrap();
+        let mut vector = bridge.import_vector(&slice).unwrap();
+
+        (0..201).for_each(|_| vector.scale(-1.0).unwrap());
+        let back = bridge.export_vector(&vector).unwrap();
+        drop(vector);
+        assert!(stream.clone_dtoh(&back).unwrap().iter().all(|&value| value == -0.5));
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn bad_arrays_are_refused_and_the_threads_context_stays() {
+        let stream = CudaContext::new(0).unwrap().default_stream();
+        let bridge = Bridge::new(&stream).unwrap();
+        let indices = stream.clone_htod(&[0i64, 9]).unwrap();
+        let values = stream.clone_htod(&[0.5f32, 1.5]).unwrap();
+        let first_value = values.slice(..1);
+        // SAFETY: a thread may have no context.
+        unsafe { result::ctx::set_current(ptr::null_mut()).unwrap() };
+        assert_refused(bridge.import_sparse_vector(5, &indices, &values), &["index 9 of entry 1"]);
+        assert_refused(bridge.import_sparse_vector(10, &indices, &first_value), &["2 values", "has 1"]);
+        assert_refused(bridge.import_csr((2, 10), &indices, &indices, &values), &["3 offsets"]);
+        assert_refused(bridge.import_matrix((2, 2), &values), &["4 cells"]);
+        assert_refused(
+            bridge.export_vector(&DenseVector::<f32>::zeros(&Device::cpu(), 1).unwrap()),
+            &["cpu"],
+        );
+        let _copy = bridge.export_vector(&bridge.import_vector(&values).unwrap()).unwrap();
+        assert_eq!(result::ctx::get_current().unwrap(), None);
+    }
+}

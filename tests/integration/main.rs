@@ -10,11 +10,12 @@ mod blas;
 mod concurrency;
 mod distances;
 mod entries;
+mod everyday;
 mod formats;
 mod gemv;
 mod host;
 mod index;
-#[cfg(any(feature = "ndarray-0-17", feature = "sprs-0-11"))]
+#[cfg(any(feature = "cudarc-0-19", feature = "ndarray-0-17", feature = "sprs-0-11"))]
 mod interop;
 #[cfg(feature = "io")]
 mod io;
@@ -22,9 +23,12 @@ mod masked;
 mod memory;
 mod precision;
 mod raw;
+mod solve;
 mod spgemm;
 mod spmm;
 mod stack;
+#[cfg(feature = "text")]
+mod text;
 mod triangular;
 mod vectors;
 mod weights;

@@ -76,6 +76,14 @@ impl<T: Value> Table<T> {
         Self { shape, cells }
     }
 
+    /// The same cells with values that no sum holds exactly.
+    pub fn roughened(&self, seed: u64) -> Self {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        Self::from_fn(self.shape, |row, col| {
+            self.get(row, col).map(|_| number(rng.f64() - 0.4, rng.f64() - 0.6))
+        })
+    }
+
     /// One column, with about this share of its cells stored.
     pub fn column(seed: u64, len: usize, density: f64) -> Self {
         Self::random(seed, (1, len), density).transpose()
@@ -158,12 +166,32 @@ impl<T: Value> ToTable<T> for Coo<T> {
     }
 }
 
+pub fn epsilon<T: Value>() -> f64 {
+    if size_of::<T::Magnitude>() == 4 { f32::EPSILON.into() } else { f64::EPSILON }
+}
+
+/// Asserts that two lists differ, as vectors, by at most so many roundings of the larger of 1 and the second.
+#[track_caller]
+pub fn assert_near<T: Value>(found: &[T], expected: &[Complex64], roundings: f64) {
+    assert_eq!(found.len(), expected.len());
+    let error: f64 =
+        found.iter().zip(expected).map(|(found, exact)| (found.widen() - exact).norm_sqr()).sum();
+    let size: f64 = expected.iter().map(Complex64::norm_sqr).sum();
+    assert!(
+        error.sqrt() <= roundings * epsilon::<T>() * size.sqrt().max(1.0),
+        "{found:?} is not {expected:?}"
+    );
+}
+
+pub fn widened<T: Value>(values: &[T]) -> Vec<Complex64> {
+    values.iter().map(|value| value.widen()).collect()
+}
+
 /// Asserts that two numbers differ by a few roundings of their type at most.
 #[track_caller]
 pub fn assert_close<T: Value>(found: T, expected: Complex64) {
-    let epsilon = if size_of::<T::Magnitude>() == 4 { f32::EPSILON.into() } else { f64::EPSILON };
     assert!(
-        (found.widen() - expected).norm() <= 8.0 * epsilon * expected.norm(),
+        (found.widen() - expected).norm() <= 8.0 * epsilon::<T>() * expected.norm(),
         "{found} is not {expected}"
     );
 }

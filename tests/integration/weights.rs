@@ -75,7 +75,7 @@ on_each_device! {
         let counts = Table::from_fn((3, 3), |row, col| Some(cells[3 * row + col])).csr(device);
         let found = Weighting::TfIdf.fit(&counts).unwrap().apply(&counts).unwrap().table().dense();
         // What `TfidfTransformer().fit_transform` prints for the same cells.
-        let expected = [];
+        let expected = [0.8708741631617776, 0.0, 0.4915060446599552, 1.0, 0.0, 0.0, 0.6631232747434112, 0.7485102019969897, 0.0];
         found.into_iter().zip(expected).for_each(|(found, expected): (f64, f64)| assert_close(found, expected.into()));
     }
 

@@ -2,6 +2,8 @@
 
 mod answers;
 mod index;
+mod labels;
+mod matching;
 mod process;
 mod refusals;
 mod warnings;

@@ -1,0 +1,78 @@
+"""Matching lists of names."""
+
+import sys
+from collections.abc import Iterable
+
+import numpy as np
+
+from sparring import _native
+from sparring._arguments import Array, optional_count
+
+_MATCH = np.dtype([("left", np.uint32), ("right", np.uint32), ("similarity", np.float32)])
+
+
+def match(
+    left: Iterable[str | None],
+    right: Iterable[str | None] | None = None,
+    *,
+    min_similarity: float = 0.8,
+    k: int | None = None,
+    groups: bool = False,
+    device: str = "auto",
+) -> dict[str, Array]:
+    """Finds the similar names of two lists, or the duplicates of one, as `sparring match` does.
+
+    Similarity is the cosine of TF-IDF character trigrams, after folding case, accents, width and
+    punctuation. A missing value, or a name of only punctuation, matches nothing.
+
+    Args:
+        left: Names, in a list, an array or a pandas Series.
+        right: The names to look among. Without them, each pair within `left` is listed once.
+        min_similarity: The least similarity of a match, from 0 to 1.
+        k: Keeps only the best `k` matches of each left name.
+        groups: Gives each row of `left` the lowest row that a chain of matches connects it to.
+        device: Where to search, as for `Matrix`.
+
+    Returns:
+        The columns `left_row`, `left`, `right_row`, `right` and `similarity`, by left row and best
+        first; with `groups`, the columns `row`, `name` and `group`. `pandas.DataFrame` takes them.
+        Rows are positions from 0, whatever the index of a Series.
+    """
+    options = (float(min_similarity), optional_count("k", k, 1), str(device))
+    lefts = _objects("left", left)
+    if groups:
+        if right is not None:
+            raise ValueError("groups are found within one list, so leave right out")
+        lowest = np.array(_native.group_names(_texts("left", lefts), *options), np.int64)
+        return {"row": np.arange(len(lefts)), "name": lefts, "group": lowest}
+
+    rights = lefts if right is None else _objects("right", right)
+    others = None if right is None else _texts("right", rights)
+    matches = _native.Matches(_texts("left", lefts), others, *options)
+    found = np.frombuffer(b"".join(iter(matches.take, b"")), _MATCH)
+    return {
+        "left_row": found["left"].astype(np.int64),
+        "left": lefts[found["left"]],
+        "right_row": found["right"].astype(np.int64),
+        "right": rights[found["right"]],
+        "similarity": found["similarity"].copy(),
+    }
+
+
+def _objects(title: str, names: Iterable[object]) -> Array:
+    if isinstance(names, str | bytes) or getattr(names, "ndim", 1) != 1:
+        raise TypeError(f"{title} must be one list of names, not a {type(names).__name__}")
+    return np.fromiter(names, object)
+
+
+def _texts(title: str, names: Array) -> list[str]:
+    missing = getattr(sys.modules.get("pandas"), "NA", None)
+
+    def text(row: int, name: object) -> str:
+        if isinstance(name, str):
+            return name
+        if name is None or name is missing or (isinstance(name, float) and np.isnan(name)):
+            return ""
+        raise TypeError(f"row {row} of {title} (counted from 0) is {name!r:.60}, not a string")
+
+    return [text(row, name) for row, name in enumerate(names)]

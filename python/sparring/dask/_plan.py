@@ -1,0 +1,84 @@
+"""The task graph of one search: each block of queries meets each shard, and a tree merges them."""
+
+import uuid
+from collections.abc import Callable
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import DataNode, List, Task, TaskRef
+from distributed import Future
+
+from sparring._arguments import Array
+from sparring.dask._merge import Request
+from sparring.dask._rows import Rows
+from sparring.dask._shard import Members
+
+MERGED_AT_ONCE = 8
+"""A merge holds the lists of at most this many shards."""
+
+
+class Plan:
+    def __init__(
+        self,
+        shards: list[tuple[range, Future]],
+        queries: Rows,
+        height: int,
+        request: Request,
+        among: Array | None,
+    ) -> None:
+        self._token = uuid.uuid4().hex
+        self._queries = queries
+        self._request = request
+        self._tasks: dict[Any, Any] = {}
+        total = queries.shape[0]
+        self._blocks = [range(at, min(at + height, total)) for at in range(0, total or 1, height)]
+        self._shards = [(shard, self._members(span, among)) for span, shard in shards]
+        self._merged: list[TaskRef] = []
+
+    def _key(self, step: str, *place: int) -> tuple[Any, ...]:
+        return (f"sparring-{step}-{self._token}", *place)
+
+    def _add(self, task: Task | DataNode) -> TaskRef:
+        self._tasks[task.key] = task
+        return TaskRef(task.key)
+
+    def _members(self, span: range, among: Array | None) -> TaskRef | None:
+        if among is None:
+            return None
+        own = among[slice(*np.searchsorted(among, [span.start, span.stop]))] - span.start
+        return self._add(DataNode(self._key("among", span.start), Members(self._token, own)))
+
+    def add_searches(self, search: Callable[..., object], merge: Callable[..., object]) -> None:
+        """`search` is a method of `Shard`, and `merge` joins what it gives."""
+        for block, span in enumerate(self._blocks):
+            queries = self._add(self._queries.cut(self._key("queries", block), span))
+            common = (span.start, self._request)
+            parts = [
+                self._add(
+                    Task(self._key("search", block, at), search, shard, queries, *common, among)
+                )
+                for at, (shard, among) in enumerate(self._shards)
+            ]
+            level = 0
+            while level == 0 or len(parts) > 1:
+                starts = range(0, len(parts), MERGED_AT_ONCE)
+                groups = [List(*parts[at : at + MERGED_AT_ONCE]) for at in starts]
+                parts = [
+                    self._add(Task(self._key("merge", block, level, at), merge, group, *common))
+                    for at, group in enumerate(groups)
+                ]
+                level += 1
+            self._merged += parts
+
+    def array(self, step: str, columns: int, meta: Array, pick: Callable[..., Array]) -> da.Array:
+        """The array whose chunks `pick` makes of the merged lists."""
+        keys = [self._key(step, block, 0) for block in range(len(self._blocks))]
+        picks = {key: Task(key, pick, lists) for key, lists in zip(keys, self._merged, strict=True)}
+        name, searches = keys[0][0], self._key("lists")[0]
+        below = HighLevelGraph.from_collections(searches, self._tasks, [self._queries.array])
+        graph = HighLevelGraph(
+            {**below.layers, name: picks}, {**below.dependencies, name: {searches}}
+        )
+        return da.Array(graph, name, (tuple(map(len, self._blocks)), (columns,)), meta=meta)

@@ -1,0 +1,150 @@
+"""Runs on a real cluster of two worker processes."""
+
+import os
+import signal
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import sparring
+from distributed import Client
+from sparring.dask import NeighborIndex
+from support import assert_close, random_rows
+
+X = random_rows(230, 30)
+
+
+@pytest.fixture(scope="module")
+def client() -> Iterator[Any]:
+    with Client(n_workers=2, threads_per_worker=1, dashboard_address=None) as started:
+        yield started
+
+
+@pytest.fixture
+def sharded(client: Any, device: str) -> Any:
+    client.wait_for_workers(2)
+    return lambda *rows, **options: NeighborIndex(*rows, device=device, **options)
+
+
+def chunked(matrix: sp.csr_array, heights: object = 25) -> Any:
+    return da.from_array(sp.csr_matrix(matrix), (heights, -1), asarray=False)
+
+
+def assert_same_lists(lazy: tuple[Any, Any], expected: tuple[Any, Any]) -> None:
+    distances, ids = dask.compute(*lazy)
+    assert (ids.dtype, ids.tolist()) == (np.int64, expected[1].tolist())
+    assert_close(distances, expected[0])
+
+
+@pytest.mark.parametrize("metric", ["manhattan", "inner_product"])
+def test_every_search_agrees_with_one_index(sharded: Any, metric: str) -> None:
+    # Some chunks are empty, and each of the 20 shards has fewer rows than k.
+    rows = chunked(X, (0, 7, 100, 0, 123))
+    index, one = sharded(rows, metric, shard_rows=12), sparring.NeighborIndex(X, metric)
+    radius = 6.0 if metric == "manhattan" else 1.5
+    for options in [
+        {},
+        {"exclude_self": True},
+        {"radius": radius, "overlapping": True},
+        {"among": [229, 3, 3, 120], "exclude_self": True},
+        {"among": np.arange(230) % 3 == 0},
+    ]:
+        expected = one.search(X, 15, **options)
+        assert_same_lists(index.search(rows, 15, block_rows=100, **options), expected)
+    for k in (None, 3):
+        graph = index.within(X, radius, k=k, exclude_self=True, block_rows=100).compute()
+        expected = one.within(X, radius, k=k, exclude_self=True)
+        assert expected.nnz > 230
+        for array in ("indptr", "indices", "data"):
+            assert_close(getattr(graph, array), getattr(expected, array))
+
+
+def test_ties_go_by_global_row_and_short_lists_are_padded(sharded: Any) -> None:
+    copies = sp.csr_array(np.ones((5, 2)))
+    index = sharded(chunked(copies, 2), "manhattan")
+    distances, ids = dask.compute(*index.search(copies, 6, radius=0, exclude_self=True))
+    assert ids[3].tolist() == [0, 1, 2, 4, -1, -1]
+    assert distances[3].tolist() == [0, 0, 0, 0, np.inf, np.inf]
+    assert index.search(copies[:0], 2)[1].compute().shape == (0, 2)
+
+
+def test_an_h5ad_is_searched_and_the_lists_are_stored_by_blocks(
+    sharded: Any, tmp_path: Path
+) -> None:
+    import anndata
+    import h5py
+
+    cells = random_rows(2500, 40, 1)
+    anndata.AnnData(sp.csr_matrix(cells)).write_h5ad(tmp_path / "cells.h5ad")
+    with h5py.File(tmp_path / "cells.h5ad") as file:
+        rows = anndata.experimental.read_elem_lazy(file["X"])
+    lazy = sharded(rows, "euclidean").search(rows, 5, exclude_self=True, block_rows=700)
+    paths = [str(tmp_path / name) for name in ("distances.zarr", "ids.zarr")]
+    dask.compute(
+        *(array.to_zarr(path, compute=False) for array, path in zip(lazy, paths, strict=True))
+    )
+    expected = sparring.NeighborIndex(cells, "euclidean").search(cells, 5, exclude_self=True)
+    assert_same_lists(tuple(map(da.from_zarr, paths)), expected)
+
+
+def test_files_share_their_columns_and_their_index_base(sharded: Any, tmp_path: Path) -> None:
+    texts = ["0 2:1\n0 1:1 2:1\n", "0 0:1 5:2\n"]
+    paths = [tmp_path / f"{at}.svm" for at in range(2)]
+    for path, text in zip(paths, texts, strict=True):
+        path.write_text(text)
+    index = sharded(paths, "manhattan")
+    assert index.shape == (3, 6)
+    assert_same_lists(
+        index.search(paths[:1], 3), ([[0, 1, 4], [0, 1, 5]], np.array([[0, 1, 2], [1, 0, 2]]))
+    )
+    sparring.write(tmp_path / "narrow.npz", X[:, :4])
+    with pytest.raises(ValueError, match=r"narrow\.npz has 4 columns"):
+        sharded([*paths, tmp_path / "narrow.npz"])
+
+
+def test_errors_name_the_global_row(sharded: Any) -> None:
+    bad = X.tolil()
+    bad[201, 4] = np.nan
+    with pytest.raises(ValueError, match="row 201, column 4 of the corpus"):
+        sharded(chunked(bad.tocsr()))
+    index = sharded(chunked(X))
+    with pytest.raises(ValueError, match="row 201, column 4 of the queries"):
+        index.search(chunked(bad.tocsr()), 1, block_rows=60)[0].compute()
+    for options, message in [({"k": 231}, "k = 231"), ({"k": 1, "among": [230]}, "no row 230")]:
+        with pytest.raises(ValueError, match=message):
+            index.search(X, **options)
+
+
+def test_chunks_are_read_once_and_never_by_the_client(sharded: Any, tmp_path: Path) -> None:
+    def note(chunk: sp.csr_matrix) -> sp.csr_matrix:
+        with (tmp_path / "readers").open("a") as file:
+            print(os.getpid(), file=file)
+        return chunk
+
+    rows = chunked(X, 23)
+    index = sharded(rows.map_blocks(note, meta=rows._meta))
+    for k in (1, 2):
+        assert index.search(X, k)[1].compute()[:, 0].tolist() == list(range(230))
+    readers = (tmp_path / "readers").read_text().split()
+    assert len(readers) == 10
+    assert str(os.getpid()) not in readers
+
+
+def test_a_killed_worker_costs_no_list(client: Any, sharded: Any, tmp_path: Path) -> None:
+    def die_once(chunk: sp.csr_matrix, block_id: tuple[int, int]) -> sp.csr_matrix:
+        time.sleep(0.02)
+        if block_id[0] == 12 and not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return chunk
+
+    index, rows = sharded(chunked(X), "manhattan"), chunked(X, 10)
+    lazy = index.search(rows.map_blocks(die_once, meta=rows._meta), 4, block_rows=10)
+    assert_same_lists(lazy, sparring.NeighborIndex(X, "manhattan").search(X, 4))
+    assert (tmp_path / "died").exists()

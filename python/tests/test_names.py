@@ -1,0 +1,46 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+import sparring
+from sklearn.feature_extraction.text import TfidfVectorizer
+from support import assert_close
+
+
+def test_similarities_are_those_of_scikit_learns_trigrams(device: str) -> None:
+    rng = np.random.default_rng(0)
+    left, right = (
+        ["".join(rng.choice(list("ab C-"), 7)) + "a" for _ in range(n)] for n in (90, 70)
+    )
+    vectorizer = TfidfVectorizer(
+        analyzer="char_wb",
+        ngram_range=(3, 3),
+        preprocessor=lambda name: re.sub(r"\W", "", name.lower()),
+    )
+    rows = vectorizer.fit_transform(left + right)
+    expected = (rows[:90] @ rows[90:].T).toarray()
+    found = sparring.match(left, right, min_similarity=0.4, device=device)
+    assert len(found["left"]) == (expected >= 0.4).sum() > 90
+    assert_close(found["similarity"], expected[found["left_row"], found["right_row"]], 1e-7)
+
+
+def test_a_series_with_gaps_gives_a_data_frame(device: str) -> None:
+    names = pd.Series(["Acme, Inc.", None, "ACME INC", pd.NA, np.nan], index=list("vwxyz"))
+    frame = pd.DataFrame(sparring.match(names, device=device))
+    assert list(frame) == ["left_row", "left", "right_row", "right", "similarity"]
+    assert frame.to_numpy().tolist() == [[0, "Acme, Inc.", 2, "ACME INC", 1.0]]
+    assert sparring.match(names, groups=True, device=device)["group"].tolist() == [0, 1, 0, 3, 4]
+    assert pd.DataFrame(sparring.match([], ["Acme"], device=device)).shape == (0, 5)
+
+
+def test_what_is_no_list_of_names_is_refused() -> None:
+    for names, message in [
+        ("Acme", "not a str"),
+        (["a", 7], "row 1"),
+        (pd.DataFrame(), "DataFrame"),
+    ]:
+        with pytest.raises(TypeError, match=message):
+            sparring.match(names)
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        sparring.match(["a"], min_similarity=80)

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import scipy.sparse.linalg
+import sparring
+from support import assert_close
+
+SIDE = 24
+
+
+def stencil(below: complex, above: complex) -> sp.csr_array:
+    line = sp.diags_array([below, 2.0, above], offsets=[-1, 0, 1], shape=(SIDE, SIDE))
+    return sp.csr_array(sp.kronsum(line, line))
+
+
+SYSTEMS = {
+    "poisson": ("cg", stencil(-1.0, -1.0)),
+    "hermitian": ("cg", stencil(-0.8 + 0.6j, -0.8 - 0.6j)),
+    "convection-diffusion": ("gmres", stencil(-1.35, -0.65)),
+    "complex convection": ("gmres", stencil(-1.2 + 0.2j, -0.7)),
+}
+B = np.random.default_rng(0).normal(size=SIDE**2)
+
+
+@pytest.mark.parametrize("name", SYSTEMS)
+def test_solutions_and_iterations_are_scipys(device: str, name: str) -> None:
+    method, A = SYSTEMS[name]
+    steps = []
+    extra = {"restart": 30, "callback_type": "pr_norm"} if method == "gmres" else {}
+    getattr(scipy.sparse.linalg, method)(A, B, rtol=1e-10, callback=steps.append, **extra)
+    exact = scipy.sparse.linalg.spsolve(A, B.astype(A.dtype))
+
+    iterations = []
+    for preconditioner in (None, "jacobi", "ic0" if method == "cg" else "ilu0"):
+        solved = sparring.solve(
+            A, B, method, preconditioner=preconditioner, tolerance=1e-10, device=device
+        )
+        assert_close(solved.x, exact, 1e-7)
+        assert solved.residual == pytest.approx(np.linalg.norm(B - A @ solved.x), rel=1e-3)
+        assert solved.relative_residual <= 1e-10
+        iterations.append(solved.iterations)
+    assert iterations[:2] == pytest.approx([len(steps)] * 2, abs=2)
+    assert iterations[2] < len(steps) / 2
+
+
+def test_a_solver_serves_many_sides_in_its_own_dtype(device: str) -> None:
+    A = SYSTEMS["poisson"][1]
+    solver = sparring.Solver(A, "ic0", dtype="complex64", device=device)
+    x = solver.solve(B * (1 + 2j), "cg").x
+    assert x.dtype == np.complex64
+    assert np.linalg.norm(A @ x - B * (1 + 2j)) < 2e-5 * np.linalg.norm(B * (1 + 2j))
+    assert solver.solve(B * (1 + 2j), x0=x).iterations == 0
+    with pytest.raises(TypeError, match="b is complex"):
+        sparring.Solver(A, device=device).solve(B * 1j)
+
+
+def test_failures_are_errors(device: str) -> None:
+    A = SYSTEMS["poisson"][1]
+    with pytest.raises(sparring.ConvergenceError, match="after 3 iterations"):
+        sparring.solve(A, B, max_iterations=3, device=device)
+    with pytest.raises(ValueError, match="pivot of row 0"):
+        sparring.Solver(-A, "ic0", device=device)

@@ -1,0 +1,36 @@
+import pickle
+
+import numpy as np
+import pytest
+import sparring
+from sklearn.feature_extraction.text import TfidfTransformer
+from support import assert_close, random_rows
+
+COUNTS = (random_rows(60, 25) * 9).ceil()
+QUERIES = (random_rows(7, 25, 1) * 9).ceil()
+
+
+def test_tf_idf_equals_scikit_learns(device: str) -> None:
+    ours, theirs = sparring.Weighting(device=device), TfidfTransformer()
+    assert_close(ours.fit_transform(COUNTS), theirs.fit_transform(COUNTS), 1e-14)
+    assert_close(ours.transform(QUERIES), theirs.transform(QUERIES), 1e-14)
+    resident = ours.transform(sparring.Matrix(QUERIES, device))
+    assert_close(resident.to_scipy(), theirs.transform(QUERIES), 1e-14)
+
+
+@pytest.mark.parametrize("scheme", ["tfidf", "bm25", "log1p", "binary"])
+def test_fitting_in_parts_and_pickling_keep_the_weights(device: str, scheme: str) -> None:
+    whole = sparring.Weighting(scheme, k1=2, device=device).fit(COUNTS)
+    parts = sparring.Weighting(scheme, k1=2, device=device).partial_fit(COUNTS[:9])
+    again = pickle.loads(pickle.dumps(parts)).partial_fit(COUNTS[9:])
+    assert_close(again.transform(QUERIES), whole.transform(QUERIES), 1e-14)
+    assert whole.transform(QUERIES).nnz == QUERIES.nnz
+
+
+def test_bad_schemes_and_counts_are_refused() -> None:
+    with pytest.raises(ValueError, match="tfidf, bm25"):
+        sparring.Weighting("idf")
+    with pytest.raises(ValueError, match="fit"):
+        sparring.Weighting().transform(COUNTS)
+    with pytest.raises(ValueError, match="row 0, column 1"):
+        sparring.Weighting("log1p").fit(np.array([[1.0, -2.0]]))

@@ -1,0 +1,174 @@
+//! Matching names, and reading lists of them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+
+use fastrand::Rng;
+use sparring::Device;
+use sparring::text::{ListOptions, Matcher, Matches};
+
+use crate::support::assert_refused;
+
+type Pair = (usize, usize, f32);
+
+fn pairs(matches: sparring::Result<Matches>) -> Vec<Pair> {
+    matches.unwrap().map(Result::unwrap).map(|found| (found.left, found.right, found.similarity)).collect()
+}
+
+/// Short words of few letters, so that many are equal, and some are empty.
+fn random_names(seed: u64, count: usize) -> Vec<String> {
+    let mut rng = Rng::with_seed(seed);
+    (0..count).map(|_| (0..rng.usize(0..6)).map(|_| rng.char('a'..='c')).collect()).collect()
+}
+
+/// For each of the `left` first names, every other name of `least` similarity or more, best first.
+fn define(names: &[String], left: usize, least: f32) -> Vec<Vec<Pair>> {
+    let trigrams =
+        |name: &String| format!(" {name} ").as_bytes().windows(3).map(<[u8]>::to_vec).collect::<Vec<_>>();
+    let all: Vec<_> = names.iter().map(trigrams).collect();
+    let weigh = |own: &Vec<Vec<u8>>| {
+        let mut weights = BTreeMap::new();
+        for trigram in own {
+            let having = all.iter().filter(|other| other.contains(trigram)).count();
+            *weights.entry(trigram.clone()).or_insert(0.0) +=
+                1.0 + ((1 + all.len()) as f64 / (1 + having) as f64).ln();
+        }
+        weights
+    };
+    let rows: Vec<_> = all.iter().map(weigh).collect();
+    let dot = |i: usize, j: usize| {
+        rows[i].iter().map(|(trigram, weight)| weight * rows[j].get(trigram).unwrap_or(&0.0)).sum::<f64>()
+    };
+    let list = |i: usize| {
+        let scored = (0..names.len()).map(|j| (i, j, (dot(i, j) / (dot(i, i) * dot(j, j)).sqrt()) as f32));
+        let mut found: Vec<Pair> =
+            scored.filter(|&(_, j, similarity)| j != i && similarity >= least).collect();
+        found.sort_by(|a, b| b.2.total_cmp(&a.2));
+        found
+    };
+    (0..left).map(list).collect()
+}
+
+on_each_device! {
+    fn two_lists_give_the_pairs_of_the_definition(device: &Device) {
+        let names = random_names(1, 150);
+        for (least, k) in [(0.8, usize::MAX), (0.0, usize::MAX), (1.0, usize::MAX), (0.3, 2)] {
+            let in_right = |list: Vec<Pair>| list.into_iter().filter(|pair| pair.1 >= 60).map(|(i, j, s)| (i, j - 60, s)).take(k);
+            let expected: Vec<Pair> = define(&names, 60, least as f32).into_iter().flat_map(in_right).collect();
+            let matcher = Matcher::new(device).min_similarity(least);
+            let matcher = if k < usize::MAX { matcher.best(k) } else { matcher };
+            assert!(!expected.is_empty());
+            assert_eq!(pairs(matcher.pairs(&names[..60], &names[60..])), expected);
+        }
+    }
+
+    fn one_list_gives_each_pair_once_and_its_groups(device: &Device) {
+        let names = random_names(2, 150);
+        for k in [None, Some(1), Some(3)] {
+            let mut listed = BTreeSet::new();
+            let kept = define(&names, 150, 0.6).into_iter().flat_map(|list| list.into_iter().take(k.unwrap_or(usize::MAX)));
+            let expected: Vec<Pair> = kept.filter(|&(i, j, _)| listed.insert((i.min(j), i.max(j)))).collect();
+            let matcher = k.into_iter().fold(Matcher::new(device).min_similarity(0.6), Matcher::best);
+            assert_eq!(pairs(matcher.duplicates(&names)), expected);
+
+            let mut groups: Vec<usize> = (0..150).collect();
+            for &(i, j) in listed.iter().cycle().take(150 * listed.len()) {
+                (groups[i], groups[j]) = (groups[i].min(groups[j]), groups[i].min(groups[j]));
+            }
+            assert_eq!(matcher.groups(&names).unwrap(), groups);
+        }
+    }
+
+    fn case_accents_width_and_punctuation_fold_in_any_script(device: &Device) {
+        let same = [
+            ["Société Générale", "SOCIETE-GENERALE"], ["Straße", "STRASSE"], ["ＡＣＭＥ™ Ｉｎｃ．", "acme inc"],
+            ["ΟΔΌΣ", "οδος"], ["Ёлка", "елка"], ["ｶﾞｽ", "ガス"], ["Łódź Ørsted", "Lodz Orsted"], ["İSTANBUL", "ıstanbul"],
+            ["مُحَمَّد", "محمد"], ["㈱東京", "(株)東京"], ["한국", "\u{1112}\u{1161}\u{11ab}국"], ["李", "李。"],
+        ];
+        let different = [["ガス", "カス"], ["काम", "कम"], ["ไม่", "ไม้"], ["?!", "?!"], ["", ""]];
+        let matcher = Matcher::new(device).min_similarity(1.0);
+        same.iter().for_each(|names| assert_eq!(pairs(matcher.duplicates(names)), [(0, 1, 1.0)], "{names:?}"));
+        different.iter().for_each(|names| assert_eq!(pairs(matcher.duplicates(names)), [], "{names:?}"));
+    }
+
+    fn many_copies_and_many_spellings_take_no_quadratic_memory(device: &Device) {
+        // These have five billion pairs.
+        let copies = vec!["Acme"; 100_000];
+        let matcher = Matcher::new(device);
+        assert!(matcher.groups(&copies).unwrap().iter().all(|&group| group == 0));
+        assert_eq!(matcher.duplicates(&copies).unwrap().nth(99_999).unwrap().unwrap().left, 1);
+
+        let spellings: Vec<String> = (0..9000).map(|number| format!("x{number}y")).collect();
+        let found = pairs(matcher.min_similarity(1.0).pairs(&spellings, &spellings));
+        assert!(found.into_iter().eq((0..9000).map(|row| (row, row, 1.0))));
+    }
+
+    fn bad_options_and_names_are_refused(device: &Device) {
+        assert_refused(Matcher::new(device).min_similarity(80.0).groups(&["a"]), &["80", "from 0 to 1"]);
+        assert_refused(Matcher::new(device).best(0).duplicates(&["a"]), &["k must"]);
+        assert_refused(Matcher::new(device).pairs(&["a"], &["a".repeat((1 << 20) + 1)]), &["row 0 of the right list"]);
+    }
+}
+
+fn read(name: &str, bytes: impl AsRef<[u8]>, options: &ListOptions) -> sparring::Result<Vec<String>> {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join(name), bytes).unwrap();
+    options.read(folder.path().join(name))
+}
+
+#[test]
+fn every_way_of_saving_a_table_gives_the_clean_names() {
+    let clean = "id,name\n1,\"Acme, \"\"A\"\" Inc\"\n2,\n3,\"Café\nNord\"\n";
+    let utf16 =
+        |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    let saved: [Vec<u8>; 11] = [
+        clean.into(),
+        clean.trim_end().into(),
+        clean.replace('\n', "\r\n").into(),
+        format!("\u{feff}{clean}").into(),
+        utf16(clean),
+        format!("\n \n{}\n,\n", clean.replace("\n2", "\n\n\t\n2")).into(),
+        format!("Customers; all, by name order\n,\n{clean}").into(),
+        clean.replace("id,name", "\"ID\",\"NAME\"").into(),
+        clean.replace("id,name", "id, Name ").into(),
+        "name;id\nAcme, \"A\" Inc;1\n;2\n\"Café\nNord\";3\n".into(),
+        "id\tname\r1\tAcme, \"A\" Inc\r2\t\r3\t\"Café\nNord\"\r".into(),
+    ];
+    let options = ListOptions::new().column("name");
+    let names = ["Acme, \"A\" Inc", "", "Café\nNord"];
+    for bytes in saved {
+        assert_eq!(read("list.CSV", &bytes, &options).unwrap(), names, "{}", String::from_utf8_lossy(&bytes));
+    }
+    let latin: Vec<u8> = clean.chars().map(|letter| letter as u8).collect();
+    assert_eq!(read("list.csv", latin, &options.encoding("latin-1")).unwrap(), names);
+}
+
+#[test]
+fn one_column_needs_no_name() {
+    let options = ListOptions::new();
+    assert_eq!(read("a.txt", "\u{feff}\"A\", b\r\n \r\n...\r\n", &options).unwrap(), ["\"A\", b", "..."]);
+    assert_eq!(read("a.csv", "\nname\n\"A, b\"\n\"\"\n", &options).unwrap(), ["A, b", ""]);
+    assert_eq!(read("a.tsv", "name\nA, b\n", &options).unwrap(), ["A, b"]);
+    assert_eq!(read("a.csv", ",name\n0,A\n", &options).unwrap(), ["A"]);
+}
+
+#[test]
+fn a_bad_table_is_refused_with_its_line_and_cause() {
+    let long = format!("name\n\n{}\n", "a".repeat((1 << 20) + 1));
+    let cases: [(&[u8], &[&str]); 9] = [
+        (b"Title\nid;company\n1;a\n", &["no column \"name\"", "\"id\", \"company\""]),
+        (b"id,name\r\n\r\n1,a\r\n2,Caf\xe9\r\n", &["line 4", "UTF-8", "--encoding"]),
+        (b"n\0a\0m\0e\0", &["line 1", "--encoding"]),
+        (b"id,name\n1,\"a\nb\"\n\n2,c,d\n", &["line 5", "3 fields", "header has 2"]),
+        (b"id,name\n1\n", &["line 2", "1 fields"]),
+        (b"name,id\n\"a,1\n\"b\",2\n", &["line 2", "quote"]),
+        (b"NAME,Name\n", &["more than one"]),
+        (b"\n", &["empty"]),
+        (long.as_bytes(), &["line 3", "limit of 1048576"]),
+    ];
+    for (bytes, words) in cases {
+        assert_refused(read("list.csv", bytes, &ListOptions::new().column("name")), words);
+    }
+    assert_refused(read("list.csv", "id;name\n", &ListOptions::new()), &["--column", "\"id\", \"name\""]);
+    assert_refused(read("list.txt", "a", &ListOptions::new().encoding("klingon")), &["klingon"]);
+}
