@@ -46,8 +46,8 @@ struct Sums {
 
   __device__ void add(const Semiring& ring, u32 row, Value term) const {
     if (!mask.allows(row)) return;
-    ring.add_atomically(values + row, term);
-    if (touched) atomicOr(touched + row / WORD, 1u << row % WORD);
+    const bool may_be_first = ring.add_atomically(values + row, term);
+    if (touched && may_be_first) atomicOr(touched + row / WORD, 1u << row % WORD);
   }
 };
 

@@ -3,7 +3,7 @@
 import os
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,22 +17,23 @@ from distributed import Client
 from sparring.dask import NeighborIndex
 from support import assert_close, random_rows
 
+Maker = Callable[..., NeighborIndex]
 X = random_rows(230, 30)
 
 
 @pytest.fixture(scope="module")
-def client() -> Iterator[Any]:
+def client() -> Iterator[Client]:
     with Client(n_workers=2, threads_per_worker=1, dashboard_address=None) as started:
         yield started
 
 
 @pytest.fixture
-def sharded(client: Any, device: str) -> Any:
+def sharded(client: Client, device: str) -> Maker:
     client.wait_for_workers(2)
     return lambda *rows, **options: NeighborIndex(*rows, device=device, **options)
 
 
-def chunked(matrix: sp.csr_array, heights: object = 25) -> Any:
+def chunked(matrix: sp.csr_array, heights: object = 25) -> da.Array:
     return da.from_array(sp.csr_matrix(matrix), (heights, -1), asarray=False)
 
 
@@ -43,7 +44,7 @@ def assert_same_lists(lazy: tuple[Any, Any], expected: tuple[Any, Any]) -> None:
 
 
 @pytest.mark.parametrize("metric", ["manhattan", "inner_product"])
-def test_every_search_agrees_with_one_index(sharded: Any, metric: str) -> None:
+def test_every_search_agrees_with_one_index(sharded: Maker, metric: str) -> None:
     # Some chunks are empty, and each of the 20 shards has fewer rows than k.
     rows = chunked(X, (0, 7, 100, 0, 123))
     index, one = sharded(rows, metric, shard_rows=12), sparring.NeighborIndex(X, metric)
@@ -65,7 +66,7 @@ def test_every_search_agrees_with_one_index(sharded: Any, metric: str) -> None:
             assert_close(getattr(graph, array), getattr(expected, array))
 
 
-def test_ties_go_by_global_row_and_short_lists_are_padded(sharded: Any) -> None:
+def test_ties_go_by_global_row_and_short_lists_are_padded(sharded: Maker) -> None:
     copies = sp.csr_array(np.ones((5, 2)))
     index = sharded(chunked(copies, 2), "manhattan")
     distances, ids = dask.compute(*index.search(copies, 6, radius=0, exclude_self=True))
@@ -75,7 +76,7 @@ def test_ties_go_by_global_row_and_short_lists_are_padded(sharded: Any) -> None:
 
 
 def test_an_h5ad_is_searched_and_the_lists_are_stored_by_blocks(
-    sharded: Any, tmp_path: Path
+    sharded: Maker, tmp_path: Path
 ) -> None:
     import anndata
     import h5py
@@ -93,7 +94,7 @@ def test_an_h5ad_is_searched_and_the_lists_are_stored_by_blocks(
     assert_same_lists(tuple(map(da.from_zarr, paths)), expected)
 
 
-def test_files_share_their_columns_and_their_index_base(sharded: Any, tmp_path: Path) -> None:
+def test_files_share_their_columns_and_their_index_base(sharded: Maker, tmp_path: Path) -> None:
     texts = ["0 2:1\n0 1:1 2:1\n", "0 0:1 5:2\n"]
     paths = [tmp_path / f"{at}.svm" for at in range(2)]
     for path, text in zip(paths, texts, strict=True):
@@ -108,7 +109,7 @@ def test_files_share_their_columns_and_their_index_base(sharded: Any, tmp_path: 
         sharded([*paths, tmp_path / "narrow.npz"])
 
 
-def test_errors_name_the_global_row(sharded: Any) -> None:
+def test_errors_name_the_global_row(sharded: Maker) -> None:
     bad = X.tolil()
     bad[201, 4] = np.nan
     with pytest.raises(ValueError, match="row 201, column 4 of the corpus"):
@@ -121,7 +122,7 @@ def test_errors_name_the_global_row(sharded: Any) -> None:
             index.search(X, **options)
 
 
-def test_chunks_are_read_once_and_never_by_the_client(sharded: Any, tmp_path: Path) -> None:
+def test_chunks_are_read_once_and_never_by_the_client(sharded: Maker, tmp_path: Path) -> None:
     def note(chunk: sp.csr_matrix) -> sp.csr_matrix:
         with (tmp_path / "readers").open("a") as file:
             print(os.getpid(), file=file)
@@ -136,7 +137,7 @@ def test_chunks_are_read_once_and_never_by_the_client(sharded: Any, tmp_path: Pa
     assert str(os.getpid()) not in readers
 
 
-def test_a_killed_worker_costs_no_list(client: Any, sharded: Any, tmp_path: Path) -> None:
+def test_a_killed_worker_costs_no_list(client: Client, sharded: Maker, tmp_path: Path) -> None:
     def die_once(chunk: sp.csr_matrix, block_id: tuple[int, int]) -> sp.csr_matrix:
         time.sleep(0.02)
         if block_id[0] == 12 and not (tmp_path / "died").exists():

@@ -8,7 +8,7 @@ use crate::io::scanner::count_lines;
 
 const SEPARATORS: [u8; 3] = [b',', b';', b'\t'];
 
-/// If no line holds the column, the widest of this many first lines is taken for the header in the message.
+/// If no line holds the column, the message takes one of this many first rows for the header.
 const HEADER_LINES: usize = 10;
 
 /// The most names that a message lists.
@@ -29,7 +29,7 @@ pub(super) fn read_column(text: &str, column: Option<&str>, usual: u8) -> Result
     let place = choose(&rows.cells, column).map_err(|fault| rows.locate(fault))?;
 
     let mut names = Vec::new();
-    while rows.advance_to(|_| true) {
+    while rows.advance() {
         rows.check(width).map_err(|fault| rows.locate(fault))?;
         names.push(rows.cells[place].into());
     }
@@ -62,21 +62,29 @@ fn choose(header: &StringRecord, column: Option<&str>) -> Result<usize, Fault> {
     }
 }
 
+/// Lists the names of the first row that has several and is as wide as the next, or else of the first row.
 fn no_header(text: &str, column: Option<&str>, usual: u8) -> Fault {
-    let mut widest = StringRecord::new();
-    for separator in separators(usual) {
+    let likely_header = |separator| {
         let mut rows = Rows::new(text, separator);
-        for _ in 0..HEADER_LINES {
-            if rows.advance_to(|_| true) && names_in(&rows.cells).count() > names_in(&widest).count() {
-                widest = rows.cells.clone();
-            }
-        }
-    }
-    Fault::new(match column {
-        Some(column) if !widest.is_empty() => {
-            format!("there is no column {column:?}; found {}", listed(&widest))
-        }
-        _ => "the file is empty, but a table needs a header".into(),
+        let first_rows: Vec<_> = (0..HEADER_LINES)
+            .map_while(|_| rows.advance().then(|| (rows.start, rows.cells.clone())))
+            .collect();
+        let is_likely = |at: usize| {
+            let cells = &first_rows[at].1;
+            names_in(cells).count() > 1
+                && first_rows.get(at + 1).is_none_or(|(_, next)| next.len() == cells.len())
+        };
+        (0..first_rows.len()).find(|&at| is_likely(at)).map(|at| first_rows[at].clone())
+    };
+    let first_row = || {
+        let mut rows = Rows::new(text, usual);
+        rows.advance().then_some(rows.cells)
+    };
+    let header =
+        separators(usual).filter_map(likely_header).min_by_key(|(start, _)| *start).map(|(_, cells)| cells);
+    Fault::new(match column.zip(header.or_else(first_row)) {
+        Some((column, header)) => format!("there is no column {column:?}; found {}", listed(&header)),
+        None => "the file is empty, but a table needs a header".into(),
     })
 }
 
@@ -110,6 +118,10 @@ impl<'a> Rows<'a> {
             .flexible(true)
             .from_reader(text.as_bytes());
         Self { text, separator, reader, cells: StringRecord::new(), written: "", start: 0 }
+    }
+
+    fn advance(&mut self) -> bool {
+        self.advance_to(|_| true)
     }
 
     /// Moves to the next row that is wanted and not blank. Spreadsheets write a blank row as separators.

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use fastrand::Rng;
-use sparring::Device;
 use sparring::text::{ListOptions, Matcher, Matches};
 
 use crate::support::assert_refused;

@@ -3,7 +3,6 @@
 import os
 import socket
 from collections import Counter
-from typing import Any
 
 from dask.typing import Key
 from distributed import Client, Scheduler, SchedulerPlugin, Worker, WorkerPlugin
@@ -65,7 +64,9 @@ class _Affinity(SchedulerPlugin):
     async def start(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
 
-    def transition(self, key: Key, start: str, finish: str, *args: Any, **kwargs: Any) -> None:
+    def transition(
+        self, key: Key, start: str, finish: str, *args: object, **kwargs: object
+    ) -> None:
         task = self._scheduler.tasks.get(key)
         if task is None:
             return

@@ -75,7 +75,9 @@ class Plan:
     def array(self, step: str, columns: int, meta: Array, pick: Callable[..., Array]) -> da.Array:
         """The array whose chunks `pick` makes of the merged lists."""
         keys = [self._key(step, block, 0) for block in range(len(self._blocks))]
-        picks = {key: Task(key, pick, lists) for key, lists in zip(keys, self._merged, strict=True)}
+        picks: dict[Any, Any] = {
+            key: Task(key, pick, lists) for key, lists in zip(keys, self._merged, strict=True)
+        }
         name, searches = keys[0][0], self._key("lists")[0]
         below = HighLevelGraph.from_collections(searches, self._tasks, [self._queries.array])
         graph = HighLevelGraph(

@@ -4,16 +4,17 @@ import os
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import dask.array as da
 import numpy as np
 import scipy.sparse as sp
 from dask import delayed
 from dask.task_spec import List, Task, TaskRef
+from dask.typing import Key
 from distributed import Client
 
-from sparring._arguments import Array
+from sparring._arguments import Array, Path
 from sparring._files import read
 from sparring._libraries import library_of
 from sparring._matrix import Matrix
@@ -25,11 +26,11 @@ class Rows:
     def __init__(self, name: str, array: da.Array) -> None:
         if array.ndim != 2:
             raise ValueError(f"{name} must have 2 dimensions, but has shape {array.shape}")
-        self.array = array.copy().compute_chunk_sizes() if np.isnan(array.size) else array
+        self.array: Array = array.copy().compute_chunk_sizes() if np.isnan(array.size) else array
         self.shape: tuple[int, int] = (int(self.array.shape[0]), int(self.array.shape[1]))
         self._starts = [0, *accumulate(self.array.chunks[0])]
 
-    def cut(self, key: Any, rows: range) -> Task:
+    def cut(self, key: Key | None, rows: range) -> Task:
         """The task that joins those rows into one CSR matrix."""
         bands = []
         first = bisect_right(self._starts, rows.start) - 1
@@ -78,12 +79,13 @@ class Layout(NamedTuple):
     zero_based: bool = False
 
 
-def are_files(given: object) -> bool:
-    is_list = isinstance(given, list | tuple) and len(given) > 0
-    return is_list and all(isinstance(each, str | os.PathLike) for each in given)  # type: ignore[attr-defined]
+def are_files(given: object) -> TypeGuard[Sequence[Path]]:
+    if not isinstance(given, list | tuple):
+        return False
+    return len(given) > 0 and all(isinstance(each, str | os.PathLike) for each in given)
 
 
-def open_files(client: Client, files: Sequence[Any], least: Layout) -> tuple[da.Array, Layout]:
+def open_files(client: Client, files: Sequence[Path], least: Layout) -> tuple[da.Array, Layout]:
     """The rows of each file after those of the one before. Each is read once now, for its shape."""
     paths = [os.fspath(each) for each in files]
     found = client.gather(client.map(_describe, paths, pure=False))

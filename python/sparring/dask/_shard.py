@@ -27,8 +27,9 @@ class Shard:
         self._device: str = options["device"]
         self._bytes = rows.data.nbytes + rows.indices.nbytes + rows.indptr.nbytes
         self._latest_set: tuple[str, RowSet] | None = None
+        options = {**options, "device": own_device(self._device)}
         try:
-            self._index = NeighborIndex(rows, **options | {"device": own_device(self._device)})
+            self._index = NeighborIndex(rows, **options)
         except ValueError as error:
             message = re.sub(r"(?<=at row )\d+", lambda row: str(first + int(row[0])), str(error))
             raise ValueError(message) from None
