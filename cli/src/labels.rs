@@ -64,10 +64,10 @@ impl Labels {
         for (query, (ids, distances)) in (first..).zip(found.iter()) {
             for (&id, &distance) in ids.iter().zip(distances) {
                 for (row, names) in [(query, &self.queries), (id as usize, &self.corpus)] {
-                    table.integer(row)?;
-                    names.iter().try_for_each(|names| table.text(&names[row]))?;
+                    table.integer(row);
+                    names.iter().for_each(|names| table.text(&names[row]));
                 }
-                table.value(distance)?;
+                table.value(distance);
                 table.end_row()?;
             }
         }

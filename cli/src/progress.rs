@@ -1,6 +1,7 @@
 //! A progress bar that appears only on a terminal, and only for long work.
 
 use std::io::{self, IsTerminal};
+use std::mem;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -10,6 +11,7 @@ const PATIENCE: Duration = Duration::from_millis(500);
 
 pub struct Progress {
     bar: ProgressBar,
+    row: usize,
     /// When the bar is to appear, until it has.
     due: Option<Instant>,
 }
@@ -21,11 +23,11 @@ impl Progress {
             .with_style(ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} rows, {eta} left")?)
             .with_finish(ProgressFinish::AndClear);
         let is_wanted = !(printed && io::stdout().is_terminal());
-        Ok(Self { bar, due: is_wanted.then(|| Instant::now() + PATIENCE) })
+        Ok(Self { bar, row: 0, due: is_wanted.then(|| Instant::now() + PATIENCE) })
     }
 
     pub fn reach(&mut self, row: usize) {
-        if self.bar.position() == row as u64 {
+        if mem::replace(&mut self.row, row) == row {
             return;
         }
         if self.due.take_if(|due| Instant::now() > *due).is_some() {

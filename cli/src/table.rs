@@ -1,7 +1,6 @@
 //! Tab- or comma-separated text, with numbers in their shortest exact form.
 
 use std::io::{self, Write};
-use std::mem;
 
 use anyhow::{Result, ensure};
 use sparring::{Complex32, Complex64, Coo, DenseMatrix, Scalar};
@@ -9,60 +8,65 @@ use sparring::{Complex32, Complex64, Coo, DenseMatrix, Scalar};
 /// Stops a large sparse matrix from filling the disk with zeros.
 const MAX_CELLS: u64 = 1 << 40;
 
+/// A row of a very wide matrix is written in pieces of about this many bytes.
+const LONGEST_PIECE: usize = 1 << 16;
+
 /// A spreadsheet would take a cell that starts with one of these for a formula.
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 
-/// These end a cell or a row in some reader. A spreadsheet may split CSV at semicolons or tabs too, which
-/// would let a formula start in the middle of a name.
-const NEED_QUOTES: [u8; 5] = *b"\"\n\r\t;";
-
+/// A row is put together in memory and written at once, as a call to the sink for each cell would be slow.
 pub struct Table<'a> {
     sink: &'a mut dyn Write,
     separator: u8,
-    row_has_a_cell: bool,
+    /// Each cell so far, and a separator after it.
+    row: Vec<u8>,
 }
 
 impl<'a> Table<'a> {
     pub fn new(sink: &'a mut dyn Write, separator: u8) -> Self {
-        Self { sink, separator, row_has_a_cell: false }
+        Self { sink, separator, row: Vec::new() }
     }
 
     pub fn header(&mut self, names: &[&str]) -> io::Result<()> {
-        names.iter().try_for_each(|name| self.text(name))?;
+        names.iter().for_each(|name| self.text(name));
         self.end_row()
     }
 
-    /// Writes a cell that stays text, whatever it holds.
-    pub fn text(&mut self, text: &str) -> io::Result<()> {
-        self.start_cell()?;
-        let guard = if text.starts_with(FORMULA_STARTS) { "'" } else { "" };
-        if text.bytes().any(|byte| byte == self.separator || NEED_QUOTES.contains(&byte)) {
-            return write!(self.sink, "\"{guard}{}\"", text.replace('"', "\"\""));
+    /// Adds a cell that stays text, whatever it holds.
+    pub fn text(&mut self, text: &str) {
+        // A spreadsheet may split CSV at semicolons or tabs too, which would let a formula start inside a name.
+        let is_special = |byte| matches!(byte, b'"' | b'\n' | b'\r' | b'\t' | b';') || byte == self.separator;
+        let quote = text.bytes().any(is_special).then_some(b'"');
+        self.row.extend(quote);
+        self.row.extend(text.starts_with(FORMULA_STARTS).then_some(b'\''));
+        for piece in text.split_inclusive('"') {
+            self.row.extend_from_slice(piece.as_bytes());
+            self.row.extend(piece.ends_with('"').then_some(b'"'));
         }
-        self.sink.write_all(guard.as_bytes())?;
-        self.sink.write_all(text.as_bytes())
+        self.row.extend(quote);
+        self.row.push(self.separator);
     }
 
-    pub fn integer(&mut self, number: usize) -> io::Result<()> {
-        self.start_cell()?;
-        self.sink.write_all(itoa::Buffer::new().format(number).as_bytes())
+    pub fn integer(&mut self, number: usize) {
+        self.row.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+        self.row.push(self.separator);
     }
 
-    pub fn value(&mut self, value: impl Cell) -> io::Result<()> {
-        self.start_cell()?;
-        value.write(self.sink)
+    pub fn value(&mut self, value: impl Cell) {
+        value.write(&mut self.row);
+        self.row.push(self.separator);
     }
 
     pub fn end_row(&mut self) -> io::Result<()> {
-        self.row_has_a_cell = false;
-        self.sink.write_all(b"\n")
+        self.row.pop();
+        self.row.push(b'\n');
+        self.write_out()
     }
 
-    fn start_cell(&mut self) -> io::Result<()> {
-        match mem::replace(&mut self.row_has_a_cell, true) {
-            true => self.sink.write_all(&[self.separator]),
-            false => Ok(()),
-        }
+    fn write_out(&mut self) -> io::Result<()> {
+        let written = self.sink.write_all(&self.row);
+        self.row.clear();
+        written
     }
 
     pub fn dense<T: Cell>(&mut self, matrix: &DenseMatrix<T>) -> Result<()> {
@@ -93,7 +97,12 @@ impl<'a> Table<'a> {
         mut cell: impl FnMut(usize, usize) -> T,
     ) -> io::Result<()> {
         for row in 0..rows {
-            (0..cols).try_for_each(|col| self.value(cell(row, col)))?;
+            for col in 0..cols {
+                if self.row.len() > LONGEST_PIECE {
+                    self.write_out()?;
+                }
+                self.value(cell(row, col));
+            }
             self.end_row()?;
         }
         Ok(())
@@ -105,7 +114,7 @@ pub trait Cell: Scalar {
     /// The nearest value to a real number.
     fn nearest(number: f64) -> Self;
 
-    fn write(self, sink: &mut dyn Write) -> io::Result<()>;
+    fn write(self, row: &mut Vec<u8>);
 }
 
 impl Cell for f32 {
@@ -113,8 +122,8 @@ impl Cell for f32 {
         number as f32
     }
 
-    fn write(self, sink: &mut dyn Write) -> io::Result<()> {
-        sink.write_all(zmij::Buffer::new().format(self).as_bytes())
+    fn write(self, row: &mut Vec<u8>) {
+        row.extend_from_slice(zmij::Buffer::new().format(self).as_bytes());
     }
 }
 
@@ -123,8 +132,8 @@ impl Cell for f64 {
         number
     }
 
-    fn write(self, sink: &mut dyn Write) -> io::Result<()> {
-        sink.write_all(zmij::Buffer::new().format(self).as_bytes())
+    fn write(self, row: &mut Vec<u8>) {
+        row.extend_from_slice(zmij::Buffer::new().format(self).as_bytes());
     }
 }
 
@@ -133,8 +142,8 @@ impl Cell for Complex32 {
         f32::nearest(number).into()
     }
 
-    fn write(self, sink: &mut dyn Write) -> io::Result<()> {
-        write_complex(self.re, self.im.is_sign_negative(), self.im.abs(), sink)
+    fn write(self, row: &mut Vec<u8>) {
+        write_complex(self.re, self.im.is_sign_negative(), self.im.abs(), row);
     }
 }
 
@@ -143,15 +152,15 @@ impl Cell for Complex64 {
         f64::nearest(number).into()
     }
 
-    fn write(self, sink: &mut dyn Write) -> io::Result<()> {
-        write_complex(self.re, self.im.is_sign_negative(), self.im.abs(), sink)
+    fn write(self, row: &mut Vec<u8>) {
+        write_complex(self.re, self.im.is_sign_negative(), self.im.abs(), row);
     }
 }
 
 /// Writes a number as `1.5-2.0j`, which Python reads.
-fn write_complex<T: Cell>(real: T, is_minus: bool, imaginary: T, sink: &mut dyn Write) -> io::Result<()> {
-    real.write(sink)?;
-    sink.write_all(if is_minus { b"-" } else { b"+" })?;
-    imaginary.write(sink)?;
-    sink.write_all(b"j")
+fn write_complex<T: Cell>(real: T, is_minus: bool, imaginary: T, row: &mut Vec<u8>) {
+    real.write(row);
+    row.push(if is_minus { b'-' } else { b'+' });
+    imaginary.write(row);
+    row.push(b'j');
 }

@@ -50,7 +50,7 @@ impl ListOptions {
     }
 
     /// The lines of a `.txt` file, or the column of any other: a table with a header, and commas, semicolons
-    /// or tabs between its fields. Blank lines are left out.
+    /// or tabs between its fields. Blank lines, and the spaces around a name, are left out.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Vec<String>> {
         let path = path.as_ref();
         let usual_separator = match plain_extension(path).as_deref() {
@@ -66,7 +66,9 @@ impl ListOptions {
         self.parse(path.as_ref(), |text| {
             let lines = text.split(['\n', '\r']).zip(1..).filter(|(line, _)| !line.trim().is_empty());
             let checked = |(line, number): (&str, u64)| {
-                check_field(line).map(|()| line.into()).map_err(|fault| fault.on_line(number))
+                check_field(line)
+                    .map(|()| line.trim_matches(' ').into())
+                    .map_err(|fault| fault.on_line(number))
             };
             lines.map(checked).collect()
         })

@@ -31,7 +31,7 @@ pub(super) fn read_column(text: &str, column: Option<&str>, usual: u8) -> Result
     let mut names = Vec::new();
     while rows.advance() {
         rows.check(width).map_err(|fault| rows.locate(fault))?;
-        names.push(rows.cells[place].into());
+        names.push(rows.cells[place].trim_matches(' ').into());
     }
     Ok(names)
 }

@@ -59,11 +59,11 @@ fn write_pairs(
     table.header(&["left_row", "left", "right_row", "right", "similarity"])?;
     for found in matches {
         let found = found?;
-        table.integer(found.left)?;
-        table.text(&left[found.left])?;
-        table.integer(found.right)?;
-        table.text(&right[found.right])?;
-        table.value(found.similarity)?;
+        table.integer(found.left);
+        table.text(&left[found.left]);
+        table.integer(found.right);
+        table.text(&right[found.right]);
+        table.value(found.similarity);
         table.end_row()?;
         progress.reach(found.left);
     }
@@ -73,9 +73,9 @@ fn write_pairs(
 fn write_groups(table: &mut Table, names: &[String], groups: &[usize]) -> Result<()> {
     table.header(&["row", "name", "group"])?;
     for (row, (name, &group)) in names.iter().zip(groups).enumerate() {
-        table.integer(row)?;
-        table.text(name)?;
-        table.integer(group)?;
+        table.integer(row);
+        table.text(name);
+        table.integer(group);
         table.end_row()?;
     }
     Ok(())

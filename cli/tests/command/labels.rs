@@ -35,6 +35,19 @@ fn a_10x_folder_is_cells_by_genes_with_its_barcodes() {
 }
 
 #[test]
+fn the_manuals_recipe_recommends_what_each_basket_lacks() {
+    let folder = Folder::new();
+    folder.file("baskets.mtx", include_str!("../../../examples/data/baskets.mtx"));
+    folder.file("items.txt", include_str!("../../../examples/data/items.txt"));
+    let (_, recipe) = include_str!("../../../docs/command-line.md").split_once("cd examples/data\n").unwrap();
+    let printed =
+        recipe.lines().map_while(|line| line.strip_prefix("sparring ")).map(|line| folder.run(line));
+    let table = printed.collect::<Vec<_>>().remove(3);
+    let items: Vec<&str> = table.split('|').skip(1).map(|row| row.split(' ').nth(2).unwrap()).collect();
+    assert_eq!(items, ["butter", "tea", "butter", "flour", "yeast"]);
+}
+
+#[test]
 fn arrays_start_with_the_row_itself_and_are_padded() {
     let folder = Folder::new();
     folder.file("copies.svm", "0 1:1|0 1:1|0 1:1|0 1:5");

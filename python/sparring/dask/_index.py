@@ -93,7 +93,7 @@ class NeighborIndex:
         for at, span in enumerate(spans):
             task = Task((name, at), Shard, corpus.cut(None, span), span.start, options)
             graph = HighLevelGraph.from_collections(name, {task.key: task}, [corpus.array])
-            joined = Delayed(task.key, graph.cull({task.key}), layer=name)
+            joined = Delayed(task.key, graph, layer=name)
             home = workers[at % len(workers)]
             built.append(self._client.compute(joined, workers=[home], allow_other_workers=True))
         wait(built)
