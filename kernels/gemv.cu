@@ -46,8 +46,8 @@ struct Sums {
 
   __device__ void add(const Semiring& ring, u32 row, Value term) const {
     if (!mask.allows(row)) return;
-    const bool may_be_first = ring.add_atomically(values + row, term);
-    if (touched && may_be_first) atomicOr(touched + row / WORD, 1u << row % WORD);
+    ring.add_atomically(values + row, term);
+    if (touched) atomicOr(touched + row / WORD, 1u << row % WORD);
   }
 };
 
@@ -86,10 +86,18 @@ struct Stretch {
   u32 begin, end, x_position;
 };
 
+// Asks for a stretch's lines of the cache, so that they arrive while the one before it is added.
+__device__ inline void prefetch(const Matrix& a, Stretch stretch) {
+  constexpr u32 PER_LINE = 128 / sizeof(Value);
+  for (u32 at = stretch.begin + threadIdx.x * PER_LINE; at < stretch.end; at += BLOCK * PER_LINE) {
+    asm volatile("prefetch.global.L2 [%0]; prefetch.global.L2 [%1];" ::"l"(a.minors + at), "l"(a.values + at));
+  }
+}
+
 // Block t sums tile t in shared memory, one column after another: within a column, no two threads meet.
 // It overwrites the tile's sums and bits, which must be clean.
 extern "C" __global__ void add_long(Semiring ring, Matrix a, LongColumns long_columns, const u32* x_indices,
-                                    const Value* x_values, u32 x_count, Sums sums) {
+                                    const Value* x_values, u32 x_count, Sums sums, u32 height) {
   __shared__ Value tile[TILE];
   __shared__ bool has_term[TILE];
   __shared__ Stretch stretches[BLOCK];
@@ -110,6 +118,7 @@ extern "C" __global__ void add_long(Semiring ring, Matrix a, LongColumns long_co
   for (u32 n = 0; n < chosen.total; n++) {
     const Stretch stretch = stretches[n];
     const Value factor = x_values[stretch.x_position];
+    if (n + 1 < chosen.total) prefetch(a, stretches[n + 1]);
     for (u32 base = stretch.begin + threadIdx.x; base < stretch.end; base += LOADS * BLOCK) {
       u32 rows[LOADS];
       Value values[LOADS];
@@ -130,7 +139,8 @@ extern "C" __global__ void add_long(Semiring ring, Matrix a, LongColumns long_co
 
   for (u32 i = threadIdx.x; i < TILE; i += BLOCK) {
     const bool is_kept = has_term[i] && sums.mask.allows(first_row + i);
-    if (is_kept) sums.values[first_row + i] = tile[i];
+    // Writing whole sectors spares the cache from reading them first.
+    if (first_row + i < height) sums.values[first_row + i] = is_kept ? tile[i] : ring.zero;
     const u32 bits = __ballot_sync(ALL_LANES, is_kept);
     if (sums.touched && bits && lane_id() == 0) sums.touched[(first_row + i) / WORD] = bits;
   }
@@ -247,31 +257,32 @@ extern "C" __global__ void count_touched(const u32* touched, u32 span, u32* tota
   if (thread_id() == 0) *listed = 0;
 }
 
-// Each thread lists the bits of one word in shared memory; then the block moves those rows side by
-// side. `indices` and `values` have room for the sum of the totals.
+// Each of the first BLOCK threads lists the bits of one word in shared memory; then all threads, which may
+// be more, move those rows side by side. `indices` and `values` have room for the sum of the totals.
 extern "C" __global__ void compact(Semiring ring, Factor alpha, Value* sums, u32* touched, u32 span,
                                    const u32* totals, u32* indices, Value* values) {
   __shared__ u16 rows[BLOCK * WORD];
   if (totals[blockIdx.x] == 0) return;
   u32 written = 0;
-  for (u32 block = threadIdx.x; block < blockIdx.x; block += BLOCK) written += totals[block];
+  for (u32 block = threadIdx.x; block < blockIdx.x; block += blockDim.x) written += totals[block];
   written = block_prefix_sum(written).total;
 
   for (u32 first = blockIdx.x * span; first < (blockIdx.x + 1) * span; first += BLOCK) {
-    u32 bits = touched[first + threadIdx.x];
+    u32 bits = threadIdx.x < BLOCK ? touched[first + threadIdx.x] : 0;
     if (bits) touched[first + threadIdx.x] = 0;
     const Prefix<u32> prefix = block_prefix_sum(u32(__popc(bits)));
     for (u32 at = prefix.before; bits; bits &= bits - 1) rows[at++] = threadIdx.x * WORD + __ffs(bits) - 1;
     __syncthreads();
-    for (u32 base = threadIdx.x; base < prefix.total; base += LOADS * BLOCK) {
+    for (u32 base = threadIdx.x; base < prefix.total; base += LOADS * blockDim.x) {
       Value found[LOADS];
 #pragma unroll
       for (u32 i = 0; i < LOADS; i++) {
-        if (base + i * BLOCK < prefix.total) found[i] = sums[first * WORD + rows[base + i * BLOCK]];
+        const u32 at = base + i * blockDim.x;
+        if (at < prefix.total) found[i] = sums[first * WORD + rows[at]];
       }
 #pragma unroll
       for (u32 i = 0; i < LOADS; i++) {
-        const u32 at = base + i * BLOCK;
+        const u32 at = base + i * blockDim.x;
         if (at >= prefix.total) break;
         const u32 row = first * WORD + rows[at];
         indices[written + at] = row;

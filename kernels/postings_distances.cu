@@ -1,6 +1,6 @@
 // out[query][row] = the distance of every query to every row, through the inverted index.
-// Under many metrics, all rows that share no column with the query have one distance, the *background*.
-// A warp that meets only such rows stores it without estimating them.
+// In a graph or a table of sets, the rows of a tile often have equal fields. Those that share no column
+// with the query then have one distance, the *background*, which a warp stores without estimating each.
 //
 // A block of THREADS threads takes a job. Shared memory: the sums of a tile.
 #include "lib/sweep.cuh"
@@ -20,7 +20,7 @@ distances(const __grid_constant__ Task task, const __grid_constant__ Postings in
   for (u32 tile = job.part; tile < index.tiles.count; tile += job.parts) {
     sweep.accumulate<1>(tile);
     const u32 start = tile * TILE, slots = min(TILE, rows.count - start);
-    const Estimate background = sweep.background_of(index.tiles, tile);
+    const Estimate background = sweep.background_of(index.tiles, tile, start);
     u32 doubts = 0;  // a bit for each of this thread's rows
 #pragma unroll 1
     for (u32 step = 0; step * THREADS < slots; step += AHEAD) {

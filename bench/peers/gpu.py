@@ -166,6 +166,7 @@ def bfs(matrix: str, reference: str) -> Figures:
             level += 1
             visit(cusparse.spmv(edges, frontier, sums), np.float32(level), levels, frontier)
 
+    search()  # This compiles the kernels, which could pass for a slow run.
     return timed(search)
 
 
@@ -222,6 +223,15 @@ def card_rates() -> Figures:
     }
 
 
+def load_libraries() -> None:
+    """Loading them takes seconds, and a first run that slow would be taken for the result."""
+    a = csr_matrix(cp.eye(4, dtype=cp.float32))
+    cusparse.spmv(a @ a, cp.ones(4, cp.float32))
+    dense = torch.from_dlpack(a.toarray() @ a.toarray())
+    torch.topk(as_tensor(a) @ dense + dense.half() @ dense.half(), 1)
+
+
 if __name__ == "__main__":
+    load_libraries()
     neighbors = (raft_search, raft_distances, product_search, fp16)
     serve([*neighbors, spmv, spgemm_as_gemv, bfs, cg, masked_spmm, card_rates], sys.argv[2:])

@@ -89,27 +89,20 @@ class Judge {
 
   // No row of a set whose sums lie in these ranges has a key below this one.
   __device__ Key best_in(const Sets& sets, u32 set, const Work* least, const Work* most) const {
-    const Ranges rows(sets, set);
-    Work cost;
-    split::assess<Work>(task.parameters, summary, rows.low, rows.high, least, most, cost);
+    Work low[FIELDS], high[FIELDS], cost;
+#pragma unroll
+    for (u32 f = 0; f < FIELDS; f++) low[f] = sets.end(f, false, set), high[f] = sets.end(f, true, set);
+    split::assess<Work>(task.parameters, summary, low, high, least, most, cost);
     return Key::of(cost, __ldg(&sets.first_ids[set]));
   }
 
-  // The one cost of all rows of a set whose sums are zero. It is not certain if their costs differ.
-  __device__ Estimate background_of(const Sets& sets, u32 set) const {
-    const Ranges rows(sets, set);
-    Work zeros[2] = {}, cost;
-    const bool certain = split::assess_alike<Work>(task.parameters, summary, rows.low, rows.high, zeros, zeros, cost);
-    return {Value(cost), certain};
-  }
-
- private:
-  struct Ranges {
-    Work low[FIELDS], high[FIELDS];
-
-    __device__ Ranges(const Sets& sets, u32 set) {
+  // The one estimate of all rows of a set whose sums are zero, given the position of any of them. It is
+  // certain only if the rows have equal fields, and so could not be told apart.
+  __device__ Estimate background_of(const Sets& sets, u32 set, u32 position) const {
+    bool are_alike = true;
 #pragma unroll
-      for (u32 f = 0; f < FIELDS; f++) low[f] = sets.end(f, false, set), high[f] = sets.end(f, true, set);
-    }
-  };
+    for (u32 f = 0; f < FIELDS; f++) are_alike &= sets.end(f, false, set) == sets.end(f, true, set);
+    const Sum zeros[SUMS] = {};
+    return are_alike ? estimate(position, zeros) : Estimate{0, false};
+  }
 };

@@ -17,25 +17,20 @@ struct alignas(16) Semiring {
 
   // The loop compares bits and repeats only after another thread's success, so it ends whatever
   // `add` computes, NaN included. A term that changes nothing, as most do in a minimum, costs one read.
-  // The result is false only if the sum is known to have had a term before.
-  template <class R> __device__ bool add_atomically(R* sum, R term) const {
+  template <class R> __device__ void add_atomically(R* sum, R term) const {
     if constexpr (IS_ORDINARY) {
       atomicAdd(sum, term);
-      return true;
     } else {
       typedef decltype(bits_of(term)) Bits;
       for (Bits seen = *(volatile Bits*)sum;;) {
         const Bits expected = seen, wanted = bits_of(semiring_add(parameters, R(from_bits(seen)), term));
-        if (wanted == expected || (seen = atomicCAS((Bits*)sum, expected, wanted)) == expected) {
-          return expected == bits_of(R(real_part(zero)));
-        }
+        if (wanted == expected || (seen = atomicCAS((Bits*)sum, expected, wanted)) == expected) return;
       }
     }
   }
 
-  template <class R> __device__ bool add_atomically(Complex<R>* sum, Complex<R> term) const {
+  template <class R> __device__ void add_atomically(Complex<R>* sum, Complex<R> term) const {
     atomicAdd(&sum->re, term.re);
     atomicAdd(&sum->im, term.im);
-    return true;
   }
 };

@@ -47,23 +47,22 @@ pub(super) fn estimator<F: Formula>(split: &Split<F>, arithmetic: Arithmetic, la
         }
     }
 
-    let assess = || {
-        let query = Query {
-            summary: items("query.summary"),
-            bound: Symbol::new("query.bound"),
-            columns: Symbol::new("query.columns"),
-        };
-        let verdict =
-            split.assess(arithmetic, bounded, &query, ranges("low", "high"), ranges("least", "most"));
-        line(format_args!("out = {};", verdict.least));
-        verdict
-    };
-    let arguments = "const Of& query, const N* low, const N* high, const N* least, const N* most, N& out";
-    function("bool", "assess", arguments, || assess().certain);
-    function("bool", "assess_alike", arguments, || {
-        let verdict = assess();
-        verdict.certain & verdict.alike
-    });
+    function(
+        "bool",
+        "assess",
+        "const Of& query, const N* low, const N* high, const N* least, const N* most, N& out",
+        || {
+            let query = Query {
+                summary: items("query.summary"),
+                bound: Symbol::new("query.bound"),
+                columns: Symbol::new("query.columns"),
+            };
+            let verdict =
+                split.assess(arithmetic, bounded, &query, ranges("low", "high"), ranges("least", "most"));
+            line(format_args!("out = {};", verdict.least));
+            verdict.certain
+        },
+    );
     line("}");
 }
 

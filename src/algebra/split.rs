@@ -208,11 +208,7 @@ impl<F: Formula> Split<F> {
 
         let certain = trusted & self.is_tight(arithmetic, range, query.summary[0], rows[0].low);
         let floor = N::select(trusted, range.low.max(-infinity), -infinity);
-        Verdict {
-            least: N::select(certain, nominal.low, floor),
-            certain,
-            alike: nominal.low.equals(nominal.high),
-        }
+        Verdict { least: N::select(certain, nominal.low, floor), certain }
     }
 
     /// The most that rounding can have moved one total.

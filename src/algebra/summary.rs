@@ -27,6 +27,4 @@ pub(crate) struct Verdict<N: Number> {
     pub(crate) least: N,
     /// Whether the estimate is within the tolerance.
     pub(crate) certain: N::Condition,
-    /// Whether each of the rows would get the same estimate on its own.
-    pub(crate) alike: N::Condition,
 }

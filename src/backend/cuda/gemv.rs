@@ -203,7 +203,8 @@ impl<'a, T: Scalar> Call<'a, T> {
         let Self { session, program, ring, a, .. } = *self;
         let add = |long: &mut Option<LongColumns>| {
             let Some(long) = long.as_ref() else { return Ok(u32::MAX) };
-            let arguments = (ring, a, long, x.indices.gpu(), x.values.gpu(), x.nnz() as u32, sums);
+            let arguments =
+                (ring, a, long, x.indices.gpu(), x.values.gpu(), x.nnz() as u32, sums, a.shape().0 as u32);
             // SAFETY: the starts are of this matrix and this tile, and each of its rows has a sum and a bit.
             unsafe { session.launch(program, ADD_LONG, Grid::new(long.tiles, BLOCK), arguments)? };
             Ok(long.least as u32)
@@ -245,6 +246,8 @@ impl<'a, T: Scalar> Call<'a, T> {
         let mut values = session.alloc::<T>(count)?;
         if count > 0 {
             let arguments = (ring, alpha, sums, touched, span, &*totals, &mut indices, &mut values);
+            let is_full = count > totals.len() * LOADS * BLOCK;
+            let grid = Grid::new(totals.len(), if is_full { 2 * BLOCK } else { BLOCK });
             // SAFETY: as above; only rows have their bits set, and `count` is how many.
             unsafe { session.launch(program, COMPACT, grid, arguments)? };
         }

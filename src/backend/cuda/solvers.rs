@@ -75,11 +75,11 @@ impl Solvers for Cuda {
             }
             let bytes = output(|out| {
                 step! {[
-                    cusparseScsrilu02_bufferSizeExt, cusparseDcsrilu02_bufferSizeExt,
-                    cusparseCcsrilu02_bufferSizeExt, cusparseZcsrilu02_bufferSizeExt
+                    cusparseScsrilu02_bufferSize, cusparseDcsrilu02_bufferSize,
+                    cusparseCcsrilu02_bufferSize, cusparseZcsrilu02_bufferSize
                 ](out)}
             })?;
-            let mut workspace = self.alloc::<u8>(bytes)?;
+            let mut workspace = self.alloc::<u8>(workspace_bytes(bytes)?)?;
             let space = self.write(&mut workspace)?.raw();
             step! {[
                 cusparseScsrilu02_analysis, cusparseDcsrilu02_analysis,
@@ -117,4 +117,9 @@ impl Solvers for Cuda {
         // SAFETY: all three vectors have that length.
         unsafe { self.for_each(&source::<T>(), STEP_AND_TURN, z.len(), arguments) }
     }
+}
+
+/// cuSPARSE states the size of this workspace in an `int`, which a huge matrix overflows.
+fn workspace_bytes(stated: i32) -> Result<usize> {
+    stated.try_into().map_err(|_| Error::InvalidInput("the matrix is too large for cuSPARSE's ILU(0)".into()))
 }

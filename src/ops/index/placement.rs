@@ -1,7 +1,8 @@
 //! Which segments stay loaded on the device, and which wait in host memory for their turn.
 //!
 //! If not all fit the memory limit, room is left for two turns: one segment is searched while the next
-//! is copied and built. The first segments that fit the rest stay loaded.
+//! is copied and built. Under a small limit, there is room for one. The first segments that fit the rest
+//! stay loaded.
 
 use super::merging::{Sizes, merge};
 use super::segment::{Segment, Setup};
@@ -50,13 +51,13 @@ impl Budget {
         removed: Option<&Bitmap>,
     ) -> Result<Vec<Segment<T>>> {
         let limit = self.limit_for(&segments, &setup.device)?;
-        let turn = self.sizes.ceiling.min(limit / 2);
+        let turn = self.sizes.ceiling.min(limit / self.turns_at_once());
         let segments = merge(segments, Sizes { ceiling: turn, ..self.sizes }, setup, removed)?;
         if needed_bytes(&segments) <= limit {
             return segments.iter().map(|segment| segment.loaded(setup)).collect();
         }
 
-        let mut room = limit - 2 * turn;
+        let mut room = limit - self.turns_at_once() * turn;
         let mut placed = Vec::new();
         for segment in segments {
             if segment.most_bytes() <= turn || segment.loaded_bytes() <= room {
@@ -78,6 +79,30 @@ impl Budget {
             placed.len()
         );
         Ok(placed)
+    }
+
+    /// Visits each segment in order, loaded. If there is room, the next waiting one is loaded meanwhile.
+    pub(super) fn take_turns<T: Real>(
+        self,
+        segments: &[Segment<T>],
+        setup: &Setup,
+        mut visit: impl FnMut(&Segment<T>) -> Result<()>,
+    ) -> Result<()> {
+        let waits = |segment: &&Segment<T>| segment.engine().is_none();
+        if self.turns_at_once() == 1 || !segments.iter().any(|segment| waits(&segment)) {
+            return segments.iter().try_for_each(|segment| visit(&segment.loaded(setup)?));
+        }
+        let loads = segments.iter().filter(waits).map(|segment| segment.loaded(setup));
+        setup.device.with_prefetch(loads, |next| {
+            segments
+                .iter()
+                .try_for_each(|segment| if waits(&segment) { visit(&next()?) } else { visit(segment) })
+        })
+    }
+
+    /// Each turn costs every query a little, however few rows it has. So a small limit is not halved.
+    fn turns_at_once(self) -> usize {
+        if self.limit.is_some_and(|limit| limit / 2 < self.sizes.floor) { 1 } else { 2 }
     }
 
     fn limit_for<T: Real>(self, segments: &[Segment<T>], device: &Device) -> Result<usize> {
@@ -107,20 +132,4 @@ fn place<T: Real>(segment: &Segment<T>, setup: &Setup, room: &mut usize) -> Resu
     let loaded = segment.loaded(setup)?;
     *room = room.saturating_sub(loaded.loaded_bytes());
     Ok(loaded)
-}
-
-/// Visits each segment in order, loaded. The next waiting one is loaded meanwhile.
-pub(super) fn take_turns<T: Real>(
-    segments: &[Segment<T>],
-    setup: &Setup,
-    mut visit: impl FnMut(&Segment<T>) -> Result<()>,
-) -> Result<()> {
-    let waits = |segment: &&Segment<T>| segment.engine().is_none();
-    if !segments.iter().any(|segment| waits(&segment)) {
-        return segments.iter().try_for_each(visit);
-    }
-    let loads = segments.iter().filter(waits).map(|segment| segment.loaded(setup));
-    setup.device.with_prefetch(loads, |next| {
-        segments.iter().try_for_each(|segment| if waits(&segment) { visit(&next()?) } else { visit(segment) })
-    })
 }

@@ -7,7 +7,6 @@
 use std::sync::Arc;
 
 use super::neighbor_index::NeighborIndex;
-use super::placement::take_turns;
 use super::search::Search;
 use super::segment::Segment;
 use crate::algebra::metric::Metric;
@@ -53,7 +52,7 @@ impl<T: Real> NeighborIndex<T> {
             segments = &restricted;
             request.filter.among = None;
         }
-        let found = match &segments[..] {
+        match &segments[..] {
             _ if count == 0 => self.no_neighbors(count),
             [] => self.no_neighbors(count),
             [alone] => {
@@ -61,8 +60,7 @@ impl<T: Real> NeighborIndex<T> {
                 self.renumber(&alone, self.search_segment(&alone, queries, request)?)
             }
             several => self.search_each(several, queries, request),
-        };
-        Ok(Neighbors { corpus_rows: self.shape.0, ..found? })
+        }
     }
 
     /// [`search`](Self::search) for one query, which is list 0 of the result.
@@ -94,7 +92,7 @@ impl<T: Real> NeighborIndex<T> {
         let worst =
             T::constant(if self.setup.measure.similarity { f64::NEG_INFINITY } else { f64::INFINITY });
         let mut cells = dispatch!(self.device(), |backend| backend.filled(shape.0 * shape.1, worst))?;
-        take_turns(&self.segments, &self.setup, |segment| {
+        self.budget.take_turns(&self.segments, &self.setup, |segment| {
             let own = engine_of(segment).distances(queries)?;
             let removed = self.removed.as_ref();
             dispatch!(self.device(), |backend| backend.spread(&own, segment.numbering(), removed, &mut cells))
@@ -137,7 +135,7 @@ impl<T: Real> NeighborIndex<T> {
         let slack = self.slack();
         let loose = Request { radius: request.radius.map(|radius| loosened(radius, slack)), ..request };
         let mut best = self.no_neighbors(queries.pattern.rows())?;
-        take_turns(segments, &self.setup, |segment| {
+        self.budget.take_turns(segments, &self.setup, |segment| {
             let attempt = |request: Request<T>, slack| {
                 let may_be_full = best.total() >= request.k;
                 let radii = || dispatch!(self.device(), |backend| backend.radii(&best, &request, slack));
@@ -211,7 +209,7 @@ impl<T: Real> NeighborIndex<T> {
                 dispatch!(self.device(), |backend| backend.gather_indices(numbers, &found.ids))?
             }
         };
-        Ok(Neighbors { ids, ..found })
+        Ok(Neighbors { ids, corpus_rows: self.shape.0, ..found })
     }
 
     /// How far an engine's distance may lie from the direct one: the accuracy of `docs/metrics.md`.

@@ -225,7 +225,9 @@ fn run_history<T: Real>(device: &Device, metric: Metric, limit: Option<usize>, s
     let mut rng = Rng::with_seed(seed);
     let columns = 12;
     let mut index = IndexOptions::new(device).empty::<T>(columns, metric).unwrap();
-    index.budget = Budget { limit, sizes: Sizes { floor: 200, ceiling: 2000 } };
+    // Under the limit, the higher floor leaves room for one turn at a time, and the lower one for two.
+    let floor = if limit.is_some() && seed.is_multiple_of(4) { 1600 } else { 200 };
+    index.budget = Budget { limit, sizes: Sizes { floor, ceiling: 2000 } };
     let mut history = History { index, metric, rows: Vec::new(), columns };
     let mut snapshot = history.clone();
     let mut set = random_set(device, &mut rng, 0);

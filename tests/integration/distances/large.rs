@@ -69,6 +69,21 @@ on_each_device! {
         assert!((0..count * 7).all(|at| all[at] == if at / 7 % 7 == at % 7 { 6.0 } else { 3.0 }));
     }
 
+    fn all_distances_are_right_where_whole_tiles_of_rows_have_one_length(device: &Device) {
+        // Row r has ones in its first `length(r)` of three columns, which few other rows share.
+        const ROWS: usize = 40_000;
+        let length = |row: usize| if row.is_multiple_of(7) { 3 } else { 2 };
+        let columns = |row: usize| (0..length(row)).map(move |at| (row + 5 * at) % ROWS);
+        let (rows, cols): (Vec<_>, Vec<_>) = (0..ROWS).flat_map(|row| columns(row).map(move |col| (row, col))).unzip();
+        let graph = Csr::from_triplets(device, (ROWS, ROWS), &rows, &cols, &vec![1.0f32; rows.len()]).unwrap();
+        let found = graph.slice_rows(0..70).unwrap().distances(&graph, Metric::Manhattan).unwrap().to_vec().unwrap();
+        let expected = (0..70).flat_map(|query| {
+            let shared = move |row| columns(row).filter(|&col| columns(query).any(|own| own == col)).count();
+            (0..ROWS).map(move |row| (length(query) + length(row) - 2 * shared(row)) as f32)
+        });
+        assert!(found.into_iter().eq(expected));
+    }
+
     fn rows_of_more_than_32_tiles_are_all_searched(device: &Device) {
         // Row `r` is the point `r + 1` on a line. So many queries give each a block of its own on a GPU,
         // which then passes through every tile.

@@ -85,7 +85,7 @@ impl<'a, T: Real> Scorer<'a, T> {
             listed: [0; MOST_LISTED],
             count: 0,
             rows: [Default::default(); MOST_LISTED],
-            verdicts: [Verdict { least: 0.0, certain: false, alike: false }; MOST_LISTED],
+            verdicts: [Verdict { least: 0.0, certain: false }; MOST_LISTED],
             work: 0,
         }
     }
