@@ -10,7 +10,8 @@
 //   finish                   into a dense one
 //
 // Operands are canonical and their shapes fit. The prelude defines WORD, the bits of a u32, and BLOCK,
-// TILE_BYTES and LOADS of tuning.rs. `add_long` uses up to 24 KB of shared memory, and `compact` 16 KB.
+// TILE_BYTES and LOADS of tuning.rs. `add_long` uses up to 24 KB of shared memory, with TILE_BLOCKS blocks
+// on a multiprocessor, and `compact` 16 KB.
 // No address or count depends on a value that the semiring computed.
 #include "lib/balance.cuh"
 #include "lib/scan.cuh"
@@ -23,7 +24,8 @@ struct Matrix {
   const Value* values;
   u32 major_count, entries, compressed, transposed, conjugated;
 
-  __device__ Value value(u32 at) const { return conjugated ? conjugate(values[at]) : values[at]; }
+  __device__ Value read(Value stored) const { return conjugated ? conjugate(stored) : stored; }
+  __device__ Value value(u32 at) const { return read(values[at]); }
 };
 
 // The nonzeros of `dense`, or if that is null the `count` sorted indices; or all other rows.
@@ -86,18 +88,12 @@ struct Stretch {
   u32 begin, end, x_position;
 };
 
-// Asks for a stretch's lines of the cache, so that they arrive while the one before it is added.
-__device__ inline void prefetch(const Matrix& a, Stretch stretch) {
-  constexpr u32 PER_LINE = 128 / sizeof(Value);
-  for (u32 at = stretch.begin + threadIdx.x * PER_LINE; at < stretch.end; at += BLOCK * PER_LINE) {
-    asm volatile("prefetch.global.L2 [%0]; prefetch.global.L2 [%1];" ::"l"(a.minors + at), "l"(a.values + at));
-  }
-}
-
 // Block t sums tile t in shared memory, one column after another: within a column, no two threads meet.
-// It overwrites the tile's sums and bits, which must be clean.
-extern "C" __global__ void add_long(Semiring ring, Matrix a, LongColumns long_columns, const u32* x_indices,
-                                    const Value* x_values, u32 x_count, Sums sums, u32 height) {
+// It overwrites the tile's sums and bits, which must be clean. Entries are loaded once, so that the sums
+// stay in the cache for `compact`.
+extern "C" __global__ void __launch_bounds__(BLOCK, TILE_BLOCKS)
+add_long(Semiring ring, Matrix a, LongColumns long_columns, const u32* x_indices, const Value* x_values, u32 x_count,
+         Sums sums, u32 height) {
   __shared__ Value tile[TILE];
   __shared__ bool has_term[TILE];
   __shared__ Stretch stretches[BLOCK];
@@ -118,14 +114,13 @@ extern "C" __global__ void add_long(Semiring ring, Matrix a, LongColumns long_co
   for (u32 n = 0; n < chosen.total; n++) {
     const Stretch stretch = stretches[n];
     const Value factor = x_values[stretch.x_position];
-    if (n + 1 < chosen.total) prefetch(a, stretches[n + 1]);
     for (u32 base = stretch.begin + threadIdx.x; base < stretch.end; base += LOADS * BLOCK) {
       u32 rows[LOADS];
       Value values[LOADS];
 #pragma unroll
       for (u32 i = 0; i < LOADS; i++) {
         const u32 at = min(base + i * BLOCK, stretch.end - 1);
-        rows[i] = a.minors[at] - first_row, values[i] = a.value(at);
+        rows[i] = load_once(a.minors + at) - first_row, values[i] = a.read(load_once(a.values + at));
       }
 #pragma unroll
       for (u32 i = 0; i < LOADS; i++) {
@@ -285,8 +280,8 @@ extern "C" __global__ void compact(Semiring ring, Factor alpha, Value* sums, u32
         const u32 at = base + i * blockDim.x;
         if (at >= prefix.total) break;
         const u32 row = first * WORD + rows[at];
-        indices[written + at] = row;
-        values[written + at] = alpha.times(ring, found[i]);
+        store_once(indices + written + at, row);
+        store_once(values + written + at, alpha.times(ring, found[i]));
         sums[row] = ring.zero;
       }
     }

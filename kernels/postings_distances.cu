@@ -1,7 +1,4 @@
 // out[query][row] = the distance of every query to every row, through the inverted index.
-// In a graph or a table of sets, the rows of a tile often have equal fields. Those that share no column
-// with the query then have one distance, the *background*, which a warp stores without estimating each.
-//
 // A block of THREADS threads takes a job. Shared memory: the sums of a tile.
 #include "lib/sweep.cuh"
 
@@ -20,21 +17,9 @@ distances(const __grid_constant__ Task task, const __grid_constant__ Postings in
   for (u32 tile = job.part; tile < index.tiles.count; tile += job.parts) {
     sweep.accumulate<1>(tile);
     const u32 start = tile * TILE, slots = min(TILE, rows.count - start);
-    const Estimate background = sweep.background_of(index.tiles, tile, start);
     u32 doubts = 0;  // a bit for each of this thread's rows
 #pragma unroll 1
     for (u32 step = 0; step * THREADS < slots; step += AHEAD) {
-      if (background.certain && (step + AHEAD) * THREADS <= slots) {
-        const u32 first = step * THREADS + threadIdx.x;
-        bool is_clear = true;
-#pragma unroll
-        for (u32 i = 0; i < AHEAD; i++) is_clear &= sweep.is_clear(first + i * THREADS);
-        if (__all_sync(ALL_LANES, is_clear)) {
-#pragma unroll
-          for (u32 i = 0; i < AHEAD; i++) __stcs(&out[rows.id(start + first + i * THREADS)], oriented(background.cost));
-          continue;
-        }
-      }
       Estimate found[AHEAD];
 #pragma unroll
       for (u32 i = 0; i < AHEAD; i++) {

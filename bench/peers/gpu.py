@@ -32,13 +32,13 @@ ALIGNMENT = 64
 """Tensor cores are quickest on sizes that are multiples of this."""
 
 
-def best_of(settings: dict[str, Work]) -> Figures:
+def best_of(settings: dict[str, Work], compiles: bool = True) -> Figures:
     """The time of each setting that runs, and the least as `ms`."""
     times: dict[str, float] = {}
     for name, work in settings.items():
         try:
             best = min(times.values(), default=math.inf)
-            times[name] = median_ms(work, cp.cuda.runtime.deviceSynchronize, best)
+            times[name] = median_ms(work, cp.cuda.runtime.deviceSynchronize, best, compiles)
         except (RuntimeError, MemoryError) as error:
             print(f"setting {name} failed: {error}"[:200], file=sys.stderr)
         cp.get_default_memory_pool().free_all_blocks()
@@ -83,12 +83,15 @@ def raft_search(corpus: str, queries: str, metric: str, p: float, k: int) -> Fig
     a, b = upload_for_raft(queries, metric), upload_for_raft(corpus, metric)
     raft = warm_raft(metric, p, b)
     batches = sorted({min(size, b.shape[0]) for size in (1 << 15, 1 << 19)})
-    return best_of({f"batch_{n}": partial(raft.search, a, b, k, n) for n in batches})
+    return best_of(
+        {f"batch_{n}": partial(raft.search, a, b, k, n) for n in batches}, compiles=False
+    )
 
 
 def raft_distances(corpus: str, queries: str, metric: str, p: float) -> Figures:
     a, b = upload_for_raft(queries, metric), upload_for_raft(corpus, metric)
-    return timed(partial(warm_raft(metric, p, b).distances, a, b))
+    work = partial(warm_raft(metric, p, b).distances, a, b)
+    return best_of({"default": work}, compiles=False)
 
 
 def as_dense_halves(matrix: csr_matrix) -> torch.Tensor:
@@ -166,7 +169,6 @@ def bfs(matrix: str, reference: str) -> Figures:
             level += 1
             visit(cusparse.spmv(edges, frontier, sums), np.float32(level), levels, frontier)
 
-    search()  # This compiles the kernels, which could pass for a slow run.
     return timed(search)
 
 
@@ -223,15 +225,6 @@ def card_rates() -> Figures:
     }
 
 
-def load_libraries() -> None:
-    """Loading them takes seconds, and a first run that slow would be taken for the result."""
-    a = csr_matrix(cp.eye(4, dtype=cp.float32))
-    cusparse.spmv(a @ a, cp.ones(4, cp.float32))
-    dense = torch.from_dlpack(a.toarray() @ a.toarray())
-    torch.topk(as_tensor(a) @ dense + dense.half() @ dense.half(), 1)
-
-
 if __name__ == "__main__":
-    load_libraries()
     neighbors = (raft_search, raft_distances, product_search, fp16)
     serve([*neighbors, spmv, spgemm_as_gemv, bfs, cg, masked_spmm, card_rates], sys.argv[2:])

@@ -21,8 +21,13 @@ SLOW_MS = 3000
 """What a first run pays for warming up is lost in a run this long, so it is not repeated."""
 
 
-def median_ms(work: Work, synchronize: Work = lambda: None, to_beat: float = math.inf) -> float:
-    """The median time after a warm-up. A long run that loses to `to_beat` is not repeated."""
+def median_ms(
+    work: Work, synchronize: Work = lambda: None, to_beat: float = math.inf, compiles: bool = False
+) -> float:
+    """The median time after a warm-up. A long run that loses to `to_beat` is not repeated.
+
+    If the work `compiles` kernels on first use, its first run never counts.
+    """
 
     def once() -> float:
         synchronize()
@@ -32,7 +37,7 @@ def median_ms(work: Work, synchronize: Work = lambda: None, to_beat: float = mat
         return (time.perf_counter() - start) * 1e3
 
     warm_up = once()
-    if warm_up > SLOW_MS:
+    if warm_up > SLOW_MS and not compiles:
         return warm_up
     times = [once()]
     if times[0] > max(to_beat, BUDGET_MS):

@@ -36,3 +36,15 @@ template <class R> __device__ inline R shuffle_up(R x, u32 step) { return __shfl
 template <class R> __device__ inline Complex<R> shuffle_up(Complex<R> z, u32 step) {
   return {shuffle_up(z.re, step), shuffle_up(z.im, step)};
 }
+
+// A load and a store that the caches drop first, for data that passes through once.
+template <class R> __device__ inline R load_once(const R* at) { return __ldcs(at); }
+template <class R> __device__ inline Complex<R> load_once(const Complex<R>* at) {
+  return {__ldcs(&at->re), __ldcs(&at->im)};
+}
+
+template <class R> __device__ inline void store_once(R* at, R x) { __stcs(at, x); }
+template <class R> __device__ inline void store_once(Complex<R>* at, Complex<R> z) {
+  __stcs(&at->re, z.re);
+  __stcs(&at->im, z.im);
+}

@@ -95,14 +95,4 @@ class Judge {
     split::assess<Work>(task.parameters, summary, low, high, least, most, cost);
     return Key::of(cost, __ldg(&sets.first_ids[set]));
   }
-
-  // The one estimate of all rows of a set whose sums are zero, given the position of any of them. It is
-  // certain only if the rows have equal fields, and so could not be told apart.
-  __device__ Estimate background_of(const Sets& sets, u32 set, u32 position) const {
-    bool are_alike = true;
-#pragma unroll
-    for (u32 f = 0; f < FIELDS; f++) are_alike &= sets.end(f, false, set) == sets.end(f, true, set);
-    const Sum zeros[SUMS] = {};
-    return are_alike ? estimate(position, zeros) : Estimate{0, false};
-  }
 };

@@ -52,8 +52,6 @@ class Sweep : public Judge {
     return Judge::examine(is_row ? position : NONE, sums + slot * SUMS, selection, limit);
   }
 
-  __device__ bool is_clear(u32 slot) const { return sums[slot * SUMS] == 0 && sums[slot * SUMS + SUMS - 1] == 0; }
-
   __device__ void clear_slot(u32 slot) const {
     for (u32 s = 0; s < SUMS; s++) sums[slot * SUMS + s] = 0;
   }

@@ -239,7 +239,10 @@ fn check_long_columns<T: Value>(device: &Device) {
     let every_fifth: Vec<T> = (0..ROWS).map(|row| number(f64::from(row.is_multiple_of(5)), 0.0)).collect();
     let mask = DenseVector::new(device, &every_fifth).unwrap();
 
-    for (chosen, is_masked) in [(&[0, 1, 2, 3][..], false), (&[0, 2, 3], true), (&[3], false)] {
+    // A full result is followed by another, and then by smaller ones.
+    for (chosen, is_masked) in
+        [(&[0, 1, 2, 3][..], false), (&[0, 1, 2], false), (&[0, 2, 3], true), (&[3], false)]
+    {
         let factor = number::<T>(1.5, -0.5);
         let x = SparseVector::new(device, 4, chosen, &vec![factor; chosen.len()]).unwrap();
         let sum = |row: usize| {

@@ -3,6 +3,8 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Output, Stdio};
+use std::thread;
+use std::time::Duration;
 
 use super::Folder;
 
@@ -37,10 +39,13 @@ fn interrupt(setup: &str, signals: &[&str]) {
     let mut command = after(setup, &folder, "distances line.svm --metric l1 -o d.mtx");
     let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
 
-    // The device is announced after the output has been set up, and hours before the work ends.
+    // After the device is announced, the only new file is the partial result, which would take hours.
     let mut stderr = BufReader::new(child.stderr.take().unwrap());
     stderr.read_line(&mut String::new()).unwrap();
-    assert_ne!(folder.names(), before);
+    while folder.names() == before {
+        assert_eq!(child.try_wait().unwrap(), None, "it ended without writing");
+        thread::sleep(Duration::from_millis(10));
+    }
 
     for signal in signals {
         assert_eq!(child.try_wait().unwrap(), None, "it ended before SIG{signal}");

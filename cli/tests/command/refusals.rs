@@ -49,7 +49,7 @@ fn an_unusable_path_is_named_as_it_was_given() {
     let folder = Folder::new();
     folder.assert_fails("knn missing.mtx", 1, "error: missing.mtx: ");
     folder.assert_fails("knn base.mtx -o missing/graph.npz", 1, "cannot write missing/graph.npz");
-    folder.assert_fails("convert base.mtx out.csv", 1, "error: out.csv: the name must end in");
+    folder.assert_fails("convert base.mtx out.xls", 1, "error: out.xls: the name must end in");
     folder.assert_fails("knn base.mtx -o graph.npy", 1, "a missing neighbor would look like");
 }
 
@@ -58,7 +58,7 @@ fn an_unknown_name_gets_the_choices() {
     let folder = Folder::new();
     folder.file("train.txt", "1 1:2");
     folder.assert_fails("knn train.txt", 1, "give --format mtx, libsvm, npz or npy");
-    folder.assert_fails("knn base.mtx --format mtx -o out.txt", 1, ".npy or .tsv");
+    folder.assert_fails("knn base.mtx --format mtx -o out.txt", 1, ".npy, .tsv or .csv");
 }
 
 #[test]

@@ -108,7 +108,7 @@ fn for_indices() -> Vec<Source> {
 }
 
 /// The kernels of linear algebra.
-fn for_any_scalar<T: Scalar>() -> Vec<Source> {
+fn for_any_scalar<T: Scalar>(limits: &Limits) -> Vec<Source> {
     vec![
         structure::values_source::<T>(),
         sparsify::source(&Keep::<T>::nonzero()),
@@ -117,15 +117,16 @@ fn for_any_scalar<T: Scalar>() -> Vec<Source> {
         values::cast_source::<T, f32>(),
         values::norms_source::<T>(),
         solvers::source::<T>(),
-        gemv::source::<T>(&PlusTimes.code()),
+        gemv::source::<T>(limits, &PlusTimes.code()),
     ]
 }
 
 /// The kernels of linear algebra in other semirings, and those of masked products.
-fn for_reals<T: Real>() -> Vec<Source> {
+fn for_reals<T: Real>(limits: &Limits) -> Vec<Source> {
     let keep = Keep::<T>::new(MagnitudeAbove(0.5));
     let mut sources = vec![sparsify::source(&keep), values::relax_source::<T>(&MinPlus.code())];
-    sources.extend([MinPlus.code(), MaxMin.code(), OrAnd.code()].iter().map(gemv::source::<T>));
+    sources
+        .extend([MinPlus.code(), MaxMin.code(), OrAnd.code()].map(|code| gemv::source::<T>(limits, &code)));
     sources.push(values::cast_source::<T, f64>());
     let mappings = [
         mapping::code(&Log1p),
@@ -161,10 +162,12 @@ fn catalog(limits: &Limits) -> Vec<Entry> {
     let singles = share(for_each_metric::<f32>(limits), place);
     let doubles = share(for_each_metric::<f64>(limits), place + 2);
     let by_type = [
-        entries::<f32>([for_indices(), for_any_scalar::<f32>(), for_reals::<f32>(), singles].concat()),
-        entries::<f64>([for_any_scalar::<f64>(), for_reals::<f64>(), doubles].concat()),
-        entries::<Complex32>(for_any_scalar::<Complex32>()),
-        entries::<Complex64>(for_any_scalar::<Complex64>()),
+        entries::<f32>(
+            [for_indices(), for_any_scalar::<f32>(limits), for_reals::<f32>(limits), singles].concat(),
+        ),
+        entries::<f64>([for_any_scalar::<f64>(limits), for_reals::<f64>(limits), doubles].concat()),
+        entries::<Complex32>(for_any_scalar::<Complex32>(limits)),
+        entries::<Complex64>(for_any_scalar::<Complex64>(limits)),
     ];
     by_type.into_iter().flatten().collect()
 }

@@ -7,7 +7,7 @@ use super::descriptors::SparseArrays;
 use super::long_columns::LongColumns;
 use super::semiring::{RawSemiring, semiring_program};
 use super::spmv::{spmv, spmv_takes};
-use super::tuning::{BALANCED_BLOCKS, BLOCK, LOADS, PUSH_BLOCKS, TILE_BYTES};
+use super::tuning::{BALANCED_BLOCKS, BLOCK, LOADS, PUSH_BLOCKS, TILE_BYTES, TILE_REGISTERS};
 use super::typed_source;
 use crate::algebra::semiring::{Arithmetic, Semiring};
 use crate::algebra::symbolic::Code;
@@ -20,11 +20,12 @@ use crate::runtime::cuda::kernels::gemv::{
     ADD_LONG, COMPACT, COUNT_TOUCHED, FILL, FINISH, LIST_COLUMNS, PUSH, SPREAD, SWEEP,
 };
 use crate::runtime::cuda::launch::{Argument, Grid};
+use crate::runtime::cuda::limits::Limits;
 use crate::runtime::cuda::mailbox::{capacity, receive};
 use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
 use crate::runtime::cuda::program::Program;
 use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::source::{Source, constants};
+use crate::runtime::cuda::source::{Source, constants, define};
 use crate::runtime::cuda::twin::{Value, twin};
 use crate::scalar::Scalar;
 
@@ -32,8 +33,10 @@ const FILE: &str = "gemv.cu";
 
 const WORD: usize = u32::BITS as usize;
 
-pub(super) fn source<T: Scalar>(semiring: &Code) -> Source {
-    typed_source::<T>(FILE, &semiring.text).with(constants![BLOCK, WORD, TILE_BYTES, LOADS])
+pub(super) fn source<T: Scalar>(limits: &Limits, semiring: &Code) -> Source {
+    let registers = TILE_REGISTERS[usize::from(size_of::<T>() > size_of::<f32>())];
+    let blocks = define(&[("TILE_BLOCKS", limits.resident_blocks(BLOCK, TILE_BYTES * 3 / 2, registers))]);
+    typed_source::<T>(FILE, &(blocks + &semiring.text)).with(constants![BLOCK, WORD, TILE_BYTES, LOADS])
 }
 
 impl VectorProduct for Cuda {
@@ -72,6 +75,8 @@ struct Workspace<T> {
     touched: GpuBuffer<u32>,
     span: usize,
     totals: GpuBuffer<u32>,
+    /// Whether the last sparse result had three quarters of all rows.
+    was_full: bool,
     /// For `list_columns`.
     listed: GpuBuffer<u64>,
     starts: GpuBuffer<u32>,
@@ -91,6 +96,7 @@ impl<T: Scalar> Workspace<T> {
             touched: session.zeros(words.next_multiple_of(span))?,
             span,
             totals: session.alloc(words.div_ceil(span))?,
+            was_full: false,
             listed: session.zeros(1)?,
             starts: session.alloc(0)?,
             chosen: session.alloc(0)?,
@@ -114,7 +120,8 @@ struct Call<'a, T: Scalar> {
 impl<'a, T: Scalar> Call<'a, T> {
     fn new<S: Semiring>(session: &'a Session, problem: &Problem<'a, T, S>) -> Result<Self> {
         let Problem { a, x, alpha, mask, semiring } = *problem;
-        let (program, ring) = semiring_program(session, FILE, source::<T>, semiring)?;
+        let source = |code: &Code| source::<T>(&session.gpu.limits, code);
+        let (program, ring) = semiring_program(session, FILE, source, semiring)?;
         Ok(Self {
             session,
             program,
@@ -228,30 +235,62 @@ impl<'a, T: Scalar> Call<'a, T> {
         Grid::new(blocks.min(self.a.nnz().div_ceil(BLOCK)), BLOCK)
     }
 
-    /// Reads the size of the result back, so that it takes no more memory than it needs.
+    /// Reads the size of the result back, so that it takes little more memory than it needs. After a full
+    /// result the next is likely full too, so it is moved out first, and the GPU need not wait for the host.
     fn compact(&self, space: &mut Workspace<T>) -> Result<SparseVector<T>> {
-        let Self { session, program, ring, alpha, .. } = *self;
-        let Workspace { sums, touched, totals, listed, .. } = space;
-        let grid = Grid::new(totals.len(), BLOCK);
-        let span = space.span as u32;
-        // SAFETY: each block has a total, a copy of it to write, and `span` words of `touched`.
+        let Self { session, program, .. } = *self;
+        let rows = self.a.shape().0;
+        let blocks = space.totals.len();
+        let mut early = None;
+        // SAFETY: each block has a total, a copy of it to write, and `span` words of `touched`. No more rows
+        // are touched than there are.
         let copies: Vec<u32> = unsafe {
-            receive(session, totals.len(), |copies| {
-                session.launch(program, COUNT_TOUCHED, grid, (&*touched, span, &mut *totals, copies, listed))
+            receive(session, blocks, |copies| {
+                let Workspace { touched, span, totals, listed, .. } = &mut *space;
+                let arguments = (&*touched, *span as u32, totals, copies, listed);
+                session.launch(program, COUNT_TOUCHED, Grid::new(blocks, BLOCK), arguments)?;
+                early = space.was_full.then(|| self.move_out(space, rows)).transpose()?;
+                Ok(())
             })?
         };
         let count = copies.iter().sum::<u32>() as usize;
+        space.was_full = count > rows - rows / 4;
 
-        let mut indices = session.alloc::<u32>(count)?;
-        let mut values = session.alloc::<T>(count)?;
-        if count > 0 {
-            let arguments = (ring, alpha, sums, touched, span, &*totals, &mut indices, &mut values);
-            let is_full = count > totals.len() * LOADS * BLOCK;
-            let grid = Grid::new(totals.len(), if is_full { 2 * BLOCK } else { BLOCK });
-            // SAFETY: as above; only rows have their bits set, and `count` is how many.
-            unsafe { session.launch(program, COMPACT, grid, arguments)? };
+        let (indices, values) = match early {
+            Some((mut indices, mut values)) if space.was_full => {
+                indices.truncate(count);
+                values.truncate(count);
+                (indices, values)
+            }
+            Some((indices, values)) => {
+                (session.slice(&indices, 0..count)?, session.slice(&values, 0..count)?)
+            }
+            // SAFETY: that many rows were counted.
+            None => unsafe { self.move_out(space, count)? },
+        };
+        Ok(SparseVector::from_canonical(rows, Buffer::from(indices), values.into()))
+    }
+
+    /// Moves the touched rows and their sums to the front of two new arrays of this length.
+    ///
+    /// # Safety
+    /// The touched rows have been counted, and are no more than `room`.
+    unsafe fn move_out(
+        &self,
+        space: &mut Workspace<T>,
+        room: usize,
+    ) -> Result<(GpuBuffer<u32>, GpuBuffer<T>)> {
+        let Self { session, program, ring, alpha, .. } = *self;
+        let Workspace { sums, touched, span, totals, .. } = space;
+        let mut indices = session.alloc(room)?;
+        let mut values = session.alloc(room)?;
+        if room > 0 {
+            let threads = if room > totals.len() * LOADS * BLOCK { 2 * BLOCK } else { BLOCK };
+            let arguments = (ring, alpha, sums, touched, *span as u32, &*totals, &mut indices, &mut values);
+            // SAFETY: each block has its total and `span` words of `touched`, and only rows have their bits set.
+            unsafe { session.launch(program, COMPACT, Grid::new(totals.len(), threads), arguments)? };
         }
-        Ok(SparseVector::from_canonical(self.a.shape().0, Buffer::from(indices), values.into()))
+        Ok((indices, values))
     }
 
     fn finish(

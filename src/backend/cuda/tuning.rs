@@ -80,5 +80,8 @@ pub(super) const SHORTEST_LONG_COLUMN: usize = 1 << 17;
 /// The sums of a tile of rows take this much shared memory, so that eight blocks share a multiprocessor.
 pub(super) const TILE_BYTES: usize = 16 << 10;
 
+/// Registers that a thread needs to sum a tile, with values of 4 bytes and with larger ones.
+pub(super) const TILE_REGISTERS: [usize; 2] = [32, 64];
+
 /// Loads that a thread of `gemv` starts before it waits for the first.
 pub(super) const LOADS: usize = 4;

@@ -17,6 +17,11 @@ macro_rules! constants {
 }
 pub(crate) use constants;
 
+/// Writes constants for a kernel's prelude. Those that are known only at run time go there directly.
+pub(crate) fn define(sizes: &[(&str, usize)]) -> String {
+    sizes.iter().map(|(name, size)| format!("constexpr unsigned {name} = {size};\n")).collect()
+}
+
 /// Every kernel has these.
 const COMMON: Constants = constants![WARP, NONE];
 
@@ -41,8 +46,6 @@ impl Source {
     /// What the compiler reads.
     pub(crate) fn text(&self) -> String {
         let (_, body) = FILES.iter().find(|(name, _)| *name == self.file).expect("the file is in kernels/");
-        let define = |(name, value): &(&str, usize)| format!("constexpr unsigned {name} = {value};\n");
-        let constants: String = COMMON.iter().chain(self.constants).map(define).collect();
-        format!("{constants}{}\n#line 1\n{body}", self.prelude)
+        format!("{}{}{}\n#line 1\n{body}", define(COMMON), define(self.constants), self.prelude)
     }
 }

@@ -69,7 +69,7 @@ on_each_device! {
         assert!((0..count * 7).all(|at| all[at] == if at / 7 % 7 == at % 7 { 6.0 } else { 3.0 }));
     }
 
-    fn all_distances_are_right_where_whole_tiles_of_rows_have_one_length(device: &Device) {
+    fn all_distances_are_right_where_few_rows_of_many_tiles_share_a_column(device: &Device) {
         // Row r has ones in its first `length(r)` of three columns, which few other rows share.
         const ROWS: usize = 40_000;
         let length = |row: usize| if row.is_multiple_of(7) { 3 } else { 2 };

@@ -11,7 +11,7 @@ use crate::backend::cuda::typed_source;
 use crate::error::Result;
 use crate::runtime::cuda::program::Program;
 use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::source::Source;
+use crate::runtime::cuda::source::{Source, define};
 use crate::runtime::host::lock;
 
 /// The kernels' `Query` holds this many `Work`s: a summary, a bound and the number of columns.
@@ -20,11 +20,6 @@ pub(super) const QUERY_FIELDS: usize = FIELDS + 2;
 /// The size of the kernels' `Key`.
 pub(super) const fn key_bytes<T>() -> usize {
     2 * size_of::<T>()
-}
-
-/// Writes constants that are known only at run time, for a kernel's prelude.
-pub(super) fn define(sizes: &[(&str, usize)]) -> String {
-    sizes.iter().map(|(name, size)| format!("constexpr unsigned {name} = {size};\n")).collect()
 }
 
 pub(super) struct Design {

@@ -39,6 +39,10 @@ const BUCKETS_PER_STRAY_PRODUCT: f64 = 0.35;
 /// the row of the mean entry is this many times as long as the mean row.
 const SKEW_THAT_DOUBLES: f64 = 4.0;
 
+/// Past this skew, long queries score far more rows than the forecast counts, so every cost of bounds is
+/// raised in proportion.
+const LARGEST_FORESEEN_SKEW: f64 = 3.0;
+
 /// The forecast is rough, so bounds must promise to be this many times as quick.
 const LEAST_GAIN: f64 = 1.45;
 
@@ -105,16 +109,18 @@ impl Forecast {
         let head = buckets * (shape.bucket * shape.head) as f64 / cells_per_product;
         let tail = corpus.tail(shape.head).products;
         let walk = tail * TAIL_PRODUCT_COST / entries + shape.tiles as f64 * LOOKUP_COST;
+        let doubt = (skew / LARGEST_FORESEEN_SKEW).max(1.0);
         let bounding = Cost {
-            fixed: QUERY_COST + head + buckets * BUCKET_COST,
-            per_entry: walk * (1.0 + skew / SKEW_THAT_DOUBLES),
+            fixed: doubt * (QUERY_COST + head + buckets * BUCKET_COST),
+            per_entry: doubt * walk * (1.0 + skew / SKEW_THAT_DOUBLES),
         };
 
         // Long queries and long rows meet in far more products than the mean pair.
         let stray_products = (shape.bucket - 1) as f64 * tail / rows as f64 * skew * skew;
         let scored_buckets = BUCKETS_PER_NEIGHBOR + BUCKETS_PER_STRAY_PRODUCT * stray_products;
         let bucket_entries = shape.bucket as f64 * (corpus.length_by_entry() + WARP as f64);
-        let scoring_per_neighbor = width * scored_buckets * bucket_entries * PRODUCTS_PER_SCORED_ENTRY as f64;
+        let scoring_per_neighbor =
+            doubt * width * scored_buckets * bucket_entries * PRODUCTS_PER_SCORED_ENTRY as f64;
         Self { shape, postings, bounding, scoring_per_neighbor, entries, k: USUAL_K }
     }
 

@@ -5,7 +5,6 @@ use sparring_sys::cublas::{
 };
 
 use super::shape::{Shape, group_bytes};
-use crate::backend::cuda::distances::design::define;
 use crate::backend::cuda::distances::tuning::WARP;
 use crate::error::Result;
 use crate::runtime::cuda::cublas::{cublas, new_cublas};
@@ -15,7 +14,7 @@ use crate::runtime::cuda::library::Owned;
 use crate::runtime::cuda::limits::Limits;
 use crate::runtime::cuda::memory::Ptr;
 use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::source::{Source, constants};
+use crate::runtime::cuda::source::{Source, constants, define};
 
 /// Queries in a tile of the tensor cores.
 const TILE_QUERIES: usize = 16;

@@ -1,6 +1,5 @@
 //! How the bounds engine lays a corpus out, and the sources of its kernels.
 
-use crate::backend::cuda::distances::design::define;
 use crate::backend::cuda::distances::sink::List;
 use crate::backend::cuda::distances::tuning::{
     BLOCK, BOUNDS_BLOCKS, FEWEST_RESIDENT_BLOCKS, FREE_ENTRIES, GROUP_BYTES, LIST_BYTES_PER_THREAD,
@@ -9,7 +8,7 @@ use crate::backend::cuda::distances::tuning::{
 };
 use crate::backend::cuda::held_rows::{CHUNKED, DENSE, HASHED, Way};
 use crate::runtime::cuda::limits::Limits;
-use crate::runtime::cuda::source::{Source, constants};
+use crate::runtime::cuda::source::{Source, constants, define};
 
 /// A head has a multiple of this many columns, which is one step of its product.
 pub(super) const HEAD_STEP: usize = 32;

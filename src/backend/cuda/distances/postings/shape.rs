@@ -1,12 +1,12 @@
 //! The sizes that the postings engine's kernels are compiled with.
 
-use crate::backend::cuda::distances::design::{Design, define};
+use crate::backend::cuda::distances::design::Design;
 use crate::backend::cuda::distances::sink::List;
 use crate::backend::cuda::distances::tuning::{
     self, BLOCK, GROUP_BYTES, LONG_QUERY, PIECE, PRODUCTS_PER_LOOKUP, ROWS_PER_PRODUCT, SHORT_RUN,
 };
 use crate::runtime::cuda::limits::Limits;
-use crate::runtime::cuda::source::{Source, constants};
+use crate::runtime::cuda::source::{Source, constants, define};
 
 #[derive(Clone, Copy)]
 pub(in crate::backend::cuda::distances) struct Shape {
