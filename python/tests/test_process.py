@@ -92,4 +92,4 @@ def test_the_command_is_installed_and_opens_our_index(tmp_path: Path) -> None:
     found = subprocess.run([*arguments, "1"], cwd=tmp_path, capture_output=True, check=True)
     assert list(map(float, found.stdout.splitlines()[-1].split()[-2:])) == [1, 0]
     refused = subprocess.run([*arguments, "9"], cwd=tmp_path, capture_output=True, check=False)
-    assert (refused.returncode, refused.stderr[:6]) == (1, b"error:")
+    assert (refused.returncode, refused.stderr.splitlines()[-1][:6]) == (1, b"error:")
