@@ -57,6 +57,15 @@ impl<'a> Table<'a> {
         self.row.push(self.separator);
     }
 
+    /// Takes the cells so far out of the row, to be pasted into any number of rows.
+    pub fn cut(&mut self) -> Box<[u8]> {
+        self.row.drain(..).collect()
+    }
+
+    pub fn paste(&mut self, cells: &[u8]) {
+        self.row.extend_from_slice(cells);
+    }
+
     pub fn end_row(&mut self) -> io::Result<()> {
         self.row.pop();
         self.row.push(b'\n');

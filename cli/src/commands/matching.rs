@@ -43,26 +43,36 @@ pub fn run(args: &Match, common: &Common) -> Result<()> {
             return write_groups(&mut table, &left, &matcher.groups(&left)?);
         }
         let progress = Progress::new(left.len(), path.is_none())?;
-        match &right {
-            Some(right) => write_pairs(&mut table, [&left, right], matcher.pairs(&left, right)?, progress),
-            None => write_pairs(&mut table, [&left; 2], matcher.duplicates(&left)?, progress),
-        }
+        let left_cells = cells_of(&mut table, &left);
+        let Some(right) = &right else {
+            return write_pairs(&mut table, [&left_cells; 2], matcher.duplicates(&left)?, progress);
+        };
+        let right_cells = cells_of(&mut table, right);
+        write_pairs(&mut table, [&left_cells, &right_cells], matcher.pairs(&left, right)?, progress)
     })
+}
+
+/// Each row's number and name, quoted once however many pairs it is in.
+fn cells_of(table: &mut Table, names: &[String]) -> Vec<Box<[u8]>> {
+    let cells = |(row, name): (usize, &String)| {
+        table.integer(row);
+        table.text(name);
+        table.cut()
+    };
+    names.iter().enumerate().map(cells).collect()
 }
 
 fn write_pairs(
     table: &mut Table,
-    [left, right]: [&[String]; 2],
+    [left, right]: [&[Box<[u8]>]; 2],
     matches: Matches,
     mut progress: Progress,
 ) -> Result<()> {
     table.header(&["left_row", "left", "right_row", "right", "similarity"])?;
     for found in matches {
         let found = found?;
-        table.integer(found.left);
-        table.text(&left[found.left]);
-        table.integer(found.right);
-        table.text(&right[found.right]);
+        table.paste(&left[found.left]);
+        table.paste(&right[found.right]);
         table.value(found.similarity);
         table.end_row()?;
         progress.reach(found.left);
