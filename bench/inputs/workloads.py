@@ -112,7 +112,7 @@ def hard_case(store: Store, make: hard.Maker) -> sp.csr_matrix:
 BUILDERS: dict[str, Callable[[Store], sp.csr_matrix]] = {
     "gcide": lambda store: TfidfTransformer().fit_transform(real(store, "gcide")),
     "names": lambda store: TfidfTransformer().fit_transform(real(store, "names")),
-    "wordnet": lambda store: real(store, "wordnet"),
+    "wordnet": lambda store: real(store, "wordnet")[:, :: store.shrink],
     "molecules": lambda store: real(store, "molecules"),
     "words": lambda store: TfidfTransformer().fit_transform(real(store, "gcide").T.tocsr()),
     "keywords": lambda store: store.csr(Input(matrix, "gcide")),

@@ -96,7 +96,9 @@ def start(workload: str) -> Measurement:
     def once(runner: Runner, cache: str) -> float:
         folder = runner.store.folder(inputs)
         flags = ["--queries", str(folder / "query.npz"), "-k", str(case.k)]
-        elapsed, printed = knn(runner, folder / "corpus.npz", flags, {"SPARRING_CACHE_DIR": cache})
+        # From 12.9 on, NVRTC has a cache of its own, which earlier rows would have filled.
+        caches = {"SPARRING_CACHE_DIR": cache, "CUDA_CACHE_DISABLE": "1"}
+        elapsed, printed = knn(runner, folder / "corpus.npz", flags, caches)
         _, ids, distances = np.loadtxt(printed.splitlines(), skiprows=1, unpack=True)
         case.check_neighbors(runner.store, ids, distances)
         return elapsed
