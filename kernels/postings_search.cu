@@ -11,7 +11,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
 search(const __grid_constant__ Task task, const __grid_constant__ Postings index, const __grid_constant__ Jobs jobs,
        const __grid_constant__ Selection selection, const __grid_constant__ Sink sink, Key* parts) {
   extern __shared__ __align__(16) Sum sums[];
-  const Job job = jobs.own();
+  const Job job = jobs.at(blockIdx.x);
   if (job.parts == 0) return;
   const Sweep sweep(task, index, jobs, job.query, sums);
   List best(sink, job.query, reinterpret_cast<Key*>(sums + TILE * SUMS), selection.limit(job.query));

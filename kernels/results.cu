@@ -2,11 +2,19 @@
 // One thread takes one item; no shared memory.
 #include "lib/ranking.cuh"
 
-// *first, which starts at NONE, becomes the position of the first value that is not finite or is
-// below `floor`.
+__device__ inline bool is_invalid(Value value, double floor) { return !isfinite(value) || value < Value(floor); }
+
+// *found, which starts at 0, becomes 1 if any value is not finite or is below `floor`.
+extern "C" __global__ void any_invalid(const Value* values, u32 count, double floor, u32* found) {
+  bool own = false;
+  FOR_EACH(i, count) own |= is_invalid(values[i], floor);
+  if (__syncthreads_or(own) && threadIdx.x == 0) *found = 1;
+}
+
+// *first, which starts at NONE, becomes the position of the first such value.
 extern "C" __global__ void find_invalid(const Value* values, u32 count, double floor, u32* first) {
   FOR_EACH(i, count) {
-    if (!isfinite(values[i]) || values[i] < Value(floor)) atomicMin(first, u32(i));
+    if (is_invalid(values[i], floor)) atomicMin(first, u32(i));
   }
 }
 

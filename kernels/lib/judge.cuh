@@ -59,17 +59,17 @@ class Judge {
     u32 row = NONE;
     if (position != NONE) {
       row = task.rows.id(position);
-      found = estimate(position, sums);
+      found = estimate(task.rows, position, sums);
       if (!(Key::of(found.cost, row) < limit && selection.allows(query, row))) row = NONE;
     }
     const Key key = Key::of(settle(found, row), row);
     return row != NONE && key < limit ? key : Key::none();
   }
 
-  __device__ Estimate estimate(u32 position, const Sum* sums) const {
+  __device__ Estimate estimate(const SortedRows& rows, u32 position, const Sum* sums) const {
     Work fields[FIELDS], own[2] = {}, cost;
 #pragma unroll
-    for (u32 f = 0; f < FIELDS; f++) fields[f] = task.rows.field(f, position);
+    for (u32 f = 0; f < FIELDS; f++) fields[f] = rows.field(f, position);
 #pragma unroll
     for (u32 s = 0; s < SUMS; s++) own[s] = Work(sums[s]) * unit;
     const bool certain = split::assess<Work>(task.parameters, summary, fields, fields, own, own, cost);

@@ -50,10 +50,10 @@ struct Jobs {
   Job* splits;  // the first job of each query that is split
   u32 capacity;
 
-  // The job of this block, with no parts if it has none.
-  __device__ Job own() const {
-    if (blockIdx.x < plan->heavy_jobs) return list[blockIdx.x];
-    const u32 light = blockIdx.x - plan->heavy_jobs;
+  // The job that is to start as number `n`, with no parts if there are fewer.
+  __device__ Job at(u32 n) const {
+    if (n < plan->heavy_jobs) return list[n];
+    const u32 light = n - plan->heavy_jobs;
     return light < plan->light_jobs ? list[capacity - 1 - light] : Job{};
   }
 };

@@ -52,10 +52,6 @@ class Sweep : public Judge {
     return Judge::examine(is_row ? position : NONE, sums + slot * SUMS, selection, limit);
   }
 
-  __device__ void clear_slot(u32 slot) const {
-    for (u32 s = 0; s < SUMS; s++) sums[slot * SUMS + s] = 0;
-  }
-
  private:
   static constexpr u32 PER_CHUNK = 16 / sizeof(Sum), CHUNKS = GROUP * SUMS / PER_CHUNK;
   struct alignas(16) Chunk {

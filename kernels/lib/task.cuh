@@ -12,7 +12,7 @@ using split::SUMS;
 
 // A field of a summary that the formula leaves at zero is not stored. KEPT_FIELDS has a bit for each other.
 __device__ constexpr bool is_kept(u32 field) { return KEPT_FIELDS >> field & 1; }
-__device__ constexpr u64 kept_before(u32 field) { return field == 0 ? 0 : kept_before(field - 1) + is_kept(field - 1); }
+__device__ inline u64 kept_before(u32 field) { return __popc(KEPT_FIELDS & ((1u << field) - 1)); }
 
 // The corpus in the order of an index, in which neighboring rows are alike. A row's *position* is its
 // place in that order.

@@ -35,7 +35,7 @@ pub(crate) struct Gpu {
     pub(crate) total_bytes: usize,
     pub(crate) bytes_in_use: AtomicUsize,
     pub(crate) peak_bytes: AtomicUsize,
-    pub(super) programs: Programs,
+    pub(crate) programs: Programs,
     pub(crate) context: Context,
     /// Some virtual GPUs have no stream-ordered allocator.
     pool: Option<CUmemoryPool>,

@@ -26,10 +26,11 @@ struct Mailbox(NonNull<u8>);
 // SAFETY: it is plain memory, which its borrower has alone.
 unsafe impl Send for Mailbox {}
 
-/// Blocks until the work that `send` enqueues has run, and returns the `count` numbers that it wrote.
+/// Blocks until the work that `send` enqueues has run, and returns the `count` numbers that it may write.
+/// They start at 0.
 ///
 /// # Safety
-/// The work writes each of those numbers, and no others.
+/// The work writes no other numbers.
 pub(crate) unsafe fn receive<N: Pod>(
     session: &Session,
     count: usize,
@@ -42,9 +43,11 @@ pub(crate) unsafe fn receive<N: Pod>(
         NonNull::new(memory.cast()).map(Mailbox).ok_or_else(|| host::out_of_memory::<u8>(BYTES))
     };
     session.borrow(create, |Mailbox(numbers)| {
+        // SAFETY: the numbers fit the mailbox, and its last delivery has ended.
+        unsafe { numbers.cast::<N>().write_bytes(0, count) };
         send(Ptr::at(numbers.as_ptr() as u64))?;
         session.synchronize()?;
-        // SAFETY: the numbers were written to the start of a page, and the stream has finished with them.
+        // SAFETY: the numbers lie at the start of a page, and the stream has finished with them.
         Ok(unsafe { std::slice::from_raw_parts(numbers.as_ptr().cast::<N>(), count) }.to_vec())
     })
 }

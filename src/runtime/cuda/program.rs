@@ -19,7 +19,7 @@ use crate::error::{Error, Result};
 use crate::runtime::host::lock;
 
 /// The programs of one GPU, by their text.
-pub(super) struct Programs {
+pub(crate) struct Programs {
     driver: &'static Driver,
     context: Context,
     compiler: Compiler,
@@ -31,8 +31,12 @@ impl Programs {
         Self { driver, context, compiler, loaded: Mutex::default() }
     }
 
+    pub(crate) fn was_asked_for(&self, source: &Source) -> bool {
+        lock(&self.loaded).contains_key(source)
+    }
+
     /// Compiles on first use. Threads wait only for the program that they need themselves.
-    pub(super) fn get(&self, source: &Source) -> Result<&'static Program> {
+    pub(crate) fn get(&self, source: &Source) -> Result<&'static Program> {
         let cell = {
             let mut loaded = lock(&self.loaded);
             let known = loaded.get(source).copied();

@@ -6,9 +6,11 @@ use super::{batch, bounds, collected, direct, postings, results_source, sink, so
 use crate::algebra::measure::Measure;
 use crate::algebra::number::Real;
 use crate::backend::cuda::catalog::{Listed, listed};
+use crate::data::pattern::Pattern;
 use crate::runtime::cuda::layout::Layout;
 use crate::runtime::cuda::limits::Limits;
 use crate::runtime::cuda::source::Source;
+use crate::runtime::device::Device;
 use crate::scalar::Scalar;
 
 /// One source of each file that a measure can use. Each `turn` takes other settings, so that a few
@@ -24,14 +26,21 @@ pub(in crate::backend::cuda) fn sources<T: Real>(
     let design = Design::new::<T>(measure, estimator.layout(), turn % 4 == 3);
     let list = [List::Short, List::Long, List::Open][turn % 3];
 
-    let mut short_sources = vec![sorted_rows::source()];
-    short_sources.extend(postings::sources(postings::Shape::new(limits, &design, turn % 2 == 1), list));
+    let shape = postings::Shape::new(limits, &design, turn % 2 == 1);
+    let mut short_sources = vec![
+        sorted_rows::source(),
+        shape.prepare_source(),
+        shape.search_source(list),
+        shape.distances_source(),
+    ];
     if design.layout.lift.is_some() {
         let (head, bucket) = [(32, 8), (96, 2), (128, 4), (256, 1)][turn % 4];
-        let (of_formula, of_head) =
-            bounds::sources(limits, bounds::Shape::new(limits, 1000, head, bucket), list);
-        short_sources.extend(of_formula);
-        sources.extend(of_head);
+        let shape = bounds::Shape::new(limits, 1000, head, bucket);
+        let columns = [1 << 20, 100][turn % 2];
+        let row = Pattern::from_coordinates(&Device::cpu(), (1, columns), &[0; 50], &Vec::from_iter(0..50))
+            .unwrap();
+        short_sources.extend([bounds::Shape::prepare_source(), shape.search_source(list, &row)]);
+        sources.extend(shape.head_source(limits));
     }
     sources.extend(short_sources.into_iter().map(|short| design.source::<T>(short)));
     sources.extend(measure.for_full_rows.iter().flat_map(|other| self::sources::<T>(limits, other, turn)));

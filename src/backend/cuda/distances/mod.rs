@@ -1,5 +1,6 @@
 //! Distances and search on a GPU: picks the engine. `docs/engines.md` explains each.
 
+mod ahead;
 mod batch;
 mod bounds;
 #[cfg(test)]
@@ -34,7 +35,8 @@ use crate::data::compressed::Compressed;
 use crate::data::pattern::Pattern;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::kernels::results::FIND_INVALID;
+use crate::runtime::cuda::kernels::results::{ANY_INVALID, FIND_INVALID};
+use crate::runtime::cuda::mailbox::receive;
 use crate::runtime::cuda::source::Source;
 
 fn results_source<T: Real>(similarity: bool) -> Source {
@@ -44,12 +46,22 @@ fn results_source<T: Real>(similarity: bool) -> Source {
 impl Distances for Cuda {
     fn first_invalid<T: Real>(&self, values: &Buffer<T>, floor: f64) -> Result<Option<usize>> {
         let count = values.len();
+        let source = results_source::<T>(false);
+        // SAFETY: the count is the array's own, and the kernel writes one number.
+        let any: Vec<u32> = unsafe {
+            receive(self, 1, |any| {
+                self.for_each(&source, ANY_INVALID, count, (values.gpu(), count as u32, floor, any))
+            })?
+        };
+        if any == [0] {
+            return Ok(None);
+        }
         let mut first = self.alloc::<u32>(1)?;
         self.fill_bytes(&mut first, u8::MAX)?;
         let arguments = (values.gpu(), count as u32, floor, &mut first);
         // SAFETY: the count is the array's own.
-        unsafe { self.for_each(&results_source::<T>(false), FIND_INVALID, count, arguments)? };
-        Ok(Some(self.item(&first, 0)? as usize).filter(|&position| position < count))
+        unsafe { self.for_each(&source, FIND_INVALID, count, arguments)? };
+        Ok(Some(self.item(&first, 0)? as usize))
     }
 
     fn pair_distances<T: Real>(
@@ -105,6 +117,9 @@ impl Engines for Cuda {
             _ => return Err(choice.refused(corpus)),
         };
 
+        if choice == Choice::Auto {
+            ahead::compile::<T>(self, &design, pattern, purpose, shape);
+        }
         let rows = Arc::new(SortedRows::new(self, corpus, design, &survey, purpose)?);
         let Some(shape) = shape else {
             let reason = if applies { "bounds promise little on this corpus" } else { "bounds do not apply" };

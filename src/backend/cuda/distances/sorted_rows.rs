@@ -115,6 +115,10 @@ impl<T: Real> SortedRows<T> {
         &self.corpus.rows.pattern
     }
 
+    pub(super) fn purpose(&self) -> Purpose {
+        if self.ids.is_some() { Purpose::Search } else { Purpose::AllDistances }
+    }
+
     pub(super) fn count(&self) -> usize {
         self.pattern().rows()
     }
@@ -127,7 +131,7 @@ impl<T: Real> SortedRows<T> {
     /// Only a search reads them, so for rows that kept their order they are only counted.
     pub(super) fn sets(&self, session: &Session, parts: Option<&Sets>, size: usize) -> Result<Sets> {
         let count = parts.map_or(self.count(), |parts| parts.count).div_ceil(size);
-        let stored = if self.ids.is_some() { count } else { 0 };
+        let stored = if self.purpose() == Purpose::Search { count } else { 0 };
         let sets = Sets { count, ..Sets::alloc(session, &self.design, stored)? };
         let no_parts = RawSets { ranges: Ptr::NULL, first_ids: Ptr::NULL, count: 0 };
         let parts = parts.map_or(Ok(no_parts), |parts| parts.lower(session))?;

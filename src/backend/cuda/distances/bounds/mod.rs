@@ -145,18 +145,6 @@ impl<T: Real> Engine<T> for Bounds<T> {
     }
 }
 
-/// The short source of each program that depends on the formula, and the whole source of the one that does not.
-#[cfg(test)]
-pub(super) fn sources(
-    limits: &crate::runtime::cuda::limits::Limits,
-    shape: Shape,
-    list: super::sink::List,
-) -> ([crate::runtime::cuda::source::Source; 2], Option<crate::runtime::cuda::source::Source>) {
-    let head = (!shape.by_cublas).then(|| head::Kernel::new(limits, shape).source());
-    let held = crate::backend::cuda::held_rows::Way::Hashed { slots: 1024 };
-    ([Shape::prepare_source(), shape.search_source(list, held, 50)], head)
-}
-
 /// The structs that only this engine's kernels take.
 #[cfg(test)]
 pub(super) fn twins() -> [crate::backend::cuda::catalog::Listed; 4] {

@@ -4,16 +4,15 @@ use super::forecast::Forecast;
 use super::head::Product;
 use super::index::Index;
 use super::screens::{Outcome, Screens};
-use super::shape::Shape;
+use super::shape::{Shape, mean_length, way_to_hold};
 use crate::algebra::number::Real;
 use crate::backend::cuda::distances::batch::Batch;
 use crate::backend::cuda::distances::sink::Sink;
 use crate::backend::cuda::distances::sorted_rows::SortedRows;
 use crate::backend::cuda::distances::tuning::{
-    BATCH_ENTRIES, BITMAP_COLUMNS, BOUNDED_QUERIES, BYTES_PER_BATCH_ENTRY, ENTRIES_PER_ROUND, GROUP_BYTES,
-    QUERY_SLOTS, SCRATCH_BYTES, WARP,
+    BATCH_ENTRIES, BOUNDED_QUERIES, BYTES_PER_BATCH_ENTRY, ENTRIES_PER_ROUND, GROUP_BYTES, SCRATCH_BYTES,
+    WARP,
 };
-use crate::backend::cuda::held_rows::Way;
 use crate::backend::distances::Request;
 use crate::error::Result;
 use crate::runtime::cuda::kernels::bounds_search::SEARCH;
@@ -53,9 +52,8 @@ impl<T: Real> Passes<'_, T> {
         let mut products = session.alloc::<u16>(count * tiles_per_pass * shape.tile_buckets())?;
         let products = session.write(&mut products)?;
 
-        let held = self.way();
-        let program =
-            rows.design.program::<T>(session, shape.search_source(sink.list(), held, self.mean_length()))?;
+        let held = way_to_hold(rows.pattern());
+        let program = rows.design.program::<T>(session, shape.search_source(sink.list(), rows.pattern()))?;
         let shared_bytes =
             shape.threads * GROUP_BYTES + held.shared_bytes() + sink.shared_bytes(shape.threads);
         let grid = Grid::new(count, shape.threads).shared(shared_bytes);
@@ -76,23 +74,8 @@ impl<T: Real> Passes<'_, T> {
         screens.into_outcome(session)
     }
 
-    fn mean_length(&self) -> usize {
-        self.rows.pattern().nnz().div_ceil(self.rows.count()).max(1)
-    }
-
-    /// How a block holds its query.
-    fn way(&self) -> Way {
-        match self.rows.pattern().cols() {
-            // The size is compiled in, so only a few sizes are used.
-            columns @ ..=BITMAP_COLUMNS => {
-                Way::Dense { columns: columns.next_power_of_two().max(BITMAP_COLUMNS / 4) }
-            }
-            _ => Way::Hashed { slots: QUERY_SLOTS },
-        }
-    }
-
     fn pass<'p>(&self, products: Ptr<'p, u16>, first_tile: usize, tiles: usize, count: usize) -> Pass<'p> {
-        let bucket_entries = self.shape.bucket * self.mean_length();
+        let bucket_entries = self.shape.bucket * mean_length(self.rows.pattern());
         let quota = (ENTRIES_PER_ROUND / bucket_entries).clamp(1, WARP / self.shape.bucket);
         // The first limit comes from about one and a half times as many buckets as neighbors are wanted.
         let first_quota = (3 * self.request.k).div_ceil(2 * self.shape.threads / WARP).min(quota);

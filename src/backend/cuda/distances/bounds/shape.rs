@@ -1,12 +1,15 @@
 //! How the bounds engine lays a corpus out, and the sources of its kernels.
 
+use super::head;
 use crate::backend::cuda::distances::sink::List;
 use crate::backend::cuda::distances::tuning::{
-    BLOCK, BOUNDS_BLOCKS, FEWEST_RESIDENT_BLOCKS, FREE_ENTRIES, GROUP_BYTES, LIST_BYTES_PER_THREAD,
-    LONG_QUERY, LONGEST_BOUNDED_QUERY, OPENING_FRACTION, PRODUCTS_PER_LOOKUP, PRODUCTS_PER_SCORED_ENTRY,
-    QUAD, QUERY_SLOTS, ROWS_PER_PRODUCT, SAMPLED_ROWS, SCORED_AT_ONCE, TAIL_AT_ONCE, WARP, WIDEST_OWN_HEAD,
+    BITMAP_COLUMNS, BLOCK, BOUNDS_BLOCKS, FEWEST_RESIDENT_BLOCKS, FREE_ENTRIES, GROUP_BYTES,
+    LIST_BYTES_PER_THREAD, LONG_QUERY, LONGEST_BOUNDED_QUERY, OPENING_FRACTION, PRODUCTS_PER_LOOKUP,
+    PRODUCTS_PER_SCORED_ENTRY, QUAD, QUERY_SLOTS, ROWS_PER_PRODUCT, SAMPLED_ROWS, SCORED_AT_ONCE,
+    TAIL_AT_ONCE, WARP, WIDEST_OWN_HEAD,
 };
 use crate::backend::cuda::held_rows::{CHUNKED, DENSE, HASHED, Way};
+use crate::data::pattern::Pattern;
 use crate::runtime::cuda::limits::Limits;
 use crate::runtime::cuda::source::{Source, constants, define};
 
@@ -73,7 +76,7 @@ impl Shape {
         self.tile_buckets() * self.bucket * self.head
     }
 
-    pub(super) fn prepare_source() -> Source {
+    pub(in crate::backend::cuda::distances) fn prepare_source() -> Source {
         Source::new("bounds_prepare.cu", "").with(constants![
             BLOCK,
             QUAD,
@@ -87,11 +90,15 @@ impl Shape {
         ])
     }
 
-    /// The search of queries that are `held` in this way, among rows of this mean length.
-    pub(super) fn search_source(self, list: List, held: Way, mean_length: usize) -> Source {
+    /// The whole source of the head's product, unless cuBLAS computes that.
+    pub(in crate::backend::cuda::distances) fn head_source(self, limits: &Limits) -> Option<Source> {
+        (!self.by_cublas).then(|| head::Kernel::new(limits, self).source())
+    }
+
+    pub(in crate::backend::cuda::distances) fn search_source(self, list: List, corpus: &Pattern) -> Source {
         let [.., most] = SCORED_AT_ONCE;
-        let covers = |&each: &usize| each * WARP >= mean_length * self.bucket;
-        let (way, way_size) = held.raw();
+        let covers = |&each: &usize| each * WARP >= mean_length(corpus) * self.bucket;
+        let (way, way_size) = way_to_hold(corpus).raw();
         let sizes = define(&[
             ("BUCKET", self.bucket),
             ("WAY", way as usize),
@@ -112,6 +119,21 @@ impl Shape {
             CHUNKED
         ])
     }
+}
+
+/// How a block holds its query.
+pub(super) fn way_to_hold(corpus: &Pattern) -> Way {
+    match corpus.cols() {
+        // The size is compiled in, so only a few sizes are used.
+        columns @ ..=BITMAP_COLUMNS => {
+            Way::Dense { columns: columns.next_power_of_two().max(BITMAP_COLUMNS / 4) }
+        }
+        _ => Way::Hashed { slots: QUERY_SLOTS },
+    }
+}
+
+pub(super) fn mean_length(corpus: &Pattern) -> usize {
+    corpus.nnz().div_ceil(corpus.rows()).max(1)
 }
 
 /// The size of the heads of a group.

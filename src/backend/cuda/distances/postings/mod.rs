@@ -16,7 +16,7 @@ use super::batch::{Batch, batches};
 use super::search::search;
 use super::sink::Sink;
 use super::sorted_rows::SortedRows;
-use super::tuning::{BATCH_QUERIES, GROUP_BYTES, POOL_BYTES, SHARES_PER_MULTIPROCESSOR, SHORT_ROWS};
+use super::tuning::{BATCH_QUERIES, GROUP_BYTES, POOL_BYTES, SHARES_PER_MULTIPROCESSOR};
 use crate::algebra::number::Real;
 use crate::backend::cuda::Cuda;
 use crate::backend::distances::Request;
@@ -39,8 +39,7 @@ pub(super) struct Postings<T> {
 
 impl<T: Real> Postings<T> {
     pub(super) fn build(session: &Cuda, rows: Arc<SortedRows<T>>) -> Result<Self> {
-        let short_rows = rows.ids.is_some() && rows.pattern().nnz() < SHORT_ROWS * rows.count();
-        let shape = Shape::new(&session.gpu.limits, &rows.design, short_rows);
+        let shape = Shape::of_corpus(&session.gpu.limits, &rows.design, rows.pattern(), rows.purpose());
         Ok(Self { index: Index::build(session, &rows, shape)?, rows, shape })
     }
 
@@ -65,7 +64,8 @@ impl<T: Real> Postings<T> {
         let shared_list = sink.shared_bytes(threads);
         // A launch has a block for each query and each share, and a share leaves up to two lists.
         let most_queries = (sink.most_blocks() / 2).min(BATCH_QUERIES);
-        let shares = shares(session).min(most_queries).min(POOL_BYTES / (2 * sink.list_bytes()).max(1));
+        let shares = session.gpu.limits.multiprocessors * SHARES_PER_MULTIPROCESSOR;
+        let shares = shares.min(most_queries).min(POOL_BYTES / (2 * sink.list_bytes()).max(1));
 
         for part in batches(&queries.pattern, range.clone(), most_queries)? {
             let wanted = match wanted {
@@ -82,7 +82,7 @@ impl<T: Real> Postings<T> {
             // queries and blocks, each slot has a list, and each block has the shared memory of one.
             unsafe {
                 let arguments = (&batch, &self.index, &jobs, request, sink, &mut parts);
-                session.launch(program, SEARCH, self.grid(&jobs, shared_list), arguments)?;
+                session.launch(program, SEARCH, self.grid(jobs.most_jobs(), shared_list), arguments)?;
                 session.launch(
                     program,
                     MERGE_PARTS,
@@ -99,16 +99,11 @@ impl<T: Real> Postings<T> {
         Jobs::plan(session, program, &self.index, batch, shares, wanted)
     }
 
-    /// A block for each job, with the sums of a tile and some more shared memory.
-    fn grid(&self, jobs: &Jobs, more_shared_bytes: usize) -> Grid {
+    /// Each block has the sums of a tile, and some more shared memory.
+    fn grid(&self, blocks: usize, more_shared_bytes: usize) -> Grid {
         let threads = self.shape.threads;
-        Grid::new(jobs.most_jobs(), threads).shared(threads * GROUP_BYTES + more_shared_bytes)
+        Grid::new(blocks, threads).shared(threads * GROUP_BYTES + more_shared_bytes)
     }
-}
-
-/// Into how many shares a launch's work is cut.
-fn shares(session: &Session) -> usize {
-    session.gpu.limits.multiprocessors * SHARES_PER_MULTIPROCESSOR
 }
 
 impl<T: Real> Engine<T> for Postings<T> {
@@ -130,25 +125,14 @@ impl<T: Real> Engine<T> for Postings<T> {
         let program = self.rows.design.program::<T>(session, self.shape.distances_source())?;
         for range in batches(&queries.pattern, 0..count, BATCH_QUERIES)? {
             let batch = Batch::new(session, &self.rows, queries, range)?;
-            let jobs = self.plan(session, &batch, shares(session), Ptr::NULL)?;
-            // SAFETY: the batch and the jobs are prepared for this index, and `out` has a cell for each pair.
-            unsafe {
-                session.launch(
-                    program,
-                    DISTANCES,
-                    self.grid(&jobs, 0),
-                    (&batch, &self.index, &jobs, &mut out),
-                )?
-            };
+            let jobs = self.plan(session, &batch, 1, Ptr::NULL)?;
+            let grid = self.grid(batch.count() * self.index.tiles(), 0);
+            // SAFETY: the batch is prepared for this index, its one share of work makes a job of each query,
+            // and `out` has a cell for each pair.
+            unsafe { session.launch(program, DISTANCES, grid, (&batch, &self.index, &jobs, &mut out))? };
         }
         Ok(out.into())
     }
-}
-
-/// The short source of each of the engine's programs.
-#[cfg(test)]
-pub(super) fn sources(shape: Shape, list: super::sink::List) -> [crate::runtime::cuda::source::Source; 3] {
-    [shape.prepare_source(), shape.search_source(list), shape.distances_source()]
 }
 
 /// The structs that only this engine's kernels take.

@@ -3,8 +3,10 @@
 use crate::backend::cuda::distances::design::Design;
 use crate::backend::cuda::distances::sink::List;
 use crate::backend::cuda::distances::tuning::{
-    self, BLOCK, GROUP_BYTES, LONG_QUERY, PIECE, PRODUCTS_PER_LOOKUP, ROWS_PER_PRODUCT, SHORT_RUN,
+    self, BLOCK, GROUP_BYTES, LONG_QUERY, PIECE, PRODUCTS_PER_LOOKUP, ROWS_PER_PRODUCT, SHORT_ROWS, SHORT_RUN,
 };
+use crate::backend::distances::Purpose;
+use crate::data::pattern::Pattern;
 use crate::runtime::cuda::limits::Limits;
 use crate::runtime::cuda::source::{Source, constants, define};
 
@@ -21,6 +23,15 @@ pub(in crate::backend::cuda::distances) struct Shape {
 }
 
 impl Shape {
+    pub(in crate::backend::cuda::distances) fn of_corpus(
+        limits: &Limits,
+        design: &Design,
+        corpus: &Pattern,
+        purpose: Purpose,
+    ) -> Self {
+        Self::new(limits, design, purpose == Purpose::Search && corpus.nnz() < SHORT_ROWS * corpus.rows())
+    }
+
     pub(in crate::backend::cuda::distances) fn new(
         limits: &Limits,
         design: &Design,
@@ -45,16 +56,16 @@ impl Shape {
         self.threads * self.group
     }
 
-    pub(super) fn prepare_source(self) -> Source {
+    pub(in crate::backend::cuda::distances) fn prepare_source(self) -> Source {
         self.source("postings_prepare.cu", "")
     }
 
-    pub(super) fn search_source(self, list: List) -> Source {
+    pub(in crate::backend::cuda::distances) fn search_source(self, list: List) -> Source {
         let blocks = if list == List::Long { self.long_list_blocks } else { self.blocks };
         Self { blocks, ..self }.source("postings_search.cu", &list.prelude())
     }
 
-    pub(super) fn distances_source(self) -> Source {
+    pub(in crate::backend::cuda::distances) fn distances_source(self) -> Source {
         self.source("postings_distances.cu", "")
     }
 
