@@ -117,7 +117,7 @@ fn function(name: &str) -> *const c_void {
         "cuStreamWaitEvent" => wait as _,
         "cuEventCreate" => create_event as _,
         "cuEventRecord" => record as _,
-        "cuMemAlloc_v2" | "cuMemAllocFromPoolAsync" => allocate as _,
+        "cuMemAlloc_v2" | "cuMemHostAlloc" | "cuMemAllocFromPoolAsync" => allocate as _,
         "cuMemFreeAsync" => free_on_stream as _,
         "cuMemFree_v2" => free as _,
         "cuMemsetD8Async" => fill as _,

@@ -7,6 +7,7 @@ pub(crate) mod cublas;
 pub(crate) mod cusparse;
 pub(crate) mod driver;
 mod forced;
+mod freight;
 pub(crate) mod gpu;
 pub(crate) mod kernels;
 pub(crate) mod launch;
@@ -19,6 +20,7 @@ pub(crate) mod memory;
 #[cfg(test)]
 pub(crate) mod mock;
 mod outbox;
+mod pinned;
 pub(crate) mod program;
 pub(crate) mod session;
 pub(crate) mod source;

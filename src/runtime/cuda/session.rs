@@ -7,6 +7,7 @@ use bytemuck::Pod;
 use cudarc::driver::sys::CUstream;
 
 use super::context::Entered;
+use super::freight;
 use super::gpu::Gpu;
 use super::memory::{GpuBuffer, Ptr};
 use super::stream::Ticket;
@@ -70,11 +71,15 @@ impl Session {
     /// A copy of `items`, which may be freed at once. Only a large one waits for the stream.
     pub(crate) fn upload<T: Pod>(&self, items: &[T]) -> Result<GpuBuffer<T>> {
         let mut buffer = self.alloc(items.len())?;
-        if !items.is_empty() {
-            // SAFETY: the buffer has that many bytes.
-            unsafe {
-                self.ticket.stream.upload(self.write(&mut buffer)?.address(), bytemuck::cast_slice(items))?
-            };
+        let to = self.write(&mut buffer)?.address();
+        let bytes = bytemuck::cast_slice(items);
+        // SAFETY: the buffer has that many bytes.
+        unsafe {
+            match bytes.len() {
+                0 => {}
+                1..=freight::LOAD => self.ticket.stream.upload(to, bytes)?,
+                _ => freight::upload(self, to, bytes)?,
+            }
         }
         Ok(buffer)
     }

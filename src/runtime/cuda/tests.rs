@@ -2,6 +2,7 @@
 
 use super::driver::is_beyond_repair;
 use super::forced::Forced;
+use super::freight::LOAD;
 use super::gpu::Gpu;
 use super::library::Owned;
 use super::memory::GpuBuffer;
@@ -100,6 +101,17 @@ fn the_source_of_an_upload_may_change_at_once() {
         for (buffer, value) in buffers.iter().zip(0..) {
             assert!(session.download(buffer, 0..len).unwrap() == vec![value; len], "{len} bytes of {value}");
         }
+    }
+}
+
+#[test]
+fn a_large_upload_arrives_whole_through_both_halves_of_its_buffer() {
+    let session = on(mock::gpu(), 0);
+    for len in [LOAD + 1, 2 * LOAD, 3 * LOAD + 5] {
+        let mut source = vec![0; len];
+        fastrand::Rng::with_seed(len as u64).fill(&mut source);
+        let buffer = session.upload(&source.clone()).unwrap();
+        assert!(session.download(&buffer, 0..len).unwrap() == source, "{len} bytes");
     }
 }
 
