@@ -9,12 +9,19 @@
 #include "lib/scorer.cuh"
 #include "lib/screen.cuh"
 
+// A query is deferred if it would hold up a pass: if its tail has more than `most_work` products, or if it
+// scores more than `most_entries` and its allowance for one of the `postings_tiles`. The postings engine
+// would take about as long as the latter over it. If both limits are NONE, no query is deferred.
+struct Patience {
+  u32 most_work, most_entries, postings_tiles;
+};
+
 struct Pass {
   const u16* products;  // [query][tile of the pass][slot], in halves
   u32 first_tile, tiles;
   // How many buckets a warp scores at once: while the list has no limit of its own, and after that.
   u32 first_quota, quota;
-  u32 most_entries;  // A query that scores more is deferred. NONE means that none ever is.
+  Patience patience;
 };
 
 extern "C" __global__ void __launch_bounds__(MOST_THREADS, BLOCKS)
@@ -24,11 +31,12 @@ search(const __grid_constant__ Task task, const __grid_constant__ Bounds index, 
   i32* const sums = reinterpret_cast<i32*>(words + 2 * WAY_SIZE);
   const u32 q = batch.order[blockIdx.x], query = task.batch.first + q;
   if (batch.deferred[q]) return;
-  const bool may_defer = pass.most_entries != NONE;
+  const Patience& patience = pass.patience;
+  const bool may_defer = patience.most_entries != NONE;
   const bool is_overdrawn = threadIdx.x == 0 && may_defer && i64(__ldcg(&batch.ledger->balance)) < 0;
   Screen& account = batch.screens[q];
-  const u32 cap = min(account.allowance + FREE_ENTRIES, pass.most_entries);
-  const u32 budget = may_defer ? cap - min(cap, account.spent) : NONE;
+  const u32 cap = account.allowance + FREE_ENTRIES, left = cap - min(cap, account.spent);
+  const u32 budget = may_defer ? min(left, patience.most_entries + account.allowance / patience.postings_tiles) : NONE;
 
   const Judge judge(task, query);
   const SparseRow<Value> entries = task.batch.matrix.row(query);
@@ -38,18 +46,17 @@ search(const __grid_constant__ Task task, const __grid_constant__ Bounds index, 
   List best(sink, query, reinterpret_cast<Key*>(sums + index.tile_size()), selection.limit(query));
   if (pass.first_tile > 0) offer_all(best, sink.places.k, [&](u32 place) { return sink.places.load(query, place); });
 
-  // A query whose tail alone would hold up the batch is better split over blocks by the postings engine.
-  const bool is_heavy = may_defer && account.work / (2 * PRODUCTS_PER_SCORED_ENTRY) > pass.most_entries;
-  bool gives_up = __syncthreads_or(is_overdrawn || is_heavy);
+  bool gives_up = __syncthreads_or(is_overdrawn || account.work > patience.most_work);
   const bool has_begun = !gives_up || pass.first_tile > 0;
   for (u32 n = 0; n < pass.tiles && !gives_up; n++) {
     screener.bound(pass.first_tile + n, pass.products + (u64(q) * pass.tiles + n) * index.tile_size());
-    while (!gives_up && __syncthreads_or(screener.promise < best.limit)) {
+    while (__syncthreads_or(screener.promise < best.limit)) {
       const u32 position = screener.pick(best.limit.row == NONE ? pass.first_quota : pass.quota, best.limit);
-      const Sum sum = scorer.score(position);
+      const Sum sum = scorer.score(position, budget);
+      gives_up = scorer.spent > budget;
+      if (gives_up) break;
       if (__any_sync(ALL_LANES, position != NONE)) best.offer(judge.examine(position, &sum, selection, best.limit));
       best.merge();
-      gives_up = scorer.spent > budget;
     }
   }
 

@@ -25,19 +25,21 @@ class Scorer {
   }
 
   // The sum of the row at this thread's position, unless that is NONE. Neighboring lanes have the rows of
-  // a bucket. All threads of the block must call.
-  __device__ __forceinline__ Sum score(u32 position) {
+  // a bucket. Work that would take `spent` past the budget is counted but not done, and the sums are then
+  // meaningless. All threads of the block must call.
+  __device__ __forceinline__ Sum score(u32 position, u32 budget) {
     const u32 place = enqueue(position);
     __syncthreads();
     const u32 buckets = queue().length / BUCKET;
     for (u32 first = 0, next = warp_id(); first < buckets; first += WARP) {
       const WarpPieces<SCORED_AT_ONCE * WARP> pieces(0, first + lane_id() < buckets ? room_of(first + lane_id()) : 0);
+      spent += pieces.count() * SCORED_AT_ONCE * WARP;
+      if (spent > budget) break;
       for (; next < pieces.count(); next += index.warps) {
         const auto piece = pieces[next];
         add_piece((first + piece.owner) * BUCKET + lane_id() / WIDTH, piece.begin / BUCKET);
       }
       next -= pieces.count();
-      spent += pieces.count() * SCORED_AT_ONCE * WARP;
     }
     __syncthreads();
     if (threadIdx.x == 0) queue().length = 0;

@@ -199,6 +199,10 @@ impl<T: Real> Engine<T> for Centred<T> {
         self.engine.bytes() + self.entries * size_of::<T>()
     }
 
+    fn bytes_to_come(&self) -> usize {
+        self.engine.bytes_to_come()
+    }
+
     fn search(&self, queries: &Compressed<T>, request: &Request<T>) -> Result<Neighbors<T>> {
         let mut request = *request;
         if let Some(overlap) = &mut request.filter.overlap {

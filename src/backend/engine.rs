@@ -15,6 +15,11 @@ pub(crate) trait Engine<T>: Send + Sync {
     /// The memory that it takes beside the corpus.
     fn bytes(&self) -> usize;
 
+    /// About the most memory that later calls may add to that, on a GPU.
+    fn bytes_to_come(&self) -> usize {
+        0
+    }
+
     fn search(&self, queries: &Compressed<T>, request: &Request<T>) -> Result<Neighbors<T>>;
 
     /// The distance of each query to each row, query after query.

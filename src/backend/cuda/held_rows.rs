@@ -6,7 +6,8 @@ use std::ops::Range;
 use super::Cuda;
 use super::primitives::sort_pairs;
 use super::tuning::{
-    BLOCK, CHUNKS, DENSE_COLUMNS, HASH_SLOTS, PARTNERS_PER_TEAM, ROW_BLOCKS_PER_MULTIPROCESSOR,
+    BLOCK, CHUNKS, DENSE_COLUMNS, FEW_PARTNERS, HASH_SLOTS, HELD_BYTES_PER_THREAD, PARTNERS_PER_TEAM,
+    ROW_BLOCKS_PER_MULTIPROCESSOR, WARP,
 };
 use crate::backend::structure::{Structure, key_bits};
 use crate::data::pattern::Pattern;
@@ -62,6 +63,11 @@ impl Way {
             Self::Hashed { slots } => 8 * slots,
             Self::Chunks { chunks } => 4 * chunks,
         }
+    }
+
+    /// In smaller blocks than this, shared memory would keep too few threads resident.
+    fn fewest_threads(self) -> usize {
+        (self.shared_bytes() / HELD_BYTES_PER_THREAD).next_power_of_two().clamp(WARP, BLOCK)
     }
 
     /// The way as kernels name it, and its size.
@@ -150,9 +156,11 @@ impl<'a> HeldRows<'a> {
         for (way, ends) in ways.iter().zip(starts.windows(2)).filter(|(_, ends)| ends[0] < ends[1]) {
             // Enough blocks to fill the GPU, and to share out a row with very many partners.
             let count = (ends[1] - ends[0]) as usize;
-            let rounds = most.div_ceil(BLOCK / width);
-            let to_fill =
-                (session.gpu.limits.multiprocessors * ROW_BLOCKS_PER_MULTIPROCESSOR).div_ceil(count);
+            let threads = if most <= FEW_PARTNERS { way.fewest_threads() } else { BLOCK };
+            let rounds = most.div_ceil(threads / width);
+            let blocks =
+                session.gpu.limits.multiprocessors * ROW_BLOCKS_PER_MULTIPROCESSOR * (BLOCK / threads);
+            let to_fill = blocks.div_ceil(count);
             let splits = to_fill.max(rounds.div_ceil(PARTNERS_PER_TEAM)).min(rounds).min(MAX_SIZE / count);
             log::debug!("direct engine: {count} rows held as {way:?}, each by {splits} blocks");
             let (raw_way, size) = way.raw();
@@ -162,7 +170,7 @@ impl<'a> HeldRows<'a> {
                 size,
                 splits: splits as u32,
             };
-            launch(Grid::new(count * splits, BLOCK).shared(way.shared_bytes()), bucket)?;
+            launch(Grid::new(count * splits, threads).shared(way.shared_bytes()), bucket)?;
         }
         Ok(())
     }

@@ -51,6 +51,13 @@ pub(super) const CHUNKS: usize = 4096;
 /// Blocks that the direct engine wants on each multiprocessor.
 pub(super) const ROW_BLOCKS_PER_MULTIPROCESSOR: usize = 16;
 
+/// Where no held row has more partners than this, blocks are as small as they can be: in a large one, most
+/// teams would only ready the row.
+pub(super) const FEW_PARTNERS: usize = 32;
+
+/// A multiprocessor has about this much shared memory for each thread that fits its registers.
+pub(super) const HELD_BYTES_PER_THREAD: usize = 128;
+
 /// The most partners that a team of the direct engine takes in turn, so that no block outlasts the others.
 pub(super) const PARTNERS_PER_TEAM: usize = 1024;
 

@@ -1,8 +1,10 @@
 //! Which segments stay loaded on the device, and which wait in host memory for their turn.
 //!
 //! If not all fit the memory limit, room is left for two turns: one segment is searched while the next
-//! is copied and built. Under a small limit, there is room for one. The first segments that fit the rest
-//! stay loaded.
+//! is copied and built. Under a small limit there is room for one, and the next is copied into what that
+//! leaves. The first segments that fit the rest stay loaded.
+//!
+//! A turn is sized by the most that its engine could take, which also covers the scratch of building it.
 
 use super::merging::{Sizes, merge};
 use super::segment::{Segment, Setup};
@@ -81,23 +83,29 @@ impl Budget {
         Ok(placed)
     }
 
-    /// Visits each segment in order, loaded. If there is room, the next waiting one is loaded meanwhile.
+    /// Visits each segment in order, loaded. If there is room, the next waiting one is readied meanwhile.
     pub(super) fn take_turns<T: Real>(
         self,
         segments: &[Segment<T>],
         setup: &Setup,
         mut visit: impl FnMut(&Segment<T>) -> Result<()>,
     ) -> Result<()> {
-        let waits = |segment: &&Segment<T>| segment.engine().is_none();
-        if self.turns_at_once() == 1 || !segments.iter().any(|segment| waits(&segment)) {
-            return segments.iter().try_for_each(|segment| visit(&segment.loaded(setup)?));
+        let device = &setup.device;
+        let mut readied = None;
+        for (at, segment) in segments.iter().enumerate() {
+            let current = readied.take().as_ref().unwrap_or(segment).loaded(setup)?;
+            let spare = self.limit.unwrap_or(usize::MAX).saturating_sub(current.held_bytes());
+            readied = match segments.get(at + 1).filter(|next| next.engine().is_none()) {
+                Some(next) if self.turns_at_once() == 2 => {
+                    Some(device.alongside(|| next.loaded(setup), || visit(&current))?)
+                }
+                Some(next) if next.rows_bytes() <= spare => {
+                    Some(device.alongside(|| next.unloaded(device), || visit(&current))?)
+                }
+                _ => visit(&current).map(|()| None)?,
+            };
         }
-        let loads = segments.iter().filter(waits).map(|segment| segment.loaded(setup));
-        setup.device.with_prefetch(loads, |next| {
-            segments
-                .iter()
-                .try_for_each(|segment| if waits(&segment) { visit(&next()?) } else { visit(segment) })
-        })
+        Ok(())
     }
 
     /// Each turn costs every query a little, however few rows it has. So a small limit is not halved.
@@ -113,9 +121,7 @@ impl Budget {
             (None, _) => return Ok(usize::MAX),
         };
         let on_gpu = segments.iter().filter(|segment| segment.rows().device() == *device);
-        let held =
-            on_gpu.map(|segment| segment.rows_bytes() + segment.engine().map_or(0, |engine| engine.bytes()));
-        let available = gpu.free_bytes()? + held.sum::<usize>();
+        let available = gpu.free_bytes()? + on_gpu.map(Segment::held_bytes).sum::<usize>();
         Ok((available - available / SPARED_SHARE).max(gpu.total_bytes / NEGLIGIBLE_SHARE))
     }
 }

@@ -85,14 +85,19 @@ impl<T: Real> Segment<T> {
         matrix_bytes::<T>(self.len(), self.rows().pattern.nnz())
     }
 
-    /// The most memory that it could take once loaded.
+    /// The memory that it takes now.
+    pub(super) fn held_bytes(&self) -> usize {
+        self.rows_bytes() + self.engine().map_or(0, |engine| engine.bytes())
+    }
+
+    /// The most memory that it could take once loaded, whatever its engine.
     pub(super) fn most_bytes(&self) -> usize {
         most_bytes::<T>(self.len(), self.rows().pattern.nnz())
     }
 
-    /// The memory that it takes if it is loaded, and else the most that it could.
+    /// The most memory that it could take once loaded, with the engine that it has if it has one.
     pub(super) fn loaded_bytes(&self) -> usize {
-        self.engine().map_or(self.most_bytes(), |engine| self.rows_bytes() + engine.bytes())
+        self.engine().map_or(self.most_bytes(), |engine| self.held_bytes() + engine.bytes_to_come())
     }
 
     /// The same rows on the index's device, with an engine.

@@ -16,23 +16,33 @@ use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
 use crate::runtime::cuda::session::Session;
 use crate::runtime::cuda::twin::twin;
 
-/// Cuts some rows into ranges of about one size, with at most `most` rows and [`BATCH_ENTRIES`] entries.
-/// A longer row is a range by itself.
-pub(super) fn batches(queries: &Pattern, mut rows: Range<usize>, most: usize) -> Result<Vec<Range<usize>>> {
-    let mut ranges = Vec::new();
-    while !rows.is_empty() {
-        let mut count = rows.len().div_ceil(rows.len().div_ceil(most));
-        while count > 1 && queries.nnz() > BATCH_ENTRIES {
-            let entries = queries.entries_of(rows.start..rows.start + count)?.len();
-            if entries <= BATCH_ENTRIES {
-                break;
-            }
-            count = (count / entries.div_ceil(BATCH_ENTRIES)).max(1);
-        }
-        ranges.push(rows.start..rows.start + count);
-        rows.start += count;
+/// Some neighboring queries, and their entries.
+pub(super) struct Part {
+    pub(super) rows: Range<usize>,
+    pub(super) entries: Range<usize>,
+}
+
+/// Cuts some rows into parts of about one size, with at most `most` rows and [`BATCH_ENTRIES`] entries.
+/// A longer row is a part by itself.
+pub(super) fn batches(queries: &Pattern, rows: Range<usize>, most: usize) -> Result<Vec<Part>> {
+    if rows.len() == queries.rows() && rows.len() <= most && queries.nnz() <= BATCH_ENTRIES {
+        return Ok(vec![Part { rows, entries: 0..queries.nnz() }]);
     }
-    Ok(ranges)
+    let offsets = queries.offsets().read(rows.start..rows.end + 1)?;
+    let offset = |row: usize| offsets[row - rows.start] as usize;
+    let mut parts = Vec::new();
+    let mut start = rows.start;
+    while start < rows.end {
+        let left = rows.end - start;
+        let mut count = left.div_ceil(left.div_ceil(most));
+        let entries = |count: usize| offset(start)..offset(start + count);
+        while count > 1 && entries(count).len() > BATCH_ENTRIES {
+            count = (count / entries(count).len().div_ceil(BATCH_ENTRIES)).max(1);
+        }
+        parts.push(Part { rows: start..start + count, entries: entries(count) });
+        start += count;
+    }
+    Ok(parts)
 }
 
 /// Some queries, with room for their summaries and transformed values. An engine's kernels fill that
@@ -51,9 +61,8 @@ impl<'a, T: Real> Batch<'a, T> {
         session: &Session,
         rows: &'a SortedRows<T>,
         matrix: &'a Compressed<T>,
-        range: Range<usize>,
+        Part { rows: range, entries }: Part,
     ) -> Result<Self> {
-        let entries = matrix.pattern.entries_of(range.clone())?;
         let queries = session.alloc(range.len() * QUERY_FIELDS * rows.design.work_bytes())?;
         // Scoring reads the first value in place of an absent one.
         let values = session.alloc(entries.len().max(1) * rows.design.work_bytes())?;

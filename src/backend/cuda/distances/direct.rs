@@ -43,7 +43,7 @@ impl<T: Real> Engine<T> for Direct<T> {
         search::collect(session, &self.corpus, queries.pattern.rows(), request, |range, found| {
             let found = found.lower(session)?;
             batches(&queries.pattern, range, BATCH_QUERIES)?.into_iter().try_for_each(|batch| {
-                let held = HeldRows::new(&queries.pattern, batch);
+                let held = HeldRows::new(&queries.pattern, batch.rows);
                 run(session, queries, &held, &self.corpus, None, (Ptr::NULL, request, found))
             })
         })

@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 
+use crate::backend::distances::{Corpus, Purpose, Request};
 use crate::backend::engine::Choice;
 use crate::{Csr, Device, Metric, NeighborIndex, Search};
 
@@ -70,6 +71,19 @@ fn queries_that_score_too_much_are_answered_by_the_postings_engine() {
             assert_same_as_postings(&index, &corpus, &queries, &search);
         }
     }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn an_engine_foretells_the_memory_of_the_postings_that_stand_by() {
+    let rows = full_rows(100_000, 0);
+    let engine = Corpus::new(&rows, Metric::Cosine).unwrap().engine(Purpose::Search, Choice::Auto).unwrap();
+    let before = engine.bytes();
+    let foretold = engine.bytes_to_come();
+    engine.search(&rows.slice_rows(0..1).unwrap().0, &Request::nearest(1)).unwrap();
+    let added = engine.bytes() - before;
+    assert!(foretold / 2 < added && added <= foretold, "{added} bytes came, and {foretold} were foretold");
+    assert_eq!(engine.bytes_to_come(), 0);
 }
 
 /// It makes few and small launches, so it is also the test to run under a race checker.

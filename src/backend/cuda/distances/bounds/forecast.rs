@@ -3,12 +3,15 @@
 
 use super::shape::{HEAD_STEP, Shape};
 use super::surveyed::Surveyed;
+use crate::backend::cuda::distances::sink::List;
 use crate::backend::cuda::distances::tuning::{
-    FREE_ENTRIES, PRODUCTS_PER_SCORED_ENTRY, WARP, WIDEST_OWN_HEAD,
+    FREE_ENTRIES, LEAST_PATIENCE, PRODUCTS_PER_SCORED_ENTRY, WARP, WIDEST_OWN_HEAD,
 };
 use crate::backend::distances::Request;
 use crate::data::pattern::Pattern;
 use crate::runtime::cuda::limits::Limits;
+use crate::runtime::cuda::source::NONE;
+use crate::runtime::cuda::twin::twin;
 
 /// The `k` that an index is planned for, and that a search by radius is taken to have.
 const USUAL_K: usize = 10;
@@ -35,16 +38,22 @@ const QUERY_COST: f64 = 24_000.0;
 const BUCKETS_PER_NEIGHBOR: f64 = 3.0;
 const BUCKETS_PER_STRAY_PRODUCT: f64 = 0.35;
 
-/// A block takes a whole query, so the longest hold up each pass. That doubles the cost of the tail when
-/// the row of the mean entry is this many times as long as the mean row.
-const SKEW_THAT_DOUBLES: f64 = 4.0;
+/// A block takes a whole query, so the longest hold up each pass. That doubles the cost of the tail at this
+/// *skew*: the length of the mean entry's row, over that of the mean row. The delay grows with its square.
+const SKEW_THAT_DOUBLES: f64 = 2.5;
 
-/// Past this skew, long queries score far more rows than the forecast counts, so every cost of bounds is
-/// raised in proportion.
-const LARGEST_FORESEEN_SKEW: f64 = 3.0;
+/// A product of the postings engine costs this much where it only counts a shared column.
+const COUNTED_PRODUCT_COST: f64 = 0.75;
 
 /// The forecast is rough, so bounds must promise to be this many times as quick.
 const LEAST_GAIN: f64 = 1.45;
+
+/// A batch takes about this many times as long as the entries that it scored would say, since its queries
+/// differ.
+const UNEVENNESS: f64 = 1.2;
+
+/// One query may score for this share of the time that its pass should take.
+const STRAGGLING: f64 = 0.125;
 
 /// Heads for cuBLAS grow by this factor, in multiples of this many columns, up to the widest.
 const WIDE_GROWTH: f64 = 1.2;
@@ -62,6 +71,8 @@ struct Cost {
 pub(in crate::backend::cuda::distances) struct Forecast {
     pub(in crate::backend::cuda::distances) shape: Shape,
     postings: Cost,
+    postings_tiles: usize,
+    pub(super) postings_bytes: usize,
     /// What bounds cost before any row is scored.
     bounding: Cost,
     scoring_per_neighbor: f64,
@@ -97,10 +108,12 @@ impl Forecast {
         let skew = corpus.length_by_entry() / entries;
         // Terms in f64 take twice the loads and additions wherever they are exact.
         let width = if corpus.design.is_wide() { 2.0 } else { 1.0 };
-        let lookups = rows.div_ceil(corpus.postings_tile_rows()) as f64 * LOOKUP_COST;
+        let counts = corpus.design.layout.counts;
+        let product_cost = if counts { COUNTED_PRODUCT_COST } else { width };
+        let postings_tiles = rows.div_ceil(corpus.postings_tile_rows());
         let postings = Cost {
             fixed: width * rows as f64 * ROW_COST,
-            per_entry: width * corpus.tail(0).cost / entries + lookups,
+            per_entry: product_cost * corpus.tail(0).cost / entries + postings_tiles as f64 * LOOKUP_COST,
         };
 
         let buckets = (shape.tiles * shape.tile_buckets()) as f64;
@@ -109,19 +122,30 @@ impl Forecast {
         let head = buckets * (shape.bucket * shape.head) as f64 / cells_per_product;
         let tail = corpus.tail(shape.head).products;
         let walk = tail * TAIL_PRODUCT_COST / entries + shape.tiles as f64 * LOOKUP_COST;
-        let doubt = (skew / LARGEST_FORESEEN_SKEW).max(1.0);
         let bounding = Cost {
-            fixed: doubt * (QUERY_COST + head + buckets * BUCKET_COST),
-            per_entry: doubt * walk * (1.0 + skew / SKEW_THAT_DOUBLES),
+            fixed: QUERY_COST + head + buckets * BUCKET_COST,
+            per_entry: walk * (1.0 + (skew / SKEW_THAT_DOUBLES).powi(2)),
         };
 
         // Long queries and long rows meet in far more products than the mean pair.
         let stray_products = (shape.bucket - 1) as f64 * tail / rows as f64 * skew * skew;
         let scored_buckets = BUCKETS_PER_NEIGHBOR + BUCKETS_PER_STRAY_PRODUCT * stray_products;
+        // By counts, a query's neighbors have about its length, and the tiles of shorter rows come first.
+        let detour = if counts { skew * skew } else { 1.0 };
         let bucket_entries = shape.bucket as f64 * (corpus.length_by_entry() + WARP as f64);
         let scoring_per_neighbor =
-            doubt * width * scored_buckets * bucket_entries * PRODUCTS_PER_SCORED_ENTRY as f64;
-        Self { shape, postings, bounding, scoring_per_neighbor, entries, k: USUAL_K }
+            detour * width * scored_buckets * bucket_entries * PRODUCTS_PER_SCORED_ENTRY as f64;
+        let postings_bytes = corpus.postings_bytes();
+        Self {
+            shape,
+            postings,
+            postings_tiles,
+            postings_bytes,
+            bounding,
+            scoring_per_neighbor,
+            entries,
+            k: USUAL_K,
+        }
     }
 
     /// The same forecast for other queries, of which there is at least one.
@@ -150,19 +174,45 @@ impl Forecast {
 
     /// Whether bounds are the quicker way for this many queries.
     pub(super) fn pays(&self, limits: &Limits, queries: usize) -> bool {
-        self.gain() * self.waves(limits, queries).min(1.0) > 1.0
+        self.gain() * self.waves(limits, queries).min(1.0) > UNEVENNESS
     }
 
-    /// The most entries that one query of a batch may score: that takes half as long as the batch should.
-    pub(super) fn most_entries(&self, limits: &Limits, queries: usize) -> usize {
-        let entries = self.waves(limits, queries) * self.bounds() / 2.0 / PRODUCTS_PER_SCORED_ENTRY as f64;
-        (entries as usize).clamp(FREE_ENTRIES, i32::MAX as usize)
+    /// When one of this many queries holds up a pass over this many tiles. Where rows are collected, deferring
+    /// a query takes its whole batch along, so it may score for half as long as the batch should take.
+    pub(super) fn patience(&self, limits: &Limits, queries: usize, tiles: usize, list: List) -> Patience {
+        let entry = PRODUCTS_PER_SCORED_ENTRY as f64;
+        let batch = self.waves(limits, queries) * self.bounds();
+        let half_a_batch = (batch / 2.0 / entry).max(FREE_ENTRIES as f64);
+        let pass = batch * tiles as f64 / self.shape.tiles as f64;
+        let usual = self.k as f64 * self.scoring_per_neighbor;
+        let most_entries = match list {
+            List::Open => half_a_batch,
+            _ => LEAST_PATIENCE as f64 + (usual + STRAGGLING * pass) / entry,
+        };
+        Patience {
+            most_work: (2.0 * half_a_batch * entry) as u32,
+            most_entries: most_entries.min(i32::MAX.into()) as u32,
+            postings_tiles: self.postings_tiles as u32,
+        }
     }
 
     /// Whether a batch cost more than the postings engine would, if its mean query scored this many entries
     /// and this share of its work had to be done again.
     pub(super) fn has_lost(&self, scored_entries: usize, redone: f64) -> bool {
         let spent = self.of(self.bounding) + (scored_entries * PRODUCTS_PER_SCORED_ENTRY) as f64;
-        spent > (1.0 - redone) * self.of(self.postings)
+        UNEVENNESS * spent > (1.0 - redone) * self.of(self.postings)
     }
+}
+
+twin! {
+    /// `Patience` of `bounds_search.cu`.
+    pub(super) struct Patience {
+        most_work: u32,
+        most_entries: u32,
+        postings_tiles: u32,
+    }
+}
+
+impl Patience {
+    pub(super) const ENDLESS: Self = Self { most_work: NONE, most_entries: NONE, postings_tiles: 1 };
 }

@@ -12,7 +12,6 @@ mod screens;
 mod shape;
 mod surveyed;
 
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -23,7 +22,7 @@ use self::index::Index;
 use self::passes::Passes;
 pub(super) use self::shape::Shape;
 pub(super) use self::surveyed::Surveyed;
-use super::batch::{Batch, batches};
+use super::batch::{Batch, Part, batches};
 use super::postings::Postings;
 use super::search::search;
 use super::sink::Sink;
@@ -81,10 +80,11 @@ impl<T: Real> Bounds<T> {
         &self,
         passes: &Passes<T>,
         queries: &Compressed<T>,
-        range: Range<usize>,
+        part: Part,
         sink: &mut Sink<T>,
     ) -> Result<()> {
         let Passes { session, request, forecast, .. } = *passes;
+        let range = part.rows.clone();
         if self.rest.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |rest| rest.checked_sub(1)).is_ok() {
             log::debug!("search: the postings engine answers, as bounds ruled out too little of late");
             return self.postings()?.scan(session, queries, range, None, request, sink);
@@ -94,7 +94,7 @@ impl<T: Real> Bounds<T> {
             Sink::Collected(found) => Some(found.mark(session)?),
         };
         let count = range.len();
-        let outcome = passes.search(&Batch::new(session, &self.rows, queries, range.clone())?, sink)?;
+        let outcome = passes.search(&Batch::new(session, &self.rows, queries, part)?, sink)?;
         log::debug!(
             "search: bounds left {} entries a query to score, and deferred {} of {count} queries",
             outcome.scored_entries / count,
@@ -122,6 +122,10 @@ impl<T: Real> Bounds<T> {
 impl<T: Real> Engine<T> for Bounds<T> {
     fn bytes(&self) -> usize {
         self.rows.bytes() + self.index.bytes() + self.postings.get().map_or(0, Postings::own_bytes)
+    }
+
+    fn bytes_to_come(&self) -> usize {
+        self.forecast.filter(|_| self.postings.get().is_none()).map_or(0, |forecast| forecast.postings_bytes)
     }
 
     fn search(&self, queries: &Compressed<T>, request: &Request<T>) -> Result<Neighbors<T>> {

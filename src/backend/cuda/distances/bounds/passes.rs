@@ -1,13 +1,13 @@
 //! The search of one batch, in passes over as many tiles as the scratch has room for the products of.
 
-use super::forecast::Forecast;
+use super::forecast::{Forecast, Patience};
 use super::head::Product;
 use super::index::Index;
 use super::screens::{Outcome, Screens};
 use super::shape::{Shape, mean_length, way_to_hold};
 use crate::algebra::number::Real;
 use crate::backend::cuda::distances::batch::Batch;
-use crate::backend::cuda::distances::sink::Sink;
+use crate::backend::cuda::distances::sink::{List, Sink};
 use crate::backend::cuda::distances::sorted_rows::SortedRows;
 use crate::backend::cuda::distances::tuning::{
     BATCH_ENTRIES, BOUNDED_QUERIES, BYTES_PER_BATCH_ENTRY, ENTRIES_PER_ROUND, GROUP_BYTES, SCRATCH_BYTES,
@@ -19,7 +19,6 @@ use crate::runtime::cuda::kernels::bounds_search::SEARCH;
 use crate::runtime::cuda::launch::{Argument, Grid};
 use crate::runtime::cuda::memory::Ptr;
 use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::source::NONE;
 use crate::runtime::cuda::twin::twin;
 
 /// What all batches of one search share.
@@ -52,8 +51,9 @@ impl<T: Real> Passes<'_, T> {
         let mut products = session.alloc::<u16>(count * tiles_per_pass * shape.tile_buckets())?;
         let products = session.write(&mut products)?;
 
+        let list = sink.list();
         let held = way_to_hold(rows.pattern());
-        let program = rows.design.program::<T>(session, shape.search_source(sink.list(), rows.pattern()))?;
+        let program = rows.design.program::<T>(session, shape.search_source(list, rows.pattern()))?;
         let shared_bytes =
             shape.threads * GROUP_BYTES + held.shared_bytes() + sink.shared_bytes(shape.threads);
         let grid = Grid::new(count, shape.threads).shared(shared_bytes);
@@ -63,7 +63,7 @@ impl<T: Real> Passes<'_, T> {
             let tiles = tiles_per_pass.min(shape.tiles - first_tile);
             let queries = session.read(&screens.heads)?;
             let heads = session.read(&index.heads)?.skip(first_tile * shape.tile_halves());
-            let pass = self.pass(products, first_tile, tiles, count);
+            let pass = self.pass(products, first_tile, tiles, count, list);
             // SAFETY: the products have room for the pass. The batch and its screens are prepared for this
             // index, the sink has room for their queries, and each block has the shared memory that it needs.
             unsafe {
@@ -74,20 +74,28 @@ impl<T: Real> Passes<'_, T> {
         screens.into_outcome(session)
     }
 
-    fn pass<'p>(&self, products: Ptr<'p, u16>, first_tile: usize, tiles: usize, count: usize) -> Pass<'p> {
+    fn pass<'p>(
+        &self,
+        products: Ptr<'p, u16>,
+        first_tile: usize,
+        tiles: usize,
+        count: usize,
+        list: List,
+    ) -> Pass<'p> {
         let bucket_entries = self.shape.bucket * mean_length(self.rows.pattern());
         let quota = (ENTRIES_PER_ROUND / bucket_entries).clamp(1, WARP / self.shape.bucket);
         // The first limit comes from about one and a half times as many buckets as neighbors are wanted.
         let first_quota = (3 * self.request.k).div_ceil(2 * self.shape.threads / WARP).min(quota);
-        let most_entries =
-            self.forecast.map(|forecast| forecast.most_entries(&self.session.gpu.limits, count));
+        let limits = &self.session.gpu.limits;
+        let patience =
+            self.forecast.map_or(Patience::ENDLESS, |forecast| forecast.patience(limits, count, tiles, list));
         Pass {
             products,
             first_tile: first_tile as u32,
             tiles: tiles as u32,
             first_quota: first_quota as u32,
             quota: quota as u32,
-            most_entries: most_entries.map_or(NONE, |most| most as u32),
+            patience,
         }
     }
 }
@@ -105,6 +113,6 @@ twin! {
         tiles: u32,
         first_quota: u32,
         quota: u32,
-        most_entries: u32,
+        patience: Patience,
     }
 }

@@ -112,7 +112,6 @@ impl Shape {
             QUAD,
             TAIL_AT_ONCE,
             LONG_QUERY,
-            PRODUCTS_PER_SCORED_ENTRY,
             FREE_ENTRIES,
             DENSE,
             HASHED,

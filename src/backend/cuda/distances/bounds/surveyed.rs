@@ -110,22 +110,30 @@ impl<'a> Surveyed<'a> {
         (seen + once * rows.saturating_sub(samples) / samples).min(self.pattern.cols())
     }
 
+    /// About the most memory that the postings engine takes beside the sorted rows.
+    pub(super) fn postings_bytes(&self) -> usize {
+        let rows = self.pattern.rows();
+        let entries = self.pattern.nnz();
+        let postings = entries * (size_of::<u16>() + self.design.work_bytes());
+        let tile_rows = self.postings_tile_rows();
+        let runs = (rows.div_ceil(tile_rows) * self.columns_in(tile_rows)).min(entries);
+        let directory = 2 * size_of::<u32>() * (runs + self.columns_in(rows));
+        let sets = rows * self.design.summary_bytes() / 2;
+        postings + directory + sets
+    }
+
     /// The memory that bounds may take. A whole index stays within 3 times the corpus's bytes and 16 bytes
     /// a row, which must leave room for the sorted rows and for the postings engine.
     pub(super) fn room(&self) -> f64 {
         let rows = self.pattern.rows();
         let entries = self.pattern.nnz();
         let limit = 3 * (size_of::<u32>() * (rows + entries) + self.value_bytes * entries) + 16 * rows;
-        let sorted_rows = rows * (size_of::<u32>() + self.design.summary_bytes() * 3 / 2);
-        let postings = entries * (size_of::<u16>() + self.design.work_bytes());
-        let tile_rows = self.postings_tile_rows();
-        let runs = (rows.div_ceil(tile_rows) * self.columns_in(tile_rows)).min(entries);
-        let directory = 2 * size_of::<u32>() * (runs + self.columns_in(rows));
+        let sorted_rows = rows * (size_of::<u32>() + self.design.summary_bytes());
         // A corpus whose full columns were centred is itself a copy of the values.
         let has_full_column = self.survey.found.columns_by_count[self.survey.samples - 1] > 0;
         let copy =
             if self.design.layout.shift_free && has_full_column { self.value_bytes * entries } else { 0 };
-        limit as f64 - (sorted_rows + postings + directory + copy) as f64
+        limit as f64 - (sorted_rows + self.postings_bytes() + copy) as f64
     }
 
     /// About the most memory that the bounds of this shape take.

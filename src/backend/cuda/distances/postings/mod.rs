@@ -69,7 +69,7 @@ impl<T: Real> Postings<T> {
 
         for part in batches(&queries.pattern, range.clone(), most_queries)? {
             let wanted = match wanted {
-                Some(wanted) => session.read(wanted)?.skip(part.start - range.start),
+                Some(wanted) => session.read(wanted)?.skip(part.rows.start - range.start),
                 None => Ptr::NULL,
             };
             let batch = Batch::new(session, &self.rows, queries, part)?;
@@ -123,8 +123,8 @@ impl<T: Real> Engine<T> for Postings<T> {
         let count = queries.pattern.rows();
         let mut out = session.alloc::<T>(count * self.rows.count())?;
         let program = self.rows.design.program::<T>(session, self.shape.distances_source())?;
-        for range in batches(&queries.pattern, 0..count, BATCH_QUERIES)? {
-            let batch = Batch::new(session, &self.rows, queries, range)?;
+        for part in batches(&queries.pattern, 0..count, BATCH_QUERIES)? {
+            let batch = Batch::new(session, &self.rows, queries, part)?;
             let jobs = self.plan(session, &batch, 1, Ptr::NULL)?;
             let grid = self.grid(batch.count() * self.index.tiles(), 0);
             // SAFETY: the batch is prepared for this index, its one share of work makes a job of each query,
