@@ -9,11 +9,22 @@
 #include "lib/scorer.cuh"
 #include "lib/screen.cuh"
 
-// A query is deferred if it would hold up a pass: if its tail has more than `most_work` products, or if it
-// scores more than `most_entries` and its allowance for one of the `postings_tiles`. The postings engine
-// would take about as long as the latter over it. If both limits are NONE, no query is deferred.
+// When a query is deferred, because it would hold up a pass.
 struct Patience {
-  u32 most_work, most_entries, postings_tiles;
+  u32 most_work;     // products in its tail
+  u32 most_entries;  // that it scores in one pass; NONE means that no query is ever deferred
+  u32 postings_tiles;
+
+  // The entries that a query of this length may score in this pass.
+  __device__ u32 budget(const Screen& account, u32 length) const {
+    if (most_entries == NONE) return NONE;
+    // A query that is held in chunks scores at most half as quickly.
+    const bool is_slow = WAY == HASHED && !HeldRow::may_fit(length, WAY_SIZE);
+    // The postings engine would split it by tiles, and then take as long as one of those does.
+    const u32 in_pass = (is_slow ? most_entries / 2 : most_entries) + account.allowance / postings_tiles;
+    const u32 in_all = account.allowance + FREE_ENTRIES;
+    return min(in_pass, in_all - min(in_all, account.spent));
+  }
 };
 
 struct Pass {
@@ -31,22 +42,20 @@ search(const __grid_constant__ Task task, const __grid_constant__ Bounds index, 
   i32* const sums = reinterpret_cast<i32*>(words + 2 * WAY_SIZE);
   const u32 q = batch.order[blockIdx.x], query = task.batch.first + q;
   if (batch.deferred[q]) return;
-  const Patience& patience = pass.patience;
-  const bool may_defer = patience.most_entries != NONE;
+  const bool may_defer = pass.patience.most_entries != NONE;
   const bool is_overdrawn = threadIdx.x == 0 && may_defer && i64(__ldcg(&batch.ledger->balance)) < 0;
   Screen& account = batch.screens[q];
-  const u32 cap = account.allowance + FREE_ENTRIES, left = cap - min(cap, account.spent);
-  const u32 budget = may_defer ? min(left, patience.most_entries + account.allowance / patience.postings_tiles) : NONE;
 
   const Judge judge(task, query);
   const SparseRow<Value> entries = task.batch.matrix.row(query);
+  const u32 budget = pass.patience.budget(account, entries.length);
   const HeldRow held(WAY, WAY_SIZE, entries.indices, entries.length, words);
   Screener screener(judge, index, batch, sums);
   Scorer scorer(judge, index, held);
   List best(sink, query, reinterpret_cast<Key*>(sums + index.tile_size()), selection.limit(query));
   if (pass.first_tile > 0) offer_all(best, sink.places.k, [&](u32 place) { return sink.places.load(query, place); });
 
-  bool gives_up = __syncthreads_or(is_overdrawn || account.work > patience.most_work);
+  bool gives_up = __syncthreads_or(is_overdrawn || account.work > pass.patience.most_work);
   const bool has_begun = !gives_up || pass.first_tile > 0;
   for (u32 n = 0; n < pass.tiles && !gives_up; n++) {
     screener.bound(pass.first_tile + n, pass.products + (u64(q) * pass.tiles + n) * index.tile_size());

@@ -37,6 +37,9 @@ class HeldRow {
     __syncthreads();
   }
 
+  // Whether a hash table of this size is tried for a row of this length.
+  __device__ static bool may_fit(u32 length, u32 size) { return length <= size / 2; }
+
   // Replaces each column by the position of its entry, or NONE. Only chunks need a branch for each, so
   // the other ways overlap their reads.
   template <u32 COUNT> __device__ __forceinline__ void find_each(u32 (&columns)[COUNT]) const {
@@ -106,7 +109,7 @@ class HeldRow {
 
   // Returns whether every column found a slot.
   __device__ bool fill_table() const {
-    if (2 * length > size) return false;
+    if (!may_fit(length, size)) return false;
     clear(NONE);
     u32 homeless = NONE;
     for (u32 i = threadIdx.x; i < length && homeless == NONE; i += blockDim.x) {

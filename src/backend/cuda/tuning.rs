@@ -53,7 +53,7 @@ pub(super) const ROW_BLOCKS_PER_MULTIPROCESSOR: usize = 16;
 
 /// Where no held row has more partners than this, blocks are as small as they can be: in a large one, most
 /// teams would only ready the row.
-pub(super) const FEW_PARTNERS: usize = 32;
+pub(super) const FEW_PARTNERS: usize = 16;
 
 /// A multiprocessor has about this much shared memory for each thread that fits its registers.
 pub(super) const HELD_BYTES_PER_THREAD: usize = 128;

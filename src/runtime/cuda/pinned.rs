@@ -16,7 +16,7 @@ struct Pinned<const BYTES: usize>(NonNull<u8>);
 // SAFETY: it is plain memory, which its borrower has alone.
 unsafe impl<const BYTES: usize> Send for Pinned<BYTES> {}
 
-/// Lends `job` this many bytes at the start of a page. Once the stream has run all that the job enqueued,
+/// Lends `job` this many initialized bytes at the start of a page. Once the stream has run all that the job enqueued,
 /// `finish` may read them.
 pub(super) fn borrow<const BYTES: usize, O>(
     session: &Session,
@@ -26,7 +26,10 @@ pub(super) fn borrow<const BYTES: usize, O>(
     let create = || {
         // SAFETY: the out-pointer is valid.
         let memory = output(|out| unsafe { session.gpu.driver.cuMemHostAlloc(out, BYTES, MAPPED) })?;
-        NonNull::new(memory.cast()).map(Pinned::<BYTES>).ok_or_else(|| host::out_of_memory::<u8>(BYTES))
+        let memory = NonNull::new(memory.cast::<u8>()).ok_or_else(|| host::out_of_memory::<u8>(BYTES))?;
+        // SAFETY: that many bytes were just allocated.
+        unsafe { memory.write_bytes(0, BYTES) };
+        Ok(Pinned::<BYTES>(memory))
     };
     session.borrow(create, |&mut Pinned(memory)| {
         job(memory)?;

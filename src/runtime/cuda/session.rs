@@ -107,12 +107,21 @@ impl Session {
         let mut items = host::zeros::<T>(range.len())?;
         if !items.is_empty() {
             let from = self.read(buffer)?.skip(range.start).address();
-            let bytes = size_of_val(&items[..]);
+            let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut items);
             // SAFETY: both sides have that many bytes, and `items` outlives the wait for the copy.
             unsafe {
-                self.gpu.driver.cuMemcpyDtoHAsync_v2(items.as_mut_ptr().cast(), from, bytes, self.stream())?
-            };
-            self.synchronize()?;
+                if bytes.len() > freight::LOAD {
+                    freight::download(self, from, bytes)?;
+                } else {
+                    self.gpu.driver.cuMemcpyDtoHAsync_v2(
+                        bytes.as_mut_ptr().cast(),
+                        from,
+                        bytes.len(),
+                        self.stream(),
+                    )?;
+                    self.synchronize()?;
+                }
+            }
         }
         Ok(items)
     }

@@ -105,13 +105,16 @@ fn the_source_of_an_upload_may_change_at_once() {
 }
 
 #[test]
-fn a_large_upload_arrives_whole_through_both_halves_of_its_buffer() {
+fn large_copies_arrive_whole_through_both_halves_of_their_buffer() {
     let session = on(mock::gpu(), 0);
     for len in [LOAD + 1, 2 * LOAD, 3 * LOAD + 5] {
         let mut source = vec![0; len];
         fastrand::Rng::with_seed(len as u64).fill(&mut source);
         let buffer = session.upload(&source.clone()).unwrap();
-        assert!(session.download(&buffer, 0..len).unwrap() == source, "{len} bytes");
+        // The last of these is small, and so shows that the two directions do not share a mistake.
+        for range in [0..len, 1..len, LOAD - 9..LOAD + 1] {
+            assert!(session.download(&buffer, range.clone()).unwrap() == source[range], "{len} bytes");
+        }
     }
 }
 
