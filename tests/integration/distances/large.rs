@@ -76,8 +76,10 @@ on_each_device! {
         let columns = |row: usize| (0..length(row)).map(move |at| (row + 5 * at) % ROWS);
         let (rows, cols): (Vec<_>, Vec<_>) = (0..ROWS).flat_map(|row| columns(row).map(move |col| (row, col))).unzip();
         let graph = Csr::from_triplets(device, (ROWS, ROWS), &rows, &cols, &vec![1.0f32; rows.len()]).unwrap();
-        let found = graph.slice_rows(0..70).unwrap().distances(&graph, Metric::Manhattan).unwrap().to_vec().unwrap();
-        let expected = (0..70).flat_map(|query| {
+        // Each query is a row of the corpus, and so has a pair to recompute, in one tile or another.
+        let queries: Vec<usize> = (0..ROWS).step_by(571).collect();
+        let found = graph.select_rows(&queries).unwrap().distances(&graph, Metric::Manhattan).unwrap().to_vec().unwrap();
+        let expected = queries.iter().flat_map(|&query| {
             let shared = move |row| columns(row).filter(|&col| columns(query).any(|own| own == col)).count();
             (0..ROWS).map(move |row| (length(query) + length(row) - 2 * shared(row)) as f32)
         });
