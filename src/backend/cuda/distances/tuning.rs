@@ -136,9 +136,6 @@ pub(super) const ENTRIES_PER_ROUND: usize = 4096;
 /// Scoring one entry of a row costs this many products.
 pub(super) const PRODUCTS_PER_SCORED_ENTRY: usize = 3;
 
-/// A block scores about this many entries in the time that deferring its query would take.
-pub(super) const LEAST_PATIENCE: usize = 200_000;
-
 /// In all its passes, one query may score this many entries beyond its allowance before it is deferred.
 pub(super) const FREE_ENTRIES: usize = 1 << 19;
 

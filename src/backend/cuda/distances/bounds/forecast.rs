@@ -1,12 +1,13 @@
 //! Predicts what each engine would cost, and so picks the head and the bucket, or no bounds.
 //! Costs are for one query, in products of the postings engine. The constants were fitted on an H200.
 
-use super::shape::{HEAD_STEP, Shape};
+use super::shape::{HEAD_STEP, Shape, way_to_hold};
 use super::surveyed::Surveyed;
 use crate::backend::cuda::distances::sink::List;
 use crate::backend::cuda::distances::tuning::{
-    FREE_ENTRIES, LEAST_PATIENCE, PRODUCTS_PER_SCORED_ENTRY, WARP, WIDEST_OWN_HEAD,
+    FREE_ENTRIES, PRODUCTS_PER_SCORED_ENTRY, WARP, WIDEST_OWN_HEAD,
 };
+use crate::backend::cuda::held_rows::Way;
 use crate::backend::distances::Request;
 use crate::data::pattern::Pattern;
 use crate::runtime::cuda::limits::Limits;
@@ -28,7 +29,7 @@ const BUCKET_COST: f64 = 2.3;
 const LOOKUP_COST: f64 = 70.0;
 
 /// A product in the tail, whose postings are smaller than those of the postings engine.
-const TAIL_PRODUCT_COST: f64 = 0.7;
+const TAIL_PRODUCT_COST: f64 = 0.8;
 
 /// Readying a query for bounds.
 const QUERY_COST: f64 = 24_000.0;
@@ -40,7 +41,7 @@ const BUCKETS_PER_STRAY_PRODUCT: f64 = 0.35;
 
 /// A block takes a whole query, so the longest hold up each pass. That doubles the cost of the tail at this
 /// *skew*: the length of the mean entry's row, over that of the mean row. The delay grows with its square.
-const SKEW_THAT_DOUBLES: f64 = 2.5;
+const SKEW_THAT_DOUBLES: f64 = 2.75;
 
 /// A product of the postings engine costs this much where it only counts a shared column.
 const COUNTED_PRODUCT_COST: f64 = 0.75;
@@ -54,6 +55,11 @@ const UNEVENNESS: f64 = 1.2;
 
 /// One query may score for this share of the time that its pass should take.
 const STRAGGLING: f64 = 0.125;
+
+/// It may score this many entries more, as deferring it takes time too. A bitmap is quick for a query of
+/// any length, so there deferring pays later than with a hash table.
+const BITMAP_PATIENCE: f64 = 500_000.0;
+const HASHED_PATIENCE: f64 = 200_000.0;
 
 /// Heads for cuBLAS grow by this factor, in multiples of this many columns, up to the widest.
 const WIDE_GROWTH: f64 = 1.2;
@@ -76,6 +82,7 @@ pub(in crate::backend::cuda::distances) struct Forecast {
     /// What bounds cost before any row is scored.
     bounding: Cost,
     scoring_per_neighbor: f64,
+    least_patience: f64,
     /// The search that it is for: the entries of its mean query, and its neighbors.
     entries: f64,
     k: usize,
@@ -135,14 +142,15 @@ impl Forecast {
         let bucket_entries = shape.bucket as f64 * (corpus.length_by_entry() + WARP as f64);
         let scoring_per_neighbor =
             detour * width * scored_buckets * bucket_entries * PRODUCTS_PER_SCORED_ENTRY as f64;
-        let postings_bytes = corpus.postings_bytes();
+        let is_bitmap = matches!(way_to_hold(corpus.pattern), Way::Dense { .. });
         Self {
             shape,
             postings,
             postings_tiles,
-            postings_bytes,
+            postings_bytes: corpus.postings_bytes(),
             bounding,
             scoring_per_neighbor,
+            least_patience: if is_bitmap { BITMAP_PATIENCE } else { HASHED_PATIENCE },
             entries,
             k: USUAL_K,
         }
@@ -187,7 +195,7 @@ impl Forecast {
         let usual = self.k as f64 * self.scoring_per_neighbor;
         let most_entries = match list {
             List::Open => half_a_batch,
-            _ => LEAST_PATIENCE as f64 + (usual + STRAGGLING * pass) / entry,
+            _ => self.least_patience + (usual + STRAGGLING * pass) / entry,
         };
         Patience {
             most_work: (2.0 * half_a_batch * entry) as u32,
