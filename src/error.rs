@@ -107,6 +107,10 @@ pub enum Error {
         message: String,
     },
 
+    /// The caller stopped the work while watching it.
+    #[error("the work was cancelled")]
+    Cancelled,
+
     /// One of several jobs failed.
     #[error("job {position} (counted from 0): {cause}")]
     #[non_exhaustive]
