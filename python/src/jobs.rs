@@ -1,8 +1,9 @@
 //! Runs the crate's operations without the GIL.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 use std::{process, thread};
 
@@ -70,14 +71,26 @@ pub fn run_aside<R: Send + 'static>(
     py: Python,
     job: impl FnOnce() -> Result<R> + Send + 'static,
 ) -> PyResult<R> {
+    run_cancellable(py, |_| job())
+}
+
+/// As [`run_aside`], for a job that can stop early. Its flag is set once Ctrl-C has ended the wait.
+pub fn run_cancellable<R: Send + 'static>(
+    py: Python,
+    job: impl FnOnce(Arc<AtomicBool>) -> Result<R> + Send + 'static,
+) -> PyResult<R> {
     logging::forwarding(py, || {
+        let cancelled = Arc::new(AtomicBool::new(false));
+        let flag = cancelled.clone();
         let (sender, mut receiver) = mpsc::channel();
-        pool(py)?.spawn(move || drop(sender.send(catch_unwind(AssertUnwindSafe(job)))));
+        pool(py)?.spawn(move || drop(sender.send(catch_unwind(AssertUnwindSafe(|| job(flag))))));
         loop {
             let receiver = &mut receiver;
             match py.detach(move || receiver.recv_timeout(SIGNAL_INTERVAL)) {
                 Ok(outcome) => return settle(outcome),
-                Err(RecvTimeoutError::Timeout) => py.check_signals()?,
+                Err(RecvTimeoutError::Timeout) => {
+                    py.check_signals().inspect_err(|_| cancelled.store(true, Ordering::Relaxed))?;
+                }
                 Err(RecvTimeoutError::Disconnected) => unreachable!("a job sends its outcome"),
             }
         }
