@@ -27,6 +27,11 @@ impl<'a> Table<'a> {
         Self { sink, separator, row: Vec::new() }
     }
 
+    /// Starts a file with the mark by which Excel knows UTF-8. It comes before the header, and is not for a pipe.
+    pub fn byte_order_mark(&mut self) {
+        self.row.extend_from_slice("\u{feff}".as_bytes());
+    }
+
     pub fn header(&mut self, names: &[&str]) -> io::Result<()> {
         names.iter().for_each(|name| self.text(name));
         self.end_row()

@@ -1,16 +1,17 @@
 //! Each command's flags, and what they select.
 
 mod common;
+mod matching;
 
 use std::fs;
 use std::path::PathBuf;
 
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
-use sparring::text::ListOptions;
 use sparring::{Device, IndexOptions, Metric, Weighting};
 
 pub use common::{Common, Precision};
+pub use matching::{Match, TextFlags};
 
 /// Matched names, and exact nearest neighbors, distances and products of sparse matrices, on a GPU or the CPU.
 ///
@@ -62,47 +63,6 @@ impl Command {
             Self::Convert(_) | Self::Index(_) => true,
             Self::Info { .. } | Self::Completions { .. } => false,
         }
-    }
-}
-
-#[derive(Args)]
-pub struct Match {
-    /// A table with a header (CSV or TSV), or a .txt file with a name on each line
-    pub left: PathBuf,
-    /// The names to look among [default: find the duplicates of LEFT, each pair once]
-    pub right: Option<PathBuf>,
-    /// The column of names, in any letter case [default: the only one]
-    #[arg(long, value_name = "NAME")]
-    pub column: Option<String>,
-    /// RIGHT's column of names [default: as --column]
-    #[arg(long, value_name = "NAME", requires = "right")]
-    pub right_column: Option<String>,
-    /// The least similarity of a match, from 0 to 1
-    #[arg(long, value_name = "S", default_value_t = 0.8, allow_hyphen_values = true)]
-    pub min_similarity: f64,
-    /// Keep only the best N matches of each left name [default: all]
-    #[arg(short, value_name = "N")]
-    pub k: Option<usize>,
-    /// List each row with its group: the lowest row that a chain of matches connects it to
-    #[arg(long, conflicts_with = "right")]
-    pub groups: bool,
-    #[command(flatten)]
-    pub text: TextFlags,
-    /// Write the table here, as CSV or, if the name ends in .tsv, with tabs [default: print CSV]
-    #[arg(short, long, value_name = "FILE")]
-    pub output: Option<PathBuf>,
-}
-
-#[derive(Args)]
-pub struct TextFlags {
-    /// The encoding of names and labels, such as windows-1252 [default: UTF-8, or by a byte order mark]
-    #[arg(long, value_name = "NAME")]
-    encoding: Option<String>,
-}
-
-impl TextFlags {
-    pub fn options(&self) -> ListOptions {
-        self.encoding.as_deref().into_iter().fold(ListOptions::new(), ListOptions::encoding)
     }
 }
 
