@@ -50,26 +50,34 @@ fn declarations(files: &[(String, String)]) -> Result<String, Box<dyn std::error
     for (file, text) in files {
         let Some(module) = file.strip_suffix(".cu") else { continue };
         let text: Vec<&str> = text.lines().filter_map(|line| line.split("//").next()).collect();
-        writeln!(code, "#[allow(clippy::type_complexity)] pub(crate) mod {module} {{")?;
+        let marker: String =
+            file.split(['_', '.']).map(|word| word[..1].to_uppercase() + &word[1..]).collect();
+        writeln!(code, "#[allow(clippy::type_complexity)] pub(crate) mod {module} {{ use super::*;")?;
+        writeln!(code, "pub(crate) enum {marker} {{}}")?;
+        writeln!(code, "impl KernelFile for {marker} {{ const NAME: &str = {file:?}; }}")?;
         for definition in text.join(" ").split(KERNEL_START).skip(1) {
             let (name, parameters) = signature(definition).ok_or(format!("{file}: cannot read a kernel"))?;
             let mut list = String::new();
             for Parameter { base, is_pointer } in parameters {
                 let type_name = base.split('<').next().unwrap_or_default().to_owned();
-                write!(list, "super::types::{},", if is_pointer { "Pointer" } else { &type_name })?;
+                if is_pointer {
+                    write!(list, "Pointer<types::{type_name}>,")?;
+                } else {
+                    write!(list, "types::{type_name},")?;
+                }
                 type_names.insert(type_name);
                 types_by_file.insert((file, base));
             }
             let constant = name.to_uppercase();
             writeln!(
                 code,
-                "pub(crate) const {constant}: super::Kernel<({list})> = super::Kernel::new(c{name:?});"
+                "pub(crate) const {constant}: Kernel<{marker}, ({list})> = Kernel::new(c{name:?});"
             )?;
         }
         writeln!(code, "}}")?;
     }
     writeln!(code, "#[allow(dead_code, non_camel_case_types)] pub(crate) mod types {{")?;
-    for name in type_names.iter().map(String::as_str).chain(["Pointer"]) {
+    for name in type_names {
         writeln!(code, "pub(crate) enum {name} {{}}")?;
     }
     let types_by_file = Vec::from_iter(types_by_file);

@@ -29,7 +29,7 @@ struct Matrix {
 };
 
 // The nonzeros of `dense`, or if that is null the `count` sorted indices; or all other rows.
-struct Mask {
+struct VectorMask {
   const Value* dense;
   const u32* indices;
   u32 count, complement;
@@ -44,7 +44,7 @@ struct Mask {
 struct Sums {
   Value* values;
   u32* touched;
-  Mask mask;
+  VectorMask mask;
 
   __device__ void add(const Semiring& ring, u32 row, Value term) const {
     if (!mask.allows(row)) return;
@@ -236,7 +236,7 @@ extern "C" __global__ void sweep(Semiring ring, Matrix a, const Value* x, const 
 // ---- Taking the sums out ----
 
 // A factor that may be absent: a semiring need not have a 1.
-struct alignas(16) Factor {
+struct alignas(16) OptionalFactor {
   Value value;
   u32 given;
 
@@ -254,7 +254,7 @@ extern "C" __global__ void count_touched(const u32* touched, u32 span, u32* tota
 
 // Each of the first BLOCK threads lists the bits of one word in shared memory; then all threads, which may
 // be more, move those rows side by side. `indices` and `values` have room for the sum of the totals.
-extern "C" __global__ void compact(Semiring ring, Factor alpha, Value* sums, u32* touched, u32 span,
+extern "C" __global__ void compact(Semiring ring, OptionalFactor alpha, Value* sums, u32* touched, u32 span,
                                    const u32* totals, u32* indices, Value* values) {
   __shared__ u16 rows[BLOCK * WORD];
   if (totals[blockIdx.x] == 0) return;
@@ -291,7 +291,7 @@ extern "C" __global__ void compact(Semiring ring, Factor alpha, Value* sums, u32
 
 // One thread takes one row. Without a `beta`, y is not read. Rows that the mask excludes got no
 // term; they keep their value, unless y `is_new`.
-extern "C" __global__ void finish(Semiring ring, Factor alpha, Factor beta, u32 is_new, Sums sums, u32 rows,
+extern "C" __global__ void finish(Semiring ring, OptionalFactor alpha, OptionalFactor beta, u32 is_new, Sums sums, u32 rows,
                                   Value* y, u64* listed) {
   if (thread_id() == 0) *listed = 0;
   FOR_EACH(i, rows) {

@@ -46,7 +46,8 @@ extern "C" __global__ void row_norms(Compressed<Value> matrix, u32 norm, Magnitu
 }
 
 // The real and the imaginary parts of complex values are summed apart.
-extern "C" __global__ void row_sums(Compressed<Value> matrix, Magnitude* sums) {
+extern "C" __global__ void row_sums(Compressed<Value> matrix, Value* out) {
+  Magnitude* const sums = reinterpret_cast<Magnitude*>(out);
   constexpr u32 PARTS = sizeof(Value) / sizeof(Magnitude);
   FOR_EACH_ROW(r, matrix) {
     const SparseRow<Value> row = matrix.row(r);

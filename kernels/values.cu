@@ -1,9 +1,9 @@
 // Moves values of the type `Value`, which the prelude defines. One thread takes one item.
 #include "lib/strided.cuh"
 
-// Every position is in range.
-extern "C" __global__ void gather(const Value* values, const u32* positions, u32 count, Value* out) {
-  FOR_EACH(i, count) out[i] = values[positions[i]];
+// A position that is out of range gives 0.
+extern "C" __global__ void gather(const Value* values, u64 length, const u32* positions, u32 count, Value* out) {
+  FOR_EACH(i, count) out[i] = positions[i] < length ? values[positions[i]] : Value(0);
 }
 
 // out[r] = the sum of run r, from left to right as on the CPU. No run is empty.
@@ -15,10 +15,12 @@ extern "C" __global__ void sum_runs(const Value* values, const u32* starts, u32 
   }
 }
 
-// The coordinates are distinct and in range.
+// The coordinates are distinct. Those outside the matrix are passed over.
 extern "C" __global__ void scatter(const u32* rows, const u32* cols, const Value* values, u32 count,
                                    Strided<Value> out) {
-  FOR_EACH(i, count) out(rows[i], cols[i]) = values[i];
+  FOR_EACH(i, count) {
+    if (rows[i] < out.rows && cols[i] < out.cols) out(rows[i], cols[i]) = values[i];
+  }
 }
 
 // Copies between matrices of one shape. A block of 256 threads takes a square of 32 x 32 cells

@@ -1,12 +1,12 @@
 //! Chooses the bindings: those in `src/generated/`, or with the feature `bindgen`, new ones.
 
-use std::env;
 use std::error::Error;
 use std::path::PathBuf;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build.rs");
-    let folder = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("src/generated");
+    // `include!` takes this from `src/`, so a build stays valid when the sources move.
+    let folder = PathBuf::from("generated");
     #[cfg(feature = "bindgen")]
     let folder = from_headers::generate()?.unwrap_or(folder);
     println!("cargo::rustc-env=SPARRING_BINDINGS={}", folder.display());
@@ -15,11 +15,12 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 #[cfg(feature = "bindgen")]
 mod from_headers {
+    use std::env;
     use std::ffi::OsString;
 
     use bindgen::{Builder, EnumVariation, RustEdition, RustTarget};
 
-    use super::{Error, PathBuf, env};
+    use super::{Error, PathBuf};
 
     /// The installations to look in: those that these variables name, and then the usual ones.
     const ROOT_VARIABLES: [&str; 3] = ["CUDA_PATH", "CUDA_HOME", "CONDA_PREFIX"];

@@ -15,7 +15,7 @@ use super::distances::{Corpus, Distances, Request};
 use super::engine::Engine;
 use super::selection::{Found, Selection};
 use super::structure::Structure;
-use super::values::{Map, Values};
+use super::values::{Elementwise, Map};
 use crate::algebra::number::Real;
 use crate::data::compressed::Compressed;
 use crate::data::coo::Triplets;
@@ -117,7 +117,7 @@ impl<T: Real> Shift<T> {
     /// Shifts a matrix that stores every cell of the columns. The result shares its pattern.
     fn add_to_values(
         &self,
-        backend: &(impl Selection + Values),
+        backend: &(impl Selection + Elementwise),
         matrix: &Compressed<T>,
         found: &Found,
     ) -> Result<Compressed<T>> {
@@ -146,7 +146,7 @@ impl<T: Real> Shift<T> {
     /// Whether what is left of each shifted entry is within [`SPREAD`] of its centre.
     fn stays_near(
         &self,
-        backend: &(impl Selection + Values + Distances),
+        backend: &(impl Selection + Elementwise + Distances),
         shifted: &Compressed<T>,
         found: &Found,
     ) -> Result<bool> {
@@ -187,14 +187,14 @@ fn extended<I: bytemuck::Pod + Send>(
 }
 
 /// An engine of a shifted corpus, which shifts its queries alike.
-pub(crate) struct Centred<T> {
+pub(crate) struct CentredEngine<T> {
     pub(crate) shift: Shift<T>,
     pub(crate) engine: Box<dyn Engine<T>>,
     /// The entries of the corpus, whose shifted values the engine keeps.
     pub(crate) entries: usize,
 }
 
-impl<T: Real> Engine<T> for Centred<T> {
+impl<T: Real> Engine<T> for CentredEngine<T> {
     fn bytes(&self) -> usize {
         self.engine.bytes() + self.entries * size_of::<T>()
     }

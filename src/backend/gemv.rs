@@ -16,13 +16,13 @@ pub(crate) struct Problem<'a, T: Scalar, S> {
     pub(crate) a: Operand<'a, T>,
     pub(crate) x: AnyVector<'a, T>,
     pub(crate) alpha: Option<T>,
-    pub(crate) mask: Option<Mask<'a, T>>,
+    pub(crate) mask: Option<VectorMask<'a, T>>,
     pub(crate) semiring: &'a S,
 }
 
 /// The stored entries of a sparse vector or the nonzero ones of a dense vector, or all the others.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Mask<'a, T: Scalar> {
+pub(crate) struct VectorMask<'a, T: Scalar> {
     pub(crate) vector: AnyVector<'a, T>,
     pub(crate) complement: bool,
 }

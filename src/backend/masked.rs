@@ -3,7 +3,7 @@
 use crate::algebra::number::Real;
 use crate::algebra::semiring::Semiring;
 use crate::data::compressed::Csr;
-use crate::data::mask::{Mask, Rows};
+use crate::data::mask::{FactorRows, Mask};
 use crate::data::pattern::Pattern;
 use crate::data::view::{DenseView, DenseViewMut};
 use crate::error::Result;
@@ -27,8 +27,8 @@ pub(crate) trait Masked {
     /// The product's value at each entry of the pattern. The shapes fit.
     fn sampled_product<T: Real>(
         &self,
-        a: Rows<T>,
-        b: Rows<T>,
+        a: FactorRows<T>,
+        b: FactorRows<T>,
         pattern: &Pattern,
         semiring: &impl Semiring,
     ) -> Result<Buffer<T>>;

@@ -6,6 +6,7 @@ pub(crate) mod cuda;
 
 pub(crate) mod blas;
 pub(crate) mod centred;
+pub(crate) mod compaction;
 pub(crate) mod distances;
 pub(crate) mod engine;
 pub(crate) mod gemv;
@@ -16,7 +17,6 @@ pub(crate) mod solvers;
 pub(crate) mod sparsify;
 pub(crate) mod spgemm;
 pub(crate) mod spmm;
-pub(crate) mod squeeze;
 pub(crate) mod stack;
 pub(crate) mod staging;
 pub(crate) mod structure;

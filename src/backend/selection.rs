@@ -12,7 +12,7 @@ use crate::runtime::buffer::Buffer;
 use crate::scalar::Scalar;
 
 /// Which entries to keep.
-pub(crate) enum Keep {
+pub(crate) enum EntryFilter {
     Nonzeros,
     /// Those whose column less their row is in this range.
     Band(RangeInclusive<i32>),
@@ -61,11 +61,11 @@ pub(crate) trait Selection: Structure {
     }
 
     /// The entries that are kept, still in canonical order.
-    fn filter<T: Scalar>(&self, storage: Storage<T>, keep: Keep) -> Result<Triplets<T>> {
+    fn filter<T: Scalar>(&self, storage: Storage<T>, keep: EntryFilter) -> Result<Triplets<T>> {
         self.with_rows(storage, |rows| {
             let kept = match keep {
-                Keep::Nonzeros => self.find_nonzeros(storage.values())?,
-                Keep::Band(band) => self.find_band(rows, storage.cols(), band)?,
+                EntryFilter::Nonzeros => self.find_nonzeros(storage.values())?,
+                EntryFilter::Band(band) => self.find_band(rows, storage.cols(), band)?,
             };
             Ok(Triplets {
                 rows: self.gather_indices(rows, &kept)?,

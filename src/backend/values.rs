@@ -38,7 +38,7 @@ pub enum Norm {
     Max,
 }
 
-pub(crate) trait Values {
+pub(crate) trait Elementwise {
     fn filled<T: Scalar>(&self, len: usize, value: T) -> Result<Buffer<T>>;
 
     fn map<T: Scalar>(&self, values: &Buffer<T>, map: Map<T>) -> Result<Buffer<T>>;

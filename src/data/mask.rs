@@ -16,12 +16,12 @@ use crate::scalar::Scalar;
 #[derive(Clone)]
 #[must_use]
 pub struct Mask<'a, T> {
-    pub(crate) cells: Cells<'a, T>,
+    pub(crate) cells: MaskCells<'a, T>,
     pub(crate) complement: bool,
 }
 
 #[derive(Clone)]
-pub(crate) enum Cells<'a, T> {
+pub(crate) enum MaskCells<'a, T> {
     Dense(DenseView<'a, T>, Keep<T>),
     Pattern(&'a Pattern),
 }
@@ -31,12 +31,12 @@ debug_summary!([T: Real] Mask<'_, T>: shape, device);
 impl<'a, T: Real> Mask<'a, T> {
     /// The cells of a dense matrix whose values a predicate keeps.
     pub fn dense(values: impl Into<DenseView<'a, T>>, predicate: impl Predicate) -> Self {
-        Self { cells: Cells::Dense(values.into(), Keep::new(predicate)), complement: false }
+        Self { cells: MaskCells::Dense(values.into(), Keep::new(predicate)), complement: false }
     }
 
     /// The cells of a pattern.
     pub fn pattern(pattern: &'a Pattern) -> Self {
-        Self { cells: Cells::Pattern(pattern), complement: false }
+        Self { cells: MaskCells::Pattern(pattern), complement: false }
     }
 
     /// All the other cells.
@@ -46,15 +46,15 @@ impl<'a, T: Real> Mask<'a, T> {
 
     pub(crate) fn shape(&self) -> (usize, usize) {
         match &self.cells {
-            Cells::Dense(values, _) => values.shape(),
-            Cells::Pattern(pattern) => pattern.shape(),
+            MaskCells::Dense(values, _) => values.shape(),
+            MaskCells::Pattern(pattern) => pattern.shape(),
         }
     }
 
     pub(crate) fn device(&self) -> Device {
         match &self.cells {
-            Cells::Dense(values, _) => values.device(),
-            Cells::Pattern(pattern) => pattern.device(),
+            MaskCells::Dense(values, _) => values.device(),
+            MaskCells::Pattern(pattern) => pattern.device(),
         }
     }
 }
@@ -67,17 +67,17 @@ pub trait Factor<'a, T>: IntoRows<'a, T> {}
 /// Other crates cannot name this, which seals [`Factor`].
 pub trait IntoRows<'a, T> {
     #[doc(hidden)]
-    fn into_rows(self) -> Rows<'a, T>;
+    fn into_rows(self) -> FactorRows<'a, T>;
 }
 
 /// The rows of a factor.
 #[derive(Clone, Copy)]
-pub enum Rows<'a, T> {
+pub enum FactorRows<'a, T> {
     Dense(DenseView<'a, T>),
     Sparse(&'a Csr<T>),
 }
 
-impl<T: Scalar> Rows<'_, T> {
+impl<T: Scalar> FactorRows<'_, T> {
     pub(crate) fn shape(self) -> (usize, usize) {
         match self {
             Self::Dense(view) => view.shape(),
@@ -98,8 +98,8 @@ macro_rules! factors {
         impl<'a, T: Scalar> Factor<'a, T> for $type {}
 
         impl<'a, T: Scalar> IntoRows<'a, T> for $type {
-            fn into_rows(self) -> Rows<'a, T> {
-                Rows::$variant(self.into())
+            fn into_rows(self) -> FactorRows<'a, T> {
+                FactorRows::$variant(self.into())
             }
         }
     )*};

@@ -6,7 +6,7 @@ use super::construct::checked_coordinates;
 use crate::algebra::measure::Measure;
 use crate::algebra::metric::IntoMetric;
 use crate::algebra::number::Real;
-use crate::backend::centred::{Centred, Shift};
+use crate::backend::centred::{CentredEngine, Shift};
 use crate::backend::dispatch;
 use crate::backend::distances::{Corpus, Distances, Purpose};
 use crate::backend::engine::{Choice, Engine, Engines};
@@ -149,7 +149,7 @@ impl<T: Real> Corpus<T> {
         if choice == Choice::Auto
             && let Some((shift, shifted)) = Shift::find(&corpus)?
         {
-            return Ok(Box::new(Centred {
+            return Ok(Box::new(CentredEngine {
                 shift,
                 engine: build(&shifted)?,
                 entries: self.rows.pattern.nnz(),

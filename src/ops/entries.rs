@@ -4,9 +4,9 @@ use super::example::example;
 use crate::algebra::mapping::Mapping;
 use crate::algebra::number::Real;
 use crate::backend::dispatch;
-use crate::backend::selection::{Keep, Selection};
+use crate::backend::selection::{EntryFilter, Selection};
 use crate::backend::structure::Structure;
-use crate::backend::values::{Map, Norm, Values};
+use crate::backend::values::{Elementwise, Map, Norm};
 use crate::data::compressed::{Compressed, Csc, Csr};
 use crate::data::coo::{Coo, Triplets};
 use crate::data::operand::{Operand, Storage};
@@ -85,7 +85,7 @@ macro_rules! helpers {
             ///
             #[doc = example!($format, "assert_eq!(a.add(1.0, &a, -1.0)?.without_zeros()?.nnz(), 0);")]
             pub fn without_zeros(&self) -> Result<Self> {
-                self.filtered(Keep::Nonzeros)
+                self.filtered(EntryFilter::Nonzeros)
             }
 
             /// The same matrix with values of another type. Each is rounded to the nearest, and one that is
@@ -143,7 +143,7 @@ impl<T: Scalar> Csr<T> {
         self.0.replace_values(values).map(Csr)
     }
 
-    fn filtered(&self, keep: Keep) -> Result<Self> {
+    fn filtered(&self, keep: EntryFilter) -> Result<Self> {
         self.0.filter(keep).map(Self)
     }
 }
@@ -153,7 +153,7 @@ impl<T: Scalar> Csc<T> {
         self.0.replace_values(values).map(Csc)
     }
 
-    fn filtered(&self, keep: Keep) -> Result<Self> {
+    fn filtered(&self, keep: EntryFilter) -> Result<Self> {
         self.0.filter(keep).map(Self)
     }
 }
@@ -163,7 +163,7 @@ impl<T: Scalar> Compressed<T> {
         self.replace_values(map(&self.values, change)?)
     }
 
-    pub(super) fn filter(&self, keep: Keep) -> Result<Self> {
+    pub(super) fn filter(&self, keep: EntryFilter) -> Result<Self> {
         dispatch!(self.device(), |backend| {
             backend.compress_entries(self.pattern.shape(), backend.filter(Storage::Compressed(self), keep)?)
         })
@@ -175,7 +175,7 @@ impl<T: Scalar> Compressed<T> {
 }
 
 impl<T: Scalar> Coo<T> {
-    fn filtered(&self, keep: Keep) -> Result<Self> {
+    fn filtered(&self, keep: EntryFilter) -> Result<Self> {
         let entries = dispatch!(self.device(), |backend| backend.filter(Storage::Coo(self), keep))?;
         Ok(Self::from_canonical(self.shape(), entries))
     }
@@ -198,13 +198,14 @@ pub(super) fn cast<T: Scalar, U: Scalar>(values: &Buffer<T>) -> Result<Buffer<U>
 
 pub(super) fn diagonal<T: Scalar>(storage: Storage<T>) -> Result<DenseVector<T>> {
     let (rows, cols) = storage.shape();
-    let entries = dispatch!(storage.values().device(), |backend| backend.filter(storage, Keep::Band(0..=0)))?;
+    let entries =
+        dispatch!(storage.values().device(), |backend| backend.filter(storage, EntryFilter::Band(0..=0)))?;
     SparseVector::from_canonical(rows.min(cols), entries.cols, entries.values).to_dense()
 }
 
 /// Keeps the entries of `a` whose column less their row is from `lowest` to `highest`.
-fn band<T>(a: Operand<T>, lowest: i32, highest: i32) -> Keep {
-    Keep::Band(if a.transposed {
+fn band<T>(a: Operand<T>, lowest: i32, highest: i32) -> EntryFilter {
+    EntryFilter::Band(if a.transposed {
         highest.saturating_neg()..=lowest.saturating_neg()
     } else {
         lowest..=highest

@@ -4,7 +4,7 @@ use super::example::example;
 use super::options::Gemv;
 use crate::algebra::semiring::{Arithmetic, Semiring};
 use crate::backend::gemv::{Prior, Problem};
-use crate::backend::{dispatch, squeeze};
+use crate::backend::{compaction, dispatch};
 use crate::data::compressed::{Csc, Csr};
 use crate::data::coo::Coo;
 use crate::data::operand::{AnyVector, Operand, Vector};
@@ -96,10 +96,15 @@ fn check_vector<T: Scalar>(
 fn gemv<T: Scalar, S: Semiring, V: Vector<T>>(problem: &Problem<T, S>) -> Result<V> {
     let device = problem.a.device();
     V::make_either(
-        || dispatch!(device, |backend| squeeze::gemv_sparse(backend, problem)),
+        || dispatch!(device, |backend| compaction::gemv_sparse(backend, problem)),
         || {
             let mut values = Buffer::for_overwrite(&device, problem.a.shape().0)?;
-            dispatch!(device, |backend| squeeze::gemv_dense(backend, problem, Prior::Absent, &mut values))?;
+            dispatch!(device, |backend| compaction::gemv_dense(
+                backend,
+                problem,
+                Prior::Absent,
+                &mut values
+            ))?;
             Ok(DenseVector { values })
         },
     )
@@ -109,5 +114,5 @@ fn gemv_into<T: Scalar, S: Semiring>(problem: &Problem<T, S>, beta: T, y: &mut D
     let a = problem.a;
     check_vector(a, AnyVector::Dense(y), a.shape().0, "y needs an entry for each row of the matrix")?;
     let prior = if beta == problem.semiring.identity() { Prior::Overwritten } else { Prior::Scaled(beta) };
-    dispatch!(a.device(), |backend| squeeze::gemv_dense(backend, problem, prior, &mut y.values))
+    dispatch!(a.device(), |backend| compaction::gemv_dense(backend, problem, prior, &mut y.values))
 }

@@ -5,7 +5,7 @@ use crate::algebra::semiring::Semiring;
 use crate::backend::dispatch;
 use crate::backend::masked::{Masked, MaskedProduct};
 use crate::data::compressed::{Compressed, Csr};
-use crate::data::mask::{Factor, Mask, Rows};
+use crate::data::mask::{Factor, FactorRows, Mask};
 use crate::data::pattern::Pattern;
 use crate::data::view::{DenseView, DenseViewMut};
 use crate::error::{Result, check_shapes, ensure};
@@ -117,7 +117,7 @@ impl<T: Real> MaskedProduct<'_, T> {
         let operation = "masked_product";
         let mask = self.mask.shape();
         let c = self.c.shape();
-        check_factors(operation, device, Rows::Dense(self.a), Rows::Sparse(self.b), mask)?;
+        check_factors(operation, device, FactorRows::Dense(self.a), FactorRows::Sparse(self.b), mask)?;
         device.check_same(operation, &self.mask.device())?;
         device.check_same(operation, &self.c.device())?;
         check_shapes(operation, mask, c, mask == c, "the mask and the output need one shape")
@@ -127,8 +127,8 @@ impl<T: Real> MaskedProduct<'_, T> {
 fn check_factors<T: Real>(
     operation: &'static str,
     device: &Device,
-    a: Rows<T>,
-    b: Rows<T>,
+    a: FactorRows<T>,
+    b: FactorRows<T>,
     mask: (usize, usize),
 ) -> Result<()> {
     device.check_same(operation, &a.device())?;

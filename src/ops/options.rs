@@ -2,9 +2,36 @@
 
 use crate::algebra::number::Real;
 use crate::algebra::semiring::{PlusTimes, Semiring};
-use crate::backend::gemv::Mask;
+use crate::backend::gemv::VectorMask;
 use crate::data::operand::{Operand, Vector};
 use crate::scalar::Scalar;
+
+/// The options that every product has, for a type that holds them in its `product()`.
+macro_rules! shared_options {
+    () => {
+        /// Multiplies the product by `alpha`. In a semiring, that is its multiplication, from the left.
+        pub fn alpha(mut self, alpha: T) -> Self {
+            self.product().alpha = Some(alpha);
+            self
+        }
+
+        /// Uses the transpose of `A`, without making it.
+        pub fn transpose(self) -> Self {
+            self.transposed(false)
+        }
+
+        /// Uses the conjugate transpose of `A`. For real values that is the transpose.
+        pub fn adjoint(self) -> Self {
+            self.transposed(T::IS_COMPLEX)
+        }
+
+        fn transposed(mut self, conjugated: bool) -> Self {
+            self.product().transposed = true;
+            self.product().conjugated = conjugated;
+            self
+        }
+    };
+}
 
 /// Options of a product with a dense operand: `alpha * op(A) * B`.
 ///
@@ -32,19 +59,10 @@ impl<T: Scalar> Product<T> {
         Self::default()
     }
 
-    /// Multiplies the product by `alpha`.
-    pub fn alpha(self, alpha: T) -> Self {
-        Self { alpha: Some(alpha), ..self }
-    }
+    shared_options!();
 
-    /// Uses the transpose of `A`, without making it.
-    pub fn transpose(self) -> Self {
-        Self { transposed: true, conjugated: false, ..self }
-    }
-
-    /// Uses the conjugate transpose of `A`. For real values that is the transpose.
-    pub fn adjoint(self) -> Self {
-        Self { transposed: true, conjugated: T::IS_COMPLEX, ..self }
+    fn product(&mut self) -> &mut Self {
+        self
     }
 
     /// `op(A)`.
@@ -76,7 +94,7 @@ impl<T: Scalar> Product<T> {
 #[must_use]
 pub struct Gemv<'a, T: Scalar, S = PlusTimes> {
     pub(super) product: Product<T>,
-    pub(super) mask: Option<Mask<'a, T>>,
+    pub(super) mask: Option<VectorMask<'a, T>>,
     pub(super) semiring: S,
 }
 
@@ -94,19 +112,10 @@ impl<T: Scalar> Default for Gemv<'_, T> {
 }
 
 impl<'a, T: Scalar, S: Semiring> Gemv<'a, T, S> {
-    /// Multiplies each row's sum by `alpha`, from the left and in the semiring.
-    pub fn alpha(self, alpha: T) -> Self {
-        Self { product: self.product.alpha(alpha), ..self }
-    }
+    shared_options!();
 
-    /// Uses the transpose of `A`, without making it.
-    pub fn transpose(self) -> Self {
-        Self { product: self.product.transpose(), ..self }
-    }
-
-    /// Uses the conjugate transpose of `A`. For real values that is the transpose.
-    pub fn adjoint(self) -> Self {
-        Self { product: self.product.adjoint(), ..self }
+    fn product(&mut self) -> &mut Product<T> {
+        &mut self.product
     }
 
     /// Computes only the rows that a sparse `mask` stores, or where a dense one is not 0.
@@ -114,12 +123,12 @@ impl<'a, T: Scalar, S: Semiring> Gemv<'a, T, S> {
     /// Other rows are missing from a sparse result, hold the semiring's zero in a new dense one,
     /// and are left as they were by `gemv_into`. A later mask replaces an earlier one.
     pub fn mask(self, mask: &'a impl Vector<T>) -> Self {
-        Self { mask: Some(Mask { vector: mask.as_either(), complement: false }), ..self }
+        Self { mask: Some(VectorMask { vector: mask.as_either(), complement: false }), ..self }
     }
 
     /// Computes only the rows that [`mask`](Self::mask) would leave out.
     pub fn mask_complement(self, mask: &'a impl Vector<T>) -> Self {
-        Self { mask: Some(Mask { vector: mask.as_either(), complement: true }), ..self }
+        Self { mask: Some(VectorMask { vector: mask.as_either(), complement: true }), ..self }
     }
 
     /// Adds and multiplies in another semiring. Only real values have one.

@@ -2,9 +2,9 @@
 
 use super::example::example;
 use super::spmm::check_factors;
+use crate::backend::compaction::{self, is_mostly_empty};
 use crate::backend::dispatch;
 use crate::backend::spgemm::Spgemm;
-use crate::backend::squeeze::{self, is_mostly_empty};
 use crate::backend::values::Map;
 use crate::data::compressed::{Compressed, Csc, Csr};
 use crate::data::coo::Coo;
@@ -46,7 +46,7 @@ arithmetic!(Csr, Csc, Coo);
 
 impl<T: Scalar> Csr<T> {
     fn product(&self, other: &Self) -> Result<Self> {
-        dispatch!(self.device(), |backend| squeeze::spgemm(backend, &self.0, &other.0)).map(Self)
+        dispatch!(self.device(), |backend| compaction::spgemm(backend, &self.0, &other.0)).map(Self)
     }
 
     fn sum(&self, alpha: T, other: &Self, beta: T) -> Result<Self> {
@@ -68,7 +68,7 @@ impl<T: Scalar> Csc<T> {
 impl<T: Scalar> Coo<T> {
     fn product(&self, other: &Self) -> Result<Self> {
         if [self, other].iter().any(|factor| is_mostly_empty(factor.shape().0, factor.nnz())) {
-            return dispatch!(self.device(), |backend| squeeze::coo_product(backend, self, other));
+            return dispatch!(self.device(), |backend| compaction::coo_product(backend, self, other));
         }
         self.to_csr()?.product(&other.to_csr()?)?.to_coo()
     }

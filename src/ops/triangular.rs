@@ -3,7 +3,7 @@
 use super::entries::diagonal;
 use super::example::example;
 use crate::backend::dispatch;
-use crate::backend::selection::Keep;
+use crate::backend::selection::EntryFilter;
 use crate::backend::structure::Structure;
 use crate::backend::triangular::{System, Triangle, Triangular};
 use crate::data::compressed::{Csc, Csr};
@@ -64,8 +64,8 @@ impl<T: Scalar> TriangularSolver<T> {
     fn new(a: Operand<T>, triangle: Triangle) -> Result<Self> {
         let (rows, cols) = a.shape();
         ensure!(rows == cols, "triangular: the matrix must be square, but is {rows} x {cols}");
-        let matrix =
-            dispatch!(a.device(), |backend| backend.by_rows(a))?.filter(Keep::Band(triangle.band()))?;
+        let matrix = dispatch!(a.device(), |backend| backend.by_rows(a))?
+            .filter(EntryFilter::Band(triangle.band()))?;
         if !triangle.is_unit() {
             let pivots = diagonal(Storage::Compressed(&matrix))?.to_sparse()?;
             if pivots.nnz() < rows {

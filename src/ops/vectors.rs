@@ -8,7 +8,7 @@ use crate::backend::blas::Blas;
 use crate::backend::dispatch;
 use crate::backend::selection::Selection;
 use crate::backend::structure::{Indices, Structure};
-use crate::backend::values::{Map, Values};
+use crate::backend::values::{Elementwise, Map};
 use crate::data::operand::{AnyVector, EitherVector, Vector};
 use crate::data::vector::{DenseVector, SparseVector};
 use crate::error::{Result, check_shapes, check_size};

@@ -10,7 +10,7 @@ use crate::algebra::number::Real;
 use crate::algebra::weighting::{Brevity, Log1p, Presence, Saturation, Weighting};
 use crate::backend::dispatch;
 use crate::backend::structure::Structure;
-use crate::backend::values::{Norm, Values};
+use crate::backend::values::{Elementwise, Norm};
 use crate::data::compressed::Csr;
 use crate::data::debug_summary;
 use crate::data::vector::DenseVector;

@@ -59,7 +59,7 @@ impl Device {
         Gpu::get(ordinal).map(|gpu| Self(Kind::Cuda(gpu)))
     }
 
-    /// How many GPUs the driver sees. Fails if there is no working driver.
+    /// How many GPUs the driver sees, which opens none of them. Fails if there is no working driver.
     pub fn cuda_count() -> Result<usize> {
         Gpu::count()
     }

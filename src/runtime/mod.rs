@@ -1,9 +1,9 @@
 //! Devices, buffers, streams and the kernel compiler. Nothing here knows a matrix.
 
-mod alongside;
 pub(crate) mod buffer;
 mod concurrent;
 pub(crate) mod cuda;
 pub(crate) mod device;
 pub(crate) mod host;
 pub(crate) mod plans;
+mod prefetch;

@@ -33,7 +33,7 @@ pub(super) fn multiply<T: Scalar>(alpha: T, a: DenseView<T>, b: DenseView<T>, be
     (0..rows.div_ceil(BLOCK) * across).into_par_iter().for_each(|block| {
         let top = block / across * BLOCK;
         let left = block % across * BLOCK;
-        let product = Product {
+        let product = GemmCall {
             shape: [BLOCK.min(rows - top), a.window.cols, BLOCK.min(cols - left)],
             alpha,
             a: a.cells.host().as_ptr().wrapping_add(a.window.position(top, 0)),
@@ -50,7 +50,7 @@ pub(super) fn multiply<T: Scalar>(alpha: T, a: DenseView<T>, b: DenseView<T>, be
 }
 
 /// The arguments of one call.
-struct Product<T> {
+struct GemmCall<T> {
     /// The rows of `a`, its columns, and the columns of `b`.
     shape: [usize; 3],
     alpha: T,
@@ -62,7 +62,7 @@ struct Product<T> {
     strides: [[isize; 2]; 3],
 }
 
-impl<T: Scalar> Product<T> {
+impl<T: Scalar> GemmCall<T> {
     /// # Safety
     ///
     /// Every cell of the three matrices can be read, and those of `c` are the caller's alone.

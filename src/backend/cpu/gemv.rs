@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::Cpu;
 use super::views::{CompressedView, PatternView};
 use crate::algebra::semiring::{Arithmetic, Semiring};
-use crate::backend::gemv::{Mask, Prior, Problem, VectorProduct};
+use crate::backend::gemv::{Prior, Problem, VectorMask, VectorProduct};
 use crate::data::operand::{AnyVector, Storage};
 use crate::data::vector::SparseVector;
 use crate::error::Result;
@@ -113,8 +113,8 @@ fn scaled<T: Scalar, S: Semiring>(problem: &Problem<T, S>, sum: T) -> T {
     problem.alpha.map_or(sum, |alpha| problem.semiring.times(alpha, sum))
 }
 
-fn allows<T: Scalar>(mask: Option<Mask<T>>, row: usize) -> bool {
-    mask.is_none_or(|Mask { vector, complement }| match vector {
+fn allows<T: Scalar>(mask: Option<VectorMask<T>>, row: usize) -> bool {
+    mask.is_none_or(|VectorMask { vector, complement }| match vector {
         AnyVector::Sparse(mask) => mask.indices.host().binary_search(&(row as u32)).is_ok() != complement,
         AnyVector::Dense(mask) => (mask.values.host()[row] != T::default()) != complement,
     })
@@ -179,7 +179,7 @@ impl<T: Scalar> Workspace<T> {
         let ranges = self.sums.par_chunks_mut(words * WORD).zip(self.touched.par_chunks_mut(words));
         ranges.enumerate().for_each(|(task, (sums, touched))| {
             let first = task * words * WORD;
-            Task { problem, rows: first..first + sums.len(), sums, touched }.add_terms(input);
+            RowTask { problem, rows: first..first + sums.len(), sums, touched }.add_terms(input);
         });
         Ok(())
     }
@@ -215,14 +215,14 @@ impl<T: Copy> Input<'_, T> {
 }
 
 /// Some rows of the result, and their part of the workspace.
-struct Task<'a, T: Scalar, S> {
+struct RowTask<'a, T: Scalar, S> {
     problem: &'a Problem<'a, T, S>,
     rows: Range<usize>,
     sums: &'a mut [T],
     touched: &'a mut [u64],
 }
 
-impl<T: Scalar, S: Semiring> Task<'_, T, S> {
+impl<T: Scalar, S: Semiring> RowTask<'_, T, S> {
     fn add_terms(mut self, input: Input<T>) {
         let Problem { a, x, .. } = *self.problem;
         match (a.storage, a.transposed) {

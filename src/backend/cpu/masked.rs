@@ -10,7 +10,7 @@ use super::views::{CompressedView, PatternView, cell_reader};
 use crate::algebra::number::Real;
 use crate::algebra::semiring::Semiring;
 use crate::backend::masked::{Masked, MaskedProduct};
-use crate::data::mask::{Cells, Mask, Rows};
+use crate::data::mask::{FactorRows, Mask, MaskCells};
 use crate::data::pattern::Pattern;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
@@ -26,7 +26,7 @@ impl Masked for Cpu {
     ) -> Result<()> {
         products.into_par_iter().for_each(|MaskedProduct { a, b, mask, c }| {
             let (rows, cols) = c.shape();
-            let product = cell_product(Rows::Dense(a), Rows::Sparse(b), semiring);
+            let product = cell_product(FactorRows::Dense(a), FactorRows::Sparse(b), semiring);
             let line = |row| {
                 wanted(mask, row)
                     .into_iter()
@@ -45,8 +45,8 @@ impl Masked for Cpu {
 
     fn sampled_product<T: Real>(
         &self,
-        a: Rows<T>,
-        b: Rows<T>,
+        a: FactorRows<T>,
+        b: FactorRows<T>,
         pattern: &Pattern,
         semiring: &impl Semiring,
     ) -> Result<Buffer<T>> {
@@ -58,11 +58,11 @@ impl Masked for Cpu {
 fn wanted<T: Real>(mask: &Mask<T>, row: usize) -> Vec<usize> {
     let all = 0..mask.shape().1;
     match &mask.cells {
-        Cells::Dense(values, keep) => {
+        MaskCells::Dense(values, keep) => {
             let cell = cell_reader(*values);
             all.filter(|&col| (keep.test)(cell(row, col)) != mask.complement).collect()
         }
-        Cells::Pattern(pattern) => {
+        MaskCells::Pattern(pattern) => {
             let mut listed = PatternView::new(pattern).row(row).iter().map(|&col| col as usize).peekable();
             if mask.complement {
                 all.filter(|col| listed.next_if_eq(col).is_none()).collect()
@@ -75,29 +75,29 @@ fn wanted<T: Real>(mask: &Mask<T>, row: usize) -> Vec<usize> {
 
 /// The function that multiplies row `i` of `a` by row `j` of `b`.
 fn cell_product<T: Real>(
-    a: Rows<T>,
-    b: Rows<T>,
+    a: FactorRows<T>,
+    b: FactorRows<T>,
     semiring: &impl Semiring,
 ) -> impl Fn(usize, usize) -> T + Sync {
     let zero = T::constant(semiring.zero());
     let step = move |sum, (a, b)| semiring.add(sum, semiring.multiply(a, b));
     move |i, j| match (a, b) {
-        (Rows::Dense(a), Rows::Dense(b)) => {
+        (FactorRows::Dense(a), FactorRows::Dense(b)) => {
             let in_a = cell_reader(a);
             let in_b = cell_reader(b);
             (0..a.shape().1).map(|col| (in_a(i, col), in_b(j, col))).fold(zero, step)
         }
-        (Rows::Dense(a), Rows::Sparse(b)) => {
+        (FactorRows::Dense(a), FactorRows::Sparse(b)) => {
             let in_a = cell_reader(a);
             let (cols, values) = CompressedView::new(&b.0).row(j);
             cols.iter().zip(values).map(|(&col, &b)| (in_a(i, col as usize), b)).fold(zero, step)
         }
-        (Rows::Sparse(a), Rows::Dense(b)) => {
+        (FactorRows::Sparse(a), FactorRows::Dense(b)) => {
             let (cols, values) = CompressedView::new(&a.0).row(i);
             let in_b = cell_reader(b);
             cols.iter().zip(values).map(|(&col, &a)| (a, in_b(j, col as usize))).fold(zero, step)
         }
-        (Rows::Sparse(a), Rows::Sparse(b)) => {
+        (FactorRows::Sparse(a), FactorRows::Sparse(b)) => {
             shared_entries(CompressedView::new(&a.0).row(i), CompressedView::new(&b.0).row(j))
                 .fold(zero, step)
         }

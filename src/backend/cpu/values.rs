@@ -1,4 +1,4 @@
-//! [`Values`], in time linear in the entries.
+//! [`Elementwise`], in time linear in the entries.
 
 use rayon::prelude::*;
 
@@ -8,7 +8,7 @@ use crate::algebra::mapping::Mapping;
 use crate::algebra::number::{Internal, Real};
 use crate::algebra::semiring::Semiring;
 use crate::backend::structure::{Indices, Structure};
-use crate::backend::values::{Map, Norm, Values};
+use crate::backend::values::{Elementwise, Map, Norm};
 use crate::data::compressed::Compressed;
 use crate::data::vector::SparseVector;
 use crate::error::Result;
@@ -16,7 +16,7 @@ use crate::runtime::buffer::Buffer;
 use crate::runtime::host;
 use crate::scalar::{Element, Scalar};
 
-impl Values for Cpu {
+impl Elementwise for Cpu {
     fn filled<T: Scalar>(&self, len: usize, value: T) -> Result<Buffer<T>> {
         host::tabulate(len, |_| value).map(Buffer::from)
     }

@@ -10,7 +10,7 @@ use crate::data::view::{DenseView, DenseViewMut, Window};
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::cublas::{cublas, with_cublas};
-use crate::runtime::cuda::library::{Aligned, by_type};
+use crate::runtime::cuda::library::{AlignedScalar, by_type};
 use crate::runtime::cuda::memory::Ptr;
 use crate::scalar::Scalar;
 
@@ -19,7 +19,7 @@ impl Blas for Cuda {
         let n = x.len() as i32;
         let x = self.read(x.gpu())?;
         let y = self.read(y.gpu())?;
-        let mut sum = Aligned(T::default());
+        let mut sum = AlignedScalar(T::default());
         let out = &raw mut sum;
         // SAFETY: both vectors have `n` values, and cuBLAS has written the sum when it returns.
         with_cublas(self, |handle| unsafe {
@@ -78,7 +78,7 @@ impl Blas for Cuda {
 
     fn axpy<T: Scalar>(&self, alpha: T, x: &Buffer<T>, y: &mut Buffer<T>) -> Result<()> {
         let n = x.len() as i32;
-        let alpha = Aligned(alpha);
+        let alpha = AlignedScalar(alpha);
         let x = self.read(x.gpu())?;
         let y = self.write(y.gpu_mut())?;
         // SAFETY: both vectors have `n` values.
@@ -101,7 +101,7 @@ impl Blas for Cuda {
 
     fn scale<T: Scalar>(&self, alpha: T, x: &mut Buffer<T>) -> Result<()> {
         let n = x.len() as i32;
-        let alpha = Aligned(alpha);
+        let alpha = AlignedScalar(alpha);
         let x = self.write(x.gpu_mut())?;
         // SAFETY: the vector has `n` values.
         with_cublas(self, |handle| unsafe {
@@ -124,10 +124,10 @@ impl Blas for Cuda {
         if rows == 0 || cols == 0 {
             return scale_matrix(self, beta, DenseViewMut { cells: y, window: Window::row_major((rows, 1)) });
         }
-        let [alpha, beta] = [a.alpha, beta].map(Aligned);
+        let [alpha, beta] = [a.alpha, beta].map(AlignedScalar);
         let x = self.read(x.gpu())?;
         let y = self.write(y.gpu_mut())?;
-        with_factor(self, a.view, a.conjugated, |Factor { cells, pitch, operation }| {
+        with_factor(self, a.view, a.conjugated, |GemmOperand { cells, pitch, operation }| {
             let (m, n) =
                 if operation == cublasOperation_t::CUBLAS_OP_N { (rows, cols) } else { (cols, rows) };
             // SAFETY: the matrix is stored as `m` by `n`, and the vectors fit it.
@@ -172,7 +172,7 @@ impl Blas for Cuda {
 }
 
 /// A matrix as cuBLAS takes it.
-struct Factor<'a, T> {
+struct GemmOperand<'a, T> {
     cells: Ptr<'a, T>,
     pitch: i64,
     operation: cublasOperation_t,
@@ -184,7 +184,7 @@ fn with_factor<T: Scalar>(
     cuda: &Cuda,
     view: DenseView<T>,
     conjugated: bool,
-    job: impl FnOnce(Factor<T>) -> Result<()>,
+    job: impl FnOnce(GemmOperand<T>) -> Result<()>,
 ) -> Result<()> {
     let by_columns = view.window.transpose().row_pitch().filter(|_| !conjugated);
     cuda.reading(view, by_columns.or(view.window.row_pitch()).is_some(), |view| {
@@ -194,7 +194,7 @@ fn with_factor<T: Scalar>(
             (None, true) => cublasOperation_t::CUBLAS_OP_C,
         };
         let pitch = by_columns.or(view.window.row_pitch()).expect("other views were copied") as i64;
-        job(Factor { cells: cuda.read(view.cells.gpu())?.skip(view.window.start), pitch, operation })
+        job(GemmOperand { cells: cuda.read(view.cells.gpu())?.skip(view.window.start), pitch, operation })
     })
 }
 
@@ -207,7 +207,7 @@ fn gemm_by_columns<T: Scalar>(
 ) -> Result<()> {
     let [m, n, k] = [c.window.rows, c.window.cols, b.0.window.rows].map(|size| size as i64);
     let pitch = c.window.transpose().row_pitch().expect("other views were copied") as i64;
-    let [alpha, beta] = scalars.map(Aligned);
+    let [alpha, beta] = scalars.map(AlignedScalar);
     let c = cuda.write(c.cells.gpu_mut())?.skip(c.window.start);
     with_factor(cuda, a.0, a.1, |a| {
         with_factor(cuda, b.0, b.1, |b| {

@@ -1,8 +1,6 @@
 //! Every kernel file with each prelude that it is used with, and every struct that a kernel takes.
 //! The tests here compile them without a GPU, and check that Rust and CUDA lay the structs out alike.
 
-use std::any::type_name;
-
 use num_complex::{Complex32, Complex64};
 use rayon::prelude::*;
 
@@ -17,32 +15,24 @@ use crate::algebra::symbolic::Parameters;
 use crate::algebra::weighting::{Brevity, Log1p, Presence, Saturation};
 use crate::runtime::cuda::compiler::Compiler;
 use crate::runtime::cuda::kernels::{FILES, PARAMETER_TYPES};
-use crate::runtime::cuda::layout::{self, Layout};
-use crate::runtime::cuda::limits::Limits;
-use crate::runtime::cuda::source::Source;
-use crate::runtime::cuda::twin::Twin;
+use crate::runtime::cuda::layout::{self, CudaLayout, Listed, listed};
+use crate::runtime::cuda::limits::GpuLimits;
+use crate::runtime::cuda::source::{AnySource, sources};
 use crate::scalar::Scalar;
 
-/// The name of a CUDA struct, and how to write the assertions on its layout.
-pub(super) struct Listed(&'static str, fn(&str) -> String);
-
-pub(super) fn listed<S: Twin + Layout>() -> Listed {
-    Listed(type_name::<S::Cuda>().rsplit("::").next().unwrap(), S::assert_layout)
-}
-
 /// The structs in the parameters of kernels whose `Value` is `T`.
-fn twins<T: Scalar + Layout>() -> Vec<Listed> {
+fn twins<T: Scalar + CudaLayout>() -> Vec<Listed> {
     let mut twins = vec![
         listed::<Parameters>(),
         listed::<views::RawPattern>(),
-        listed::<views::RawCompressed<T>>(),
+        listed::<views::RawCsr<T>>(),
         listed::<views::RawBitmap>(),
         listed::<views::RawNumbering>(),
         listed::<views::RawStrided<T>>(),
         listed::<semiring::RawSemiring<T>>(),
-        listed::<gemv::RawMatrix<T>>(),
+        listed::<gemv::RawOperand<T>>(),
         listed::<gemv::RawSums<T>>(),
-        listed::<gemv::Factor<T>>(),
+        listed::<gemv::OptionalFactor<T>>(),
         listed::<gemv::Chosen>(),
         listed::<long_columns::RawLongColumns>(),
         listed::<lists::RawLists<T>>(),
@@ -75,12 +65,12 @@ const NUMBERS: &[&str] = &[
 ];
 
 /// A source, and the assertions to compile after it.
-struct Entry {
-    source: Source,
+struct CatalogEntry {
+    source: AnySource,
     assertions: String,
 }
 
-fn entries<T: Scalar + Layout>(sources: Vec<Source>) -> Vec<Entry> {
+fn entries<T: Scalar + CudaLayout>(sources: Vec<AnySource>) -> Vec<CatalogEntry> {
     let twins = twins::<T>();
     let assert_layout = |&(file, cuda_type): &(&str, &str)| {
         let name = cuda_type.split('<').next().unwrap();
@@ -90,15 +80,15 @@ fn entries<T: Scalar + Layout>(sources: Vec<Source>) -> Vec<Entry> {
             None => panic!("a kernel of {file} takes a {name}, which `twins` does not list"),
         }
     };
-    let entry = |source: Source| {
+    let entry = |source: AnySource| {
         let taken = PARAMETER_TYPES.iter().filter(|(file, _)| *file == source.file);
-        Entry { assertions: taken.map(assert_layout).collect(), source }
+        CatalogEntry { assertions: taken.map(assert_layout).collect(), source }
     };
     sources.into_iter().map(entry).collect()
 }
 
-fn for_indices() -> Vec<Source> {
-    vec![
+fn for_indices() -> Vec<AnySource> {
+    sources![
         primitives::source(),
         structure::source(),
         structure::indices_source(),
@@ -108,8 +98,8 @@ fn for_indices() -> Vec<Source> {
 }
 
 /// The kernels of linear algebra.
-fn for_any_scalar<T: Scalar>(limits: &Limits) -> Vec<Source> {
-    vec![
+fn for_any_scalar<T: Scalar>(limits: &GpuLimits) -> Vec<AnySource> {
+    sources![
         structure::values_source::<T>(),
         sparsify::source(&Keep::<T>::nonzero()),
         values::source::<T>(),
@@ -122,20 +112,21 @@ fn for_any_scalar<T: Scalar>(limits: &Limits) -> Vec<Source> {
 }
 
 /// The kernels of linear algebra in other semirings, and those of masked products.
-fn for_reals<T: Real>(limits: &Limits) -> Vec<Source> {
+fn for_reals<T: Real>(limits: &GpuLimits) -> Vec<AnySource> {
     let keep = Keep::<T>::new(MagnitudeAbove(0.5));
-    let mut sources = vec![sparsify::source(&keep), values::relax_source::<T>(&MinPlus.code())];
-    sources
-        .extend([MinPlus.code(), MaxMin.code(), OrAnd.code()].map(|code| gemv::source::<T>(limits, &code)));
-    sources.push(values::cast_source::<T, f64>());
+    let mut sources = sources![sparsify::source(&keep), values::relax_source::<T>(&MinPlus.code())];
+    sources.extend(
+        [MinPlus.code(), MaxMin.code(), OrAnd.code()].map(|code| gemv::source::<T>(limits, &code).untyped),
+    );
+    sources.push(values::cast_source::<T, f64>().untyped);
     let mappings = [
         mapping::code(&Log1p),
         mapping::code(&Presence),
         mapping::code(&Brevity { b: 0.75, mean: 2.0 }),
         mapping::code(&Saturation { k1: 1.2 }),
     ];
-    sources.extend(mappings.iter().map(values::map_source::<T>));
-    sources.extend([false, true].map(lists::source::<T>));
+    sources.extend(mappings.iter().map(|code| values::map_source::<T>(code).untyped));
+    sources.extend([false, true].map(|similarity| lists::source::<T>(similarity).untyped));
     for semiring in [PlusTimes.code(), MinPlus.code()] {
         sources.extend(masked::sources::<T>(&semiring, &keep.code));
     }
@@ -143,7 +134,7 @@ fn for_reals<T: Real>(limits: &Limits) -> Vec<Source> {
 }
 
 /// The kernels of each metric.
-fn for_each_metric<T: Real>(limits: &Limits) -> Vec<Vec<Source>> {
+fn for_each_metric<T: Real>(limits: &GpuLimits) -> Vec<Vec<AnySource>> {
     let of_metric = |(turn, metric): (usize, Metric)| {
         distances::catalog::sources::<T>(limits, &metric.into_measure(false).unwrap(), turn)
     };
@@ -152,11 +143,12 @@ fn for_each_metric<T: Real>(limits: &Limits) -> Vec<Vec<Source>> {
 
 /// The cards that the catalog is compiled for. Each compiles every file, but only its share of the
 /// metrics, which take most of the time. CUDA 13 has dropped the first.
-const CARDS: [Limits; 5] = [Limits::V100, Limits::T4, Limits::RTX_3090, Limits::H100, Limits::RTX_5090];
+const CARDS: [GpuLimits; 5] =
+    [GpuLimits::V100, GpuLimits::T4, GpuLimits::RTX_3090, GpuLimits::H100, GpuLimits::RTX_5090];
 
-fn catalog(limits: &Limits) -> Vec<Entry> {
+fn catalog(limits: &GpuLimits) -> Vec<CatalogEntry> {
     let place = CARDS.iter().position(|card| card == limits).unwrap();
-    let share = |metrics: Vec<Vec<Source>>, first: usize| {
+    let share = |metrics: Vec<Vec<AnySource>>, first: usize| {
         metrics.into_iter().skip(first % CARDS.len()).step_by(CARDS.len()).flatten().collect()
     };
     let singles = share(for_each_metric::<f32>(limits), place);
@@ -173,11 +165,11 @@ fn catalog(limits: &Limits) -> Vec<Entry> {
 }
 
 /// `SPARRING_CATALOG=gemv` narrows a run to the files whose names hold that text.
-fn compile_for(limits: &Limits) {
+fn compile_for(limits: &GpuLimits) {
     let compiler = Compiler::new(limits.architecture, None).unwrap();
     let wanted = std::env::var("SPARRING_CATALOG").unwrap_or_default();
     catalog(limits).par_iter().filter(|entry| entry.source.file.contains(&wanted)).for_each(|entry| {
-        let Entry { source, assertions } = entry;
+        let CatalogEntry { source, assertions } = entry;
         match compiler.compile(source.file, &[&source.text(), layout::HELPERS, assertions].concat()) {
             Ok(image) => assert!(image.starts_with(b"\x7fELF"), "{} gave no machine code", source.file),
             Err(error) => panic!("{}: {error}\nafter:\n{}", source.file, source.prelude),
@@ -200,7 +192,7 @@ fn each_card_compiles_every_file_and_every_struct_has_a_twin() {
 #[test]
 #[ignore = "needs NVRTC"]
 fn a_struct_that_differs_from_its_twin_does_not_compile() {
-    let compiler = Compiler::new(Limits::T4.architecture, None).unwrap();
+    let compiler = Compiler::new(GpuLimits::T4.architecture, None).unwrap();
     let compiles = |fields: &str| {
         let assertions = views::RawPattern::assert_layout("P");
         compiler
@@ -217,32 +209,32 @@ fn a_struct_that_differs_from_its_twin_does_not_compile() {
 #[ignore = "needs NVRTC"]
 fn kernels_compile_for_sm_70_or_cuda_13_says_what_to_install() {
     if sparring_sys::nvrtc::version().unwrap().major == 12 {
-        return compile_for(&Limits::V100);
+        return compile_for(&GpuLimits::V100);
     }
-    let error = Compiler::new(Limits::V100.architecture, None).err().unwrap();
+    let error = Compiler::new(GpuLimits::V100.architecture, None).err().unwrap();
     assert!(error.to_string().contains("nvidia-cuda-nvrtc-cu12"), "{error}");
 }
 
 #[test]
 #[ignore = "needs NVRTC"]
 fn kernels_compile_for_sm_75() {
-    compile_for(&Limits::T4);
+    compile_for(&GpuLimits::T4);
 }
 
 #[test]
 #[ignore = "needs NVRTC"]
 fn kernels_compile_for_sm_86() {
-    compile_for(&Limits::RTX_3090);
+    compile_for(&GpuLimits::RTX_3090);
 }
 
 #[test]
 #[ignore = "needs NVRTC"]
 fn kernels_compile_for_sm_90() {
-    compile_for(&Limits::H100);
+    compile_for(&GpuLimits::H100);
 }
 
 #[test]
 #[ignore = "needs NVRTC 12.8 or later"]
 fn kernels_compile_for_sm_120() {
-    compile_for(&Limits::RTX_5090);
+    compile_for(&GpuLimits::RTX_5090);
 }

@@ -8,35 +8,32 @@ use super::long_columns::LongColumns;
 use super::semiring::{RawSemiring, semiring_program};
 use super::spmv::{spmv, spmv_takes};
 use super::tuning::{BALANCED_BLOCKS, BLOCK, LOADS, PUSH_BLOCKS, TILE_BYTES, TILE_REGISTERS};
-use super::typed_source;
 use crate::algebra::semiring::{Arithmetic, Semiring};
 use crate::algebra::symbolic::Code;
-use crate::backend::gemv::{Mask, Prior, Problem, VectorProduct};
+use crate::backend::gemv::{Prior, Problem, VectorMask, VectorProduct};
 use crate::data::operand::{AnyVector, Operand, Storage};
 use crate::data::vector::SparseVector;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::kernels::gemv::{
-    ADD_LONG, COMPACT, COUNT_TOUCHED, FILL, FINISH, LIST_COLUMNS, PUSH, SPREAD, SWEEP,
+    ADD_LONG, COMPACT, COUNT_TOUCHED, FILL, FINISH, GemvCu, LIST_COLUMNS, PUSH, SPREAD, SWEEP,
 };
 use crate::runtime::cuda::launch::{Argument, Grid};
-use crate::runtime::cuda::limits::Limits;
-use crate::runtime::cuda::mailbox::{capacity, receive};
+use crate::runtime::cuda::limits::GpuLimits;
 use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
 use crate::runtime::cuda::program::Program;
+use crate::runtime::cuda::readback::{capacity, read_back};
 use crate::runtime::cuda::session::Session;
 use crate::runtime::cuda::source::{Source, constants, define};
-use crate::runtime::cuda::twin::{Value, twin};
+use crate::runtime::cuda::twin::{ByValue, twin};
 use crate::scalar::Scalar;
-
-const FILE: &str = "gemv.cu";
 
 const WORD: usize = u32::BITS as usize;
 
-pub(super) fn source<T: Scalar>(limits: &Limits, semiring: &Code) -> Source {
+pub(super) fn source<T: Scalar>(limits: &GpuLimits, semiring: &Code) -> Source<GemvCu, T> {
     let registers = TILE_REGISTERS[usize::from(size_of::<T>() > size_of::<f32>())];
     let blocks = define(&[("TILE_BLOCKS", limits.resident_blocks(BLOCK, TILE_BYTES * 3 / 2, registers))]);
-    typed_source::<T>(FILE, &(blocks + &semiring.text)).with(constants![BLOCK, WORD, TILE_BYTES, LOADS])
+    Source::with_values(&(blocks + &semiring.text)).with(constants![BLOCK, WORD, TILE_BYTES, LOADS])
 }
 
 impl VectorProduct for Cuda {
@@ -109,27 +106,27 @@ impl<T: Scalar> Workspace<T> {
 /// One product. The semiring is compiled into `program`, so nothing here is generic over it.
 struct Call<'a, T: Scalar> {
     session: &'a Session,
-    program: &'static Program,
+    program: Program<GemvCu, T>,
     ring: RawSemiring<T>,
     a: Operand<'a, T>,
     x: AnyVector<'a, T>,
-    alpha: Factor<T>,
-    mask: RawMask<'a, T>,
+    alpha: OptionalFactor<T>,
+    mask: RawVectorMask<'a, T>,
 }
 
 impl<'a, T: Scalar> Call<'a, T> {
     fn new<S: Semiring>(session: &'a Session, problem: &Problem<'a, T, S>) -> Result<Self> {
         let Problem { a, x, alpha, mask, semiring } = *problem;
         let source = |code: &Code| source::<T>(&session.gpu.limits, code);
-        let (program, ring) = semiring_program(session, FILE, source, semiring)?;
+        let (program, ring) = semiring_program(session, source, semiring)?;
         Ok(Self {
             session,
             program,
             ring,
             a,
             x,
-            alpha: Factor::new(alpha),
-            mask: RawMask::new(session, mask)?,
+            alpha: OptionalFactor::new(alpha),
+            mask: RawVectorMask::new(session, mask)?,
         })
     }
 
@@ -139,7 +136,7 @@ impl<'a, T: Scalar> Call<'a, T> {
         let job = |space: &mut Workspace<T>| {
             if bytemuck::bytes_of(&space.zero) != bytemuck::bytes_of(&zero) {
                 space.zero = zero;
-                let arguments = (&mut space.sums, rows as u32, Value(zero));
+                let arguments = (&mut space.sums, rows as u32, ByValue(zero));
                 // SAFETY: there is a sum for each row.
                 unsafe { self.session.launch(self.program, FILL, Grid::over(rows), arguments)? };
             }
@@ -245,7 +242,7 @@ impl<'a, T: Scalar> Call<'a, T> {
         // SAFETY: each block has a total, a copy of it to write, and `span` words of `touched`. No more rows
         // are touched than there are.
         let copies: Vec<u32> = unsafe {
-            receive(session, blocks, |copies| {
+            read_back(session, blocks, |copies| {
                 let Workspace { touched, span, totals, listed, .. } = &mut *space;
                 let arguments = (&*touched, *span as u32, totals, copies, listed);
                 session.launch(program, COUNT_TOUCHED, Grid::new(blocks, BLOCK), arguments)?;
@@ -303,8 +300,16 @@ impl<'a, T: Scalar> Call<'a, T> {
         let Self { session, program, ring, alpha, mask, .. } = *self;
         let sums = RawSums { values: session.write(&mut space.sums)?, touched: Ptr::NULL, mask };
         let rows = y.len();
-        let arguments =
-            (ring, alpha, Factor::new(beta), u32::from(is_new), sums, rows as u32, y, &mut space.listed);
+        let arguments = (
+            ring,
+            alpha,
+            OptionalFactor::new(beta),
+            u32::from(is_new),
+            sums,
+            rows as u32,
+            y,
+            &mut space.listed,
+        );
         // SAFETY: the sums, a dense mask and y have an item for each row.
         unsafe { session.launch(program, FINISH, Grid::over(rows), arguments) }
     }
@@ -312,7 +317,7 @@ impl<'a, T: Scalar> Call<'a, T> {
 
 twin! {
     /// `Matrix` of `gemv.cu`.
-    pub(crate) struct RawMatrix<'a, T> as Matrix {
+    pub(crate) struct RawOperand<'a, T> as Matrix {
         majors: Ptr<'a, u32>,
         minors: Ptr<'a, u32>,
         values: Ptr<'a, T>,
@@ -325,11 +330,11 @@ twin! {
 }
 
 impl<'a, T: Scalar> Argument<'a> for Operand<'a, T> {
-    type Raw = RawMatrix<'a, T>;
+    type Raw = RawOperand<'a, T>;
 
     fn lower(self, session: &'a Session) -> Result<Self::Raw> {
         let arrays = SparseArrays::read(session, self.storage)?;
-        Ok(RawMatrix {
+        Ok(RawOperand {
             majors: arrays.rows,
             minors: arrays.cols,
             values: arrays.values,
@@ -343,8 +348,8 @@ impl<'a, T: Scalar> Argument<'a> for Operand<'a, T> {
 }
 
 twin! {
-    /// `Mask` of `gemv.cu`.
-    struct RawMask<'a, T> {
+    /// `VectorMask` of `gemv.cu`.
+    struct RawVectorMask<'a, T> {
         dense: Ptr<'a, T>,
         indices: Ptr<'a, u32>,
         count: u32,
@@ -352,8 +357,8 @@ twin! {
     }
 }
 
-impl<'a, T: Scalar> RawMask<'a, T> {
-    fn new(session: &'a Session, mask: Option<Mask<'a, T>>) -> Result<Self> {
+impl<'a, T: Scalar> RawVectorMask<'a, T> {
+    fn new(session: &'a Session, mask: Option<VectorMask<'a, T>>) -> Result<Self> {
         // No mask is the complement of an empty one.
         let complement = mask.is_none_or(|mask| mask.complement).into();
         let empty = Self { dense: Ptr::NULL, indices: Ptr::NULL, count: 0, complement };
@@ -372,20 +377,20 @@ twin! {
     pub(super) struct RawSums<'a, T> as Sums {
         values: Ptr<'a, T>,
         touched: Ptr<'a, u32>,
-        mask: RawMask<'a, T>,
+        mask: RawVectorMask<'a, T>,
     }
 }
 
 twin! {
-    /// `Factor` of `gemv.cu`.
+    /// `OptionalFactor` of `gemv.cu`.
     #[repr(align(16))]
-    pub(super) struct Factor<T> as Factor {
+    pub(super) struct OptionalFactor<T> as OptionalFactor {
         value: T,
         given: u32,
     }
 }
 
-impl<T: Scalar> Factor<T> {
+impl<T: Scalar> OptionalFactor<T> {
     fn new(value: Option<T>) -> Self {
         Self { value: value.unwrap_or_default(), given: value.is_some().into() }
     }

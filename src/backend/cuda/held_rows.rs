@@ -13,13 +13,14 @@ use crate::backend::structure::{Structure, key_bits};
 use crate::data::pattern::Pattern;
 use crate::error::{MAX_SIZE, Result};
 use crate::runtime::cuda::kernels;
+use crate::runtime::cuda::kernels::row_buckets::RowBucketsCu;
 use crate::runtime::cuda::launch::Grid;
 use crate::runtime::cuda::memory::Ptr;
 use crate::runtime::cuda::source::Source;
 use crate::runtime::cuda::twin::twin;
 
-pub(super) fn source() -> Source {
-    Source::new("row_buckets.cu", "")
+pub(super) fn source() -> Source<RowBucketsCu> {
+    Source::new("")
 }
 
 /// The ways, as kernels name them. A file that includes `held_row.cuh` needs these constants.

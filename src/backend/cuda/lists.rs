@@ -1,8 +1,8 @@
 //! [`Lists`]: `kernels/merge.cu`. A merge sorts the new lists, and then finds each item's place by bisection.
 
+use super::Cuda;
 use super::primitives::{exclusive_sum, sort_pairs};
 use super::tuning::LONGEST_COUNTED_LIST;
-use super::{Cuda, typed_source};
 use crate::algebra::number::Real;
 use crate::backend::distances::Request;
 use crate::backend::lists::{Lists, Slack};
@@ -12,15 +12,15 @@ use crate::data::row_numbers::{Bitmap, Numbering};
 use crate::error::{Result, check_size};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::kernels::merge::{
-    FIND_RADII, MEASURE_MERGED, ORDER_BY_COUNTING, PLACE_ITEMS, RANK_ITEMS, SPREAD,
+    FIND_RADII, MEASURE_MERGED, MergeCu, ORDER_BY_COUNTING, PLACE_ITEMS, RANK_ITEMS, SPREAD,
 };
 use crate::runtime::cuda::launch::Argument;
 use crate::runtime::cuda::memory::Ptr;
 use crate::runtime::cuda::source::Source;
-use crate::runtime::cuda::twin::{Value, twin};
+use crate::runtime::cuda::twin::{ByValue, twin};
 
-pub(super) fn source<T: Real>(similarity: bool) -> Source {
-    typed_source::<T>("merge.cu", &format!("constexpr bool SIMILARITY = {similarity};"))
+pub(super) fn source<T: Real>(similarity: bool) -> Source<MergeCu, T> {
+    Source::with_values(&format!("constexpr bool SIMILARITY = {similarity};"))
 }
 
 twin! {
@@ -49,7 +49,12 @@ impl<'a, T: Real> RawLists<'a, T> {
 }
 
 /// The item at each place once every list is sorted. No list is longer than `k`.
-fn order_of<T: Real>(session: &Cuda, source: &Source, lists: &Neighbors<T>, k: usize) -> Result<Indices> {
+fn order_of<T: Real>(
+    session: &Cuda,
+    source: &Source<MergeCu, T>,
+    lists: &Neighbors<T>,
+    k: usize,
+) -> Result<Indices> {
     let count = lists.total();
     let raw = RawLists::new(session, lists, None)?;
     if k <= LONGEST_COUNTED_LIST {
@@ -94,7 +99,7 @@ impl Lists for Cuda {
         let new = RawLists::new(self, found, Some(&order))?;
 
         let mut offsets = self.alloc::<u32>(queries + 1)?;
-        let arguments = (old, new, request.k as u32, Value(request.radius_or_nan()), &mut offsets);
+        let arguments = (old, new, request.k as u32, ByValue(request.radius_or_nan()), &mut offsets);
         // SAFETY: both parts have a list for each query, and there is a length for each, and one more.
         unsafe { self.for_each(&source, MEASURE_MERGED, queries + 1, arguments)? };
         exclusive_sum(self, &mut offsets)?;
@@ -120,7 +125,7 @@ impl Lists for Cuda {
             best.distances.gpu(),
             queries as u32,
             request.k as u32,
-            Value(request.radius_or_nan()),
+            ByValue(request.radius_or_nan()),
             slack.relative,
             slack.absolute,
             &mut radii,

@@ -4,7 +4,7 @@
 use super::tuning::{BLOCK, ROWS_PER_LONG_ENTRY, SHORTEST_LONG_COLUMN, TILE_BYTES};
 use crate::data::operand::Operand;
 use crate::error::Result;
-use crate::runtime::cuda::kernels::gemv::{CUT_LONG, FIND_LONG};
+use crate::runtime::cuda::kernels::gemv::{CUT_LONG, FIND_LONG, GemvCu};
 use crate::runtime::cuda::launch::{Argument, Grid};
 use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
 use crate::runtime::cuda::program::Program;
@@ -23,10 +23,10 @@ pub(super) struct LongColumns {
 }
 
 impl LongColumns {
-    /// Those of a matrix that is held by columns, if it has any. `program` is of `gemv.cu`, for `T`.
+    /// Those of a matrix that is held by columns, if it has any.
     pub(super) fn find<T: Scalar>(
         session: &Session,
-        program: &Program,
+        program: Program<GemvCu, T>,
         a: Operand<T>,
     ) -> Result<Option<Self>> {
         let (rows, cols) = a.shape();

@@ -29,8 +29,6 @@ use std::ops::Deref;
 use crate::error::Result;
 use crate::runtime::cuda::gpu::Gpu;
 use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::source::Source;
-use crate::scalar::Scalar;
 
 /// The back end of a GPU, for the length of one operation. It allocates, copies and launches through
 /// its [`Session`]; a helper that needs no more than that takes a `&Session`.
@@ -48,9 +46,4 @@ impl Deref for Cuda {
     fn deref(&self) -> &Session {
         &self.0
     }
-}
-
-/// A kernel file for values of one type, which it knows as `Value`, after some generated text.
-fn typed_source<T: Scalar>(file: &'static str, generated: &str) -> Source {
-    Source::new(file, format!("#include \"lib/complex.cuh\"\ntypedef {} Value;\n{generated}", T::CUDA_TYPE))
 }

@@ -3,6 +3,7 @@
 use super::tuning::{BLOCK, SCAN_BLOCKS, SCAN_SPAN, SORT_SPAN, SORT_WARPS, WARP};
 use crate::error::Result;
 use crate::runtime::cuda::kernels;
+use crate::runtime::cuda::kernels::primitives::PrimitivesCu;
 use crate::runtime::cuda::launch::Grid;
 use crate::runtime::cuda::memory::GpuBuffer;
 use crate::runtime::cuda::session::Session;
@@ -10,8 +11,8 @@ use crate::runtime::cuda::source::{Source, constants};
 
 const DIGIT_BITS: usize = 8;
 
-pub(super) fn source() -> Source {
-    Source::new("primitives.cu", "").with(constants![BLOCK, DIGIT_BITS])
+pub(super) fn source() -> Source<PrimitivesCu> {
+    Source::new("").with(constants![BLOCK, DIGIT_BITS])
 }
 
 /// Replaces each item by the sum of those before it. The sum of all must fit 32 bits.

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::Cuda;
 use super::primitives::exclusive_sum;
-use super::structure::list_marked;
+use super::structure::marked_positions;
 use super::values;
 use crate::backend::selection::{Found, Selection};
 use crate::backend::structure::check_entries;
@@ -13,20 +13,14 @@ use crate::data::pattern::Pattern;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::kernels;
+use crate::runtime::cuda::kernels::selection::SelectionCu;
 use crate::runtime::cuda::memory::GpuBuffer;
 use crate::runtime::cuda::session::Session;
 use crate::runtime::cuda::source::Source;
 use crate::scalar::{Index, Scalar};
 
-pub(super) fn source() -> Source {
-    Source::new("selection.cu", "")
-}
-
-/// The marked positions. `marks` holds 0 or 1 for each position, and a last 0.
-pub(super) fn marked_positions(session: &Session, mut marks: GpuBuffer<u32>) -> Result<Indices> {
-    let mut positions = list_marked(session, &mut marks)?;
-    positions.truncate(positions.len() - 1);
-    Ok(positions.into())
+pub(super) fn source() -> Source<SelectionCu> {
+    Source::new("")
 }
 
 /// At most 2^31 indices in 32 bits, if all lie in `0..bound`. The bound is at most 2^31.

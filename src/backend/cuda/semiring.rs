@@ -5,7 +5,8 @@ use std::sync::Mutex;
 use crate::algebra::semiring::{Arithmetic, BuiltIn, Semiring};
 use crate::algebra::symbolic::{Code, Parameters};
 use crate::error::Result;
-use crate::runtime::cuda::program::Program;
+use crate::runtime::cuda::kernels::KernelFile;
+use crate::runtime::cuda::program::{Module, Program};
 use crate::runtime::cuda::session::Session;
 use crate::runtime::cuda::source::Source;
 use crate::runtime::cuda::twin::twin;
@@ -32,21 +33,21 @@ type Key = (usize, &'static str, &'static str, BuiltIn);
 
 /// The kernels of a file that includes `semiring.cuh`, and the semiring to pass them. A built-in
 /// one is traced only once.
-pub(super) fn semiring_program<T: Scalar, S: Semiring>(
+pub(super) fn semiring_program<F: KernelFile, T: Scalar, S: Semiring>(
     session: &Session,
-    file: &'static str,
-    source: impl FnOnce(&Code) -> Source,
+    source: impl FnOnce(&Code) -> Source<F, T>,
     semiring: &S,
-) -> Result<(&'static Program, RawSemiring<T>)> {
-    static KNOWN: Mutex<Vec<(Key, &'static Program)>> = Mutex::new(Vec::new());
+) -> Result<(Program<F, T>, RawSemiring<T>)> {
+    static KNOWN: Mutex<Vec<(Key, &'static Module)>> = Mutex::new(Vec::new());
     let argument = |parameters| RawSemiring::new(semiring, parameters);
-    let key = S::BUILT_IN.map(|built_in| (session.gpu.ordinal, file, T::CUDA_TYPE, built_in));
-    let known = lock(&KNOWN).iter().find(|(known, _)| Some(*known) == key).map(|&(_, program)| program);
+    let key = S::BUILT_IN.map(|built_in| (session.gpu.ordinal, F::NAME, T::CUDA_TYPE, built_in));
+    let known =
+        lock(&KNOWN).iter().find(|(known, _)| Some(*known) == key).map(|&(_, module)| Program::new(module));
     if let Some(program) = known {
         return Ok((program, argument(Parameters::default())));
     }
     let code = semiring.code();
     let program = session.program(&source(&code))?;
-    lock(&KNOWN).extend(key.map(|key| (key, program)));
+    lock(&KNOWN).extend(key.map(|key| (key, program.module)));
     Ok((program, argument(code.parameters)))
 }

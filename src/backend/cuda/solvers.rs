@@ -4,9 +4,9 @@
 
 use sparring_sys::cusparse::cusparseSolvePolicy_t;
 
+use super::Cuda;
 use super::descriptors::{SparseArrays, check_countable};
 use super::tuning::REDUCTION_BLOCK;
-use super::{Cuda, typed_source};
 use crate::backend::solvers::{Demand, Solvers, imaginary_slack};
 use crate::data::compressed::Compressed;
 use crate::data::operand::Storage;
@@ -14,20 +14,20 @@ use crate::error::{Error, Result};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::cusparse::{cusparse, library, with_cusparse};
 use crate::runtime::cuda::driver::output;
-use crate::runtime::cuda::kernels::solvers::{AXPY_AND_SQUARE, FIND_UNFIT, STEP_AND_TURN};
+use crate::runtime::cuda::kernels::solvers::{AXPY_AND_SQUARE, FIND_UNFIT, STEP_AND_TURN, SolversCu};
 use crate::runtime::cuda::launch::Grid;
 use crate::runtime::cuda::library::{Owned, by_type};
-use crate::runtime::cuda::mailbox::{capacity, receive};
+use crate::runtime::cuda::readback::{capacity, read_back};
 use crate::runtime::cuda::source::{Source, constants};
-use crate::runtime::cuda::twin::Value;
+use crate::runtime::cuda::twin::ByValue;
 use crate::scalar::Scalar;
 
 /// The demands, as `solvers.cu` names them.
 const NONZERO: u32 = Demand::Nonzero as u32;
 const POSITIVE: u32 = Demand::Positive as u32;
 
-pub(super) fn source<T: Scalar>() -> Source {
-    typed_source::<T>("solvers.cu", "").with(constants![NONZERO, POSITIVE])
+pub(super) fn source<T: Scalar>() -> Source<SolversCu, T> {
+    Source::with_values("").with(constants![NONZERO, POSITIVE])
 }
 
 impl Solvers for Cuda {
@@ -97,8 +97,8 @@ impl Solvers for Cuda {
         let blocks = count.div_ceil(REDUCTION_BLOCK).min(capacity::<f64>());
         // SAFETY: both vectors have that length, and each block writes one part of the sum.
         let parts: Vec<f64> = unsafe {
-            receive(self, blocks, |parts| {
-                let arguments = (Value(alpha), x.gpu(), y.gpu_mut(), count as u32, parts);
+            read_back(self, blocks, |parts| {
+                let arguments = (ByValue(alpha), x.gpu(), y.gpu_mut(), count as u32, parts);
                 self.launch(program, AXPY_AND_SQUARE, Grid::new(blocks, REDUCTION_BLOCK), arguments)
             })?
         };
@@ -113,7 +113,7 @@ impl Solvers for Cuda {
         p: &mut Buffer<T>,
         x: &mut Buffer<T>,
     ) -> Result<()> {
-        let arguments = (Value(step), Value(turn), z.gpu(), p.gpu_mut(), x.gpu_mut(), z.len() as u32);
+        let arguments = (ByValue(step), ByValue(turn), z.gpu(), p.gpu_mut(), x.gpu_mut(), z.len() as u32);
         // SAFETY: all three vectors have that length.
         unsafe { self.for_each(&source::<T>(), STEP_AND_TURN, z.len(), arguments) }
     }

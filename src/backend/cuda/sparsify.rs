@@ -3,7 +3,6 @@
 use super::Cuda;
 use super::primitives::exclusive_sum;
 use super::tuning::WARP;
-use super::typed_source;
 use crate::algebra::predicate::Keep;
 use crate::backend::sparsify::{Sparsify, check_kept};
 use crate::data::pattern::Pattern;
@@ -11,6 +10,7 @@ use crate::data::view::DenseView;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::kernels;
+use crate::runtime::cuda::kernels::sparsify::SparsifyCu;
 use crate::runtime::cuda::memory::Ptr;
 use crate::runtime::cuda::source::{Source, constants};
 use crate::scalar::Scalar;
@@ -18,8 +18,8 @@ use crate::scalar::Scalar;
 /// The cells of a row that one warp tests.
 const SPAN: usize = 1024;
 
-pub(super) fn source<T: Scalar>(keep: &Keep<T>) -> Source {
-    typed_source::<T>("sparsify.cu", &keep.code.text).with(constants![SPAN])
+pub(super) fn source<T: Scalar>(keep: &Keep<T>) -> Source<SparsifyCu, T> {
+    Source::with_values(&keep.code.text).with(constants![SPAN])
 }
 
 impl Sparsify for Cuda {

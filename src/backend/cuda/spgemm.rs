@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::cusparse::{cusparse, data_type, with_cusparse};
 use crate::runtime::cuda::driver::output;
-use crate::runtime::cuda::library::{Aligned, Owned, by_type};
+use crate::runtime::cuda::library::{AlignedScalar, Owned, by_type};
 use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
 use crate::runtime::cuda::session::Session;
 use crate::scalar::Scalar;
@@ -61,8 +61,8 @@ impl Spgemm for Cuda {
         let [a_rows, b_rows] = terms.map(|term| term.rows.raw());
         let [a_cols, b_cols] = terms.map(|term| term.cols.raw());
         let [a, b] = terms.map(|term| term.values);
-        let scalars = [alpha, beta].map(Aligned);
-        let [alpha, beta] = scalars.each_ref().map(Aligned::as_ptr);
+        let scalars = [alpha, beta].map(AlignedScalar);
+        let [alpha, beta] = scalars.each_ref().map(AlignedScalar::as_ptr);
 
         // SAFETY: the operands are live, canonical and of one shape. The workspace and the result
         // have the sizes that cuSPARSE asked for.
@@ -148,7 +148,7 @@ fn multiply<T: Scalar>(
     let rows = session.write(&mut offsets)?;
     let c = SparseArrays::<T> { shape, nnz: 0, compressed: true, rows, cols: Ptr::NULL, values: Ptr::NULL }
         .describe(session)?;
-    let [one, zero] = [1.0, 0.0].map(T::from_real).map(Aligned);
+    let [one, zero] = [1.0, 0.0].map(T::from_real).map(AlignedScalar);
 
     // SAFETY: the operands are live and canonical, and their shapes fit. The workspaces and the
     // result have the sizes that cuSPARSE asked for, and are freed only after the last step.

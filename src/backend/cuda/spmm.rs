@@ -7,13 +7,13 @@ use super::descriptors::{AS_STORED, MOST_COLUMNS, Order, SparseArrays, describe_
 use super::values::scale_matrix;
 use crate::backend::spmm::Spmm;
 use crate::backend::staging::Staging;
-use crate::backend::values::{Map, Values};
+use crate::backend::values::{Elementwise, Map};
 use crate::data::operand::Operand;
 use crate::data::view::{DenseView, DenseViewMut, Window};
 use crate::error::Result;
 use crate::runtime::cuda::cusparse::{cusparse, data_type, with_cusparse};
 use crate::runtime::cuda::driver::output;
-use crate::runtime::cuda::library::{Aligned, Owned};
+use crate::runtime::cuda::library::{AlignedScalar, Owned};
 use crate::scalar::Scalar;
 
 impl Spmm for Cuda {
@@ -61,8 +61,8 @@ fn spmm_in_order<T: Scalar>(
         true => cusparseSpMMAlg_t::CUSPARSE_SPMM_CSR_ALG2,
         false => cusparseSpMMAlg_t::CUSPARSE_SPMM_ALG_DEFAULT,
     };
-    let scalars = scalars.map(Aligned);
-    let [alpha, beta] = scalars.each_ref().map(Aligned::as_ptr);
+    let scalars = scalars.map(AlignedScalar);
+    let [alpha, beta] = scalars.each_ref().map(AlignedScalar::as_ptr);
     let kind = data_type::<T>();
     let from = cuda.read(b.cells.gpu())?;
     let to = cuda.write(c.cells.gpu_mut())?;

@@ -9,13 +9,13 @@ use crate::data::operand::Operand;
 use crate::error::Result;
 use crate::runtime::cuda::cusparse::{cusparse, data_type, library, with_cusparse};
 use crate::runtime::cuda::driver::output;
-use crate::runtime::cuda::library::{Aligned, Owned};
+use crate::runtime::cuda::library::{AlignedScalar, Owned};
 use crate::runtime::cuda::memory::GpuBuffer;
 use crate::runtime::cuda::session::Session;
 use crate::scalar::Scalar;
 
 /// Stays with the matrix that it describes. The workspace holds what cuSPARSE learned of it.
-struct Plan {
+struct SpmvPlan {
     operation: cusparseOperation_t,
     matrix: SparseDescriptor,
     workspace: GpuBuffer<u8>,
@@ -43,8 +43,8 @@ pub(super) fn spmv<T: Scalar>(
         describe_vector(session, session.write(y)?, rows)?,
     ];
     let [x, y] = vectors.each_ref().map(Owned::raw);
-    let scalars = scalars.map(Aligned);
-    let [alpha, beta] = scalars.each_ref().map(Aligned::as_ptr);
+    let scalars = scalars.map(AlignedScalar);
+    let [alpha, beta] = scalars.each_ref().map(AlignedScalar::as_ptr);
     let kind = data_type::<T>();
     let algorithm = cusparseSpMVAlg_t::CUSPARSE_SPMV_ALG_DEFAULT;
 
@@ -64,13 +64,13 @@ pub(super) fn spmv<T: Scalar>(
                     handle, op_a, alpha, a, x, beta, y, kind, algorithm, space
                 ))?;
             }
-            Ok(Plan { operation: op_a, matrix, workspace })
+            Ok(SpmvPlan { operation: op_a, matrix, workspace })
         };
-        let multiply = |plan: &mut Plan| {
+        let multiply = |plan: &mut SpmvPlan| {
             let a = plan.matrix.raw();
             let space = session.write(&mut plan.workspace)?.raw();
             cusparse!(cusparseSpMV(handle, op_a, alpha, a, x, beta, y, kind, algorithm, space))
         };
-        plans.borrow(|plan: &Plan| plan.operation == op_a, create, multiply)
+        plans.borrow(|plan: &SpmvPlan| plan.operation == op_a, create, multiply)
     })
 }

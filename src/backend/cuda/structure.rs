@@ -5,32 +5,33 @@ use bytemuck::Pod;
 use super::Cuda;
 use super::primitives::{exclusive_sum, sort_pairs};
 use super::tuning::{BLOCK, WARP};
-use super::typed_source;
 use crate::backend::structure::{Indices, Sorted, Structure, key_bits};
 use crate::data::view::{DenseView, DenseViewMut};
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::kernels;
+use crate::runtime::cuda::kernels::structure::StructureCu;
+use crate::runtime::cuda::kernels::values::ValuesCu;
 use crate::runtime::cuda::memory::GpuBuffer;
 use crate::runtime::cuda::session::Session;
 use crate::runtime::cuda::source::Source;
 use crate::scalar::Scalar;
 
-pub(super) fn source() -> Source {
-    Source::new("structure.cu", "")
+pub(super) fn source() -> Source<StructureCu> {
+    Source::new("")
 }
 
-pub(super) fn values_source<T: Scalar>() -> Source {
-    typed_source::<T>("values.cu", "")
+pub(super) fn values_source<T: Scalar>() -> Source<ValuesCu, T> {
+    Source::with_values("")
 }
 
-pub(super) fn indices_source() -> Source {
-    Source::new("values.cu", "typedef unsigned int Value;")
+pub(super) fn indices_source() -> Source<ValuesCu, u32> {
+    Source::new("typedef unsigned int Value;")
 }
 
 /// The marked positions, and then their bound. `marks` holds 0 or 1 for each position, and a
 /// last 0; it is left holding the number of marks before each position.
-pub(super) fn list_marked(session: &Session, marks: &mut GpuBuffer<u32>) -> Result<GpuBuffer<u32>> {
+fn list_marked(session: &Session, marks: &mut GpuBuffer<u32>) -> Result<GpuBuffer<u32>> {
     let count = marks.len() - 1;
     exclusive_sum(session, marks)?;
     let mut positions = session.alloc(session.item(marks, count)? as usize + 1)?;
@@ -46,23 +47,24 @@ pub(super) fn list_marked(session: &Session, marks: &mut GpuBuffer<u32>) -> Resu
     Ok(positions)
 }
 
+/// The marked positions. `marks` holds 0 or 1 for each position, and a last 0.
+pub(super) fn marked_positions(session: &Session, mut marks: GpuBuffer<u32>) -> Result<Indices> {
+    let mut positions = list_marked(session, &mut marks)?;
+    positions.truncate(positions.len() - 1);
+    Ok(positions.into())
+}
+
 fn gather_with<T: Pod>(
     session: &Session,
-    source: &Source,
+    source: &Source<ValuesCu, T>,
     items: &Buffer<T>,
     positions: &Indices,
 ) -> Result<Buffer<T>> {
     let count = positions.len();
     let mut out = session.alloc::<T>(count)?;
-    // SAFETY: the positions are in range, and `out` has an item for each.
-    unsafe {
-        session.for_each(
-            source,
-            kernels::values::GATHER,
-            count,
-            (items.gpu(), positions.gpu(), count as u32, &mut out),
-        )?
-    };
+    let arguments = (items.gpu(), items.len() as u64, positions.gpu(), count as u32, &mut out);
+    // SAFETY: the lengths are the arrays' own, and the kernel checks each position.
+    unsafe { session.for_each(source, kernels::values::GATHER, count, arguments)? };
     Ok(out.into())
 }
 
@@ -151,8 +153,9 @@ impl Structure for Cuda {
         values: &Buffer<T>,
         to: DenseViewMut<T>,
     ) -> Result<()> {
+        assert!(rows.len() == values.len() && cols.len() == values.len(), "each value has coordinates");
         let arguments = (rows.gpu(), cols.gpu(), values.gpu(), values.len() as u32, to);
-        // SAFETY: the coordinates are distinct and inside the view.
+        // SAFETY: the three arrays have that length, and the kernel checks each coordinate.
         unsafe { self.for_each(&values_source::<T>(), kernels::values::SCATTER, values.len(), arguments) }
     }
 
@@ -162,5 +165,30 @@ impl Structure for Cuda {
         unsafe {
             self.for_each(&values_source::<T>(), kernels::values::COPY_MATRIX, squares * BLOCK, (from, to))
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::dense::DenseMatrix;
+    use crate::runtime::device::Device;
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn gather_and_scatter_stay_inside_their_arrays() {
+        let device = Device::cuda(0).unwrap();
+        let session = Cuda::new(device.gpu().unwrap()).unwrap();
+        let upload = |items: &[u32]| Buffer::from(session.upload(items).unwrap());
+        let positions = upload(&[1, u32::MAX, 2]);
+        assert_eq!(
+            session.gather_indices(&upload(&[7, 8]), &positions).unwrap().to_vec().unwrap(),
+            [8, 0, 0]
+        );
+
+        let values = session.upload(&[1.0f32, 2.0, 3.0]).unwrap().into();
+        let mut matrix = DenseMatrix::zeros(&device, (2, 2)).unwrap();
+        session.scatter(&upload(&[0; 3]), &positions, &values, matrix.view_mut()).unwrap();
+        assert_eq!(matrix.to_vec().unwrap(), [0.0, 1.0, 0.0, 0.0]);
     }
 }

@@ -19,7 +19,7 @@ use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::cusparse::{cusparse, data_type, with_cusparse};
 use crate::runtime::cuda::driver::output;
-use crate::runtime::cuda::library::{Aligned, Owned};
+use crate::runtime::cuda::library::{AlignedScalar, Owned};
 use crate::runtime::cuda::memory::GpuBuffer;
 use crate::runtime::cuda::session::Session;
 use crate::scalar::Scalar;
@@ -86,7 +86,7 @@ fn solve_vector<T: Scalar>(
     let arrays = SparseArrays::read(session, Storage::Compressed(&system.matrix))?;
     let b = session.read(b)?;
     let x = session.write(x)?;
-    let unit = Aligned(T::from_real(1.0));
+    let unit = AlignedScalar(T::from_real(1.0));
     let one = unit.as_ptr();
     let kind = data_type::<T>();
     let algorithm = cusparseSpSVAlg_t::CUSPARSE_SPSV_ALG_DEFAULT;
@@ -139,7 +139,7 @@ fn solve_by_rows<T: Scalar>(
     let arrays = SparseArrays::read(session, Storage::Compressed(&system.matrix))?;
     let b = session.read(b)?;
     let x = session.write(x)?;
-    let unit = Aligned(T::from_real(1.0));
+    let unit = AlignedScalar(T::from_real(1.0));
     let one = unit.as_ptr();
     let kind = data_type::<T>();
     let algorithm = cusparseSpSMAlg_t::CUSPARSE_SPSM_ALG_DEFAULT;

@@ -1,54 +1,54 @@
-//! [`Values`]: `elementwise.cu`, `map.cu`, `cast.cu`, `norms.cu` and `relax.cu` of `kernels/`.
-
-use bytemuck::Pod;
+//! [`Elementwise`]: `elementwise.cu`, `map.cu`, `cast.cu`, `norms.cu` and `relax.cu` of `kernels/`.
 
 use super::Cuda;
-use super::selection::marked_positions;
 use super::semiring::semiring_program;
+use super::structure::marked_positions;
 use super::tuning::WARP;
-use super::typed_source;
 use crate::algebra::mapping::{self, Mapping};
 use crate::algebra::number::Real;
 use crate::algebra::semiring::Semiring;
 use crate::algebra::symbolic::Code;
 use crate::backend::structure::Indices;
-use crate::backend::values::{Map, Norm, Values};
+use crate::backend::values::{Elementwise, Map, Norm};
 use crate::data::compressed::Compressed;
 use crate::data::vector::SparseVector;
 use crate::data::view::DenseViewMut;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::kernels::{self, Kernel, elementwise, types};
+use crate::runtime::cuda::kernels::cast::CastCu;
+use crate::runtime::cuda::kernels::elementwise::ElementwiseCu;
+use crate::runtime::cuda::kernels::map::MapCu;
+use crate::runtime::cuda::kernels::norms::NormsCu;
+use crate::runtime::cuda::kernels::relax::RelaxCu;
+use crate::runtime::cuda::kernels::{self, elementwise};
 use crate::runtime::cuda::launch::Grid;
 use crate::runtime::cuda::session::Session;
 use crate::runtime::cuda::source::{Source, constants};
-use crate::runtime::cuda::twin::Value;
+use crate::runtime::cuda::twin::ByValue;
 use crate::scalar::{Element, Scalar};
-
-const RELAX_FILE: &str = "relax.cu";
 
 /// The norms, as `norms.cu` names them.
 const L1_NORM: u32 = Norm::L1 as u32;
 const MAX_NORM: u32 = Norm::Max as u32;
 
-pub(super) fn relax_source<T: Scalar>(semiring: &Code) -> Source {
-    typed_source::<T>(RELAX_FILE, &semiring.text)
+pub(super) fn relax_source<T: Scalar>(semiring: &Code) -> Source<RelaxCu, T> {
+    Source::with_values(&semiring.text)
 }
 
-pub(super) fn source<T: Scalar>() -> Source {
-    typed_source::<T>("elementwise.cu", "")
+pub(super) fn source<T: Scalar>() -> Source<ElementwiseCu, T> {
+    Source::with_values("")
 }
 
-pub(super) fn map_source<T: Real>(mapping: &Code) -> Source {
-    typed_source::<T>("map.cu", &mapping.text)
+pub(super) fn map_source<T: Real>(mapping: &Code) -> Source<MapCu, T> {
+    Source::with_values(&mapping.text)
 }
 
-pub(super) fn cast_source<T: Scalar, U: Scalar>() -> Source {
-    typed_source::<T>("cast.cu", &format!("typedef {} Converted;", U::CUDA_TYPE))
+pub(super) fn cast_source<T: Scalar, U: Scalar>() -> Source<CastCu, T> {
+    Source::with_values(&format!("typedef {} Converted;", U::CUDA_TYPE))
 }
 
-pub(super) fn norms_source<T: Scalar>() -> Source {
-    typed_source::<T>("norms.cu", &format!("typedef {} Magnitude;", T::Magnitude::CUDA_TYPE))
+pub(super) fn norms_source<T: Scalar>() -> Source<NormsCu, T> {
+    Source::with_values(&format!("typedef {} Magnitude;", T::Magnitude::CUDA_TYPE))
         .with(constants![L1_NORM, MAX_NORM])
 }
 
@@ -56,31 +56,15 @@ pub(super) fn norms_source<T: Scalar>() -> Source {
 pub(super) fn scale_matrix<T: Scalar>(session: &Session, beta: T, matrix: DenseViewMut<T>) -> Result<()> {
     let cells = matrix.window.rows * matrix.window.cols;
     // SAFETY: the kernel stays inside the view.
-    unsafe { session.for_each(&source::<T>(), elementwise::SCALE_MATRIX, cells, (matrix, Value(beta))) }
+    unsafe { session.for_each(&source::<T>(), elementwise::SCALE_MATRIX, cells, (matrix, ByValue(beta))) }
 }
 
-/// # Safety
-/// The kernel of `norms.cu` writes `len` items of the type `O`.
-unsafe fn with_norms<T: Scalar, O: Pod>(
-    session: &Session,
-    kernel: Kernel<(types::Compressed, types::u32, types::Pointer)>,
-    matrix: &Compressed<T>,
-    norm: Norm,
-    len: usize,
-) -> Result<Buffer<O>> {
-    let mut out = session.alloc::<O>(len)?;
-    let threads = matrix.pattern.rows() * WARP;
-    // SAFETY: as the caller promises.
-    unsafe { session.for_each(&norms_source::<T>(), kernel, threads, (matrix, norm as u32, &mut out))? };
-    Ok(out.into())
-}
-
-impl Values for Cuda {
+impl Elementwise for Cuda {
     fn filled<T: Scalar>(&self, len: usize, value: T) -> Result<Buffer<T>> {
         let mut items = self.alloc::<T>(len)?;
         // SAFETY: the count is the array's own.
         unsafe {
-            self.for_each(&source::<T>(), elementwise::FILL, len, (&mut items, len as u64, Value(value)))?
+            self.for_each(&source::<T>(), elementwise::FILL, len, (&mut items, len as u64, ByValue(value)))?
         };
         Ok(items.into())
     }
@@ -97,7 +81,7 @@ impl Values for Cuda {
         unsafe {
             match map {
                 Map::Scale(factor) => {
-                    self.for_each(source, elementwise::SCALE, len, (values, count, Value(factor), out))
+                    self.for_each(source, elementwise::SCALE, len, (values, count, ByValue(factor), out))
                 }
                 Map::ScaleBy { factors, indices } => {
                     let arguments = (values, count, factors.gpu(), indices.gpu(), out);
@@ -148,13 +132,21 @@ impl Values for Cuda {
     }
 
     fn row_norms<T: Scalar>(&self, matrix: &Compressed<T>, norm: Norm) -> Result<Buffer<T::Magnitude>> {
+        let rows = matrix.pattern.rows();
+        let mut norms = self.alloc::<T::Magnitude>(rows)?;
+        let arguments = (matrix, norm as u32, &mut norms);
         // SAFETY: it writes a magnitude for each row.
-        unsafe { with_norms(self, kernels::norms::ROW_NORMS, matrix, norm, matrix.pattern.rows()) }
+        unsafe { self.for_each(&norms_source(), kernels::norms::ROW_NORMS, rows * WARP, arguments)? };
+        Ok(norms.into())
     }
 
     fn normalize_rows<T: Scalar>(&self, matrix: &Compressed<T>, norm: Norm) -> Result<Buffer<T>> {
+        let threads = matrix.pattern.rows() * WARP;
+        let mut values = self.alloc::<T>(matrix.pattern.nnz())?;
+        let arguments = (matrix, norm as u32, &mut values);
         // SAFETY: it writes a value for each entry.
-        unsafe { with_norms(self, kernels::norms::NORMALIZE_ROWS, matrix, norm, matrix.pattern.nnz()) }
+        unsafe { self.for_each(&norms_source(), kernels::norms::NORMALIZE_ROWS, threads, arguments)? };
+        Ok(values.into())
     }
 
     fn scatter_vector<T: Scalar>(
@@ -164,7 +156,7 @@ impl Values for Cuda {
         y: &mut Buffer<T>,
     ) -> Result<()> {
         let adds = u32::from(alpha.is_some());
-        let alpha = Value(alpha.unwrap_or_default());
+        let alpha = ByValue(alpha.unwrap_or_default());
         let arguments = (x.indices.gpu(), x.values.gpu(), x.nnz() as u32, adds, alpha, y.gpu_mut());
         // SAFETY: the indices are distinct, and below the length of y.
         unsafe { self.for_each(&source::<T>(), elementwise::SCATTER_VECTOR, x.nnz(), arguments) }
@@ -186,7 +178,7 @@ impl Values for Cuda {
         x: &SparseVector<T>,
         y: &mut Buffer<T>,
     ) -> Result<Indices> {
-        let (program, ring) = semiring_program::<T, _>(self, RELAX_FILE, relax_source::<T>, semiring)?;
+        let (program, ring) = semiring_program(self, relax_source::<T>, semiring)?;
         let mut marks = self.alloc::<u32>(x.nnz() + 1)?;
         let arguments = (ring, x.indices.gpu(), x.values.gpu(), x.nnz() as u32, y.gpu_mut(), &mut marks);
         // SAFETY: the indices are distinct and below the length of y. Each mark is 0 or 1.

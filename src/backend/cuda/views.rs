@@ -10,7 +10,7 @@ use crate::runtime::cuda::kernels::types;
 use crate::runtime::cuda::launch::Argument;
 use crate::runtime::cuda::memory::Ptr;
 use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::twin::{Twin, twin};
+use crate::runtime::cuda::twin::{Fits, Twin, twin};
 use crate::scalar::Scalar;
 
 twin! {
@@ -45,27 +45,27 @@ impl<'a> Argument<'a> for Option<&'a Pattern> {
 
 twin! {
     /// `Compressed<T>` of `sparse.cuh`.
-    pub(crate) struct RawCompressed<'a, T> as Compressed {
+    pub(crate) struct RawCsr<'a, T> as Compressed {
         pattern: RawPattern<'a>,
         values: Ptr<'a, T>,
     }
 }
 
 impl<'a, T: Scalar> Argument<'a> for &'a Compressed<T> {
-    type Raw = RawCompressed<'a, T>;
+    type Raw = RawCsr<'a, T>;
 
     fn lower(self, session: &'a Session) -> Result<Self::Raw> {
-        Ok(RawCompressed { pattern: self.pattern.lower(session)?, values: session.read(self.values.gpu())? })
+        Ok(RawCsr { pattern: self.pattern.lower(session)?, values: session.read(self.values.gpu())? })
     }
 }
 
 /// An absent matrix has null pointers.
 impl<'a, T: Scalar> Argument<'a> for Option<&'a Compressed<T>> {
-    type Raw = RawCompressed<'a, T>;
+    type Raw = RawCsr<'a, T>;
 
     fn lower(self, session: &'a Session) -> Result<Self::Raw> {
         let pattern = self.map(|matrix| &matrix.pattern).lower(session)?;
-        Ok(RawCompressed { pattern, values: self.map(|matrix| matrix.values.gpu()).lower(session)? })
+        Ok(RawCsr { pattern, values: self.map(|matrix| matrix.values.gpu()).lower(session)? })
     }
 }
 
@@ -144,16 +144,17 @@ impl<'a> Argument<'a> for Option<&'a Numbering> {
     }
 }
 
-impl Twin for Parameters {
-    type Cuda = types::Parameters;
-}
+impl Twin for Parameters {}
+impl<V> Fits<types::Parameters, V> for Parameters {}
 
 #[cfg(test)]
-impl crate::runtime::cuda::layout::Layout for Parameters {
-    fn assert_parts(cuda_type: &str) -> String {
-        use crate::runtime::cuda::layout::{Layout, assert_field};
+impl crate::runtime::cuda::layout::CudaLayout for Parameters {
+    const NAME: &'static str = "Parameters";
 
-        fn field<F: Layout>(_: F, cuda_type: &str, name: &str, offset: usize) -> String {
+    fn assert_parts(cuda_type: &str) -> String {
+        use crate::runtime::cuda::layout::{CudaLayout, assert_field};
+
+        fn field<F: CudaLayout>(_: F, cuda_type: &str, name: &str, offset: usize) -> String {
             assert_field::<F>(cuda_type, name, offset)
         }
         let Self { wide, narrow } = Self::default();

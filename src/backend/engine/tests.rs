@@ -8,7 +8,7 @@ mod textbook;
 
 use fastrand::Rng;
 
-use self::corpora::Kind;
+use self::corpora::CorpusKind;
 use self::textbook::{Rows, assert_accurate, is_for_distributions, uneven_rows, upload};
 use super::Choice;
 use crate::{Csr, Device, Metric, NeighborIndex, Pattern, Real, RowSet, Search};
@@ -153,24 +153,27 @@ impl<'a, T: Real> Ranking<'a, T> {
 }
 
 fn every_kind_of_rows<T: Real>(device: &Device, metric: Metric) {
-    for (seed, kind) in (0..).zip(Kind::ALL) {
+    for (seed, kind) in (0..).zip(CorpusKind::ALL) {
         // Text also gets lists that are longer than a GPU's block holds.
         let (rows, lengths) = match kind {
-            Kind::Text => (1400, &[1, 10, 33, 1025][..]),
+            CorpusKind::Text => (1400, &[1, 10, 33, 1025][..]),
             _ => (if device.is_cuda() { 3000 } else { 400 }, &[1, 10, 33][..]),
         };
         let case = Case::<T>::new(device, metric, kind.rows(&mut Rng::with_seed(seed), rows));
         choices(device).into_iter().for_each(|choice| case.check(choice, lengths, &format!("{kind:?}")));
     }
-    let few =
-        Case::<T>::new(device, metric, Kind::Signed.rows(&mut Rng::with_seed(9), query_count(device) + 122));
+    let few = Case::<T>::new(
+        device,
+        metric,
+        CorpusKind::Signed.rows(&mut Rng::with_seed(9), query_count(device) + 122),
+    );
     few.check(Choice::Direct, &[1, 33], "few rows");
 }
 
 /// Only a corpus of mostly full rows has a lift for the divergence.
 fn full_rows<T: Real>(device: &Device, metric: Metric) {
     let mut rng = Rng::with_seed(13);
-    let mut rows = Kind::Full.rows(&mut rng, 1400);
+    let mut rows = CorpusKind::Full.rows(&mut rng, 1400);
     for (number, row) in rows.iter_mut().enumerate().step_by(7) {
         row[rng.usize(..20)] *= [1e-5, 1e-12, 1e-36][number % 3];
     }
@@ -206,7 +209,7 @@ fn long_rows<T: Real>(device: &Device, metric: Metric) {
 
 /// The same entries in columns up to the last that there can be, which changes none of these metrics.
 fn widest_matrix(device: &Device, metric: Metric) {
-    let mut case = Case::<f32>::new(device, metric, Kind::Text.rows(&mut Rng::with_seed(12), 1200));
+    let mut case = Case::<f32>::new(device, metric, CorpusKind::Text.rows(&mut Rng::with_seed(12), 1200));
     let columns = i32::MAX as usize;
     for matrix in [&mut case.queries, &mut case.corpus] {
         let (height, width) = matrix.shape();

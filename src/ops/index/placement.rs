@@ -97,10 +97,10 @@ impl Budget {
             let spare = self.limit.unwrap_or(usize::MAX).saturating_sub(current.held_bytes());
             readied = match segments.get(at + 1).filter(|next| next.engine().is_none()) {
                 Some(next) if self.turns_at_once() == 2 => {
-                    Some(device.alongside(|| next.loaded(setup), || visit(&current))?)
+                    Some(device.prefetch(|| next.loaded(setup), || visit(&current))?)
                 }
                 Some(next) if next.rows_bytes() <= spare => {
-                    Some(device.alongside(|| next.unloaded(device), || visit(&current))?)
+                    Some(device.prefetch(|| next.unloaded(device), || visit(&current))?)
                 }
                 _ => visit(&current).map(|()| None)?,
             };

@@ -16,7 +16,7 @@ use crate::backend::distances::{Corpus, Distances, Filter, Overlap, Request};
 use crate::backend::engine::Engine;
 use crate::backend::lists::{Lists, Slack};
 use crate::backend::structure::Structure;
-use crate::backend::values::Values;
+use crate::backend::values::Elementwise;
 use crate::data::compressed::{Compressed, Csr};
 use crate::data::dense::DenseMatrix;
 use crate::data::neighbors::Neighbors;

@@ -1,16 +1,15 @@
 //! Compiles kernels through NVRTC, with a cache on disk. Needs no GPU and no driver.
 
 use std::ffi::{CStr, CString, c_char};
-use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::{env, fs, io, ptr};
+use std::ptr;
 
 use sparring_sys::nvrtc::{self, Nvrtc, nvrtcProgram, nvrtcResult};
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::disk_cache::DiskCache;
 use super::driver::output;
 use super::kernels::{FILES, FILES_HASH};
-use super::source::Source;
+use super::source::AnySource;
 use crate::error::{Error, Result};
 
 /// Without fused multiply-adds, a formula rounds alike wherever it is inlined, and as it does on the CPU.
@@ -55,15 +54,16 @@ impl Compiler {
     }
 
     /// The compiled code, from the cache if it is there.
-    pub(crate) fn image(&self, source: &Source) -> Result<Vec<u8>> {
+    pub(crate) fn image(&self, source: &AnySource) -> Result<Vec<u8>> {
         let text = source.text();
-        let path = cache_folder().map(|folder| folder.join(cache_key(self.version, &self.options, &text)));
-        if let Some(image) = path.as_deref().and_then(read_cached) {
+        let key = cache_key(self.version, &self.options, &text);
+        let cache = DiskCache::of_user();
+        if let Some(image) = cache.as_ref().and_then(|cache| cache.read(key)) {
             return Ok(image);
         }
         log::debug!("compiling {} with {}", source.file, self.options.join(" "));
         let image = self.compile(source.file, &text)?;
-        if let Some(Err(error)) = path.map(|path| write_cached(&path, &image)) {
+        if let Some(Err(error)) = cache.map(|cache| cache.write(key, &image)) {
             log::debug!("could not cache {}: {error}", source.file);
         }
         Ok(image)
@@ -140,30 +140,8 @@ fn check(call: &'static str, status: nvrtcResult) -> Result<()> {
 }
 
 /// A hash of all that decides the compiled code.
-fn cache_key(version: (i32, i32), options: &[String], text: &str) -> String {
-    format!("{:032x}", xxh3_128(format!("{FILES_HASH} {version:?} {options:?} {text}").as_bytes()))
-}
-
-fn cache_folder() -> Option<PathBuf> {
-    let chosen = env::var_os("SPARRING_CACHE_DIR").filter(|folder| !folder.is_empty());
-    chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("sparring")))
-}
-
-/// A cached file is the image followed by its hash: the driver would trust a damaged image.
-fn read_cached(path: &Path) -> Option<Vec<u8>> {
-    let bytes = fs::read(path).ok()?;
-    let (image, hash) = bytes.split_last_chunk()?;
-    (xxh3_128(image) == u128::from_le_bytes(*hash)).then(|| image.to_vec())
-}
-
-fn write_cached(path: &Path, image: &[u8]) -> io::Result<()> {
-    let folder = path.parent().ok_or(io::ErrorKind::NotFound)?;
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(image)?;
-    file.write_all(&xxh3_128(image).to_le_bytes())?;
-    file.persist(path)?;
-    Ok(())
+fn cache_key(version: (i32, i32), options: &[String], text: &str) -> u128 {
+    xxh3_128(format!("{FILES_HASH} {version:?} {options:?} {text}").as_bytes())
 }
 
 #[cfg(test)]
@@ -177,19 +155,5 @@ mod tests {
         assert_ne!(usual, key((13, 1), "--fmad=false", "a"));
         assert_ne!(usual, key((13, 0), "--fmad=true", "a"));
         assert_ne!(usual, key((13, 0), "--fmad=false", "b"));
-    }
-
-    #[test]
-    fn a_damaged_cache_file_is_a_miss() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("new").join("entry");
-        write_cached(&path, b"machine code").unwrap();
-        assert_eq!(read_cached(&path).unwrap(), b"machine code");
-
-        let whole = fs::read(&path).unwrap();
-        for damaged in [&whole[1..], &whole[..whole.len() - 1], &[]] {
-            fs::write(&path, damaged).unwrap();
-            assert_eq!(read_cached(&path), None);
-        }
     }
 }

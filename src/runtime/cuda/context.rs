@@ -8,7 +8,7 @@ use cudarc::driver::sys::CUcontext;
 use super::driver::{Driver, output, report};
 use crate::error::Result;
 
-/// A GPU's primary context. It is never released.
+/// A GPU's primary context. A GPU that was opened never releases it.
 #[derive(Clone, Copy)]
 pub(crate) struct Context {
     driver: &'static Driver,

@@ -23,6 +23,7 @@ pub(crate) const OUT_OF_MEMORY: i64 = 2;
 const NOT_INITIALIZED: i64 = 3;
 const SHUTTING_DOWN: i64 = 4;
 const STUB_LIBRARY: i64 = 34;
+const NO_DEVICE: i64 = 100;
 
 /// The statuses that every later call returns too: faults of the hardware (214, 220, 226), and
 /// kernels that crashed or ran out of time.
@@ -91,6 +92,7 @@ driver! {
     cuDeviceTotalMem_v2(bytes: *mut usize, device: CUdevice);
     cuDeviceGetAttribute(value: *mut i32, attribute: CUdevice_attribute, device: CUdevice);
     cuDevicePrimaryCtxRetain(context: *mut CUcontext, device: CUdevice);
+    cuDevicePrimaryCtxRelease_v2(device: CUdevice);
     cuCtxGetCurrent(context: *mut CUcontext);
     cuCtxSetCurrent(context: CUcontext);
 
@@ -186,13 +188,16 @@ impl Driver {
         library().is_some()
     }
 
-    /// The driver, loaded and started on first use.
-    pub(crate) fn get() -> Result<&'static Self> {
-        static DRIVER: Lazy<Result<Driver, String>> = Lazy::new(Driver::start);
-        Self::check_process()?;
-        DRIVER.as_ref().map_err(|cause| {
-            Error::Unavailable(format!("{cause}; a GPU needs NVIDIA's driver, version 525 or later"))
-        })
+    /// The driver, loaded and started on first use, or `None` if it sees no GPU.
+    pub(crate) fn get() -> Result<Option<&'static Self>> {
+        static DRIVER: Lazy<Result<Option<Driver>, String>> = Lazy::new(|| Driver::load()?.start());
+        match &*DRIVER {
+            Ok(None) => Ok(None),
+            Ok(Some(driver)) => Self::check_process().map(|()| Some(driver)),
+            Err(cause) => {
+                Err(Error::Unavailable(format!("{cause}; a GPU needs NVIDIA's driver, version 525 or later")))
+            }
+        }
     }
 
     /// Refuses to go on in a forked child, where the driver's calls fail or hang.
@@ -205,19 +210,23 @@ impl Driver {
         Ok(())
     }
 
-    fn start() -> Result<Self, String> {
+    fn load() -> Result<Self, String> {
         let library = library().ok_or_else(|| format!("no NVIDIA driver found (tried {FILE})"))?;
         // SAFETY: the library is the driver, and a symbol is read only as an address.
-        let driver = unsafe {
+        unsafe {
             Self::bind(|name| {
                 library.get(name).map(|symbol| *symbol).map_err(|_| format!("the NVIDIA driver lacks {name}"))
-            })?
-        };
+            })
+        }
+    }
+
+    pub(super) fn start(self) -> Result<Option<Self>, String> {
         // SAFETY: the flags must be 0, and the out-pointer is valid.
-        let version = unsafe { driver.cuInit(0).and_then(|()| output(|out| driver.cuDriverGetVersion(out))) };
-        match version.map_err(|error| error.to_string())? {
-            OLDEST_VERSION.. => Ok(driver),
-            old => Err(format!("the driver supports only CUDA {}.{}", old / 1000, old % 1000 / 10)),
+        match unsafe { self.cuInit(0).and_then(|()| output(|out| self.cuDriverGetVersion(out))) } {
+            Ok(OLDEST_VERSION..) => Ok(Some(self)),
+            Ok(old) => Err(format!("the driver supports only CUDA {}.{}", old / 1000, old % 1000 / 10)),
+            Err(Error::Cuda { status: NO_DEVICE, .. }) => Ok(None),
+            Err(error) => Err(error.to_string()),
         }
     }
 

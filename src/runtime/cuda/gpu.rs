@@ -15,7 +15,7 @@ use super::compiler::Compiler;
 use super::context::Context;
 use super::driver::{Driver, OUT_OF_MEMORY, PoolProperties, output};
 use super::forced::Forced;
-use super::limits::Limits;
+use super::limits::GpuLimits;
 use super::program::Programs;
 use super::stream::{STREAMS, Stream};
 use crate::error::{Error, Result};
@@ -31,7 +31,7 @@ pub(crate) struct Gpu {
     pub(crate) driver: &'static Driver,
     pub(crate) ordinal: usize,
     pub(crate) name: String,
-    pub(crate) limits: Limits,
+    pub(crate) limits: GpuLimits,
     pub(crate) total_bytes: usize,
     pub(crate) bytes_in_use: AtomicUsize,
     pub(crate) peak_bytes: AtomicUsize,
@@ -54,12 +54,12 @@ thread_local! {
 
 impl Gpu {
     pub(crate) fn count() -> Result<usize> {
-        count(Driver::get()?)
+        Driver::get()?.map_or(Ok(0), count)
     }
 
     pub(crate) fn get(ordinal: usize) -> Result<&'static Self> {
         static OPENED: Mutex<Vec<&'static Gpu>> = Mutex::new(Vec::new());
-        let driver = Driver::get()?;
+        let driver = Driver::get()?.ok_or_else(|| no_such_gpu(ordinal, 0))?;
         let mut opened = lock(&OPENED);
         if let Some(gpu) = opened.iter().find(|gpu| gpu.ordinal == ordinal) {
             return Ok(gpu);
@@ -78,11 +78,10 @@ impl Gpu {
     ) -> Result<Self> {
         let count = count(driver)?;
         if ordinal >= count {
-            let cause = format!("there is no GPU {ordinal}: the driver sees {count}, counted from 0");
-            return Err(Error::Unavailable(cause));
+            return Err(no_such_gpu(ordinal, count));
         }
         // SAFETY: every out-pointer is valid, the name's buffer has the stated length and keeps a
-        // last zero, and the release threshold is a 64-bit integer.
+        // last zero, and a context is released only after it was retained.
         unsafe {
             let device = output(|out| driver.cuDeviceGet(out, ordinal as i32))?;
             let attribute = |which| output(|out| driver.cuDeviceGetAttribute(out, which, device));
@@ -90,31 +89,25 @@ impl Gpu {
             driver.cuDeviceGetName(name.as_mut_ptr(), 256, device)?;
             let name = CStr::from_ptr(name.as_ptr()).to_string_lossy().into_owned();
 
-            let own_limits = Limits::read(attribute)?;
+            let own_limits = GpuLimits::read(attribute)?;
             let architecture = own_limits.architecture;
             if architecture < OLDEST_ARCHITECTURE {
                 let capability = format!("{}.{}", architecture / 10, architecture % 10);
                 let cause = format!("{name} has compute capability {capability}; 7.0 or later is needed");
                 return Err(Error::Unavailable(cause));
             }
-            let t4 = Limits { architecture: architecture.min(Limits::T4.architecture), ..Limits::T4 };
-            let limits = if forced.t4 { t4 } else { own_limits };
+            let limits = forced.limits(own_limits);
             let compiler = new_compiler(architecture, forced.ptx.then_some(limits.architecture))?;
 
-            let context = Context::primary(driver, device)?;
-            let _entered = context.enter()?;
             let total_bytes = output(|out| driver.cuDeviceTotalMem_v2(out, device))?;
-            let mut pool = None;
-            if !forced.no_pools && attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0 {
-                let own = output(|out| driver.cuMemPoolCreate(out, &PoolProperties::on(device)))?;
-                let mut kept = (total_bytes / KEPT_FRACTION) as u64;
-                driver.cuMemPoolSetAttribute(
-                    own,
-                    CU_MEMPOOL_ATTR_RELEASE_THRESHOLD,
-                    (&raw mut kept).cast(),
-                )?;
-                pool = Some(own);
-            }
+            let has_pools = !forced.no_pools && attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0;
+
+            // A context takes hundreds of megabytes, so a GPU that cannot be used is left without one.
+            let context = Context::primary(driver, device)?;
+            let pool = has_pools.then(|| new_pool(driver, context, device, total_bytes / KEPT_FRACTION));
+            let pool = pool
+                .transpose()
+                .or_else(|error| driver.cuDevicePrimaryCtxRelease_v2(device).and(Err(error)))?;
             Ok(Self {
                 driver,
                 ordinal,
@@ -226,6 +219,22 @@ impl Gpu {
                 None => stream.synchronize().and_then(|()| self.driver.cuMemFree_v2(address)),
             }
         }
+    }
+}
+
+fn no_such_gpu(ordinal: usize, count: usize) -> Error {
+    Error::Unavailable(format!("there is no GPU {ordinal}: the driver sees {count}, counted from 0"))
+}
+
+/// A pool that keeps up to this much freed memory for reuse.
+fn new_pool(driver: &Driver, context: Context, device: i32, kept_bytes: usize) -> Result<CUmemoryPool> {
+    let _entered = context.enter()?;
+    let mut kept = kept_bytes as u64;
+    // SAFETY: the out-pointer is valid, and the release threshold is a 64-bit integer.
+    unsafe {
+        let pool = output(|out| driver.cuMemPoolCreate(out, &PoolProperties::on(device)))?;
+        driver.cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, (&raw mut kept).cast())?;
+        Ok(pool)
     }
 }
 

@@ -10,7 +10,7 @@ use super::memory::{GpuBuffer, Ptr};
 use super::program::Program;
 use super::session::Session;
 use super::source::Source;
-use super::twin::Twin;
+use super::twin::{Fits, Twin};
 use crate::error::Result;
 
 /// Threads of a block, where a kernel has no reason for another number.
@@ -85,49 +85,49 @@ impl<'a, T: Twin> Argument<'a> for T {
     }
 }
 
-/// A tuple of [`Argument`]s.
-pub(crate) trait Arguments<'a> {
-    /// The CUDA types of the parameters that they fit.
-    type Parameters;
-
+/// A tuple of [`Argument`]s that fit the parameters `P`, in a program whose `Value` is `V`.
+pub(crate) trait Arguments<'a, P, V> {
     fn pass(self, session: &'a Session, launch: impl FnOnce(&mut [*mut c_void]) -> Result<()>) -> Result<()>;
 }
 
 macro_rules! tuples {
     () => {};
-    ($first:ident $($rest:ident)*) => {
+    ($first:ident $parameter:ident $(, $rest:ident $others:ident)*) => {
         #[allow(non_snake_case)]
-        impl<'a, $first: Argument<'a>, $($rest: Argument<'a>),*> Arguments<'a> for ($first, $($rest),*) {
-            type Parameters = (<$first::Raw as Twin>::Cuda, $(<$rest::Raw as Twin>::Cuda),*);
-
+        impl<'a, V, $first, $parameter, $($rest, $others),*> Arguments<'a, ($parameter, $($others),*), V>
+            for ($first, $($rest),*)
+        where
+            $first: Argument<'a, Raw: Fits<$parameter, V>>,
+            $($rest: Argument<'a, Raw: Fits<$others, V>>),*
+        {
             fn pass(self, session: &'a Session, launch: impl FnOnce(&mut [*mut c_void]) -> Result<()>) -> Result<()> {
                 let ($first, $($rest),*) = self;
                 let (mut $first, $(mut $rest),*) = ($first.lower(session)?, $($rest.lower(session)?),*);
                 launch(&mut [(&raw mut $first).cast(), $((&raw mut $rest).cast()),*])
             }
         }
-        tuples!($($rest)*);
+        tuples!($($rest $others),*);
     };
 }
 
-tuples!(A B C D E F G H I J K L);
+tuples!(A PA, B PB, C PC, D PD, E PE, F PF, G PG, H PH, I PI, J PJ);
 
 impl Session {
     /// The kernels of a source, compiled on first use.
-    pub(crate) fn program(&self, source: &Source) -> Result<&'static Program> {
-        self.gpu.programs.get(source)
+    pub(crate) fn program<F, V>(&self, source: &Source<F, V>) -> Result<Program<F, V>> {
+        self.gpu.programs.get(&source.untyped).map(Program::new)
     }
 
     /// Enqueues a kernel that loops with `FOR_EACH` over `items`.
     ///
     /// # Safety
     /// As for [`Self::launch`].
-    pub(crate) unsafe fn for_each<'a, P>(
+    pub(crate) unsafe fn for_each<'a, F, V, P>(
         &'a self,
-        source: &Source,
-        kernel: Kernel<P>,
+        source: &Source<F, V>,
+        kernel: Kernel<F, P>,
         items: usize,
-        arguments: impl Arguments<'a, Parameters = P>,
+        arguments: impl Arguments<'a, P, V>,
     ) -> Result<()> {
         // SAFETY: as the caller promises.
         unsafe { self.launch(self.program(source)?, kernel, Grid::over(items), arguments) }
@@ -136,19 +136,18 @@ impl Session {
     /// Enqueues a kernel.
     ///
     /// # Safety
-    /// Each pointer is to items of its parameter's type, and the arguments and the grid meet the
-    /// preconditions stated in the kernel's file.
-    pub(crate) unsafe fn launch<'a, P>(
+    /// The arguments and the grid meet the preconditions stated in the kernel's file.
+    pub(crate) unsafe fn launch<'a, F, V, P>(
         &'a self,
-        program: &Program,
-        kernel: Kernel<P>,
+        program: Program<F, V>,
+        kernel: Kernel<F, P>,
         grid: Grid,
-        arguments: impl Arguments<'a, Parameters = P>,
+        arguments: impl Arguments<'a, P, V>,
     ) -> Result<()> {
         if grid.blocks == 0 {
             return Ok(());
         }
-        let kernel = program.kernel(kernel.name, grid.shared_bytes, &self.gpu.limits)?;
+        let kernel = program.module.kernel(kernel.name, grid.shared_bytes, &self.gpu.limits)?;
         // A count that does not fit becomes one that the driver refuses.
         let [blocks, threads, shared] = [grid.blocks, grid.threads, grid.shared_bytes]
             .map(|count| u32::try_from(count).unwrap_or(u32::MAX));

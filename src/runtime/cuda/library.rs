@@ -45,9 +45,9 @@ impl<X> Drop for Owned<X> {
 
 /// A scalar on the host that a library reads or writes. C aligns complex numbers more than Rust does.
 #[repr(C, align(16))]
-pub(crate) struct Aligned<T>(pub(crate) T);
+pub(crate) struct AlignedScalar<T>(pub(crate) T);
 
-impl<T> Aligned<T> {
+impl<T> AlignedScalar<T> {
     pub(crate) fn as_ptr(&self) -> *const c_void {
         ptr::from_ref(self).cast()
     }

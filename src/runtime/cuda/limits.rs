@@ -7,7 +7,7 @@ use crate::error::Result;
 const KIB: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Limits {
+pub(crate) struct GpuLimits {
     /// The compute capability, as 90 for 9.0. Choose code paths by this, never by `__CUDA_ARCH__`,
     /// so that a test can force an older card's.
     pub(crate) architecture: u32,
@@ -20,7 +20,7 @@ pub(crate) struct Limits {
     pub(crate) registers_per_multiprocessor: usize,
 }
 
-impl Limits {
+impl GpuLimits {
     /// The smallest card that is supported.
     pub(crate) const T4: Self = Self {
         architecture: 75,
@@ -60,11 +60,13 @@ impl Limits {
     }
 }
 
-/// One card of each architecture that CI compiles for.
-#[cfg(test)]
-impl Limits {
+/// Cards that CI compiles for, and whose limits tests can force.
+impl GpuLimits {
+    #[cfg(test)]
     pub(crate) const V100: Self = Self::card(70, 80, [96, 96], 2048, 32);
     pub(crate) const RTX_3090: Self = Self::card(86, 82, [99, 100], 1536, 16);
+    pub(crate) const RTX_4090: Self = Self::card(89, 128, [99, 100], 1536, 24);
+    #[cfg(test)]
     pub(crate) const H100: Self = Self::card(90, 132, [227, 228], 2048, 32);
     pub(crate) const RTX_5090: Self = Self::card(120, 170, [99, 100], 1536, 24);
 
@@ -93,9 +95,13 @@ mod tests {
 
     #[test]
     fn the_scarcest_resource_decides_how_many_blocks_fit() {
-        assert_eq!(Limits::H100.resident_blocks(256, 35 * KIB, 48), 5, "registers");
-        assert_eq!(Limits::RTX_3090.resident_blocks(256, 33 * KIB, 48), 2, "shared memory and its reserve");
-        assert_eq!(Limits::T4.resident_blocks(256, 0, 32), 4, "threads");
-        assert_eq!(Limits::T4.resident_blocks(32, 0, 32), 16, "blocks");
+        assert_eq!(GpuLimits::H100.resident_blocks(256, 35 * KIB, 48), 5, "registers");
+        assert_eq!(
+            GpuLimits::RTX_3090.resident_blocks(256, 33 * KIB, 48),
+            2,
+            "shared memory and its reserve"
+        );
+        assert_eq!(GpuLimits::T4.resident_blocks(256, 0, 32), 4, "threads");
+        assert_eq!(GpuLimits::T4.resident_blocks(32, 0, 32), 16, "blocks");
     }
 }

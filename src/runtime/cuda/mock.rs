@@ -11,6 +11,7 @@ use super::compiler::Compiler;
 use super::driver::Driver;
 use super::forced::Forced;
 use super::gpu::Gpu;
+use crate::error::Result;
 
 /// The primary context of the mock's GPU.
 pub(crate) const PRIMARY: usize = 0x100;
@@ -27,8 +28,9 @@ const INVALID_CONTEXT: u32 = 201;
 pub(crate) struct State {
     /// The thread's current context, or 0.
     pub(crate) context: usize,
-    /// Unless it is 0, every call that needs a context fails with this status.
+    /// Unless it is 0, `cuInit` and every call that needs a context fail with this status.
     pub(crate) failure: u32,
+    pub(crate) contexts_retained: usize,
     pub(crate) synchronizations: usize,
     pub(crate) events_recorded: usize,
     streams: Vec<Queue>,
@@ -55,10 +57,17 @@ pub(crate) fn gpu() -> &'static Gpu {
     open(Forced::default())
 }
 
-pub(super) fn open(forced: Forced) -> &'static Gpu {
+pub(super) fn driver() -> Driver {
     // SAFETY: each function below has its namesake's signature, with integers for handles.
-    let driver = Box::leak(Box::new(unsafe { Driver::bind(|name| Ok(function(name))) }.unwrap()));
-    Box::leak(Box::new(Gpu::open(driver, 0, forced, |_, _| Ok(Compiler::default())).unwrap()))
+    unsafe { Driver::bind(|name| Ok(function(name))) }.unwrap()
+}
+
+pub(super) fn open(forced: Forced) -> &'static Gpu {
+    Box::leak(Box::new(try_open(forced).unwrap()))
+}
+
+pub(super) fn try_open(forced: Forced) -> Result<Gpu> {
+    Gpu::open(Box::leak(Box::new(driver())), 0, forced, |_, _| Ok(Compiler::default()))
 }
 
 impl State {
@@ -110,6 +119,8 @@ fn function(name: &str) -> *const c_void {
         "cuDeviceTotalMem_v2" => total_memory as _,
         "cuDeviceGetAttribute" => attribute as _,
         "cuDevicePrimaryCtxRetain" => primary_context as _,
+        "cuDevicePrimaryCtxRelease_v2" => release_context as _,
+        "cuInit" | "cuMemPoolCreate" => fail_if_told as _,
         "cuCtxGetCurrent" => get_context as _,
         "cuCtxSetCurrent" => set_context as _,
         "cuStreamCreate" => create_stream as _,
@@ -130,6 +141,10 @@ extern "C" fn succeed() -> u32 {
     0
 }
 
+extern "C" fn fail_if_told() -> u32 {
+    STATE.with_borrow(|state| state.failure)
+}
+
 extern "C" fn describe(_status: u32, out: &mut *const c_char) -> u32 {
     store(out, CStr::as_ptr(c"a mock's failure"))
 }
@@ -148,7 +163,13 @@ extern "C" fn attribute(out: &mut i32, _attribute: u32, _device: i32) -> u32 {
 }
 
 extern "C" fn primary_context(out: &mut usize, _device: i32) -> u32 {
+    STATE.with_borrow_mut(|state| state.contexts_retained += 1);
     store(out, PRIMARY)
+}
+
+extern "C" fn release_context(_device: i32) -> u32 {
+    STATE.with_borrow_mut(|state| state.contexts_retained -= 1);
+    0
 }
 
 extern "C" fn get_context(out: &mut usize) -> u32 {

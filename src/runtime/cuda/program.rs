@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 use std::ffi::CStr;
+use std::marker::PhantomData;
 use std::sync::Mutex;
+use std::thread;
 
 use cudarc::driver::sys::CUfunction_attribute::{
     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
@@ -13,8 +15,8 @@ use once_cell::sync::OnceCell;
 use super::compiler::Compiler;
 use super::context::Context;
 use super::driver::{Driver, output};
-use super::limits::Limits;
-use super::source::Source;
+use super::limits::GpuLimits;
+use super::source::AnySource;
 use crate::error::{Error, Result};
 use crate::runtime::host::lock;
 
@@ -23,7 +25,7 @@ pub(crate) struct Programs {
     driver: &'static Driver,
     context: Context,
     compiler: Compiler,
-    loaded: Mutex<HashMap<Source, &'static OnceCell<Program>>>,
+    loaded: Mutex<HashMap<AnySource, &'static OnceCell<Module>>>,
 }
 
 impl Programs {
@@ -31,12 +33,21 @@ impl Programs {
         Self { driver, context, compiler, loaded: Mutex::default() }
     }
 
-    pub(crate) fn was_asked_for(&self, source: &Source) -> bool {
-        lock(&self.loaded).contains_key(source)
+    /// Compiles those that are new side by side, which takes a fraction of the time. Whatever fails here
+    /// is tried again, and reported, where it is used.
+    pub(crate) fn compile_all(&self, mut sources: Vec<AnySource>) {
+        let loaded = lock(&self.loaded);
+        sources.retain(|source| !loaded.contains_key(source));
+        drop(loaded);
+        thread::scope(|scope| {
+            for source in &sources {
+                let _ = thread::Builder::new().spawn_scoped(scope, || self.get(source));
+            }
+        });
     }
 
     /// Compiles on first use. Threads wait only for the program that they need themselves.
-    pub(crate) fn get(&self, source: &Source) -> Result<&'static Program> {
+    pub(crate) fn get(&self, source: &AnySource) -> Result<&'static Module> {
         let cell = {
             let mut loaded = lock(&self.loaded);
             let known = loaded.get(source).copied();
@@ -48,13 +59,34 @@ impl Programs {
             let _entered = self.context.enter()?;
             // SAFETY: the image is whole: NVRTC just made it, or its hash was checked.
             let module = output(|out| unsafe { self.driver.cuModuleLoadData(out, image.as_ptr().cast()) })?;
-            Ok(Program { driver: self.driver, module, kernels: Mutex::default() })
+            Ok(Module { driver: self.driver, module, kernels: Mutex::default() })
         })
     }
 }
 
-/// The kernels of one [`Source`].
-pub(crate) struct Program {
+/// The loaded kernels of a `Source<F, V>`.
+pub(crate) struct Program<F, V = ()> {
+    pub(crate) module: &'static Module,
+    types: PhantomData<(F, V)>,
+}
+
+impl<F, V> Program<F, V> {
+    /// The module was compiled from a `Source<F, V>`.
+    pub(crate) fn new(module: &'static Module) -> Self {
+        Self { module, types: PhantomData }
+    }
+}
+
+impl<F, V> Copy for Program<F, V> {}
+
+impl<F, V> Clone for Program<F, V> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+/// A [`Program`] without its types, as caches hold it.
+pub(crate) struct Module {
     driver: &'static Driver,
     module: CUmodule,
     /// Each kernel that was launched, with the most dynamic shared memory that it is allowed.
@@ -62,17 +94,17 @@ pub(crate) struct Program {
 }
 
 // SAFETY: a module and its functions may be used from any thread.
-unsafe impl Send for Program {}
+unsafe impl Send for Module {}
 // SAFETY: as above; the table is behind a lock.
-unsafe impl Sync for Program {}
+unsafe impl Sync for Module {}
 
-impl Program {
+impl Module {
     /// The named kernel, allowed at least `shared_bytes` of dynamic shared memory.
     pub(super) fn kernel(
         &self,
         name: &'static CStr,
         shared_bytes: usize,
-        limits: &Limits,
+        limits: &GpuLimits,
     ) -> Result<CUfunction> {
         let mut kernels = lock(&self.kernels);
         let (function, mut allowed) = match kernels.get(name) {

@@ -7,9 +7,9 @@ use bytemuck::Pod;
 use cudarc::driver::sys::CUstream;
 
 use super::context::Entered;
-use super::freight;
 use super::gpu::Gpu;
 use super::memory::{GpuBuffer, Ptr};
+use super::staged_copy;
 use super::stream::Ticket;
 use crate::error::{Result, ensure};
 use crate::runtime::host;
@@ -18,7 +18,7 @@ use crate::runtime::host;
 /// work that is enqueued before the session ends. Until then, the GPU's context is current.
 pub(crate) struct Session {
     pub(crate) gpu: &'static Gpu,
-    ticket: Ticket,
+    pub(super) ticket: Ticket,
     _entered: Entered,
 }
 
@@ -77,8 +77,8 @@ impl Session {
         unsafe {
             match bytes.len() {
                 0 => {}
-                1..=freight::LOAD => self.ticket.stream.upload(to, bytes)?,
-                _ => freight::upload(self, to, bytes)?,
+                1..=staged_copy::CHUNK => self.ticket.stream.upload(to, bytes)?,
+                _ => staged_copy::upload(self.ticket.stream, to, bytes)?,
             }
         }
         Ok(buffer)
@@ -110,8 +110,8 @@ impl Session {
             let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut items);
             // SAFETY: both sides have that many bytes, and `items` outlives the wait for the copy.
             unsafe {
-                if bytes.len() > freight::LOAD {
-                    freight::download(self, from, bytes)?;
+                if bytes.len() > staged_copy::CHUNK {
+                    staged_copy::download(self.ticket.stream, from, bytes)?;
                 } else {
                     self.gpu.driver.cuMemcpyDtoHAsync_v2(
                         bytes.as_mut_ptr().cast(),

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use cudarc::driver::sys::{CUdeviceptr, CUevent, CUstream};
 
 use super::driver::{Driver, output};
-use super::outbox::{LARGEST_PARCEL, Outbox};
+use super::upload_arena::{LARGEST_SMALL_UPLOAD, UploadArena};
 use crate::error::Result;
 use crate::runtime::host::lock;
 use crate::runtime::plans::Plans;
@@ -22,7 +22,7 @@ const NON_BLOCKING: u32 = 1;
 const WITHOUT_TIMING: u32 = 2;
 
 pub(crate) struct Stream {
-    driver: &'static Driver,
+    pub(super) driver: &'static Driver,
     /// The stream's place among the streams of its GPU.
     number: usize,
     raw: CUstream,
@@ -32,7 +32,7 @@ pub(crate) struct Stream {
     awaited: [AtomicU64; STREAMS],
     /// Library handles and scratch that are bound to this stream, and that nobody is using.
     pub(super) idle: Plans,
-    outbox: Mutex<Outbox>,
+    upload_arena: Mutex<UploadArena>,
 }
 
 // SAFETY: the driver's functions on streams and events may be called from any thread.
@@ -67,7 +67,7 @@ impl Stream {
             tickets: Mutex::default(),
             awaited: Default::default(),
             idle: Plans::default(),
-            outbox: Mutex::default(),
+            upload_arena: Mutex::default(),
         })
     }
 
@@ -123,12 +123,12 @@ impl Stream {
         let copy = |from: *const u8| unsafe {
             self.driver.cuMemcpyHtoDAsync_v2(to, from.cast(), bytes.len(), self.raw)
         };
-        if bytes.len() > LARGEST_PARCEL {
+        if bytes.len() > LARGEST_SMALL_UPLOAD {
             return copy(bytes.as_ptr()).and_then(|()| self.synchronize());
         }
         // The lock is held until the copy is enqueued, so that the next synchronization covers it.
-        let mut outbox = lock(&self.outbox);
-        copy(outbox.keep(bytes, || self.synchronize())?)
+        let mut arena = lock(&self.upload_arena);
+        copy(arena.keep(bytes, || self.synchronize())?)
     }
 
     /// Blocks until all that is enqueued here has run.

@@ -2,13 +2,13 @@
 
 use super::driver::is_beyond_repair;
 use super::forced::Forced;
-use super::freight::LOAD;
 use super::gpu::Gpu;
 use super::library::Owned;
 use super::memory::GpuBuffer;
 use super::mock::{self, PRIMARY, STATE};
-use super::outbox::LARGEST_PARCEL;
 use super::session::Session;
+use super::staged_copy::CHUNK;
+use super::upload_arena::LARGEST_SMALL_UPLOAD;
 use crate::runtime::device::{Device, Kind};
 
 /// A session on the stream of this number.
@@ -22,6 +22,26 @@ fn read(session: &Session, buffer: &GpuBuffer<u8>) -> u8 {
 
 fn context() -> usize {
     STATE.with_borrow(|state| state.context)
+}
+
+#[test]
+fn a_driver_that_sees_no_gpu_is_no_failure() {
+    let start_with = |status| {
+        STATE.with_borrow_mut(|state| state.failure = status);
+        mock::driver().start().map(|driver| driver.is_some())
+    };
+    let [no_device, unknown_error] = [100, 999].map(start_with);
+    assert_eq!(no_device, Ok(false));
+    assert!(unknown_error.is_err());
+}
+
+#[test]
+fn a_gpu_that_fails_to_open_keeps_no_context() {
+    for (failure, contexts) in [(2, 0), (0, 1)] {
+        STATE.with_borrow_mut(|state| state.failure = failure);
+        assert_eq!(mock::try_open(Forced::default()).is_ok(), failure == 0);
+        assert_eq!(STATE.with_borrow(|state| state.contexts_retained), contexts);
+    }
 }
 
 #[test]
@@ -90,9 +110,9 @@ fn an_event_is_recorded_only_when_work_passes_to_another_stream() {
 #[test]
 fn the_source_of_an_upload_may_change_at_once() {
     let session = on(mock::gpu(), 0);
-    for len in [1, LARGEST_PARCEL, LARGEST_PARCEL + 1] {
+    for len in [1, LARGEST_SMALL_UPLOAD, LARGEST_SMALL_UPLOAD + 1] {
         let mut source = vec![0u8; len];
-        // Twenty parcels fill the outbox more than twice.
+        // Twenty uploads fill the arena more than twice.
         let upload = |value| {
             source.fill(value);
             session.upload(&source).unwrap()
@@ -107,12 +127,12 @@ fn the_source_of_an_upload_may_change_at_once() {
 #[test]
 fn large_copies_arrive_whole_through_both_halves_of_their_buffer() {
     let session = on(mock::gpu(), 0);
-    for len in [LOAD + 1, 2 * LOAD, 3 * LOAD + 5] {
+    for len in [CHUNK + 1, 2 * CHUNK, 3 * CHUNK + 5] {
         let mut source = vec![0; len];
         fastrand::Rng::with_seed(len as u64).fill(&mut source);
         let buffer = session.upload(&source.clone()).unwrap();
         // The last of these is small, and so shows that the two directions do not share a mistake.
-        for range in [0..len, 1..len, LOAD - 9..LOAD + 1] {
+        for range in [0..len, 1..len, CHUNK - 9..CHUNK + 1] {
             assert!(session.download(&buffer, range.clone()).unwrap() == source[range], "{len} bytes");
         }
     }

@@ -1,16 +1,21 @@
-//! Values that Rust hands to a kernel. Each has a twin in CUDA, and [`twin!`] keeps the two alike.
+//! Values that Rust hands to a kernel. Each has a *twin*, a CUDA type of the same layout, and [`twin!`]
+//! keeps the two alike.
 
-use super::kernels::types;
+use super::kernels::{Pointer, types};
 use super::memory::Ptr;
-use crate::scalar::Scalar;
+use crate::scalar::{Index, Scalar};
 
 /// A value that a kernel can take as it is.
-pub(crate) trait Twin: Copy {
-    /// The CUDA type, as a marker in [`types`].
-    type Cuda;
-}
+pub(crate) trait Twin: Copy {}
 
-/// Defines a struct that `kernels/` defines too, with the same field names.
+/// It may be passed for a parameter of the CUDA type `C`, in a program whose `Value` is `V`.
+pub(crate) trait Fits<C, V> {}
+
+/// An array of it may be passed for a pointer to the CUDA type `C`, in a program whose `Value` is `V`.
+pub(crate) trait ItemOf<C, V> {}
+
+/// Defines a struct that `kernels/` defines too, with the same field names. Its type parameter, if it has
+/// one, is called `T` and is the kernels' `Value`.
 ///
 /// A struct that appears in a kernel's parameters names its CUDA type, as in
 /// `struct RawPattern<'a> as Pattern { ... }`, and is listed in the catalog's `twins`. One that is only
@@ -29,24 +34,29 @@ macro_rules! twin {
             $($(#[$field_attribute])* $field_visibility $field: $type),+
         }
 
-        $crate::runtime::cuda::twin::twin!(@marker [$name $(<$($generic),+>)?] [$(<$($generic),+>)?] $($cuda)?);
+        $crate::runtime::cuda::twin::twin!(@fits $name [$($($generic)+)?] $($cuda)?);
 
         #[cfg(test)]
-        impl $(<$($generic),+>)? $crate::runtime::cuda::layout::Layout for $name $(<$($generic),+>)?
+        impl $(<$($generic),+>)? $crate::runtime::cuda::layout::CudaLayout for $name $(<$($generic),+>)?
         where
-            $($type: $crate::runtime::cuda::layout::Layout),+
+            $($type: $crate::runtime::cuda::layout::CudaLayout),+
         {
+            $(const NAME: &'static str = stringify!($cuda);)?
+
             fn assert_parts(cuda_type: &str) -> String {
                 use $crate::runtime::cuda::layout::assert_field;
                 [$(assert_field::<$type>(cuda_type, stringify!($field), std::mem::offset_of!(Self, $field))),+].concat()
             }
         }
     };
-    (@marker $type:tt $generics:tt) => {};
-    (@marker [$($type:tt)+] [$($generics:tt)*] $cuda:ident) => {
-        impl $($generics)* $crate::runtime::cuda::twin::Twin for $($type)+ where Self: Copy {
-            type Cuda = $crate::runtime::cuda::kernels::types::$cuda;
-        }
+    (@fits $name:ident $generics:tt) => {};
+    (@fits $name:ident [$($life:lifetime)? $($value:ident)?] $cuda:ident) => {
+        const _: () = {
+            use $crate::runtime::cuda::{kernels::types, twin::{Fits, ItemOf, Twin}};
+            impl<$($life,)? $($value)?> Twin for $name<$($life,)? $($value)?> where Self: Copy {}
+            impl<$($life,)? T> Fits<types::$cuda, T> for $name<$($life,)? $($value)?> {}
+            impl<$($life,)? T> ItemOf<types::$cuda, T> for $name<$($life,)? $($value)?> {}
+        };
     };
 }
 pub(crate) use twin;
@@ -54,28 +64,29 @@ pub(crate) use twin;
 /// A scalar that a kernel takes as its `Value`. CUDA aligns complex numbers more than Rust does.
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
-pub(crate) struct Value<T>(pub(crate) T);
+pub(crate) struct ByValue<T>(pub(crate) T);
 
-impl<T: Scalar> Twin for Value<T> {
-    type Cuda = types::Value;
+impl<T: Scalar> Twin for ByValue<T> {}
+impl<V> Fits<types::Value, V> for ByValue<V> {}
+impl<V> ItemOf<types::Value, V> for V {}
+impl<V: Scalar> ItemOf<types::Magnitude, V> for V::Magnitude {}
+impl<U: Scalar, V> ItemOf<types::Converted, V> for U {}
+impl<I: Index, V> ItemOf<types::void, V> for I {}
+
+impl<T: Copy> Twin for Ptr<'_, T> {}
+impl<T: ItemOf<C, V>, C, V> Fits<Pointer<C>, V> for Ptr<'_, T> {}
+
+macro_rules! numbers {
+    ($($rust:ty as $cuda:ident),*) => {$(
+        impl Twin for $rust {}
+        impl<V> Fits<types::$cuda, V> for $rust {}
+        impl<V> ItemOf<types::$cuda, V> for $rust {}
+    )*};
 }
 
-impl<T: Copy> Twin for Ptr<'_, T> {
-    type Cuda = types::Pointer;
-}
+numbers!(u16 as u16, u32 as u32, i32 as i32, u64 as u64, f64 as double);
 
-impl Twin for u32 {
-    type Cuda = types::u32;
-}
-
-impl Twin for i32 {
-    type Cuda = types::i32;
-}
-
-impl Twin for u64 {
-    type Cuda = types::u64;
-}
-
-impl Twin for f64 {
-    type Cuda = types::double;
-}
+// Rust holds an array as bytes if only the prelude knows the type of its items, or if they hold pointers.
+impl<V> ItemOf<types::Work, V> for u8 {}
+impl<V> ItemOf<types::Key, V> for u8 {}
+impl<V> ItemOf<types::Product, V> for u8 {}

@@ -1,12 +1,12 @@
-//! The engine that searches through an [`Index`].
+//! The engine that searches through an [`InvertedIndex`].
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::head::{Head, TOGETHER};
-use super::index::Index;
-use super::lists::{self, Batching, Lists};
+use super::index::InvertedIndex;
+use super::lists::{self, Batching, ListSearch};
 use super::products::Products;
-use super::ranking::Selection;
+use super::ranking::Collector;
 use super::sweep::Sweep;
 use super::tuning::BATCH;
 use crate::algebra::estimator::Estimator;
@@ -28,7 +28,7 @@ const QUERY_BYTES: usize = 512;
 
 pub(super) struct IndexEngine<T> {
     corpus: Corpus<T>,
-    index: Index,
+    index: InvertedIndex,
 }
 
 impl<T: Real> IndexEngine<T> {
@@ -39,7 +39,7 @@ impl<T: Real> IndexEngine<T> {
         choice: Choice,
     ) -> Result<Self> {
         let engine =
-            Self { corpus: corpus.clone(), index: Index::build(corpus, estimator, purpose, choice)? };
+            Self { corpus: corpus.clone(), index: InvertedIndex::build(corpus, estimator, purpose, choice)? };
         let name = &corpus.measure.name;
         let Some(head) = &engine.index.head else {
             log::debug!("{name} adds all postings");
@@ -67,7 +67,7 @@ impl<T: Real> IndexEngine<T> {
         let new_sweep = || Sweep::new(&self.corpus.rows, &self.corpus, &self.index);
         lists::share(0..TRIAL_QUERIES, rayon::current_num_threads(), new_sweep, |sweep, trial| {
             let row = ids[(2 * trial + 1) * ids.len() / (2 * TRIAL_QUERIES)] as usize;
-            sweep.pass(&mut [&mut Selection::new(&request, false, row, request.k, usize::MAX)], 1)?;
+            sweep.pass(&mut [&mut Collector::new(&request, false, row, request.k, usize::MAX)], 1)?;
             work.fetch_add(std::mem::take(&mut sweep.scorer.work), Ordering::Relaxed);
             Ok(())
         })?;
@@ -92,7 +92,7 @@ impl<T: Real> Engine<T> for IndexEngine<T> {
     }
 
     fn search(&self, queries: &Compressed<T>, request: &Request<T>) -> Result<Neighbors<T>> {
-        let lists = Lists { queries, corpus: &self.corpus, request, batching: self.batching() };
+        let lists = ListSearch { queries, corpus: &self.corpus, request, batching: self.batching() };
         lists.search(|| Sweep::new(queries, &self.corpus, &self.index))
     }
 

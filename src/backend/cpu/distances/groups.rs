@@ -18,11 +18,11 @@ const SHIFT_PER_TILE: usize = 7;
 
 /// Some groups of one tile, counted from its first.
 #[derive(Clone, Copy)]
-pub(super) struct Groups {
+pub(super) struct GroupSet {
     pub(super) bands: [u32; MOST_GROUPS / BAND],
 }
 
-impl Groups {
+impl GroupSet {
     pub(super) const NONE: Self = Self { bands: [0; MOST_GROUPS / BAND] };
 
     pub(super) fn first(count: usize) -> Self {

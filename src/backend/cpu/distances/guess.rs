@@ -5,7 +5,7 @@
 //! leaves fewer than `k` rows, the query is searched again without it.
 
 use super::lists::Searcher;
-use super::ranking::Selection;
+use super::ranking::Collector;
 use super::scratch;
 use super::sweep::Sweep;
 use crate::algebra::number::Real;
@@ -24,7 +24,7 @@ const POSTINGS_PER_NEIGHBOR: usize = 100;
 const DEVIATIONS: f64 = 3.5;
 
 impl<T: Real> Searcher for Sweep<'_, T> {
-    fn search(&mut self, selections: &mut [&mut Selection]) -> Result<()> {
+    fn search(&mut self, selections: &mut [&mut Collector]) -> Result<()> {
         let mut guessed = Vec::new();
         let mut samples = Vec::new();
         for (number, selection) in selections.iter().enumerate() {
@@ -61,7 +61,7 @@ impl<T: Real> Searcher for Sweep<'_, T> {
 }
 
 impl<T: Real> Sweep<'_, T> {
-    fn repays_a_guess(&mut self, selection: &Selection) -> Result<bool> {
+    fn repays_a_guess(&mut self, selection: &Collector) -> Result<bool> {
         let index = self.scorer.index;
         let is_long = (SHORTEST_LIST..index.ids.len() / STEP).contains(&selection.k);
         if !is_long || !selection.has_room() || index.head.as_ref().is_some_and(|head| head.by_gemm) {

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::cells::{self, Cells, Weight};
 use super::groups::Rows;
-use super::plan::Plan;
+use super::plan::HeadPlan;
 use super::scratch;
 use super::sums::Gains;
 use super::tuning::{GROUP, GROUPS_PER_STRIP};
@@ -84,8 +84,8 @@ pub(super) struct Head {
 }
 
 impl Head {
-    pub(super) fn new(lift: Lift, plan: Plan, entries: HeadEntries, norms: Vec<f32>) -> Result<Self> {
-        let Plan { head: columns, by_gemm, head_products: saved_products } = plan;
+    pub(super) fn new(lift: Lift, plan: HeadPlan, entries: HeadEntries, norms: Vec<f32>) -> Result<Self> {
+        let HeadPlan { head: columns, by_gemm, head_products: saved_products } = plan;
         let cells = Cells::new(entries.starts.len() - 1, columns.len(), |position| {
             let factor = inverse(norms[position].into());
             let (places, values) = entries.of(position);

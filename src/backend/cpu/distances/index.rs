@@ -10,8 +10,8 @@ use super::columns::ColumnNumbers;
 use super::copies::Copies;
 use super::groups::BAND;
 use super::head::Head;
-use super::passes::Passes;
-use super::plan::Plan;
+use super::passes::BuildPasses;
+use super::plan::HeadPlan;
 use super::postings::Postings;
 use super::scratch;
 use super::screen::Envelopes;
@@ -50,7 +50,7 @@ impl Tile {
     }
 }
 
-pub(super) struct Index {
+pub(super) struct InvertedIndex {
     pub(super) numbers: ColumnNumbers,
     /// The row at each position.
     pub(super) ids: Vec<u32>,
@@ -63,7 +63,7 @@ pub(super) struct Index {
     pub(super) head: Option<Head>,
 }
 
-impl Index {
+impl InvertedIndex {
     pub(super) fn build<T: Real>(
         corpus: &Corpus<T>,
         estimator: &dyn Estimator,
@@ -78,9 +78,13 @@ impl Index {
             Purpose::AllDistances => (Copies::default(), host::tabulate(rows, |row| row as u32)?),
         };
         let wants_head = purpose == Purpose::Search && choice != Choice::Postings && layout.screen.is_some();
-        let plan = if wants_head { Plan::new(corpus, &distinct, &numbers, choice)? } else { Plan::default() };
+        let plan = if wants_head {
+            HeadPlan::new(corpus, &distinct, &numbers, choice)?
+        } else {
+            HeadPlan::default()
+        };
 
-        let passes = Passes::new(&corpus.rows, estimator, &numbers, &plan)?;
+        let passes = BuildPasses::new(&corpus.rows, estimator, &numbers, &plan)?;
         let facts = passes.summarize(&distinct)?;
         let order = passes.order(&facts, purpose, corpus.measure.similarity)?;
         let facts_at = |position: usize| &facts[order[position].row() as usize];

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use super::ranking::{Key, Selection, oriented};
+use super::ranking::{Collector, Key, oriented};
 use super::scratch;
 use crate::algebra::number::Real;
 use crate::backend::cpu::views::{PatternView, cut};
@@ -47,7 +47,7 @@ pub(super) struct Batching {
 
 /// One thread's way to fill the selections of a batch.
 pub(super) trait Searcher {
-    fn search(&mut self, selections: &mut [&mut Selection]) -> Result<()>;
+    fn search(&mut self, selections: &mut [&mut Collector]) -> Result<()>;
 }
 
 /// Runs tasks on up to `threads` threads, each with scratch of its own.
@@ -67,21 +67,21 @@ pub(super) fn share<Task, Scratch>(
 }
 
 /// Some neighboring queries, and their lists if those are known.
-struct Batch {
+struct QueryBatch {
     queries: Range<usize>,
     bytes: usize,
     kept: Option<Vec<Key>>,
 }
 
 /// A search of one engine.
-pub(super) struct Lists<'a, T> {
+pub(super) struct ListSearch<'a, T> {
     pub(super) queries: &'a Compressed<T>,
     pub(super) corpus: &'a Corpus<T>,
     pub(super) request: &'a Request<'a, T>,
     pub(super) batching: Batching,
 }
 
-impl<'a, T: Real> Lists<'a, T> {
+impl<'a, T: Real> ListSearch<'a, T> {
     pub(super) fn search<S: Searcher>(
         &self,
         searcher: impl Fn() -> Result<S> + Sync,
@@ -90,7 +90,7 @@ impl<'a, T: Real> Lists<'a, T> {
         let mut lengths = host::tabulate(count, |_| self.request.k as u32)?;
         let counted = match self.request.is_ragged() {
             true => self.count(&mut lengths, &searcher)?,
-            false => vec![Batch { queries: 0..count, bytes: 0, kept: None }],
+            false => vec![QueryBatch { queries: 0..count, bytes: 0, kept: None }],
         };
         let offsets = self.request.list_offsets(lengths.iter().map(|&length| length as usize))?;
 
@@ -100,7 +100,7 @@ impl<'a, T: Real> Lists<'a, T> {
                 Some(_) => scratch::push(&mut batches, batch)?,
                 None => self.plan(
                     batch.queries,
-                    |query| Selection::room_for(lengths[query] as usize),
+                    |query| Collector::room_for(lengths[query] as usize),
                     &mut batches,
                 )?,
             }
@@ -123,7 +123,7 @@ impl<'a, T: Real> Lists<'a, T> {
         &self,
         queries: Range<usize>,
         room: impl Fn(usize) -> usize,
-        batches: &mut Vec<Batch>,
+        batches: &mut Vec<QueryBatch>,
     ) -> Result<()> {
         let pattern = &self.queries.pattern;
         let threads = rayon::current_num_threads();
@@ -131,7 +131,7 @@ impl<'a, T: Real> Lists<'a, T> {
         let most_queries = pattern.rows().div_ceil(parts).min(self.batching.most_queries);
         let most_entries = pattern.nnz() / parts * 2;
         let most_bytes = (BATCH_BYTES / threads).max(2 * THREAD_BYTES) - THREAD_BYTES;
-        let mut batch = Batch { queries: queries.start..queries.start, bytes: 0, kept: None };
+        let mut batch = QueryBatch { queries: queries.start..queries.start, bytes: 0, kept: None };
         let mut entries = 0;
         for query in queries {
             let length = PatternView::new(pattern).entries(query).len();
@@ -141,7 +141,7 @@ impl<'a, T: Real> Lists<'a, T> {
                 || entries > most_entries
                 || batch.bytes + bytes > most_bytes;
             if is_full && !batch.queries.is_empty() {
-                let next = Batch { queries: query..query, bytes: 0, kept: None };
+                let next = QueryBatch { queries: query..query, bytes: 0, kept: None };
                 scratch::push(batches, std::mem::replace(&mut batch, next))?;
                 entries = 0;
             }
@@ -157,9 +157,9 @@ impl<'a, T: Real> Lists<'a, T> {
         &self,
         lengths: &mut [u32],
         searcher: impl Fn() -> Result<S> + Sync,
-    ) -> Result<Vec<Batch>> {
+    ) -> Result<Vec<QueryBatch>> {
         let k = self.request.k;
-        let room = Selection::room_for(k).min(KEPT_LIST.max(2 * KEPT_NEIGHBORS / lengths.len()));
+        let room = Collector::room_for(k).min(KEPT_LIST.max(2 * KEPT_NEIGHBORS / lengths.len()));
         let mut batches = Vec::new();
         self.plan(0..lengths.len(), |_| room, &mut batches)?;
         let ends =
@@ -176,7 +176,7 @@ impl<'a, T: Real> Lists<'a, T> {
                     scratch::collect(batch.queries.clone().map(|query| self.selection(query, k, room)))?;
                 self.search_batch(searcher, &mut selections)?;
                 lengths.iter_mut().zip(&selections).for_each(|(length, list)| *length = list.len() as u32);
-                let total = selections.iter().map(Selection::len).sum();
+                let total = selections.iter().map(Collector::len).sum();
                 if self.request.max_total < MAX_SIZE {
                     self.request.check_result_size(found.fetch_add(total, Ordering::Relaxed) + total)?;
                 }
@@ -184,7 +184,7 @@ impl<'a, T: Real> Lists<'a, T> {
                     && held.fetch_add(total, Ordering::Relaxed) + total <= KEPT_NEIGHBORS
                 {
                     let kept = batch.kept.insert(host::with_capacity(total)?);
-                    kept.extend(selections.iter_mut().filter_map(Selection::sorted).flatten());
+                    kept.extend(selections.iter_mut().filter_map(Collector::sorted).flatten());
                 }
                 Ok(())
             },
@@ -196,7 +196,7 @@ impl<'a, T: Real> Lists<'a, T> {
     fn fill(
         &self,
         searcher: &mut impl Searcher,
-        batch: Batch,
+        batch: QueryBatch,
         lengths: &[u32],
         ids: &mut [u32],
         distances: &mut [T],
@@ -215,12 +215,12 @@ impl<'a, T: Real> Lists<'a, T> {
         let wanted = batch.queries.map(|query| (query, lengths[query] as usize)).filter(|&(_, k)| k > 0);
         let mut selections = scratch::collect(wanted.map(|(query, k)| self.selection(query, k, usize::MAX)))?;
         self.search_batch(searcher, &mut selections)?;
-        selections.iter_mut().filter_map(Selection::sorted).for_each(write);
+        selections.iter_mut().filter_map(Collector::sorted).for_each(write);
         Ok(())
     }
 
     /// Fills a batch's selections. Its empty queries all take their rows from one search.
-    fn search_batch(&self, searcher: &mut impl Searcher, selections: &mut [Selection]) -> Result<()> {
+    fn search_batch(&self, searcher: &mut impl Searcher, selections: &mut [Collector]) -> Result<()> {
         let pattern = PatternView::new(&self.queries.pattern);
         let mut empty = host::with_capacity(selections.len())?;
         let mut others = host::with_capacity(selections.len())?;
@@ -244,13 +244,13 @@ impl<'a, T: Real> Lists<'a, T> {
         empty.into_iter().try_for_each(|selection| keys.iter().try_for_each(|&key| selection.offer(key)))
     }
 
-    fn selection(&self, query: usize, k: usize, room: usize) -> Selection<'a> {
-        Selection::new(self.request, self.corpus.measure.similarity, query, k, room)
+    fn selection(&self, query: usize, k: usize, room: usize) -> Collector<'a> {
+        Collector::new(self.request, self.corpus.measure.similarity, query, k, room)
     }
 }
 
 /// As many threads as the largest batch leaves memory for.
-fn threads_for(batches: &[Batch]) -> usize {
+fn threads_for(batches: &[QueryBatch]) -> usize {
     let largest = batches.iter().map(|batch| batch.bytes).max().unwrap_or(0);
     (BATCH_BYTES / (THREAD_BYTES + largest)).clamp(1, rayon::current_num_threads())
 }

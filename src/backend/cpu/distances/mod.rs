@@ -28,7 +28,7 @@ mod tuning;
 use rayon::prelude::*;
 
 use self::engine::IndexEngine;
-use self::rows::{RowEngine, fill_directly};
+use self::rows::{DirectEngine, fill_directly};
 use super::Cpu;
 use super::views::{PatternView, cut};
 use crate::algebra::number::Real;
@@ -77,7 +77,7 @@ impl Engines for Cpu {
         match (choice, corpus.measure.estimator.as_deref()) {
             (Choice::Direct, _) | (Choice::Auto, None) => {
                 log::debug!("{} is computed pair by pair", corpus.measure.name);
-                Ok(Box::new(RowEngine(corpus.clone())))
+                Ok(Box::new(DirectEngine(corpus.clone())))
             }
             (_, Some(estimator)) if !needs_screen || estimator.layout().screen.is_some() => {
                 Ok(Box::new(IndexEngine::new(corpus, estimator, purpose, choice)?))

@@ -7,10 +7,10 @@ use rayon::prelude::*;
 
 use super::columns::ColumnNumbers;
 use super::head::{self, HeadEntries};
-use super::plan::Plan;
+use super::plan::HeadPlan;
 use super::postings::Postings;
 use super::ranking::Key;
-use super::rows::{Entries, nonzeros};
+use super::rows::{RowEntries, nonzeros};
 use super::scratch;
 use super::tuning::SHORT_TILE;
 use crate::algebra::estimator::{ABSENT, Estimator};
@@ -38,7 +38,7 @@ pub(super) fn store(lift: Option<Lift>, side: Side, values: &mut [f64]) {
 struct HeadPlaces(Vec<u16>);
 
 impl HeadPlaces {
-    fn new(plan: &Plan, numbers: &ColumnNumbers) -> Result<Self> {
+    fn new(plan: &HeadPlan, numbers: &ColumnNumbers) -> Result<Self> {
         let mut places = host::zeros(if plan.head.is_empty() { 0 } else { numbers.len() })?;
         (1..=u16::MAX).zip(&plan.head).for_each(|(place, &column)| places[column as usize] = place);
         Ok(Self(places))
@@ -59,7 +59,7 @@ pub(super) struct Facts {
     pub(super) head_entries: u32,
 }
 
-pub(super) struct Passes<'a, T> {
+pub(super) struct BuildPasses<'a, T> {
     view: CompressedView<'a, T>,
     width: usize,
     /// The rows that have about [`GRAIN`] entries.
@@ -70,12 +70,12 @@ pub(super) struct Passes<'a, T> {
     head: HeadPlaces,
 }
 
-impl<'a, T: Real> Passes<'a, T> {
+impl<'a, T: Real> BuildPasses<'a, T> {
     pub(super) fn new(
         matrix: &'a Compressed<T>,
         estimator: &'a dyn Estimator,
         numbers: &'a ColumnNumbers,
-        plan: &Plan,
+        plan: &HeadPlan,
     ) -> Result<Self> {
         let (rows, width) = matrix.pattern.shape();
         Ok(Self {
@@ -93,7 +93,7 @@ impl<'a, T: Real> Passes<'a, T> {
         let mut facts = scratch::large_array::<Facts>(rows.len())?;
         let chunk = self.rows_per_task;
         facts.par_chunks_mut(chunk).zip(rows.par_chunks(chunk)).try_for_each(|(facts, rows)| {
-            let mut entries = Entries::default();
+            let mut entries = RowEntries::default();
             let mut stored = Vec::new();
             for (facts, &row) in facts.iter_mut().zip(rows) {
                 entries.load(self.view, row as usize)?;
@@ -106,7 +106,7 @@ impl<'a, T: Real> Passes<'a, T> {
     }
 
     /// `stored` is scratch, with a place for each entry.
-    fn facts(&self, entries: &Entries, stored: &mut [f64]) -> Facts {
+    fn facts(&self, entries: &RowEntries, stored: &mut [f64]) -> Facts {
         let summary =
             self.estimator.prepare(Side::Corpus, &entries.values, self.width as f64, stored).summary;
         let Some(lift) = self.layout.lift.filter(|_| !self.head.0.is_empty()) else {
@@ -204,7 +204,7 @@ impl<'a, T: Real> Passes<'a, T> {
         let tasks = (shares, counts, cut(&mut head_places, &ends)?, cut(&mut head_values, &ends)?);
         tasks.into_par_iter().try_for_each(|(share, mut places, head_places, head_values)| {
             let mut head = head_places.iter_mut().zip(head_values);
-            let mut entries = Entries::default();
+            let mut entries = RowEntries::default();
             let mut stored = Vec::new();
             for position in share {
                 self.fetch_ahead(ids, position);

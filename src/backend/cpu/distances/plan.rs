@@ -37,7 +37,7 @@ const ROW_BYTES: usize = 40;
 const COLUMN_BYTES: usize = 9;
 
 #[derive(Default)]
-pub(super) struct Plan {
+pub(super) struct HeadPlan {
     /// The numbers of the head's columns, rising.
     pub(super) head: Vec<u32>,
     pub(super) by_gemm: bool,
@@ -45,7 +45,7 @@ pub(super) struct Plan {
     pub(super) head_products: f64,
 }
 
-impl Plan {
+impl HeadPlan {
     /// `rows` are the distinct rows. The choice is `Auto`, `Bounds` or `Gemm`.
     pub(super) fn new<T: Real>(
         corpus: &Corpus<T>,

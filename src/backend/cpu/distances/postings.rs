@@ -145,8 +145,8 @@ impl Postings {
         Ok(Self { starts, positions, values, dense_columns, dense_values, rows })
     }
 
-    pub(super) fn writer(&mut self) -> Writer<'_> {
-        Writer {
+    pub(super) fn writer(&mut self) -> PostingsWriter<'_> {
+        PostingsWriter {
             positions: SharedSlice::new(&mut self.positions),
             values: SharedSlice::new(&mut self.values),
             dense_values: SharedSlice::new(&mut self.dense_values),
@@ -156,14 +156,14 @@ impl Postings {
 }
 
 /// Lets threads fill the postings side by side.
-pub(super) struct Writer<'a> {
+pub(super) struct PostingsWriter<'a> {
     positions: SharedSlice<'a, u32>,
     values: SharedSlice<'a, f64>,
     dense_values: SharedSlice<'a, f64>,
     rows: usize,
 }
 
-impl Writer<'_> {
+impl PostingsWriter<'_> {
     /// Adds a posting at the thread's next place for its column, and moves that place on.
     ///
     /// # Safety

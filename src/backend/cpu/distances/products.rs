@@ -8,7 +8,7 @@ use std::ops::Range;
 use multiversion::multiversion;
 
 use super::cells::{self, Conversion, StripColumn, peak_of};
-use super::groups::{BAND, Groups};
+use super::groups::{BAND, GroupSet};
 use super::head::{Head, QueryHead};
 use super::scratch;
 use super::tuning::{GROUP, GROUPS_PER_STRIP, LONG_TILE, SHORT_TILE};
@@ -86,7 +86,7 @@ impl Products {
         &mut self,
         head: &Head,
         groups: Range<usize>,
-        wanted: &Groups,
+        wanted: &GroupSet,
         queries: &[(usize, &QueryHead)],
     ) {
         if queries.is_empty() {

@@ -50,7 +50,7 @@ impl Key {
 }
 
 /// The rows that one query keeps.
-pub(super) struct Selection<'a> {
+pub(super) struct Collector<'a> {
     pub(super) query: usize,
     /// Only keys below this one can still enter.
     pub(super) limit: Key,
@@ -64,7 +64,7 @@ pub(super) struct Selection<'a> {
     filter: Option<&'a dyn RowTest>,
 }
 
-impl<'a> Selection<'a> {
+impl<'a> Collector<'a> {
     /// The room in which a selection of `k` rows never has to drop its keys.
     pub(super) fn room_for(k: usize) -> usize {
         k.saturating_add(k / 2 + 1)

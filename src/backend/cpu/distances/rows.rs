@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::lists::{Batching, Lists, Searcher};
-use super::ranking::{Key, Selection, oriented};
+use super::lists::{Batching, ListSearch, Searcher};
+use super::ranking::{Collector, Key, oriented};
 use super::scratch;
 use crate::algebra::measure::Measure;
 use crate::algebra::number::Real;
@@ -32,12 +32,12 @@ pub(super) fn nonzeros<T: Real>(
 
 /// A copy of one row's nonzero entries.
 #[derive(Default, PartialEq)]
-pub(super) struct Entries {
+pub(super) struct RowEntries {
     pub(super) columns: Vec<u32>,
     pub(super) values: Vec<f64>,
 }
 
-impl Entries {
+impl RowEntries {
     pub(super) fn load<T: Real>(&mut self, matrix: CompressedView<T>, row: usize) -> Result<()> {
         let (columns, values) = matrix.row(row);
         self.columns.clear();
@@ -56,19 +56,19 @@ impl Entries {
 }
 
 /// One thread's scratch for direct distances.
-pub(super) struct Direct<'a, T> {
+pub(super) struct DirectScorer<'a, T> {
     queries: CompressedView<'a, T>,
     corpus: CompressedView<'a, T>,
     shape: (usize, usize),
     measure: &'a Measure,
     /// The query whose entries are in `a`.
     loaded: Option<usize>,
-    a: Entries,
-    b: Entries,
+    a: RowEntries,
+    b: RowEntries,
     aligned: Vec<[f64; 2]>,
 }
 
-impl<'a, T: Real> Direct<'a, T> {
+impl<'a, T: Real> DirectScorer<'a, T> {
     pub(super) fn new(queries: &'a Compressed<T>, corpus: &'a Corpus<T>) -> Self {
         Self {
             queries: CompressedView::new(queries),
@@ -76,8 +76,8 @@ impl<'a, T: Real> Direct<'a, T> {
             shape: corpus.rows.pattern.shape(),
             measure: &corpus.measure,
             loaded: None,
-            a: Entries::default(),
-            b: Entries::default(),
+            a: RowEntries::default(),
+            b: RowEntries::default(),
             aligned: Vec::new(),
         }
     }
@@ -106,7 +106,7 @@ impl<'a, T: Real> Direct<'a, T> {
 }
 
 /// Lists both values of each column where either row has one.
-fn align(a: &Entries, b: &Entries, aligned: &mut Vec<[f64; 2]>) -> Result<()> {
+fn align(a: &RowEntries, b: &RowEntries, aligned: &mut Vec<[f64; 2]>) -> Result<()> {
     aligned.clear();
     scratch::reserve(aligned, a.values.len() + b.values.len())?;
     let mut in_a = 0;
@@ -123,8 +123,8 @@ fn align(a: &Entries, b: &Entries, aligned: &mut Vec<[f64; 2]>) -> Result<()> {
     Ok(())
 }
 
-impl<T: Real> Searcher for Direct<'_, T> {
-    fn search(&mut self, selections: &mut [&mut Selection]) -> Result<()> {
+impl<T: Real> Searcher for DirectScorer<'_, T> {
+    fn search(&mut self, selections: &mut [&mut Collector]) -> Result<()> {
         for selection in selections {
             for row in 0..self.shape.0 as u32 {
                 if selection.allows(row) {
@@ -145,7 +145,7 @@ pub(super) fn fill_directly<T: Real>(
     partner: impl Fn(usize) -> usize + Sync,
 ) -> Result<()> {
     line.par_chunks_mut(PAIRS_PER_TASK).enumerate().try_for_each(|(task, part)| {
-        let mut direct = Direct::new(queries, corpus);
+        let mut direct = DirectScorer::new(queries, corpus);
         for (at, distance) in (task * PAIRS_PER_TASK..).zip(part) {
             *distance = direct.distance(query, partner(at))?;
         }
@@ -154,16 +154,17 @@ pub(super) fn fill_directly<T: Real>(
 }
 
 /// The engine without an index.
-pub(super) struct RowEngine<T>(pub(super) Corpus<T>);
+pub(super) struct DirectEngine<T>(pub(super) Corpus<T>);
 
-impl<T: Real> Engine<T> for RowEngine<T> {
+impl<T: Real> Engine<T> for DirectEngine<T> {
     fn bytes(&self) -> usize {
         0
     }
 
     fn search(&self, queries: &Compressed<T>, request: &Request<T>) -> Result<Neighbors<T>> {
         let batching = Batching { most_queries: 16, batches_per_thread: 8, query_bytes: 0 };
-        Lists { queries, corpus: &self.0, request, batching }.search(|| Ok(Direct::new(queries, &self.0)))
+        ListSearch { queries, corpus: &self.0, request, batching }
+            .search(|| Ok(DirectScorer::new(queries, &self.0)))
     }
 
     fn distances(&self, queries: &Compressed<T>) -> Result<Buffer<T>> {

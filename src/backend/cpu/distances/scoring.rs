@@ -3,11 +3,11 @@
 
 use super::groups::{Rows, each_bit};
 use super::head::QueryHead;
-use super::index::{Index, Tile};
+use super::index::{InvertedIndex, Tile};
 use super::passes::store;
 use super::postings::Cursor;
-use super::ranking::{Key, Selection, oriented};
-use super::rows::{Direct, Entries};
+use super::ranking::{Collector, Key, oriented};
+use super::rows::{DirectScorer, RowEntries};
 use super::scratch;
 use super::summaries::Ranges;
 use super::sums::{Gains, Sums};
@@ -42,15 +42,15 @@ pub(super) struct Probe {
 
 /// One thread's scratch for scoring rows.
 pub(super) struct Scorer<'a, T> {
-    pub(super) index: &'a Index,
+    pub(super) index: &'a InvertedIndex,
     pub(super) layout: Layout,
     estimator: &'a dyn Estimator,
     gains: Gains<'a>,
     similarity: bool,
     queries: CompressedView<'a, T>,
     columns: f64,
-    direct: Direct<'a, T>,
-    entries: Entries,
+    direct: DirectScorer<'a, T>,
+    entries: RowEntries,
     stored: Vec<f64>,
     shared: Vec<[f64; 2]>,
     /// The first `count` are the positions that wait to be scored.
@@ -66,7 +66,7 @@ impl<'a, T: Real> Scorer<'a, T> {
     /// Whether results are `f32`.
     pub(super) const NARROW: bool = size_of::<T>() == size_of::<f32>();
 
-    pub(super) fn new(queries: &'a Compressed<T>, corpus: &'a Corpus<T>, index: &'a Index) -> Self {
+    pub(super) fn new(queries: &'a Compressed<T>, corpus: &'a Corpus<T>, index: &'a InvertedIndex) -> Self {
         let estimator = corpus.measure.estimator.as_deref().expect("an index is built from an estimator");
         let layout = estimator.layout();
         let is_product = layout.lift.is_some_and(Lift::is_exact);
@@ -78,8 +78,8 @@ impl<'a, T: Real> Scorer<'a, T> {
             similarity: corpus.measure.similarity,
             queries: CompressedView::new(queries),
             columns: queries.pattern.cols() as f64,
-            direct: Direct::new(queries, corpus),
-            entries: Entries::default(),
+            direct: DirectScorer::new(queries, corpus),
+            entries: RowEntries::default(),
             stored: Vec::new(),
             shared: Vec::new(),
             listed: [0; MOST_LISTED],
@@ -141,7 +141,7 @@ impl<'a, T: Real> Scorer<'a, T> {
     /// Whether the list should be scored now. A long list waits for its memory less, but a selection of
     /// few rows gains more from a limit that is up to date.
     #[inline]
-    pub(super) fn is_due(&self, selection: &Selection) -> bool {
+    pub(super) fn is_due(&self, selection: &Collector) -> bool {
         self.count > GROUP.min(selection.k / LISTED_SHARE)
     }
 
@@ -169,7 +169,7 @@ impl<'a, T: Real> Scorer<'a, T> {
         probe: &Probe,
         sums: &Sums,
         tile: &Tile,
-        selection: &mut Selection,
+        selection: &mut Collector,
     ) -> Result<()> {
         if self.count == 0 {
             return Ok(());

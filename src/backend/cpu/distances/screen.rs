@@ -4,7 +4,7 @@
 use multiversion::multiversion;
 
 use super::cells::Conversion;
-use super::groups::{BAND, Groups, MOST_GROUPS, Rows, each_bit};
+use super::groups::{BAND, GroupSet, MOST_GROUPS, Rows, each_bit};
 use super::head::Head;
 use super::summaries::Summaries;
 use super::sums::{larger, smaller};
@@ -82,7 +82,7 @@ impl TileView<'_> {
 
 /// Keeps those of a tile's groups that may reach the bar.
 #[multiversion(targets = "simd")]
-pub(super) fn admitted_groups(bar: &Bar, tile: &TileView, groups: &mut Groups) {
+pub(super) fn admitted_groups(bar: &Bar, tile: &TileView, groups: &mut GroupSet) {
     let inputs =
         tile.tops.as_chunks::<BAND>().0.iter().zip(tile.peaks.as_chunks::<BAND>().0).zip(tile.envelopes);
     for (bits, ((tops, peaks), envelopes)) in

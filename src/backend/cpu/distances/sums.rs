@@ -8,7 +8,7 @@ use std::ops::Range;
 use bytemuck::Zeroable;
 use multiversion::multiversion;
 
-use super::groups::{Groups, each_bit};
+use super::groups::{GroupSet, each_bit};
 use super::postings::{Cursor, Postings, Run};
 use super::scratch;
 use super::tuning::{GROUP, LONG_TILE};
@@ -150,9 +150,9 @@ impl Sums {
     }
 
     /// The groups that may have a sum other than 0.
-    pub(super) fn touched_groups(&self) -> Groups {
-        let Some(count) = self.few_visits() else { return Groups::first(self.slots / GROUP) };
-        let mut groups = Groups::NONE;
+    pub(super) fn touched_groups(&self) -> GroupSet {
+        let Some(count) = self.few_visits() else { return GroupSet::first(self.slots / GROUP) };
+        let mut groups = GroupSet::NONE;
         self.visits[..count].iter().for_each(|&slot| groups.insert(usize::from(slot) % LONG_TILE / GROUP));
         groups
     }

@@ -4,10 +4,10 @@
 use std::ops::Range;
 
 use super::cells::Conversion;
-use super::groups::{BAND, Groups, MOST_GROUPS, Rows};
-use super::index::{Index, Tile};
+use super::groups::{BAND, GroupSet, MOST_GROUPS, Rows};
+use super::index::{InvertedIndex, Tile};
 use super::products::Products;
-use super::ranking::{Key, Selection};
+use super::ranking::{Collector, Key};
 use super::scoring::{Probe, Scorer};
 use super::scratch;
 use super::screen::{Bar, GroupView, HeadBound, TileView, admitted_groups, admitted_rows, touched_rows};
@@ -36,7 +36,7 @@ const BEST_FIRST_LIST: usize = 100;
 /// One thread's scratch for the index.
 pub(super) struct Sweep<'a, T> {
     pub(super) scorer: Scorer<'a, T>,
-    index: &'a Index,
+    index: &'a InvertedIndex,
     sums: Box<Sums>,
     products: Products,
     tops: [f64; MOST_GROUPS],
@@ -51,13 +51,17 @@ struct Turn<'a> {
     number: usize,
     tile: &'a Tile,
     /// The groups that are still to be looked at.
-    groups: Groups,
+    groups: GroupSet,
     /// Whether rows that share nothing with the query are ruled out.
     only_touched: bool,
 }
 
 impl<'a, T: Real> Sweep<'a, T> {
-    pub(super) fn new(queries: &'a Compressed<T>, corpus: &'a Corpus<T>, index: &'a Index) -> Result<Self> {
+    pub(super) fn new(
+        queries: &'a Compressed<T>,
+        corpus: &'a Corpus<T>,
+        index: &'a InvertedIndex,
+    ) -> Result<Self> {
         Ok(Self {
             scorer: Scorer::new(queries, corpus, index),
             index,
@@ -69,7 +73,7 @@ impl<'a, T: Real> Sweep<'a, T> {
     }
 
     /// Offers the selections the rows of every `step`-th group, where the step divides a band.
-    pub(super) fn pass(&mut self, selections: &mut [&mut Selection], step: usize) -> Result<()> {
+    pub(super) fn pass(&mut self, selections: &mut [&mut Collector], step: usize) -> Result<()> {
         if selections.is_empty() {
             return Ok(());
         }
@@ -90,7 +94,7 @@ impl<'a, T: Real> Sweep<'a, T> {
         order.sort_unstable_by_key(|&number| probes[number].head.as_ref().map(|head| head.weights.len()));
         let mut active = host::with_capacity(probes.len())?;
         for tile in &index.tiles {
-            let groups = Groups::sample(tile.groups(), step);
+            let groups = GroupSet::sample(tile.groups(), step);
             active.clear();
             active.extend(
                 order
@@ -157,7 +161,7 @@ impl<'a, T: Real> Sweep<'a, T> {
     }
 
     /// Offers the rows of an accumulated tile that could rank, and clears its sums.
-    fn examine(&mut self, mut turn: Turn, selection: &mut Selection) -> Result<()> {
+    fn examine(&mut self, mut turn: Turn, selection: &mut Collector) -> Result<()> {
         if turn.probe.head.is_none() && selection.needs_shared_entry() {
             turn.groups.keep(&self.sums.touched_groups());
         }
@@ -190,7 +194,7 @@ impl<'a, T: Real> Sweep<'a, T> {
     }
 
     /// For a metric without a screen: judges each group by intervals.
-    fn assess(&mut self, turn: &Turn, selection: &mut Selection) -> Result<()> {
+    fn assess(&mut self, turn: &Turn, selection: &mut Collector) -> Result<()> {
         let Self { scorer, index, sums, promising, .. } = self;
         let ranges = &index.summaries.groups[turn.tile.groups()];
         let best_key = |scorer: &Scorer<T>, group: usize| {
@@ -221,7 +225,7 @@ impl<'a, T: Real> Sweep<'a, T> {
         screen: Screen,
         turn: &mut Turn,
         most: usize,
-        selection: &mut Selection,
+        selection: &mut Collector,
     ) -> Result<bool> {
         let Self { scorer, index, sums, products, tops, promising } = self;
         let head = turn.probe.head.as_ref();

@@ -7,7 +7,7 @@ use super::sorted_rows::{RawSortedRows, SortedRows, Teams};
 use super::tuning::BATCH_ENTRIES;
 use crate::algebra::number::Real;
 use crate::algebra::symbolic::Parameters;
-use crate::backend::cuda::views::RawCompressed;
+use crate::backend::cuda::views::RawCsr;
 use crate::data::compressed::Compressed;
 use crate::data::pattern::Pattern;
 use crate::error::Result;
@@ -87,7 +87,7 @@ impl<'a, T: Real> Batch<'a, T> {
 twin! {
     /// `Batch` of `task.cuh`.
     struct RawBatch<'a, T> {
-        matrix: RawCompressed<'a, T>,
+        matrix: RawCsr<'a, T>,
         queries: Ptr<'a, u8>,
         values: Ptr<'a, u8>,
         first: u32,
@@ -100,7 +100,7 @@ twin! {
     /// `Task` of `task.cuh`.
     pub(super) struct Task<'a, T> as Task {
         parameters: Parameters,
-        corpus: RawCompressed<'a, T>,
+        corpus: RawCsr<'a, T>,
         rows: RawSortedRows<'a>,
         batch: RawBatch<'a, T>,
     }

@@ -7,11 +7,11 @@ use crate::algebra::number::Real;
 use crate::algebra::split::{Arithmetic, Layout};
 use crate::algebra::summary::{FIELDS, LENGTH};
 use crate::algebra::symbolic::Code;
-use crate::backend::cuda::typed_source;
 use crate::error::Result;
-use crate::runtime::cuda::program::Program;
+use crate::runtime::cuda::kernels::KernelFile;
+use crate::runtime::cuda::program::{Module, Program};
 use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::source::{Source, define};
+use crate::runtime::cuda::source::{AnySource, Source, define};
 use crate::runtime::host::lock;
 
 /// The kernels' `Query` holds this many `Work`s: a summary, a bound and the number of columns.
@@ -27,7 +27,7 @@ pub(super) struct Design {
     pub(super) layout: Layout,
     arithmetic: Arithmetic,
     /// The programs used so far, by their short sources: a whole source is slow to write and to compare.
-    programs: Mutex<Vec<(Source, &'static Program)>>,
+    programs: Mutex<Vec<(AnySource, &'static Module)>>,
 }
 
 impl Design {
@@ -59,7 +59,8 @@ impl Design {
     }
 
     /// The whole source of a file: the types and the formula, and then the prelude of its `short` source.
-    pub(super) fn source<T: Real>(&self, mut short: Source) -> Source {
+    pub(super) fn source<F: KernelFile, T: Real>(&self, short: Source<F>) -> Source<F, T> {
+        let short = short.untyped;
         let (work, integer) = if self.is_wide() { ("double", "i64") } else { ("float", "i32") };
         let sum = if self.arithmetic.fixed_point { integer } else { "double" };
         let sizes = define(&[
@@ -71,17 +72,21 @@ impl Design {
         ]);
         let text =
             format!("typedef {work} Work;\ntypedef {sum} Sum;\n{sizes}{}{}", self.code.text, short.prelude);
-        short.prelude = typed_source::<T>(short.file, &text).prelude;
-        short
+        Source::with_values(&text).with(short.constants)
     }
 
     /// The kernels of [`Self::source`], compiled on first use.
-    pub(super) fn program<T: Real>(&self, session: &Session, short: Source) -> Result<&'static Program> {
-        if let Some((_, program)) = lock(&self.programs).iter().find(|(known, _)| *known == short) {
-            return Ok(program);
+    pub(super) fn program<F: KernelFile, T: Real>(
+        &self,
+        session: &Session,
+        short: Source<F>,
+    ) -> Result<Program<F, T>> {
+        if let Some((_, module)) = lock(&self.programs).iter().find(|(known, _)| *known == short.untyped) {
+            return Ok(Program::new(module));
         }
-        let program = session.program(&self.source::<T>(short.clone()))?;
-        lock(&self.programs).push((short, program));
+        let key = short.untyped.clone();
+        let program = session.program(&self.source(short))?;
+        lock(&self.programs).push((key, program.module));
         Ok(program)
     }
 }

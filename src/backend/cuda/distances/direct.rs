@@ -9,7 +9,6 @@ use crate::algebra::number::Real;
 use crate::backend::cuda::Cuda;
 use crate::backend::cuda::held_rows::{CHUNKED, DENSE, HASHED, HeldRows, Partners};
 use crate::backend::cuda::tuning::{BLOCK, WARP};
-use crate::backend::cuda::typed_source;
 use crate::backend::distances::{Corpus, Request};
 use crate::backend::engine::Engine;
 use crate::data::compressed::Compressed;
@@ -19,21 +18,21 @@ use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::gpu::Gpu;
 use crate::runtime::cuda::kernels;
+use crate::runtime::cuda::kernels::row_distances::RowDistancesCu;
 use crate::runtime::cuda::launch::Argument;
 use crate::runtime::cuda::memory::Ptr;
 use crate::runtime::cuda::source::{Source, constants};
 
-pub(super) fn source<T: Real>(measure: &Measure) -> Source {
-    typed_source::<T>("row_distances.cu", &measure.code(None).text)
-        .with(constants![BLOCK, DENSE, HASHED, CHUNKED])
+pub(super) fn source<T: Real>(measure: &Measure) -> Source<RowDistancesCu, T> {
+    Source::with_values(&measure.code(None).text).with(constants![BLOCK, DENSE, HASHED, CHUNKED])
 }
 
-pub(super) struct Direct<T> {
+pub(super) struct DirectEngine<T> {
     pub(super) gpu: &'static Gpu,
     pub(super) corpus: Corpus<T>,
 }
 
-impl<T: Real> Engine<T> for Direct<T> {
+impl<T: Real> Engine<T> for DirectEngine<T> {
     fn bytes(&self) -> usize {
         0
     }

@@ -22,12 +22,12 @@ use std::sync::Arc;
 
 use self::bounds::{Bounds, Forecast, Surveyed};
 use self::design::Design;
-use self::direct::Direct;
+use self::direct::DirectEngine;
 use self::postings::Postings;
 use self::sorted_rows::SortedRows;
 use self::survey::Survey;
 use self::tuning::{SHORT_ROWS, WIDEST_OWN_HEAD};
-use super::{Cuda, typed_source};
+use super::Cuda;
 use crate::algebra::number::Real;
 use crate::backend::distances::{Corpus, Distances, Purpose};
 use crate::backend::engine::{Choice, Engine, Engines};
@@ -35,12 +35,12 @@ use crate::data::compressed::Compressed;
 use crate::data::pattern::Pattern;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::kernels::results::{ANY_INVALID, FIND_INVALID};
-use crate::runtime::cuda::mailbox::receive;
+use crate::runtime::cuda::kernels::results::{ANY_INVALID, FIND_INVALID, ResultsCu};
+use crate::runtime::cuda::readback::read_back;
 use crate::runtime::cuda::source::Source;
 
-fn results_source<T: Real>(similarity: bool) -> Source {
-    typed_source::<T>("results.cu", &format!("constexpr bool SIMILARITY = {similarity};"))
+fn results_source<T: Real>(similarity: bool) -> Source<ResultsCu, T> {
+    Source::with_values(&format!("constexpr bool SIMILARITY = {similarity};"))
 }
 
 impl Distances for Cuda {
@@ -49,7 +49,7 @@ impl Distances for Cuda {
         let source = results_source::<T>(false);
         // SAFETY: the count is the array's own, and the kernel writes one number.
         let any: Vec<u32> = unsafe {
-            receive(self, 1, |any| {
+            read_back(self, 1, |any| {
                 self.for_each(&source, ANY_INVALID, count, (values.gpu(), count as u32, floor, any))
             })?
         };
@@ -88,7 +88,7 @@ impl Engines for Cuda {
                 log::debug!(
                     "{name} goes through the direct engine, as it does not split or the queries are few"
                 );
-                return Ok(Box::new(Direct { gpu: self.gpu, corpus: corpus.clone() }));
+                return Ok(Box::new(DirectEngine { gpu: self.gpu, corpus: corpus.clone() }));
             }
             (_, None) => return Err(choice.refused(corpus)),
             (_, Some(estimator)) => estimator.layout(),

@@ -4,7 +4,7 @@ use super::collected::{Collected, RawCollector};
 use super::places::{Places, RawPlaces};
 use super::tuning::BATCH_QUERIES;
 use crate::algebra::number::Real;
-use crate::backend::cuda::views::{RawBitmap, RawCompressed, RawNumbering, RawPattern};
+use crate::backend::cuda::views::{RawBitmap, RawCsr, RawNumbering, RawPattern};
 use crate::backend::distances::{Filter, Request};
 use crate::error::Result;
 use crate::runtime::cuda::launch::Argument;
@@ -100,8 +100,8 @@ twin! {
         numbering: RawNumbering<'a>,
         removed: RawBitmap<'a>,
         among: RawBitmap<'a>,
-        queries: RawCompressed<'a, T>,
-        rows: RawCompressed<'a, T>,
+        queries: RawCsr<'a, T>,
+        rows: RawCsr<'a, T>,
     }
 }
 

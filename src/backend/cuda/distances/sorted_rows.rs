@@ -10,15 +10,17 @@ use crate::backend::distances::{Corpus, Purpose};
 use crate::data::pattern::Pattern;
 use crate::error::Result;
 use crate::runtime::cuda::gpu::Gpu;
-use crate::runtime::cuda::kernels::sorted_rows::{REORDER_SUMMARIES, SUMMARIZE_CORPUS, SUMMARIZE_SETS};
+use crate::runtime::cuda::kernels::sorted_rows::{
+    REORDER_SUMMARIES, SUMMARIZE_CORPUS, SUMMARIZE_SETS, SortedRowsCu,
+};
 use crate::runtime::cuda::launch::{Argument, Grid};
 use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
 use crate::runtime::cuda::session::Session;
 use crate::runtime::cuda::source::{Source, constants};
 use crate::runtime::cuda::twin::twin;
 
-pub(super) fn source() -> Source {
-    Source::new("sorted_rows.cu", "").with(constants![BLOCK, ORDER_BITS])
+pub(super) fn source() -> Source<SortedRowsCu> {
+    Source::new("").with(constants![BLOCK, ORDER_BITS])
 }
 
 twin! {
@@ -79,7 +81,7 @@ impl<T: Real> SortedRows<T> {
         survey: &Survey,
         purpose: Purpose,
     ) -> Result<Self> {
-        let program = design.program::<T>(session, source())?;
+        let program = design.program::<_, T>(session, source())?;
         let count = corpus.rows.pattern.rows();
         let teams = Teams::of(&corpus.rows.pattern);
         let mut summaries = session.alloc::<u8>(count * design.summary_bytes())?;
@@ -135,7 +137,7 @@ impl<T: Real> SortedRows<T> {
         let sets = Sets { count, ..Sets::alloc(session, &self.design, stored)? };
         let no_parts = RawSets { ranges: Ptr::NULL, first_ids: Ptr::NULL, count: 0 };
         let parts = parts.map_or(Ok(no_parts), |parts| parts.lower(session))?;
-        let program = self.design.program::<T>(session, source())?;
+        let program = self.design.program::<_, T>(session, source())?;
         // SAFETY: each set has an item and room for its summary, in arrays that no other stream has seen.
         unsafe {
             session.launch(

@@ -6,10 +6,9 @@ use super::tuning::{BLOCK, LONG_ROW, SAMPLED_ROWS, WARP};
 use crate::algebra::arithmetic::LARGEST_NARROW_VALUE;
 use crate::algebra::number::Real;
 use crate::algebra::split::Layout;
-use crate::backend::cuda::typed_source;
 use crate::data::compressed::Compressed;
 use crate::error::Result;
-use crate::runtime::cuda::kernels::survey::{SURVEY_ROWS, TALLY_COUNTS};
+use crate::runtime::cuda::kernels::survey::{SURVEY_ROWS, SurveyCu, TALLY_COUNTS};
 use crate::runtime::cuda::launch::{Argument, Grid};
 use crate::runtime::cuda::memory::GpuBuffer;
 use crate::runtime::cuda::session::Session;
@@ -25,8 +24,8 @@ const ROWS_PER_PARALLEL_ROW: usize = 16;
 /// Each block of the tally has a histogram of its own to clear, so it takes this many columns.
 const COLUMNS_PER_TALLY: usize = 8 * BLOCK;
 
-pub(super) fn source<T: Real>() -> Source {
-    typed_source::<T>("survey.cu", "").with(constants![BLOCK, SAMPLED_ROWS, LONG_ROW])
+pub(super) fn source<T: Real>() -> Source<SurveyCu, T> {
+    Source::with_values("").with(constants![BLOCK, SAMPLED_ROWS, LONG_ROW])
 }
 
 twin! {

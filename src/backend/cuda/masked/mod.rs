@@ -9,19 +9,19 @@ use std::sync::Arc;
 use super::Cuda;
 use super::semiring::RawSemiring;
 use super::tuning::{BLOCK, TEAM, WARP};
-use super::typed_source;
-use super::views::{RawCompressed, RawPattern, RawStrided};
+use super::views::{RawCsr, RawPattern, RawStrided};
 use crate::algebra::number::Real;
 use crate::algebra::predicate::Keep;
 use crate::algebra::semiring::{Arithmetic, Semiring};
 use crate::algebra::symbolic::{Code, Parameters};
 use crate::backend::masked::{Masked, MaskedProduct};
-use crate::data::mask::{Cells, Mask, Rows};
+use crate::data::mask::{FactorRows, Mask, MaskCells};
 use crate::data::pattern::Pattern;
 use crate::data::view::Window;
 use crate::error::{Result, check_size};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::kernels;
+use crate::runtime::cuda::kernels::masked::MaskedCu;
 use crate::runtime::cuda::launch::{Argument, Grid};
 use crate::runtime::cuda::memory::Ptr;
 use crate::runtime::cuda::program::Program;
@@ -35,8 +35,8 @@ const SPAN: usize = 1024;
 /// The entries of a pattern that one warp computes.
 const LISTED_SPAN: usize = 64;
 
-fn source<T: Real>(semiring: &Code, predicate: &Code) -> Source {
-    typed_source::<T>("masked.cu", &[&*semiring.text, &predicate.text].concat()).with(constants![
+fn source<T: Real>(semiring: &Code, predicate: &Code) -> Source<MaskedCu, T> {
+    Source::with_values(&[&*semiring.text, &predicate.text].concat()).with(constants![
         BLOCK,
         TEAM,
         SPAN,
@@ -45,14 +45,17 @@ fn source<T: Real>(semiring: &Code, predicate: &Code) -> Source {
 }
 
 #[cfg(test)]
-pub(super) fn sources<T: Real>(semiring: &Code, predicate: &Code) -> [Source; 2] {
-    [source::<T>(semiring, predicate), sampled::source::<T>(semiring)]
+pub(super) fn sources<T: Real>(
+    semiring: &Code,
+    predicate: &Code,
+) -> Vec<crate::runtime::cuda::source::AnySource> {
+    vec![source::<T>(semiring, predicate).untyped, sampled::source::<T>(semiring).untyped]
 }
 
 /// The kernels for one semiring and one predicate.
 #[derive(Clone, Copy)]
 struct Compiled<T> {
-    program: &'static Program,
+    program: Program<MaskedCu, T>,
     semiring: RawSemiring<T>,
     predicate: Parameters,
 }
@@ -85,8 +88,8 @@ impl Masked for Cuda {
 
     fn sampled_product<T: Real>(
         &self,
-        a: Rows<T>,
-        b: Rows<T>,
+        a: FactorRows<T>,
+        b: FactorRows<T>,
         pattern: &Pattern,
         semiring: &impl Semiring,
     ) -> Result<Buffer<T>> {
@@ -100,8 +103,8 @@ fn by_predicate<T: Real>(products: Vec<MaskedProduct<T>>) -> Vec<(Arc<Code>, Vec
     let mut unused = None;
     for product in products {
         let code = match &product.mask.cells {
-            Cells::Dense(_, keep) => &keep.code,
-            Cells::Pattern(_) => &*unused.get_or_insert_with(|| Keep::<T>::nonzero().code),
+            MaskCells::Dense(_, keep) => &keep.code,
+            MaskCells::Pattern(_) => &*unused.get_or_insert_with(|| Keep::<T>::nonzero().code),
         };
         match groups.iter_mut().find(|(known, _)| known == code) {
             Some((_, group)) => group.push(product),
@@ -149,8 +152,8 @@ fn compute_each_cell<T: Real>(
 fn spans<T: Real>(mask: &Mask<T>) -> usize {
     let (rows, cols) = mask.shape();
     match &mask.cells {
-        Cells::Pattern(pattern) if !mask.complement => pattern.nnz().div_ceil(LISTED_SPAN),
-        Cells::Dense(values, _) if values.window.col_stride > values.window.row_stride => {
+        MaskCells::Pattern(pattern) if !mask.complement => pattern.nnz().div_ceil(LISTED_SPAN),
+        MaskCells::Dense(values, _) if values.window.col_stride > values.window.row_stride => {
             cols * rows.div_ceil(SPAN)
         }
         _ => rows * cols.div_ceil(SPAN),
@@ -161,7 +164,7 @@ twin! {
     /// `Product` of the kernels.
     pub(super) struct RawProduct<'a, T> as Product {
         a: RawStrided<'a, T>,
-        b: RawCompressed<'a, T>,
+        b: RawCsr<'a, T>,
         mask: RawMask<'a, T>,
         c: RawStrided<'a, T>,
         first_span: u32,
@@ -183,8 +186,8 @@ impl<'a, T: Real> Argument<'a> for &'a Mask<'a, T> {
 
     fn lower(self, session: &'a Session) -> Result<Self::Raw> {
         let (values, pattern) = match &self.cells {
-            Cells::Dense(values, _) => (values.lower(session)?, None),
-            Cells::Pattern(pattern) => {
+            MaskCells::Dense(values, _) => (values.lower(session)?, None),
+            MaskCells::Pattern(pattern) => {
                 (RawStrided::new(Ptr::NULL, Window::row_major(pattern.shape())), Some(*pattern))
             }
         };

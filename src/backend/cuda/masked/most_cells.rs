@@ -11,7 +11,7 @@ use crate::backend::masked::MaskedProduct;
 use crate::backend::spmm::Spmm;
 use crate::backend::staging::Staging;
 use crate::data::dense::DenseMatrix;
-use crate::data::mask::Cells;
+use crate::data::mask::MaskCells;
 use crate::data::view::DenseViewMut;
 use crate::error::Result;
 use crate::runtime::cuda::kernels;
@@ -35,7 +35,7 @@ pub(super) fn pays<T: Real, S: Semiring>(
     if !S::IS_ORDINARY || rows * product.b.nnz() < SPMM_LEAST_PRODUCTS || rows_at_once(product) == 0 {
         return Ok(false);
     }
-    let share = if let Cells::Pattern(pattern) = mask.cells {
+    let share = if let MaskCells::Pattern(pattern) = mask.cells {
         let listed = pattern.nnz() as f64 / (rows * cols) as f64;
         if mask.complement { 1.0 - listed } else { listed }
     } else {

@@ -11,30 +11,28 @@ use crate::backend::cuda::descriptors::{AS_STORED, Order, SparseArrays, describe
 use crate::backend::cuda::held_rows::{CHUNKED, DENSE, HASHED, HeldRows, Partners};
 use crate::backend::cuda::semiring::semiring_program;
 use crate::backend::cuda::tuning::TEAM;
-use crate::backend::cuda::typed_source;
 use crate::backend::staging::Staging;
-use crate::data::mask::Rows;
+use crate::data::mask::FactorRows;
 use crate::data::pattern::Pattern;
 use crate::data::view::DenseView;
 use crate::error::Result;
 use crate::runtime::cuda::cusparse::{cusparse, data_type, with_cusparse};
 use crate::runtime::cuda::driver::output;
 use crate::runtime::cuda::kernels;
+use crate::runtime::cuda::kernels::sampled::SampledCu;
 use crate::runtime::cuda::launch::Grid;
-use crate::runtime::cuda::library::Aligned;
+use crate::runtime::cuda::library::AlignedScalar;
 use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
 use crate::runtime::cuda::source::{Source, constants};
 
-const FILE: &str = "sampled.cu";
-
-pub(super) fn source<T: Real>(semiring: &Code) -> Source {
-    typed_source::<T>(FILE, &semiring.text).with(constants![TEAM, DENSE, HASHED, CHUNKED])
+pub(super) fn source<T: Real>(semiring: &Code) -> Source<SampledCu, T> {
+    Source::with_values(&semiring.text).with(constants![TEAM, DENSE, HASHED, CHUNKED])
 }
 
 pub(super) fn compute<T: Real, S: Semiring>(
     session: &Cuda,
-    a: Rows<T>,
-    b: Rows<T>,
+    a: FactorRows<T>,
+    b: FactorRows<T>,
     pattern: &Pattern,
     semiring: &S,
 ) -> Result<GpuBuffer<T>> {
@@ -44,23 +42,24 @@ pub(super) fn compute<T: Real, S: Semiring>(
         return Ok(values);
     }
     let out = session.write(&mut values)?;
-    if let (Rows::Dense(a), Rows::Dense(b), true) = (a, b, S::IS_ORDINARY && a.shape().1 > 0) {
+    if let (FactorRows::Dense(a), FactorRows::Dense(b), true) = (a, b, S::IS_ORDINARY && a.shape().1 > 0) {
         let suits = |view: DenseView<T>| Order::Rows.pitch::<T>(view.window).is_some();
         session
             .reading(a, suits(a), |a| session.reading(b, suits(b), |b| sddmm(session, a, b, pattern, out)))?;
         return Ok(values);
     }
 
-    let (program, ring) = semiring_program::<T, S>(session, FILE, source::<T>, semiring)?;
+    let (program, ring) = semiring_program(session, source::<T>, semiring)?;
     let grid = Grid::over(pattern.nnz() * TEAM);
     // SAFETY: the shapes fit, `out` has an item for each entry, and a bucket's grid has its shared memory.
     unsafe {
         match (a, b) {
-            (Rows::Dense(a), Rows::Dense(b)) => {
+            (FactorRows::Dense(a), FactorRows::Dense(b)) => {
                 session.launch(program, kernels::sampled::DENSE_BY_DENSE, grid, (ring, a, b, pattern, out))
             }
-            (Rows::Dense(dense), Rows::Sparse(sparse)) | (Rows::Sparse(sparse), Rows::Dense(dense)) => {
-                let swapped = u32::from(matches!(a, Rows::Sparse(_)));
+            (FactorRows::Dense(dense), FactorRows::Sparse(sparse))
+            | (FactorRows::Sparse(sparse), FactorRows::Dense(dense)) => {
+                let swapped = u32::from(matches!(a, FactorRows::Sparse(_)));
                 session.launch(
                     program,
                     kernels::sampled::DENSE_BY_SPARSE,
@@ -68,7 +67,7 @@ pub(super) fn compute<T: Real, S: Semiring>(
                     (ring, dense, &sparse.0, swapped, pattern, out),
                 )
             }
-            (Rows::Sparse(a), Rows::Sparse(b)) => HeldRows::new(a.pattern(), 0..pattern.rows())
+            (FactorRows::Sparse(a), FactorRows::Sparse(b)) => HeldRows::new(a.pattern(), 0..pattern.rows())
                 .for_each_bucket(session, Partners::Listed(pattern), TEAM, |grid, bucket| {
                     session.launch(
                         program,
@@ -96,7 +95,7 @@ fn sddmm<T: Real>(
         .describe(session)?;
     let left = describe_matrix(session, session.read(a.cells.gpu())?, a.window, Order::Rows)?;
     let right = describe_matrix(session, session.read(b.cells.gpu())?, b.window.transpose(), Order::Columns)?;
-    let [alpha, beta] = [T::one(), T::zero()].map(Aligned);
+    let [alpha, beta] = [T::one(), T::zero()].map(AlignedScalar);
     let algorithm = cusparseSDDMMAlg_t::CUSPARSE_SDDMM_ALG_DEFAULT;
     let alpha = alpha.as_ptr();
     let beta = beta.as_ptr();

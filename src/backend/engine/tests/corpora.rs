@@ -8,7 +8,7 @@ use super::textbook::{Rows, uneven_rows};
 const COLUMNS: usize = 72;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Kind {
+pub(super) enum CorpusKind {
     /// Weights as text has them, with some empty rows and some copies.
     Text,
     /// Small whole numbers of both signs, whose products cancel and whose distances tie.
@@ -25,7 +25,7 @@ pub(super) enum Kind {
     Dated,
 }
 
-impl Kind {
+impl CorpusKind {
     pub(super) const ALL: [Self; 7] =
         [Self::Text, Self::Signed, Self::NearTies, Self::Scattered, Self::Extreme, Self::Full, Self::Dated];
 

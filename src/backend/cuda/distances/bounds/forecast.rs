@@ -10,7 +10,7 @@ use crate::backend::cuda::distances::tuning::{
 use crate::backend::cuda::held_rows::Way;
 use crate::backend::distances::Request;
 use crate::data::pattern::Pattern;
-use crate::runtime::cuda::limits::Limits;
+use crate::runtime::cuda::limits::GpuLimits;
 use crate::runtime::cuda::source::NONE;
 use crate::runtime::cuda::twin::twin;
 
@@ -176,18 +176,18 @@ impl Forecast {
     }
 
     /// How many times over this many queries fill the GPU. A block takes a whole query.
-    fn waves(&self, limits: &Limits, queries: usize) -> f64 {
+    fn waves(&self, limits: &GpuLimits, queries: usize) -> f64 {
         queries as f64 / (limits.multiprocessors * self.shape.blocks) as f64
     }
 
     /// Whether bounds are the quicker way for this many queries.
-    pub(super) fn pays(&self, limits: &Limits, queries: usize) -> bool {
+    pub(super) fn pays(&self, limits: &GpuLimits, queries: usize) -> bool {
         self.gain() * self.waves(limits, queries).min(1.0) > UNEVENNESS
     }
 
     /// When one of this many queries holds up a pass over this many tiles. Where rows are collected, deferring
     /// a query takes its whole batch along, so it may score for half as long as the batch should take.
-    pub(super) fn patience(&self, limits: &Limits, queries: usize, tiles: usize, list: List) -> Patience {
+    pub(super) fn patience(&self, limits: &GpuLimits, queries: usize, tiles: usize, list: List) -> Patience {
         let entry = PRODUCTS_PER_SCORED_ENTRY as f64;
         let batch = self.waves(limits, queries) * self.bounds();
         let half_a_batch = (batch / 2.0 / entry).max(FREE_ENTRIES as f64);

@@ -8,10 +8,10 @@ use super::shape::{Shape, group_bytes};
 use crate::backend::cuda::distances::tuning::WARP;
 use crate::error::Result;
 use crate::runtime::cuda::cublas::{cublas, new_cublas};
-use crate::runtime::cuda::kernels::bounds_head::BOUND_HEAD;
+use crate::runtime::cuda::kernels::bounds_head::{BOUND_HEAD, BoundsHeadCu};
 use crate::runtime::cuda::launch::Grid;
 use crate::runtime::cuda::library::Owned;
-use crate::runtime::cuda::limits::Limits;
+use crate::runtime::cuda::limits::GpuLimits;
 use crate::runtime::cuda::memory::Ptr;
 use crate::runtime::cuda::session::Session;
 use crate::runtime::cuda::source::{Source, constants, define};
@@ -118,7 +118,7 @@ pub(super) struct Kernel {
 }
 
 impl Kernel {
-    pub(super) fn new(limits: &Limits, shape: Shape) -> Self {
+    pub(super) fn new(limits: &GpuLimits, shape: Shape) -> Self {
         // A tile takes a register for every 4 columns, and 16 for its results.
         let tile_registers = shape.head / 4 + 16;
         let query_tiles = (QUERY_REGISTERS / tile_registers).min(MOST_TILES);
@@ -127,10 +127,10 @@ impl Kernel {
         Self { shape, query_tiles, blocks }
     }
 
-    pub(super) fn source(&self) -> Source {
+    pub(super) fn source(&self) -> Source<BoundsHeadCu> {
         let Shape { head, bucket, .. } = self.shape;
         let sizes =
             [("HEAD", head), ("BUCKET", bucket), ("QUERY_TILES", self.query_tiles), ("BLOCKS", self.blocks)];
-        Source::new("bounds_head.cu", define(&sizes)).with(constants![THREADS])
+        Source::new(define(&sizes)).with(constants![THREADS])
     }
 }

@@ -13,7 +13,7 @@ use crate::backend::cuda::primitives::exclusive_sum;
 use crate::data::pattern::Pattern;
 use crate::error::Result;
 use crate::runtime::cuda::kernels::bounds_prepare::{
-    CHOOSE_HEAD, COUNT_POSTINGS, DEAL_GROUPS, FILL_INDEX, LIFT_ROWS,
+    BoundsPrepareCu, CHOOSE_HEAD, COUNT_POSTINGS, DEAL_GROUPS, FILL_INDEX, LIFT_ROWS,
 };
 use crate::runtime::cuda::launch::{Argument, Grid};
 use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
@@ -48,7 +48,7 @@ impl Index {
         survey: &Survey,
         shape: Shape,
     ) -> Result<Self> {
-        let program = rows.design.program::<T>(session, Shape::prepare_source())?;
+        let program = rows.design.program::<_, T>(session, Shape::prepare_source())?;
         let pattern = rows.pattern();
         let lines = Lines::new(pattern, survey, shape);
         let mut index = Self {
@@ -130,9 +130,9 @@ struct Head {
 
 impl Head {
     /// The `size` columns that the most sampled rows have. The size is below 2^16.
-    fn choose(
+    fn choose<T>(
         session: &Session,
-        program: &Program,
+        program: Program<BoundsPrepareCu, T>,
         survey: &Survey,
         size: usize,
         rows: usize,

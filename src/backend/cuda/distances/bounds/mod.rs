@@ -151,8 +151,8 @@ impl<T: Real> Engine<T> for Bounds<T> {
 
 /// The structs that only this engine's kernels take.
 #[cfg(test)]
-pub(super) fn twins() -> [crate::backend::cuda::catalog::Listed; 4] {
-    use crate::backend::cuda::catalog::listed;
+pub(super) fn twins() -> [crate::runtime::cuda::layout::Listed; 4] {
+    use crate::runtime::cuda::layout::listed;
     [
         listed::<index::RawIndex>(),
         listed::<index::RawHead>(),

@@ -42,7 +42,7 @@ impl<T: Real> Passes<'_, T> {
     pub(super) fn search(&self, batch: &Batch<T>, sink: &mut Sink<T>) -> Result<Outcome> {
         let Self { session, rows, index, shape, .. } = *self;
         let count = batch.count();
-        let prepare = rows.design.program::<T>(session, Shape::prepare_source())?;
+        let prepare = rows.design.program::<_, T>(session, Shape::prepare_source())?;
         let screens = Screens::new(session, prepare, index, shape.head, batch)?;
 
         let halves = (room(sink, batch.entries.len()) / size_of::<u16>()).saturating_sub(screens.heads.len());
@@ -53,7 +53,7 @@ impl<T: Real> Passes<'_, T> {
 
         let list = sink.list();
         let held = way_to_hold(rows.pattern());
-        let program = rows.design.program::<T>(session, shape.search_source(list, rows.pattern()))?;
+        let program = rows.design.program::<_, T>(session, shape.search_source(list, rows.pattern()))?;
         let shared_bytes =
             shape.threads * GROUP_BYTES + held.shared_bytes() + sink.shared_bytes(shape.threads);
         let grid = Grid::new(count, shape.threads).shared(shared_bytes);

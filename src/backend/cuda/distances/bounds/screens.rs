@@ -7,7 +7,7 @@ use crate::algebra::number::Real;
 use crate::backend::cuda::distances::batch::Batch;
 use crate::backend::cuda::distances::tuning::BLOCK;
 use crate::error::Result;
-use crate::runtime::cuda::kernels::bounds_prepare::{ORDER_QUERIES, SCREEN_QUERIES};
+use crate::runtime::cuda::kernels::bounds_prepare::{BoundsPrepareCu, ORDER_QUERIES, SCREEN_QUERIES};
 use crate::runtime::cuda::launch::{Argument, Grid};
 use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
 use crate::runtime::cuda::program::Program;
@@ -40,7 +40,7 @@ impl Screens {
     /// Summarizes the batch too. `head` is the number of columns in the index's head.
     pub(super) fn new<T: Real>(
         session: &Session,
-        program: &Program,
+        program: Program<BoundsPrepareCu, T>,
         index: &Index,
         head: usize,
         batch: &Batch<T>,

@@ -10,8 +10,10 @@ use crate::backend::cuda::distances::tuning::{
 };
 use crate::backend::cuda::held_rows::{CHUNKED, DENSE, HASHED, Way};
 use crate::data::pattern::Pattern;
-use crate::runtime::cuda::limits::Limits;
-use crate::runtime::cuda::source::{Source, constants, define};
+use crate::runtime::cuda::kernels::bounds_prepare::BoundsPrepareCu;
+use crate::runtime::cuda::kernels::bounds_search::BoundsSearchCu;
+use crate::runtime::cuda::limits::GpuLimits;
+use crate::runtime::cuda::source::{AnySource, Source, constants, define};
 
 /// A head has a multiple of this many columns, which is one step of its product.
 pub(super) const HEAD_STEP: usize = 32;
@@ -38,7 +40,7 @@ pub(in crate::backend::cuda::distances) struct Shape {
 impl Shape {
     /// Buckets shrink to one row where our own kernel cannot multiply the heads.
     pub(in crate::backend::cuda::distances) fn new(
-        limits: &Limits,
+        limits: &GpuLimits,
         rows: usize,
         head: usize,
         bucket: usize,
@@ -76,8 +78,8 @@ impl Shape {
         self.tile_buckets() * self.bucket * self.head
     }
 
-    pub(in crate::backend::cuda::distances) fn prepare_source() -> Source {
-        Source::new("bounds_prepare.cu", "").with(constants![
+    pub(in crate::backend::cuda::distances) fn prepare_source() -> Source<BoundsPrepareCu> {
+        Source::new("").with(constants![
             BLOCK,
             QUAD,
             SAMPLED_ROWS,
@@ -91,11 +93,15 @@ impl Shape {
     }
 
     /// The whole source of the head's product, unless cuBLAS computes that.
-    pub(in crate::backend::cuda::distances) fn head_source(self, limits: &Limits) -> Option<Source> {
-        (!self.by_cublas).then(|| head::Kernel::new(limits, self).source())
+    pub(in crate::backend::cuda::distances) fn head_source(self, limits: &GpuLimits) -> Option<AnySource> {
+        (!self.by_cublas).then(|| head::Kernel::new(limits, self).source().untyped)
     }
 
-    pub(in crate::backend::cuda::distances) fn search_source(self, list: List, corpus: &Pattern) -> Source {
+    pub(in crate::backend::cuda::distances) fn search_source(
+        self,
+        list: List,
+        corpus: &Pattern,
+    ) -> Source<BoundsSearchCu> {
         let [.., most] = SCORED_AT_ONCE;
         let covers = |&each: &usize| each * WARP >= mean_length(corpus) * self.bucket;
         let (way, way_size) = way_to_hold(corpus).raw();
@@ -107,7 +113,7 @@ impl Shape {
             ("BLOCKS", self.blocks),
             ("SCORED_AT_ONCE", SCORED_AT_ONCE.into_iter().find(covers).unwrap_or(most)),
         ]);
-        Source::new("bounds_search.cu", sizes + &list.prelude()).with(constants![
+        Source::new(sizes + &list.prelude()).with(constants![
             BLOCK,
             QUAD,
             TAIL_AT_ONCE,

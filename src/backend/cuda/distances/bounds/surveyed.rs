@@ -7,7 +7,7 @@ use crate::backend::cuda::distances::postings;
 use crate::backend::cuda::distances::survey::Survey;
 use crate::backend::cuda::distances::tuning::QUAD;
 use crate::data::pattern::Pattern;
-use crate::runtime::cuda::limits::Limits;
+use crate::runtime::cuda::limits::GpuLimits;
 
 /// What a product costs in a column that few rows have, and in one that all have. The postings of the
 /// latter fill their pieces, and add to different banks.
@@ -43,7 +43,7 @@ struct Stretch {
 }
 
 pub(in crate::backend::cuda::distances) struct Surveyed<'a> {
-    pub(super) limits: &'a Limits,
+    pub(super) limits: &'a GpuLimits,
     pub(super) pattern: &'a Pattern,
     pub(super) design: &'a Design,
     value_bytes: usize,
@@ -55,7 +55,7 @@ pub(in crate::backend::cuda::distances) struct Surveyed<'a> {
 impl<'a> Surveyed<'a> {
     /// The survey counted the columns.
     pub(in crate::backend::cuda::distances) fn new<T>(
-        limits: &'a Limits,
+        limits: &'a GpuLimits,
         pattern: &'a Pattern,
         design: &'a Design,
         survey: &'a Survey,

@@ -27,7 +27,7 @@ pub(super) struct Index {
 
 impl Index {
     pub(super) fn build<T: Real>(session: &Cuda, rows: &SortedRows<T>, shape: Shape) -> Result<Self> {
-        let program = rows.design.program::<T>(session, shape.prepare_source())?;
+        let program = rows.design.program::<_, T>(session, shape.prepare_source())?;
         let pattern = rows.pattern();
         let entries = pattern.nnz();
         let work_bytes = rows.design.work_bytes();

@@ -6,7 +6,9 @@ use super::index::Index;
 use crate::algebra::number::Real;
 use crate::backend::cuda::distances::batch::Batch;
 use crate::error::Result;
-use crate::runtime::cuda::kernels::postings_prepare::{FIND_COLUMNS, PLAN_JOBS, WEIGH_QUERIES};
+use crate::runtime::cuda::kernels::postings_prepare::{
+    FIND_COLUMNS, PLAN_JOBS, PostingsPrepareCu, WEIGH_QUERIES,
+};
 use crate::runtime::cuda::launch::{Argument, Grid};
 use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
 use crate::runtime::cuda::program::Program;
@@ -28,7 +30,7 @@ impl Jobs {
     /// query, and those that are 0 get no job.
     pub(super) fn plan<T: Real>(
         session: &Session,
-        program: &Program,
+        program: Program<PostingsPrepareCu, T>,
         index: &Index,
         batch: &Batch<T>,
         shares: usize,

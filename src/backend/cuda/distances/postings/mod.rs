@@ -59,7 +59,7 @@ impl<T: Real> Postings<T> {
         request: &Request<T>,
         sink: &mut Sink<T>,
     ) -> Result<()> {
-        let program = self.rows.design.program::<T>(session, self.shape.search_source(sink.list()))?;
+        let program = self.rows.design.program::<_, T>(session, self.shape.search_source(sink.list()))?;
         let threads = self.shape.threads;
         let shared_list = sink.shared_bytes(threads);
         // A launch has a block for each query and each share, and a share leaves up to two lists.
@@ -95,7 +95,7 @@ impl<T: Real> Postings<T> {
     }
 
     fn plan(&self, session: &Session, batch: &Batch<T>, shares: usize, wanted: Ptr<u32>) -> Result<Jobs> {
-        let program = self.rows.design.program::<T>(session, self.shape.prepare_source())?;
+        let program = self.rows.design.program::<_, T>(session, self.shape.prepare_source())?;
         Jobs::plan(session, program, &self.index, batch, shares, wanted)
     }
 
@@ -122,7 +122,7 @@ impl<T: Real> Engine<T> for Postings<T> {
         let session = &Cuda::new(self.rows.gpu)?;
         let count = queries.pattern.rows();
         let mut out = session.alloc::<T>(count * self.rows.count())?;
-        let program = self.rows.design.program::<T>(session, self.shape.distances_source())?;
+        let program = self.rows.design.program::<_, T>(session, self.shape.distances_source())?;
         for part in batches(&queries.pattern, 0..count, BATCH_QUERIES)? {
             let batch = Batch::new(session, &self.rows, queries, part)?;
             let jobs = self.plan(session, &batch, 1, Ptr::NULL)?;
@@ -137,7 +137,7 @@ impl<T: Real> Engine<T> for Postings<T> {
 
 /// The structs that only this engine's kernels take.
 #[cfg(test)]
-pub(super) fn twins() -> [crate::backend::cuda::catalog::Listed; 2] {
-    use crate::backend::cuda::catalog::listed;
+pub(super) fn twins() -> [crate::runtime::cuda::layout::Listed; 2] {
+    use crate::runtime::cuda::layout::listed;
     [listed::<index::RawIndex>(), listed::<jobs::RawJobs>()]
 }

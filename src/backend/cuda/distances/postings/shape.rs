@@ -7,7 +7,11 @@ use crate::backend::cuda::distances::tuning::{
 };
 use crate::backend::distances::Purpose;
 use crate::data::pattern::Pattern;
-use crate::runtime::cuda::limits::Limits;
+use crate::runtime::cuda::kernels::KernelFile;
+use crate::runtime::cuda::kernels::postings_distances::PostingsDistancesCu;
+use crate::runtime::cuda::kernels::postings_prepare::PostingsPrepareCu;
+use crate::runtime::cuda::kernels::postings_search::PostingsSearchCu;
+use crate::runtime::cuda::limits::GpuLimits;
 use crate::runtime::cuda::source::{Source, constants, define};
 
 #[derive(Clone, Copy)]
@@ -24,7 +28,7 @@ pub(in crate::backend::cuda::distances) struct Shape {
 
 impl Shape {
     pub(in crate::backend::cuda::distances) fn of_corpus(
-        limits: &Limits,
+        limits: &GpuLimits,
         design: &Design,
         corpus: &Pattern,
         purpose: Purpose,
@@ -33,7 +37,7 @@ impl Shape {
     }
 
     pub(in crate::backend::cuda::distances) fn new(
-        limits: &Limits,
+        limits: &GpuLimits,
         design: &Design,
         short_rows: bool,
     ) -> Self {
@@ -56,22 +60,22 @@ impl Shape {
         self.threads * self.group
     }
 
-    pub(in crate::backend::cuda::distances) fn prepare_source(self) -> Source {
-        self.source("postings_prepare.cu", "")
+    pub(in crate::backend::cuda::distances) fn prepare_source(self) -> Source<PostingsPrepareCu> {
+        self.source("")
     }
 
-    pub(in crate::backend::cuda::distances) fn search_source(self, list: List) -> Source {
+    pub(in crate::backend::cuda::distances) fn search_source(self, list: List) -> Source<PostingsSearchCu> {
         let blocks = if list == List::Long { self.long_list_blocks } else { self.blocks };
-        Self { blocks, ..self }.source("postings_search.cu", &list.prelude())
+        Self { blocks, ..self }.source(&list.prelude())
     }
 
-    pub(in crate::backend::cuda::distances) fn distances_source(self) -> Source {
-        self.source("postings_distances.cu", "")
+    pub(in crate::backend::cuda::distances) fn distances_source(self) -> Source<PostingsDistancesCu> {
+        self.source("")
     }
 
-    fn source(self, file: &'static str, more: &str) -> Source {
+    fn source<F: KernelFile>(self, more: &str) -> Source<F> {
         let sizes = define(&[("THREADS", self.threads), ("GROUP", self.group), ("BLOCKS", self.blocks)]);
-        Source::new(file, sizes + more).with(constants![
+        Source::new(sizes + more).with(constants![
             BLOCK,
             PIECE,
             GROUP_BYTES,

@@ -1,4 +1,4 @@
-//! Making the next input of a job while the job works on this one.
+//! Prefetching: the next input of a job is made while the job works on this one.
 
 use std::{panic, thread};
 
@@ -10,14 +10,14 @@ use crate::error::{Error, Result};
 impl Device {
     /// Runs `job` while another thread makes its next input. On a GPU that thread has its own stream, so its
     /// copies overlap the job's kernels.
-    pub(crate) fn alongside<I: Send>(
+    pub(crate) fn prefetch<I: Send>(
         &self,
         make: impl FnOnce() -> Result<I> + Send,
         job: impl FnOnce() -> Result<()>,
     ) -> Result<I> {
         let user = self.gpu().map(|gpu| gpu.current_stream().map(|stream| (gpu, stream))).transpose()?;
         let make = move || match user {
-            Some((gpu, user)) => aside(gpu, user, make),
+            Some((gpu, user)) => on_spare_stream(gpu, user, make),
             None => make(),
         };
         thread::scope(|scope| {
@@ -31,7 +31,7 @@ impl Device {
 }
 
 /// Runs `make` on a stream of the pool, and waits for its work.
-fn aside<R>(gpu: &'static Gpu, user: &Stream, make: impl FnOnce() -> Result<R>) -> Result<R> {
+fn on_spare_stream<R>(gpu: &'static Gpu, user: &Stream, make: impl FnOnce() -> Result<R>) -> Result<R> {
     let stream = gpu.stream(STREAMS - 1)?;
     let made = gpu.on_stream(stream, make)?;
     let _entered = gpu.context.enter()?;

@@ -1,10 +1,10 @@
-//! Products of matrices that have far more columns, or rows, than entries.
+//! Column compaction, for products of matrices that have far more columns, or rows, than entries.
 //!
-//! A product's workspace has a place for each column. So such a matrix is *squeezed* first: the columns
+//! A product's workspace has a place for each column. So such a matrix is *compacted* first: the columns
 //! that have entries are numbered through, the product is taken in those numbers, and the result gets
 //! the old ones back. The numbering keeps their order, so every sum has the same terms in the same order.
 
-use super::gemv::{Mask, Prior, Problem, VectorProduct};
+use super::gemv::{Prior, Problem, VectorMask, VectorProduct};
 use super::selection::Selection;
 use super::spgemm::Spgemm;
 use super::structure::Indices;
@@ -18,13 +18,13 @@ use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 use crate::scalar::Scalar;
 
-/// A workspace of up to this many places takes some tens of megabytes, and is quicker than squeezing.
+/// A workspace of up to this many places takes some tens of megabytes, and is quicker than compacting.
 const ALWAYS_AFFORDABLE: usize = 1 << 22;
 
-/// With up to this many places for each entry, a workspace is about as large as the squeezed matrix.
+/// With up to this many places for each entry, a workspace is about as large as the compacted matrix.
 const PLACES_PER_ENTRY: usize = 4;
 
-/// Whether an axis is worth squeezing.
+/// Whether an axis is worth compacting.
 pub(crate) fn is_mostly_empty(len: usize, entries: usize) -> bool {
     len > ALWAYS_AFFORDABLE.max(PLACES_PER_ENTRY * entries)
 }
@@ -38,7 +38,7 @@ struct Axis {
 
 impl Axis {
     /// The axis of these indices, and the same indices in its numbering.
-    fn squeeze(backend: &impl Selection, indices: &Indices, len: usize) -> Result<(Self, Indices)> {
+    fn compact(backend: &impl Selection, indices: &Indices, len: usize) -> Result<(Self, Indices)> {
         let sorted = backend.sort(indices, len)?.keys;
         let mut firsts = backend.find_runs(&sorted, &sorted)?;
         firsts.truncate(firsts.len() - 1);
@@ -76,10 +76,10 @@ impl<T: Scalar> Restricted<T> {
     }
 }
 
-/// A squeezed copy of some storage. It stays with the matrix that it was made of.
-struct Squeezed<T> {
+/// A compacted copy of some storage. It stays with the matrix that it was made of.
+struct Compacted<T> {
     matrix: Matrix<T>,
-    /// The stored rows and columns, each if it was squeezed.
+    /// The stored rows and columns, each if it was compacted.
     axes: [Option<Axis>; 2],
 }
 
@@ -88,19 +88,19 @@ enum Matrix<T> {
     Coo(Coo<T>),
 }
 
-impl<T: Scalar> Squeezed<T> {
-    /// Compressed rows are not squeezed: their offsets already take as much memory as a workspace.
+impl<T: Scalar> Compacted<T> {
+    /// Compressed rows are not compacted: their offsets already take as much memory as a workspace.
     fn new(backend: &impl Selection, storage: Storage<T>, [of_rows, of_cols]: [bool; 2]) -> Result<Self> {
         let coo = match storage {
             Storage::Compressed(matrix) => {
-                let (cols, squeezed) = squeeze_columns(backend, matrix)?;
-                return Ok(Self { matrix: Matrix::Compressed(squeezed), axes: [None, Some(cols)] });
+                let (cols, compacted) = compact_columns(backend, matrix)?;
+                return Ok(Self { matrix: Matrix::Compressed(compacted), axes: [None, Some(cols)] });
             }
             Storage::Coo(coo) => coo,
         };
         let renumber = |indices: &mut Indices, len: &mut usize| {
             let axis;
-            (axis, *indices) = Axis::squeeze(backend, indices, *len)?;
+            (axis, *indices) = Axis::compact(backend, indices, *len)?;
             *len = axis.used.len();
             Ok(axis)
         };
@@ -119,13 +119,13 @@ impl<T: Scalar> Squeezed<T> {
     }
 }
 
-fn squeeze_columns<T: Scalar>(
+fn compact_columns<T: Scalar>(
     backend: &impl Selection,
     matrix: &Compressed<T>,
 ) -> Result<(Axis, Compressed<T>)> {
-    let (cols, indices) = Axis::squeeze(backend, matrix.pattern.indices(), matrix.pattern.cols())?;
-    let squeezed = with_columns(matrix, cols.used.len(), indices)?;
-    Ok((cols, squeezed))
+    let (cols, indices) = Axis::compact(backend, matrix.pattern.indices(), matrix.pattern.cols())?;
+    let compacted = with_columns(matrix, cols.used.len(), indices)?;
+    Ok((cols, compacted))
 }
 
 /// The same entries in other columns. The values are shared.
@@ -134,9 +134,9 @@ fn with_columns<T: Scalar>(matrix: &Compressed<T>, cols: usize, indices: Indices
     Ok(Compressed::new(Pattern::from_canonical(cols, offsets, indices), matrix.values.clone()))
 }
 
-/// Gives `job` the problem, squeezed if that pays, and the axis of its result's rows if those were
-/// squeezed. They are not if the result is dense.
-fn with_squeezed<T: Scalar, S, O>(
+/// Gives `job` the problem, compacted if that pays, and the axis of its result's rows if those were
+/// compacted. They are not if the result is dense.
+fn with_compacted<T: Scalar, S, O>(
     backend: &impl Selection,
     problem: &Problem<T, S>,
     result_is_dense: bool,
@@ -155,9 +155,9 @@ fn with_squeezed<T: Scalar, S, O>(
     if wanted == [false; 2] {
         return job(problem, None);
     }
-    let fits = |squeezed: &Squeezed<T>| squeezed.axes.each_ref().map(Option::is_some) == wanted;
-    let solve = |squeezed: &mut Squeezed<T>| {
-        let mut axes = squeezed.axes.each_ref().map(Option::as_ref);
+    let fits = |compacted: &Compacted<T>| compacted.axes.each_ref().map(Option::is_some) == wanted;
+    let solve = |compacted: &mut Compacted<T>| {
+        let mut axes = compacted.axes.each_ref().map(Option::as_ref);
         if a.transposed {
             axes.reverse();
         }
@@ -165,10 +165,10 @@ fn with_squeezed<T: Scalar, S, O>(
         let new_x = cols.map(|cols| cols.restrict(backend, x)).transpose()?;
         let new_mask = rows.zip(mask).map(|(rows, mask)| rows.restrict(backend, mask.vector)).transpose()?;
         let problem = Problem {
-            a: Operand { storage: squeezed.storage(), transposed: a.transposed, conjugated: a.conjugated },
+            a: Operand { storage: compacted.storage(), transposed: a.transposed, conjugated: a.conjugated },
             x: new_x.as_ref().map_or(x, Restricted::as_either),
             alpha,
-            mask: mask.map(|mask| Mask {
+            mask: mask.map(|mask| VectorMask {
                 vector: new_mask.as_ref().map_or(mask.vector, Restricted::as_either),
                 ..mask
             }),
@@ -176,7 +176,7 @@ fn with_squeezed<T: Scalar, S, O>(
         };
         job(&problem, rows)
     };
-    a.storage.plans().borrow(fits, || Squeezed::new(backend, a.storage, wanted), solve)
+    a.storage.plans().borrow(fits, || Compacted::new(backend, a.storage, wanted), solve)
 }
 
 /// [`VectorProduct::gemv_sparse`], in memory that empty rows and columns do not add to.
@@ -184,7 +184,7 @@ pub(crate) fn gemv_sparse<T: Scalar, S: Semiring>(
     backend: &(impl VectorProduct + Selection),
     problem: &Problem<T, S>,
 ) -> Result<SparseVector<T>> {
-    with_squeezed(backend, problem, false, |problem, rows| {
+    with_compacted(backend, problem, false, |problem, rows| {
         let y = backend.gemv_sparse(problem)?;
         let Some(rows) = rows else { return Ok(y) };
         let indices = backend.gather_indices(&rows.used, &y.indices)?;
@@ -199,7 +199,7 @@ pub(crate) fn gemv_dense<T: Scalar, S: Semiring>(
     prior: Prior<T>,
     y: &mut Buffer<T>,
 ) -> Result<()> {
-    with_squeezed(backend, problem, true, |problem, _| backend.gemv_dense(problem, prior, y))
+    with_compacted(backend, problem, true, |problem, _| backend.gemv_dense(problem, prior, y))
 }
 
 /// [`Spgemm::spgemm`], in memory that the empty columns of `b` do not add to.
@@ -211,7 +211,7 @@ pub(crate) fn spgemm<T: Scalar>(
     if !is_mostly_empty(b.pattern.cols(), b.pattern.nnz()) {
         return backend.spgemm(a, b);
     }
-    let (cols, b) = squeeze_columns(backend, b)?;
+    let (cols, b) = compact_columns(backend, b)?;
     let product = backend.spgemm(a, &b)?;
     with_columns(&product, cols.len, backend.gather_indices(&cols.used, product.pattern.indices())?)
 }
@@ -223,14 +223,14 @@ pub(crate) fn coo_product<T: Scalar>(
     b: &Coo<T>,
 ) -> Result<Coo<T>> {
     let device = a.device();
-    let (inner, b_rows) = Axis::squeeze(backend, &b.entries.rows, b.shape().0)?;
+    let (inner, b_rows) = Axis::compact(backend, &b.entries.rows, b.shape().0)?;
     let right = Triplets { rows: b_rows, ..b.entries.to_device(&device)? };
     let right = backend.compress_entries((inner.used.len(), b.shape().1), right)?;
 
     // An entry of `a` that meets an empty row of `b` adds nothing.
     let meeting = backend.find_among(&a.entries.cols, &inner.used)?;
     let old_rows = backend.gather_indices(&a.entries.rows, &meeting.positions)?;
-    let (rows, a_rows) = Axis::squeeze(backend, &old_rows, a.shape().0)?;
+    let (rows, a_rows) = Axis::compact(backend, &old_rows, a.shape().0)?;
     let values = backend.gather(&a.entries.values, &meeting.positions)?;
     let left = Triplets { rows: a_rows, cols: meeting.places, values };
     let left = backend.compress_entries((rows.used.len(), inner.used.len()), left)?;
