@@ -155,7 +155,7 @@ pub enum Error {
         cause: String,
     },
 
-    /// An iterative solve did not reach its tolerance.
+    /// An iterative solve did not reach its tolerance. [`Error::best_solution`] gives its best `x`.
     #[error(
         "{method} did not converge: the relative residual is {relative_residual:.3e} after {iterations} \
          iterations, and {cause}"
@@ -166,10 +166,13 @@ pub enum Error {
         method: &'static str,
         /// The iterations taken.
         iterations: usize,
-        /// The norm of `b - A x` over that of `b`, for the last `x`.
+        /// The norm of `b - A x` over that of `b`, for the best `x`.
         relative_residual: f64,
         /// Why it stopped.
         cause: &'static str,
+        /// A `Solution` of the system's value type.
+        #[doc(hidden)]
+        best: Box<dyn std::any::Any + Send + Sync>,
     },
 }
 

@@ -13,9 +13,8 @@ from sparring._files import read, write
 from sparring._index import NeighborIndex, RowSet
 from sparring._matrix import Matrix
 from sparring._names import match
-from sparring._native import ConvergenceError
 from sparring._products import gemv, masked_product, sampled_product, solve_triangular
-from sparring._solvers import Solution, Solver, solve
+from sparring._solvers import ConvergenceError, Solution, Solver, solve
 from sparring._weights import Weighting
 
 __all__ = [

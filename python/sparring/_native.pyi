@@ -10,8 +10,6 @@ _Statistics: TypeAlias = tuple[int, float, list[int]]
 
 VERSION: str
 
-class ConvergenceError(ValueError): ...
-
 @final
 class Data:
     @property
@@ -101,7 +99,7 @@ class System:
     def __new__(cls, a: _Parts, preconditioner: str | None) -> System: ...
     def solve(
         self, b: _Parts, guess: _Parts | None, settings: object
-    ) -> tuple[_Parts, int, float, float]: ...
+    ) -> tuple[_Parts, int, float, float, str | None]: ...
 
 def group_names(
     names: list[str], min_similarity: float, k: int | None, device: str

@@ -6,18 +6,10 @@ use pyo3::PyErr;
 use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
 use sparring::Error;
 
-pyo3::create_exception!(
-    sparring,
-    ConvergenceError,
-    PyValueError,
-    "An iterative solve did not reach its tolerance."
-);
-
 pub fn to_python(error: Error) -> PyErr {
     let message = error.to_string();
     match error {
         Error::OutOfMemory { .. } => PyMemoryError::new_err(message),
-        Error::NotConverged { .. } => ConvergenceError::new_err(message),
         Error::Unavailable(_) | Error::Cuda { .. } => PyOSError::new_err(message),
         // Given an error number, Python picks the subclass, such as `FileNotFoundError`.
         Error::Io { path, cause, .. } => match cause.raw_os_error() {

@@ -53,7 +53,6 @@ mod _native {
     use super::{
         data::Data,
         devices::{find_device, gpus},
-        errors::ConvergenceError,
         exchange::{download, upload},
         files::{read, write},
         logging::forward_logs,

@@ -1,9 +1,11 @@
 //! Iterative solves. Complex operands come and go as two of real values: their real and imaginary parts.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use pyo3::prelude::*;
-use sparring::{Complex32, Complex64, Csr, DenseVector, Preconditioner, Real, Result, Scalar, Solve};
+use sparring::{Complex32, Complex64, Csr, DenseVector, Error, Preconditioner, Real, Result, Scalar, Solve};
 
 use crate::data::{Content, Data};
 use crate::errors::invalid;
@@ -49,14 +51,20 @@ struct Settings {
     method: String,
     tolerance: Option<f64>,
     max_iterations: Option<usize>,
-    restart: usize,
+    restart: Option<usize>,
 }
 
-/// The solution, the iterations, the residual and the relative residual.
-type Answer = (Parts, usize, f64, f64);
+/// The solution, the iterations, the residual, the relative residual, and the message of a failure.
+type Answer = (Parts, usize, f64, f64, Option<String>);
 
 trait Solvable: Send + Sync {
-    fn solve(&self, b: &Parts, guess: Option<&Parts>, settings: &Settings) -> Result<Answer>;
+    fn solve(
+        &self,
+        b: &Parts,
+        guess: Option<&Parts>,
+        settings: &Settings,
+        cancelled: &AtomicBool,
+    ) -> Result<Answer>;
 }
 
 #[pymethods]
@@ -74,7 +82,7 @@ impl System {
 
     fn solve(&self, py: Python, b: Parts, guess: Option<Parts>, settings: Settings) -> PyResult<Answer> {
         let system = self.0.clone();
-        jobs::run_aside(py, move || system.solve(&b, guess.as_ref(), &settings))
+        jobs::run_cancellable(py, move |cancelled| system.solve(&b, guess.as_ref(), &settings, &cancelled))
     }
 }
 
@@ -94,23 +102,37 @@ fn prepare<T: Field>((real, imaginary): &Parts, preconditioner: Option<&str>) ->
 }
 
 impl<T: Field> Solvable for Prepared<T> {
-    fn solve(&self, b: &Parts, guess: Option<&Parts>, settings: &Settings) -> Result<Answer> {
+    fn solve(
+        &self,
+        b: &Parts,
+        guess: Option<&Parts>,
+        settings: &Settings,
+        cancelled: &AtomicBool,
+    ) -> Result<Answer> {
         let guess = guess.map(joined).transpose()?;
         let options = match settings.method.as_str() {
             "cg" => Solve::cg(),
-            "gmres" => Solve::gmres().restart(settings.restart),
+            "gmres" => Solve::gmres(),
             name => return Err(invalid(format!("{name:?} is not a method; choose from cg and gmres"))),
         };
         let options = self.preconditioner.iter().fold(options, Solve::preconditioner);
         let options = guess.iter().fold(options, Solve::initial_guess);
         let options = settings.tolerance.into_iter().fold(options, Solve::tolerance);
         let options = settings.max_iterations.into_iter().fold(options, Solve::max_iterations);
+        let options = settings.restart.into_iter().fold(options, Solve::restart);
+        let watcher = |_, _| {
+            if cancelled.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
 
-        let solved = self.a.solve(&joined(b)?, &options)?;
+        let outcome = self.a.solve(&joined(b)?, &options.watch(&watcher));
+        let Some(solved) = outcome.as_ref().map_or_else(Error::best_solution, Some) else {
+            return Err(outcome.expect_err("a success has a solution"));
+        };
+        let failure = outcome.as_ref().err().map(Error::to_string);
         let wrap = |part| Data::from(Content::DenseVector(part));
         let imaginary = T::I.map(|_| solved.x().imaginary_parts().map(wrap)).transpose()?;
         let x = (wrap(solved.x().real_parts()?), imaginary);
-        Ok((x, solved.iterations(), solved.residual(), solved.relative_residual()))
+        Ok((x, solved.iterations(), solved.residual(), solved.relative_residual(), failure))
     }
 }
 

@@ -1,3 +1,9 @@
+import copy
+import os
+import pickle
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -54,9 +60,56 @@ def test_a_solver_serves_many_sides_in_its_own_dtype(device: str) -> None:
         sparring.Solver(A, device=device).solve(B * 1j)
 
 
-def test_failures_are_errors(device: str) -> None:
+def test_a_right_side_is_never_rounded_past_the_tolerance(device: str) -> None:
+    A, b = sp.csr_array(np.diag(np.float32([2, 4]))), np.array([1, 2.0**24 + 1])
+    solver = sparring.Solver(A, "jacobi", device=device)
+    assert_close(solver.solve(b, tolerance=1e-12).x, b / [2, 4], 1e-12)
+    assert solver.solve(b.astype("float32")).x.dtype == np.float32
+    single = sparring.Solver(A, dtype="float32", device=device)
+    for side, tolerance in [(b, 1e-12), (b * 1e-60, None)]:
+        with pytest.raises(ValueError, match="rounding b to float32"):
+            single.solve(side, tolerance=tolerance)
+
+
+@pytest.mark.parametrize("name", SYSTEMS)
+def test_a_solver_can_be_pickled_and_copied(device: str, name: str) -> None:
+    solver = sparring.Solver(SYSTEMS[name][1], "ilu0", device=device)
+    solved = solver.solve(B)
+    for other in (pickle.loads(pickle.dumps(solver)), copy.deepcopy(solver)):
+        assert other.solve(B).iterations == solved.iterations
+        assert_close(other.solve(B).x, solved.x, 1e-10)
+
+
+@pytest.mark.parametrize("name", SYSTEMS)
+def test_a_failure_holds_the_best_x(device: str, name: str) -> None:
+    method, A = SYSTEMS[name]
+    with pytest.raises(sparring.ConvergenceError, match="after 3 iterations") as caught:
+        sparring.solve(A, B, method, max_iterations=3, device=device)
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert error.iterations == 3 and error.relative_residual < 1
+    assert error.residual == pytest.approx(np.linalg.norm(B - A @ error.x))
+
+
+def test_what_cannot_have_its_effect_is_refused(device: str) -> None:
     A = SYSTEMS["poisson"][1]
-    with pytest.raises(sparring.ConvergenceError, match="after 3 iterations"):
-        sparring.solve(A, B, max_iterations=3, device=device)
+    with pytest.raises(ValueError, match="restart is an option of gmres"):
+        sparring.solve(A, B, "cg", restart=5, device=device)
     with pytest.raises(ValueError, match="pivot of row 0"):
         sparring.Solver(-A, "ic0", device=device)
+
+
+def test_ctrl_c_frees_the_only_thread(device: str) -> None:
+    program = f"""
+import signal, numpy as np, scipy.sparse as sp, sparring
+A = sp.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(10**5, 10**5))
+solver, b = sparring.Solver(A, device="{device}"), np.ones(10**5)
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+try:
+    signal.setitimer(signal.ITIMER_REAL, 0.5)
+    solver.solve(b)
+except KeyboardInterrupt:
+    print(solver.solve(0 * b).iterations)
+"""
+    environment = {**os.environ, "RAYON_NUM_THREADS": "1"}
+    printed = subprocess.check_output([sys.executable, "-c", program], env=environment, timeout=120)
+    assert printed.split() == [b"0"]

@@ -1,5 +1,8 @@
 //! Preconditioners and iterative solves, against dense factorizations in `Complex64`.
 
+use std::ops::ControlFlow;
+use std::sync::Mutex;
+
 use sparring::{Complex64, Csr, DenseVector, Device, Error, Solve};
 
 use crate::reference::{Op, assert_near, epsilon, number, widened};
@@ -107,7 +110,110 @@ fn square<T: Value, const N: usize>(device: &Device, cells: [[Option<T>; N]; N])
     Table::from_fn((N, N), |row, col| cells[row][col]).csr(device)
 }
 
+/// A matrix with constant diagonals, but for the two corners.
+fn tridiagonal<T: Value>(
+    device: &Device,
+    size: usize,
+    [below, middle, above]: [f64; 3],
+    corner: f64,
+) -> Csr<T> {
+    let cells =
+        (0..size).flat_map(|row| (row.saturating_sub(1)..size.min(row + 2)).map(move |col| (row, col)));
+    let (rows, cols): (Vec<usize>, Vec<usize>) = cells.unzip();
+    let value = |(&row, &col): (&usize, &usize)| match col + 1 - row {
+        1 if row == 0 || row == size - 1 => corner,
+        diagonal => [below, middle, above][diagonal],
+    };
+    let values: Vec<T> = rows.iter().zip(&cols).map(|cell| number(value(cell), 0.0)).collect();
+    Csr::from_triplets(device, (size, size), &rows, &cols, &values).unwrap()
+}
+
+const LAPLACIAN: [f64; 3] = [-1.0, 2.0, -1.0];
+
+/// The rows of this Laplacian sum to 0, so no `x` has a residual below the mean of `b`.
+fn check_singular_system<T: Value>(device: &Device, size: usize) {
+    let a = tridiagonal::<T>(device, size, LAPLACIAN, 1.0);
+    let b: Vec<T> = (0..size).map(|row| number(if row == 0 { 1.0 } else { 0.0 }, 0.0)).collect();
+    let b = DenseVector::new(device, &b).unwrap();
+    for (method, most) in [(Solve::gmres(), 1.01 / (size as f64).sqrt()), (Solve::cg(), 1.0)] {
+        let error = a.solve(&b, &method).unwrap_err();
+        assert!(error.to_string().contains("singular"), "{error}");
+        let best = error.best_solution::<T>().unwrap();
+        let mut r = a.gemv(best.x()).unwrap();
+        r.axpy(number(-1.0, 0.0), &b).unwrap();
+        let residual: f64 = r.norm().unwrap().into();
+        assert!(residual <= most && (residual - best.residual()).abs() < 1e-3, "{residual}, {error}");
+    }
+}
+
+fn check_singular_systems<T: Value>(device: &Device) {
+    [8, 40].into_iter().for_each(|size| check_singular_system::<T>(device, size));
+}
+
 on_each_device! {
+    fn a_singular_system_hands_over_its_best_x(device: &Device) {
+        for_each_type!(check_singular_systems(device));
+    }
+
+    fn a_failure_names_the_cause_that_was_seen(device: &Device) {
+        let ones = |size| DenseVector::filled(device, size, 1.0f64).unwrap();
+        let unsymmetric = tridiagonal(device, 3, [0.0, 2.0, 5.0], 2.0);
+        assert_refused(unsymmetric.solve(&ones(3), &Solve::cg()), &["not Hermitian", "gmres"]);
+        let indefinite = square(device, [[Some(1.0), None], [None, Some(-1.0)]]);
+        assert_refused(indefinite.solve(&ones(2), &Solve::cg()), &["indefinite"]);
+        let rotation = square(device, [[None, Some(1.0)], [Some(-1.0), None]]);
+        assert_refused(rotation.solve(&ones(2), &Solve::gmres().restart(1)), &["stagnates"]);
+
+        let a = tridiagonal(device, 200, LAPLACIAN, 2.0);
+        let jacobi = a.jacobi().unwrap();
+        let error = a.solve(&ones(200), &Solve::cg().preconditioner(&jacobi).max_iterations(5)).unwrap_err();
+        assert!(error.to_string().ends_with("allow more"), "{error}");
+        assert!(error.best_solution::<f64>().unwrap().relative_residual() < 1.0);
+    }
+
+    fn single_precision_takes_the_iterations_of_double(device: &Device) {
+        fn iterations<T: Value>(device: &Device, diagonals: [f64; 3]) -> usize {
+            let b = DenseVector::filled(device, 100_000, number::<T>(1.0, 0.0)).unwrap();
+            let a = tridiagonal(device, b.len(), diagonals, diagonals[1]);
+            a.solve(&b, &Solve::gmres().tolerance(1e-5)).unwrap().iterations()
+        }
+        for diagonals in [[0.0, 3.0, 0.0], [-1.0, 4.0, -1.0]] {
+            assert!(iterations::<f32>(device, diagonals) <= iterations::<f64>(device, diagonals) + 1);
+        }
+    }
+
+    fn the_defaults_solve_slow_and_ill_conditioned_systems(device: &Device) {
+        let ones = DenseVector::filled(device, 100, 1.0f64).unwrap();
+        let slow = tridiagonal(device, 100, LAPLACIAN, 2.0).solve(&ones, &Solve::gmres()).unwrap();
+        assert!(slow.relative_residual() <= 1e-8 && (slow.x().to_vec().unwrap()[0] - 50.0).abs() < 1e-4);
+
+        // With a condition number of 4e10, rounding alone leaves a residual far above 1e-8.
+        let a = tridiagonal(device, 100, [-1.0, 2.0 + 1e-10, -1.0], 1.0 + 1e-10);
+        let b: Vec<f64> = (0..100).map(|row| 1.0 + f64::from(row).sin()).collect();
+        let b = DenseVector::new(device, &b).unwrap();
+        assert!(a.solve(&b, &Solve::cg()).unwrap().relative_residual() <= 1e-5);
+        assert_refused(a.solve(&b, &Solve::cg().tolerance(1e-8)), &["did not converge"]);
+    }
+
+    fn a_watcher_sees_each_iteration_and_can_stop_the_solve(device: &Device) {
+        let a = dominant::<f64>(5, true).csr(device);
+        let b = right_side().dense_vector(device);
+        for method in [Solve::cg(), Solve::gmres().restart(3)] {
+            let seen = Mutex::new(Vec::new());
+            let record = |iteration, residual| {
+                seen.lock().unwrap().push((iteration, residual));
+                ControlFlow::Continue(())
+            };
+            let solved = a.solve(&b, &method.watch(&record)).unwrap();
+            let seen = seen.lock().unwrap();
+            assert!(seen.iter().map(|&(iteration, _)| iteration).eq(1..=solved.iterations()));
+            assert!((seen[seen.len() - 1].1 / solved.relative_residual() - 1.0).abs() < 1e-3);
+
+            let stop = |iteration, _| if iteration < 5 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+            assert!(matches!(a.solve(&b, &method.watch(&stop)), Err(Error::Cancelled)));
+        }
+    }
+
     fn preconditioners_invert_the_textbooks_factors(device: &Device) {
         for_each_type!(check_preconditioners(device));
     }
@@ -165,6 +271,7 @@ on_each_device! {
         assert_refused(a.solve(&b, &from_x.preconditioner(&empty.jacobi().unwrap())), &["preconditioner"]);
         assert_refused(a.solve(&b, &from_x.tolerance(f64::NAN)), &["tolerance is NaN"]);
         assert_refused(a.solve(&b, &from_x.restart(0)), &["restart"]);
+        assert_refused(a.solve(&b, &Solve::cg().restart(5)), &["restart", "cg"]);
         assert_refused(a.slice_rows(0..2).unwrap().ilu0(), &["square", "2 x 67"]);
         assert_refused(a.solve(&DenseVector::filled(device, SIZE, f64::NAN).unwrap(), &from_x), &["b holds NaN at row 0"]);
         assert_refused(square(device, [[None, None], [Some(f64::INFINITY), None]]).ilu0(), &["inf at row 1, column 0"]);

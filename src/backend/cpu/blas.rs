@@ -1,6 +1,7 @@
 //! [`Blas`], by the textbook loops and a tuned `gemm`. Sums are cut into fixed pieces, so they do not depend on the
 //! number of threads.
 
+use num_complex::Complex64;
 use rayon::prelude::*;
 
 use super::values::norm_of;
@@ -19,10 +20,14 @@ const BAND: usize = 16;
 
 impl Blas for Cpu {
     fn dot<T: Scalar>(&self, x: &Buffer<T>, conjugated: bool, y: &Buffer<T>) -> Result<T> {
-        let term = |(&x, &y): (&T, &T)| if conjugated { x.conjugate() * y } else { x * y };
+        // Summed in single precision, a long dot loses the digits that keep a Krylov basis orthogonal.
+        let term = |(&x, &y): (&T, &T)| {
+            let [x, y] = [if conjugated { x.conjugate() } else { x }, y].map(T::to_complex);
+            if T::IS_COMPLEX { x * y } else { Complex64::from(x.re * y.re) }
+        };
         let pieces = x.host().par_chunks(GRAIN).zip(y.host().par_chunks(GRAIN));
-        let sums: Vec<T> = pieces.map(|(x, y)| sum(x.iter().zip(y).map(term))).collect();
-        Ok(sum(sums.into_iter()))
+        let sums: Vec<Complex64> = pieces.map(|(x, y)| x.iter().zip(y).map(term).sum()).collect();
+        Ok(T::from_complex(sums.into_iter().sum()))
     }
 
     fn norm<T: Scalar>(&self, x: &Buffer<T>) -> Result<T::Magnitude> {
@@ -64,10 +69,6 @@ impl Blas for Cpu {
         }
         Ok(())
     }
-}
-
-fn sum<T: Scalar>(terms: impl Iterator<Item = T>) -> T {
-    terms.fold(T::default(), |sum, term| sum + term)
 }
 
 /// The cell at a row and a column, conjugated if asked, but without `alpha`.

@@ -4,68 +4,37 @@
 //! computes `b - A x` afresh, and decides by that alone whether to stop, go on or give up.
 
 mod cg;
+mod cycle;
 mod gmres;
 pub(crate) mod options;
 pub(crate) mod preconditioner;
+pub(crate) mod solution;
 
 use super::example::example;
-use super::options::Gemv;
 use crate::backend::dispatch;
 use crate::backend::solvers::{Demand, Solvers, epsilon};
 use crate::backend::structure::Structure;
 use crate::data::compressed::{Csc, Csr};
 use crate::data::coo::Coo;
-use crate::data::debug_summary;
 use crate::data::operand::Operand;
 use crate::data::vector::DenseVector;
 use crate::error::{Error, Result, check_shapes, ensure};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::device::Device;
 use crate::scalar::Scalar;
-use options::{Method, Solve};
-use preconditioner::Preconditioner;
+use cycle::{Cause, Cycle};
+use options::{DEFAULT_RESTART, Method, Solve};
+use solution::{BestSoFar, Solution};
 
-/// The answer of a solve that reached its tolerance. [`Solve`] has an example.
-pub struct Solution<T> {
-    x: DenseVector<T>,
-    iterations: usize,
-    residual: f64,
-    b_norm: f64,
-}
-
-debug_summary!([T: Scalar] Solution<T>: x, iterations, residual);
-
-impl<T: Scalar> Solution<T> {
-    /// The solution.
-    pub fn x(&self) -> &DenseVector<T> {
-        &self.x
-    }
-
-    /// The solution, without a copy.
-    pub fn into_x(self) -> DenseVector<T> {
-        self.x
-    }
-
-    /// The steps taken. Each has one product with the matrix.
-    pub fn iterations(&self) -> usize {
-        self.iterations
-    }
-
-    /// The Euclidean norm of `b - A x`, computed from `x` itself.
-    pub fn residual(&self) -> f64 {
-        self.residual
-    }
-
-    /// The residual over the norm of `b`, or 0 if that is 0. It is at most the tolerance.
-    pub fn relative_residual(&self) -> f64 {
-        if self.b_norm == 0.0 { 0.0 } else { self.residual / self.b_norm }
-    }
-}
+/// Near the limit of precision, the residual falls only on the whole. A solve has stalled after so many
+/// cycles without a new lowest one.
+const MOST_FRUITLESS_CYCLES: usize = 10;
 
 macro_rules! solve {
     ($($format:ident),*) => {$(
         impl<T: Scalar> $format<T> {
-            /// Solves `A x = b` by an iterative method. Missing the tolerance is [`Error::NotConverged`].
+            /// Solves `A x = b` by an iterative method. Missing the tolerance is [`Error::NotConverged`],
+            /// which holds the [best `x`](Error::best_solution).
             ///
             #[doc = example!($format,
                 "let solved = a.solve(&DenseVector::new(&device, &[10.0f64, 7.0])?, &Solve::gmres())?;"
@@ -79,19 +48,7 @@ macro_rules! solve {
 
 solve!(Csr, Csc, Coo);
 
-/// What a method gets for one cycle.
-struct Cycle<'a, T> {
-    a: &'a Csr<T>,
-    preconditioner: Option<&'a Preconditioner<T>>,
-    /// The norm of the true residual. The method gets that residual over this, so no square overflows.
-    scale: f64,
-    /// The cycle ends once its residual has fallen by this factor, or after so many iterations.
-    goal: f64,
-    iterations: usize,
-}
-
 fn solve<T: Scalar>(a: &Csr<T>, b: &DenseVector<T>, options: &Solve<T>) -> Result<Solution<T>> {
-    let size = a.shape().0;
     options.check()?;
     check_vector(a, "b", b)?;
     if let Some(guess) = options.initial_guess {
@@ -107,36 +64,55 @@ fn solve<T: Scalar>(a: &Csr<T>, b: &DenseVector<T>, options: &Solve<T>) -> Resul
     }
     let b_norm: f64 = b.norm()?.into();
     ensure!(b_norm.is_finite(), "solve: the norm of b is too large for its value type");
-    let goal = options.tolerance * b_norm;
-    let most = options.max_iterations.unwrap_or(options::default_iterations(size));
-    let mut x = match options.initial_guess {
+    let x = match options.initial_guess {
         Some(guess) if b_norm > 0.0 => guess.try_clone()?,
-        _ => DenseVector::zeros(&a.device(), size)?,
+        _ => DenseVector::zeros(&a.device(), b.len())?,
     };
-    let mut iterations = 0;
-    let mut before = f64::INFINITY;
+    let mut best = BestSoFar::new(a, b, b_norm, x.try_clone()?);
+    let failure = iterate(a, x, options, &mut best)?;
+    let best = best.solution;
+    match failure {
+        Some(cause) if best.residual > options.accepted_tolerance() * b_norm => Err(Error::NotConverged {
+            method: options.method.name(),
+            iterations: best.iterations,
+            relative_residual: best.relative_residual(),
+            cause: cause.describe(options.preconditioner.is_some()),
+            best: Box::new(best),
+        }),
+        _ => Ok(best),
+    }
+}
+
+/// Runs cycles from `x` until the tolerance is reached, or else returns why it was not.
+fn iterate<T: Scalar>(
+    a: &Csr<T>,
+    mut x: DenseVector<T>,
+    options: &Solve<T>,
+    best: &mut BestSoFar<T>,
+) -> Result<Option<Cause>> {
+    let b_norm = best.solution.b_norm;
+    let goal = options.wanted_tolerance() * b_norm;
+    let most = options.most_iterations(x.len());
+    // The causes that the cycles since the best `x` have named. The first saw that `x`, so it knows best.
+    let mut causes: Vec<Cause> = Vec::new();
     loop {
-        let one = T::from_real(1.0);
-        let mut r = b.try_clone()?;
-        a.gemv_into(&x, one, &mut r, &Gemv::new().alpha(-one))?;
-        let residual: f64 = r.norm()?.into();
+        let Solution { iterations, residual: lowest, .. } = best.solution;
+        let (mut r, residual) = best.offer(&x)?;
         log::debug!("{}: the residual is {residual:e} after {iterations} iterations", options.method.name());
-        let give_up = |cause| {
-            let method = options.method.name();
-            Err(Error::NotConverged { method, iterations, relative_residual: residual / b_norm, cause })
-        };
-        // An entry of `x` whose column is empty could be NaN without showing in the residual.
-        if !residual.is_finite() || first_unfit(&x.values, Demand::Finite)?.is_some() {
-            return give_up("the values overflowed");
-        } else if residual <= goal {
-            return Ok(Solution { x, iterations, residual, b_norm });
-        } else if iterations >= most {
-            return give_up("no more are allowed; allow more, or use a preconditioner");
-        } else if residual >= before {
-            return give_up(options.method.why_stalled());
+        if residual <= goal {
+            return Ok(None);
+        }
+        let failure = (causes.last().copied().filter(|cause| !cause.allows_another_cycle()))
+            .or((!residual.is_finite()).then_some(Cause::Overflow))
+            .or((iterations >= most).then_some(Cause::OutOfIterations));
+        if residual < lowest {
+            causes.clear();
+        }
+        if let Some(cause) = failure.or((causes.len() == MOST_FRUITLESS_CYCLES).then(|| causes[0])) {
+            best.offer_step_towards(x, r)?;
+            return Ok(Some(cause));
         }
 
-        before = residual;
         r.scale(T::from_real(residual.recip()))?;
         let cycle = Cycle {
             a,
@@ -144,11 +120,19 @@ fn solve<T: Scalar>(a: &Csr<T>, b: &DenseVector<T>, options: &Solve<T>) -> Resul
             scale: residual,
             goal: (goal / residual).max(epsilon::<T>()),
             iterations: most - iterations,
+            watcher: options.watcher,
+            earlier_iterations: iterations,
+            b_norm,
         };
-        iterations += match options.method {
+        let outcome = match options.method {
             Method::Cg => cg::improve(&cycle, r, &mut x)?,
-            Method::Gmres => gmres::improve(&cycle, options.restart, r, &mut x)?,
+            Method::Gmres => gmres::improve(&cycle, options.restart.unwrap_or(DEFAULT_RESTART), r, &mut x)?,
         };
+        best.solution.iterations += outcome.iterations;
+        causes.push(outcome.cause);
+        if let Some(earlier) = outcome.earlier_x {
+            best.offer(&earlier)?;
+        }
     }
 }
 
