@@ -2,7 +2,7 @@
 // number of items that come before it in both lists, so no thread waits for another.
 //
 // One thread takes one item or one query; no shared memory. Counts are the arrays' own, a query's rows
-// are all different, and a radius of NaN is none.
+// within the radius are all different, and a radius of NaN is none.
 #include "lib/ranking.cuh"
 #include "lib/row_numbers.cuh"
 
@@ -47,11 +47,11 @@ extern "C" __global__ void rank_items(Lists lists, u32* low_ranks, u32* high_ran
   }
 }
 
-// How many items each query keeps, and then a 0. All of `best` are within the radius.
+// How many items each query keeps, and then a 0.
 extern "C" __global__ void measure_merged(Lists best, Lists found, u32 k, Value radius, u32* lengths) {
   const Key limit = Key::of(oriented(radius), NONE);
   FOR_EACH(q, u64(best.queries) + 1) {
-    lengths[q] = q < best.queries ? min(k, best.offsets[q + 1] - best.offsets[q] + found.count_below(q, limit)) : 0;
+    lengths[q] = q < best.queries ? min(k, best.count_below(q, limit) + found.count_below(q, limit)) : 0;
   }
 }
 
@@ -82,5 +82,18 @@ extern "C" __global__ void spread(const Value* own, u64 count, u32 rows, Numberi
   FOR_EACH(i, count) {
     const u32 number = numbering.of(i % rows);
     if (!removed.contains(number)) all[i / rows * width + number] = own[i];
+  }
+}
+
+// Gives each list k places, and fills those that it leaves with the row NONE at the worst distance.
+extern "C" __global__ void pad(Lists lists, u32 k, Value worst, u32* offsets, u32* ids, Value* distances) {
+  FOR_EACH(at, u64(lists.queries) * k + 1) {
+    const u32 query = at / k, place = at % k;
+    if (place == 0) offsets[query] = at;
+    if (query == lists.queries) continue;
+    const u32 item = lists.offsets[query] + place;
+    const bool is_filled = item < lists.offsets[query + 1];
+    ids[at] = is_filled ? lists.ids[item] : NONE;
+    distances[at] = is_filled ? lists.distances[item] : worst;
   }
 }

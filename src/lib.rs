@@ -11,9 +11,9 @@
 //! | to | start at |
 //! |---|---|
 //! | hold a matrix or a vector | [`Csr`], [`Csc`], [`Coo`], [`DenseMatrix`], [`SparseVector`], [`DenseVector`] |
-//! | find nearest neighbors | [`NeighborIndex`], [`Search`] |
+//! | find nearest neighbors | [`NeighborIndex`], [`Search`], [`NeighborIndex::search_blocks`] |
 //! | keep an index up to date, or filter it | [`NeighborIndex::add`], [`NeighborIndex::remove`], [`RowSet`], [`IndexOptions`] |
-//! | weigh counts by TF-IDF or BM25 | [`Weighting`], [`Weights`] |
+//! | weigh counts by TF-IDF or BM25 | [`NeighborIndex::weighted`], [`Weighting`], [`Weights`] |
 //! | compute distances | [`Csr::distances`], [`Metric`], or your own [`Formula`] |
 //! | multiply, in any [`Semiring`] | [`Csc::gemv`], [`Gemv`] |
 //! | multiply by a matrix | [`Csr::spmm`], [`Csr::spgemm`], [`Csr::matmul`] |
@@ -62,8 +62,10 @@ pub use data::vector::{DenseVector, SparseVector};
 pub use data::view::{DenseView, DenseViewMut};
 pub use error::{Error, Result};
 pub use num_complex::{Complex32, Complex64};
+pub use ops::index::blocks::Blocks;
 pub use ops::index::neighbor_index::NeighborIndex;
 pub use ops::index::options::IndexOptions;
+pub use ops::index::queries::Queries;
 pub use ops::index::row_set::RowSet;
 pub use ops::index::search::Search;
 #[cfg(feature = "cudarc-0-19")]

@@ -44,6 +44,10 @@ impl Labels {
                 read(file, path.as_ref().map_or(&args.corpus, slice::from_ref), queries, "queries")?
             }
         };
+        ensure!(
+            args.text.encoding.is_none() || queries.is_some() || corpus.is_some(),
+            "--encoding is that of labels, but there are none"
+        );
         Ok(Self { queries, corpus })
     }
 

@@ -4,10 +4,9 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use sparring::io::{Format, OutputFile};
+use sparring::io::{Format, Options, OutputFile};
 use sparring::{Coo, DenseMatrix};
 
-use crate::args::Common;
 use crate::table::{Cell, Table};
 
 const BUFFER_BYTES: usize = 256 << 10;
@@ -20,17 +19,17 @@ pub enum Output<'a> {
 }
 
 impl Output<'_> {
-    pub fn dense<T: Cell>(self, matrix: &DenseMatrix<T>, common: &Common) -> Result<()> {
+    pub fn dense<T: Cell>(self, matrix: &DenseMatrix<T>, options: &Options) -> Result<()> {
         match self {
             Self::Table(mut table) => table.dense(matrix),
-            Self::Matrix(path) => Ok(common.file_options().write(path, matrix)?),
+            Self::Matrix(path) => Ok(options.write(path, matrix)?),
         }
     }
 
-    pub fn sparse<T: Cell>(self, matrix: &Coo<T>, common: &Common) -> Result<()> {
+    pub fn sparse<T: Cell>(self, matrix: &Coo<T>, options: &Options) -> Result<()> {
         match self {
             Self::Table(mut table) => table.sparse(matrix),
-            Self::Matrix(path) => Ok(common.file_options().write(path, matrix)?),
+            Self::Matrix(path) => Ok(options.write(path, matrix)?),
         }
     }
 }

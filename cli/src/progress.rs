@@ -2,12 +2,23 @@
 
 use std::io::{self, IsTerminal};
 use std::mem;
+use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use sparring::Blocks;
 
-const PATIENCE: Duration = Duration::from_millis(500);
+const DELAY: Duration = Duration::from_millis(500);
+
+/// The same blocks, with a bar that follows their work.
+pub fn show<B>(blocks: Blocks<B>, printed: bool) -> Result<Blocks<B>> {
+    let mut progress = Progress::new(blocks.queries(), printed)?;
+    Ok(blocks.watch(move |done| {
+        progress.reach(done);
+        ControlFlow::Continue(())
+    }))
+}
 
 pub struct Progress {
     bar: ProgressBar,
@@ -23,7 +34,7 @@ impl Progress {
             .with_style(ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} rows, {eta} left")?)
             .with_finish(ProgressFinish::AndClear);
         let is_wanted = !(printed && io::stdout().is_terminal());
-        Ok(Self { bar, row: 0, due: is_wanted.then(|| Instant::now() + PATIENCE) })
+        Ok(Self { bar, row: 0, due: is_wanted.then(|| Instant::now() + DELAY) })
     }
 
     pub fn reach(&mut self, row: usize) {

@@ -20,13 +20,14 @@ __device__ inline void add_atomically(i64& sum, i64 term) {
 // costs the loops around it no registers.
 __device__ __noinline__ Value recompute(const Task& task, u32 query, u32 row) {
   const SparseRow<Value> a = task.batch.matrix.row(query), b = task.corpus.row(row);
-  // Most close pairs are a row and itself, or a copy of it.
+  // Most close pairs are a row and itself, or a copy of it. Only a constant row can lack a direction.
   if (split::ZERO_IF_EQUAL && a.length == b.length) {
-    bool equal = true;
+    bool equal = true, varies = false;
     for (u32 i = lane_id(); i < a.length; i += WARP) {
       equal &= (a.indices[i] == b.indices[i]) & (a.values[i] == b.values[i]);
+      varies |= a.values[i] != (a.length < task.corpus.pattern.cols ? Value(0) : a.values[0]);
     }
-    if (__all_sync(ALL_LANES, equal)) return 0;
+    if (__all_sync(ALL_LANES, equal) && __any_sync(ALL_LANES, varies)) return 0;
   }
   const auto prepared = prepare(task.parameters, a, task.corpus.pattern.cols);
   return oriented(exact_distance(task.parameters, prepared, RisingSearch{a}, b));

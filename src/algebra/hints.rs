@@ -33,8 +33,14 @@ pub(crate) struct Hints {
     pub(crate) tolerance: Tolerance,
     /// Whether to use [`Formula::bound`].
     pub(crate) use_bound: bool,
-    /// Whether equal rows give 0.
+    /// Whether equal rows give 0, unless they lack a direction that the metric needs.
     pub(crate) zero_if_equal: bool,
+    /// An empty or a constant row may have no direction, and is then at distance 1 from all other rows.
+    pub(crate) needs_direction: bool,
+    /// No row is nearer to a row than the row itself.
+    pub(crate) nearest_to_itself: bool,
+    /// More columns, empty in both rows, can change a distance.
+    pub(crate) depends_on_width: bool,
     /// Scaling a row changes neither its terms nor its statistics, so no row is too small or too large.
     pub(crate) scale_free: bool,
     /// Adding a constant to a column of both rows changes no distance.
@@ -55,16 +61,23 @@ impl Hints {
         tolerance: Tolerance::Relative,
         use_bound: true,
         zero_if_equal: false,
+        needs_direction: false,
+        nearest_to_itself: false,
+        depends_on_width: true,
         scale_free: false,
         shift_free: false,
         may_be_infinite: false,
     };
 
+    /// What holds for most built-in distances.
+    pub(super) const DISTANCE: Self =
+        Self { zero_if_equal: true, nearest_to_itself: true, depends_on_width: false, ..Self::NONE };
+
     /// A distance that rises with a sum over the columns of both rows.
-    pub(super) const DIFFERENCE: Self = Self { nearer: Nearer::Smaller, zero_if_equal: true, ..Self::NONE };
+    pub(super) const DIFFERENCE: Self = Self { nearer: Nearer::Smaller, ..Self::DISTANCE };
 
     /// A distance that falls as a sum over the shared columns rises.
-    pub(super) const OVERLAP: Self = Self { nearer: Nearer::Larger, zero_if_equal: true, ..Self::NONE };
+    pub(super) const OVERLAP: Self = Self { nearer: Nearer::Larger, ..Self::DISTANCE };
 
     /// A distance that falls as the inner product of two rows of norm 1 rises.
     pub(super) const ANGLE: Self = Self {
@@ -100,6 +113,14 @@ pub(crate) enum Tolerance {
     Absolute,
     /// It adds the absolute tolerance times this factor and both rows' first statistics.
     Scaled(f64),
+}
+
+impl Tolerance {
+    /// The relative and the absolute tolerance of `docs/metrics.md`, for results in `f32` or in `f64`.
+    #[inline(always)]
+    pub(crate) fn sizes(is_f32: bool) -> (f64, f64) {
+        if is_f32 { (1e-4, 1e-5) } else { (1e-10, 1e-12) }
+    }
 }
 
 /// A function of one transformed value that turns a formula's sum into an inner product. For every

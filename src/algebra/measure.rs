@@ -16,8 +16,7 @@ pub struct Measure {
     pub(crate) name: String,
     pub(crate) similarity: bool,
     pub(crate) nonnegative: bool,
-    /// Whether equal rows give 0.
-    pub(crate) zero_if_equal: bool,
+    pub(crate) hints: Hints,
     pub(crate) definition: Box<dyn Definition>,
     /// Absent if the index cannot serve the metric.
     pub(crate) estimator: Option<Box<dyn Estimator>>,
@@ -53,7 +52,7 @@ impl Measure {
             name,
             similarity: D::SIMILARITY,
             nonnegative: D::NONNEGATIVE,
-            zero_if_equal: hints.zero_if_equal,
+            hints,
             definition: Box::new(definition),
             estimator: splits.then(|| Box::new(Erased { split, layout }) as _),
             for_full_rows: None,

@@ -12,9 +12,9 @@ use crate::error::{Error, Result, ensure};
 
 /// A built-in distance between a query `a` and a corpus row `b` over `d` columns.
 ///
-/// Each is SciPy's metric of that name on the dense rows, unless it says otherwise. Where a
-/// definition divides by zero, equal rows get 0 and others 1. `docs/metrics.md` has the edge cases
-/// and the accuracy. For a metric of your own, implement [`Formula`].
+/// Each is SciPy's metric of that name on the dense rows, unless it says otherwise.
+/// `docs/metrics.md` has the accuracy, and the cases in which a definition divides by zero.
+/// For a metric of your own, implement [`Formula`].
 ///
 /// ```
 /// use sparring::Metric;
@@ -26,7 +26,7 @@ use crate::error::{Error, Result, ensure};
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Metric {
-    /// `1 - a.b / (|a| |b|)`.
+    /// `1 - a.b / (|a| |b|)`. An empty row is at distance 1 from every other row.
     Cosine,
     /// The square root of the sum of `(a - b)^2`. Also `l2`.
     Euclidean,
@@ -42,7 +42,7 @@ pub enum Metric {
     Canberra,
     /// The sum of `|a - b|` over the sum of `|a + b|`.
     BrayCurtis,
-    /// Cosine, once each row's mean is taken off.
+    /// Cosine, once each row's mean is taken off. A constant row is at distance 1 from every other row.
     Correlation,
     /// `a.b`, a similarity: the largest ranks first, and a radius is a lower bound. Also `dot`.
     InnerProduct,

@@ -253,7 +253,7 @@ impl<F: Formula> Split<F> {
         query_scale: N,
         row_scale: N,
     ) -> N::Condition {
-        let (relative, absolute) = if arithmetic.narrow_result { (1e-4, 1e-5) } else { (1e-10, 1e-12) };
+        let (relative, absolute) = Tolerance::sizes(arithmetic.narrow_result);
         let smallest = range.abs().low;
         let width = range.high - range.low;
         let relative = smallest * N::constant(relative);

@@ -4,11 +4,12 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::mapping::Mapping;
+use super::metric::Metric;
 use super::number::Number;
 use crate::error::{Error, Result, ensure};
 
-/// A way to turn counts into weights. [`fit`](Self::fit) it on a corpus, and then apply the result to that
-/// corpus and to queries alike.
+/// A way to turn counts into weights. To search by one, use
+/// [`NeighborIndex::weighted`](crate::NeighborIndex::weighted). To get the weights themselves, [`fit`](Self::fit) it.
 ///
 /// Below, `n` is the number of rows of the corpus, and `df` the number of those that are not 0 in a column.
 ///
@@ -26,7 +27,8 @@ pub enum Weighting {
     /// scikit-learn's `TfidfTransformer` with its defaults.
     TfIdf,
     /// `ln(1 + (n - df + 0.5) / (df + 0.5)) * count * (k1 + 1) / (count + k1 * (1 - b + b * length / mean))`,
-    /// where a row's length is its sum, and the mean is that of the corpus's lengths.
+    /// where a row's length is its sum, and the mean is that of the corpus's lengths. These are the weights of
+    /// the corpus alone. A row's score is their inner product with a query's counts.
     Bm25 {
         /// How slowly a count's weight levels off: from 0, where every count weighs the same, to 1e6.
         k1: f64,
@@ -47,6 +49,16 @@ impl Weighting {
     pub const BM25: Self = Self::Bm25 { k1: 1.2, b: 0.75 };
 
     const ALL: [Self; 4] = [Self::TfIdf, Self::BM25, Self::Log1p, Self::Binary];
+
+    /// The metric that it is made for: the inner product for BM25, and else cosine.
+    pub fn metric(self) -> Metric {
+        if self.weighs_queries() { Metric::Cosine } else { Metric::InnerProduct }
+    }
+
+    /// Whether queries are weighed as the corpus is. Under BM25 they keep their counts.
+    pub fn weighs_queries(self) -> bool {
+        !matches!(self, Self::Bm25 { .. })
+    }
 
     pub(crate) fn check(self) -> Result<()> {
         if let Self::Bm25 { k1, b } = self {

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 
 /// What is added to a distance to move it outward. Under a similarity, neither part is positive.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Slack {
     pub(crate) relative: f64,
     pub(crate) absolute: f64,
@@ -30,8 +30,8 @@ impl Slack {
 
 pub(crate) trait Lists {
     /// For each query, the best `k` rows of both its lists that are within the radius, in the order of a
-    /// result. The first lists are such a result already, and the second may be in any order. None is longer
-    /// than `k`, and no row is in both.
+    /// result. The first lists are sorted, and the second may be in any order. None is longer than `k`, and no
+    /// row is within the radius in both.
     fn merge<T: Real>(
         &self,
         parts: [&Neighbors<T>; 2],
@@ -41,6 +41,11 @@ pub(crate) trait Lists {
 
     /// [`Request::radii`]: the last distance of each list of `k` rows, loosened, and else the radius.
     fn radii<T: Real>(&self, best: &Neighbors<T>, request: &Request<T>, slack: Slack) -> Result<Buffer<T>>;
+
+    /// The same lists, of which none is longer than `k`, each filled up to `k` items with
+    /// [`PADDING`](crate::data::neighbors::PADDING) at the `worst` distance. `k` is at least 1, and the whole is
+    /// within the limit of size.
+    fn pad<T: Real>(&self, lists: &Neighbors<T>, k: usize, worst: T) -> Result<Neighbors<T>>;
 
     /// Copies each column of a segment's distances to the column of `all` that has its row's number, unless
     /// the row is removed. Both hold the same queries, at least one, and `all` has a column for each number.

@@ -218,7 +218,7 @@ pub(super) fn key_bits(bound: usize) -> u32 {
 }
 
 /// The offsets of rows of these lengths. `check` gets their sum, and must refuse one past 32 bits.
-pub(super) fn offsets_of(
+pub(crate) fn offsets_of(
     lengths: impl ExactSizeIterator<Item = usize>,
     check: impl FnOnce(usize) -> Result<()>,
 ) -> Result<Vec<u32>> {

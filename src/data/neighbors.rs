@@ -1,14 +1,29 @@
 //! The result of a search.
 
+use std::iter;
+
 use super::debug_summary;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::device::Device;
 use crate::scalar::Scalar;
 
+/// The row number that fills up a short list. As an `i32` it is -1.
+pub(crate) const PADDING: u32 = u32::MAX;
+
+/// A list, filled up to `k` items.
+pub(crate) fn padded<I: Clone>(
+    list: impl Iterator<Item = I>,
+    k: usize,
+    filler: I,
+) -> impl Iterator<Item = I> {
+    list.chain(iter::repeat(filler)).take(k)
+}
+
 /// For each query, its neighbors among the corpus's rows: nearest first, and equal distances by row
 /// number. It stays on the device until [`to_host`](Self::to_host).
 pub struct Neighbors<T> {
+    /// Every id is below it.
     pub(crate) corpus_rows: usize,
     /// Query `q` has the items `offsets[q]..offsets[q + 1]`.
     pub(crate) offsets: Buffer<u32>,
@@ -19,6 +34,15 @@ pub struct Neighbors<T> {
 debug_summary!([T: Scalar] Neighbors<T>: len, total, device);
 
 impl<T: Scalar> Neighbors<T> {
+    /// Lists that may hold [`PADDING`].
+    pub(crate) fn with_padding(offsets: Buffer<u32>, ids: Buffer<u32>, distances: Buffer<T>) -> Self {
+        Self { corpus_rows: usize::MAX, offsets, ids, distances }
+    }
+
+    pub(crate) fn has_padding(&self) -> bool {
+        self.corpus_rows == usize::MAX
+    }
+
     /// The number of queries.
     pub fn len(&self) -> usize {
         self.offsets.len() - 1

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::contents::{Contents, Layout};
+use super::contents::{Contents, FileLayout};
 use super::file::MatrixFile;
 use super::memory::push;
 use crate::data::compressed::Csr;
@@ -43,23 +43,23 @@ impl MatrixFile {
                 return self.to_csr(device);
             }
             let contents = block(&self.contents, rows.clone())?;
-            Self { path: self.path.clone(), contents, labels: None, first_row: rows.start }.to_csr(device)
+            Self { path: self.path.clone(), contents, libsvm: None, first_row: rows.start }.to_csr(device)
         }))
     }
 }
 
 /// How a sparse file tells the matrix's row of each value.
-enum Rows<'a> {
+enum RowLookup<'a> {
     Offsets(&'a [usize]),
     Listed(&'a [u32]),
 }
 
-fn rows_of(contents: &Contents) -> Rows<'_> {
+fn rows_of(contents: &Contents) -> RowLookup<'_> {
     match &contents.layout {
-        Layout::Compressed { offsets, .. } if !contents.transposed => Rows::Offsets(offsets),
-        Layout::Compressed { indices, .. } => Rows::Listed(indices),
-        Layout::Triplets { rows, cols } => Rows::Listed(contents.orient((rows, cols)).0),
-        Layout::Dense => unreachable!("a dense file is one block"),
+        FileLayout::Compressed { offsets, .. } if !contents.transposed => RowLookup::Offsets(offsets),
+        FileLayout::Compressed { indices, .. } => RowLookup::Listed(indices),
+        FileLayout::Triplets { rows, cols } => RowLookup::Listed(contents.orient((rows, cols)).0),
+        FileLayout::Dense => unreachable!("a dense file is one block"),
     }
 }
 
@@ -68,8 +68,10 @@ fn cut(contents: &Contents, most: usize) -> Result<Vec<Range<usize>>> {
     let height = contents.orient(contents.shape).0;
     let mut lengths = host::zeros::<usize>(height)?;
     match rows_of(contents) {
-        Rows::Offsets(offsets) => (0..height).for_each(|row| lengths[row] = offsets[row + 1] - offsets[row]),
-        Rows::Listed(rows) => rows.iter().for_each(|&row| lengths[row as usize] += 1),
+        RowLookup::Offsets(offsets) => {
+            (0..height).for_each(|row| lengths[row] = offsets[row + 1] - offsets[row])
+        }
+        RowLookup::Listed(rows) => rows.iter().for_each(|&row| lengths[row as usize] += 1),
     }
     let mut ranges = Vec::new();
     let mut start = 0;
@@ -89,20 +91,23 @@ fn cut(contents: &Contents, most: usize) -> Result<Vec<Range<usize>>> {
 fn block(contents: &Contents, range: Range<usize>) -> Result<Contents> {
     let shape = (range.len(), contents.orient(contents.shape).1);
     let (layout, values) = match (rows_of(contents), &contents.layout) {
-        (Rows::Offsets(offsets), Layout::Compressed { indices, .. }) => {
+        (RowLookup::Offsets(offsets), FileLayout::Compressed { indices, .. }) => {
             let first = offsets[range.start];
             let indices = host::copy(&indices[first..offsets[range.end]])?;
             let values = contents.values.select(indices.len(), |at| first + at)?;
             let offsets = host::tabulate(range.len() + 1, |row| offsets[range.start + row] - first)?;
-            (Layout::Compressed { offsets, indices }, values)
+            (FileLayout::Compressed { offsets, indices }, values)
         }
-        (Rows::Listed(rows), _) => {
+        (RowLookup::Listed(rows), _) => {
             let positions = positions_in(rows, &range)?;
             let rows = host::tabulate(positions.len(), |at| rows[positions[at]] - range.start as u32)?;
             let cols = host::tabulate(positions.len(), |at| contents.cell(positions[at]).1 as u32)?;
-            (Layout::Triplets { rows, cols }, contents.values.select(positions.len(), |at| positions[at])?)
+            (
+                FileLayout::Triplets { rows, cols },
+                contents.values.select(positions.len(), |at| positions[at])?,
+            )
         }
-        (Rows::Offsets(_), _) => unreachable!("only a compressed layout has offsets"),
+        (RowLookup::Offsets(_), _) => unreachable!("only a compressed layout has offsets"),
     };
     Ok(Contents { shape, layout, values, transposed: false })
 }

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::borrow::Cow;
 
 use num_complex::{Complex32, Complex64};
+use rayon::prelude::*;
 
 use crate::error::Result;
 use crate::runtime::host;
@@ -13,14 +14,14 @@ use crate::scalar::{Element, Scalar};
 pub(super) struct Contents {
     /// Rows and columns of what `layout` describes.
     pub shape: (usize, usize),
-    pub layout: Layout,
-    pub values: Values,
+    pub layout: FileLayout,
+    pub values: FileValues,
     /// Whether the matrix is the transpose of what `layout` describes, as with CSC.
     pub transposed: bool,
 }
 
 #[derive(Debug)]
-pub(super) enum Layout {
+pub(super) enum FileLayout {
     Triplets {
         rows: Vec<u32>,
         cols: Vec<u32>,
@@ -34,7 +35,7 @@ pub(super) enum Layout {
 }
 
 #[derive(Debug)]
-pub(super) enum Values {
+pub(super) enum FileValues {
     /// Zeros and ones. A cell that is given twice is still at most 1.
     Boolean(Vec<f64>),
     /// Whole numbers, which are exact below 2^53.
@@ -76,7 +77,7 @@ impl ValueType {
     }
 }
 
-impl Values {
+impl FileValues {
     pub fn len(&self) -> usize {
         match self {
             Self::Boolean(values) | Self::Integer(values) | Self::F64(values) => values.len(),
@@ -94,6 +95,16 @@ impl Values {
             Self::Complex32(_) => ValueType::Complex32,
             Self::Complex64(_) => ValueType::Complex64,
         }
+    }
+
+    pub fn are_exact_in_f32(&self) -> bool {
+        let reals: &[f64] = match self {
+            Self::Boolean(_) | Self::F32(_) | Self::Complex32(_) => return true,
+            Self::Integer(values) | Self::F64(values) => values,
+            Self::Complex64(values) => bytemuck::cast_slice(values),
+        };
+        let is_exact = |&value: &f64| f64::from(value as f32) == value || value.is_nan();
+        reals.par_chunks(host::GRAIN).all(|values| values.iter().all(is_exact))
     }
 
     /// One value, in the type that holds any.
@@ -156,12 +167,12 @@ impl Contents {
     /// The matrix's row and column for a position in `values`.
     pub fn cell(&self, position: usize) -> (usize, usize) {
         self.orient(match &self.layout {
-            Layout::Triplets { rows, cols } => (rows[position] as usize, cols[position] as usize),
-            Layout::Compressed { offsets, indices } => {
+            FileLayout::Triplets { rows, cols } => (rows[position] as usize, cols[position] as usize),
+            FileLayout::Compressed { offsets, indices } => {
                 let row = offsets.partition_point(|&start| start <= position) - 1;
                 (row, indices[position] as usize)
             }
-            Layout::Dense => (position / self.shape.1, position % self.shape.1),
+            FileLayout::Dense => (position / self.shape.1, position % self.shape.1),
         })
     }
 }

@@ -9,7 +9,7 @@ use super::format::Compression;
 use super::output_file::OutputFile;
 
 /// What is known of a file before its first entry.
-pub(super) struct Plan {
+pub(super) struct Destination {
     pub target: OutputFile,
     pub compression: Option<Compression>,
     pub shape: (usize, usize),
@@ -25,7 +25,12 @@ pub(super) struct Entry {
 }
 
 pub(super) trait Encoder: Send + Sync {
-    /// Takes the next stored entry, in order of row and then column.
+    /// Says, before any entry, that a stored zero will be an edge.
+    fn begin_graph(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Takes the next stored entry, in order of row. For LIBSVM and `.npy`, a row's are in order of column.
     fn push(&mut self, entry: Entry) -> io::Result<()>;
 
     /// Completes the file and gives it its name.

@@ -51,13 +51,14 @@ impl Fault {
 }
 
 impl From<io::Error> for Fault {
-    /// Decoders report damage as I/O errors, which unlike the system's have no error number.
+    /// Decoders report damage as I/O errors, which unlike the system's have no error number. A seek that a
+    /// damaged offset asks for is invalid input.
     fn from(error: io::Error) -> Self {
         match error.kind() {
-            _ if error.raw_os_error().is_some() => Self::Io(error),
             ErrorKind::UnexpectedEof => Self::new("the data ends early".into()),
-            ErrorKind::InvalidData | ErrorKind::InvalidInput => Self::new(error.to_string()),
-            _ => Self::Io(error),
+            ErrorKind::OutOfMemory => Self::Io(error),
+            kind if kind != ErrorKind::InvalidInput && error.raw_os_error().is_some() => Self::Io(error),
+            _ => Self::new(error.to_string()),
         }
     }
 }

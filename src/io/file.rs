@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::fmt;
 use std::path::PathBuf;
 
-use super::contents::{Contents, Layout, Rounded, ValueType};
-use super::libsvm::Labels;
-use super::triplets::Triplets;
+use super::contents::{Contents, FileLayout, Rounded, ValueType};
+use super::libsvm::{Annotations, IndexBase};
+use super::triplets::FileTriplets;
 use crate::data::compressed::{Csc, Csr};
 use crate::data::coo::Coo;
 use crate::data::dense::DenseMatrix;
@@ -31,8 +31,7 @@ use crate::scalar::Scalar;
 pub struct MatrixFile {
     pub(super) path: PathBuf,
     pub(super) contents: Contents,
-    /// Present for a LIBSVM file.
-    pub(super) labels: Option<Labels>,
+    pub(super) libsvm: Option<Annotations>,
     /// The number that messages give the first row. It is 0 unless this is a block of a file.
     pub(super) first_row: usize,
 }
@@ -48,6 +47,16 @@ impl MatrixFile {
         self.contents.values.value_type()
     }
 
+    /// Whether single precision holds each value as it is.
+    pub fn is_exact_in_f32(&self) -> bool {
+        self.contents.values.are_exact_in_f32()
+    }
+
+    /// For a LIBSVM file, the index base that it was read with.
+    pub fn index_base(&self) -> Option<IndexBase> {
+        self.libsvm.as_ref().map(|annotations| annotations.base)
+    }
+
     /// How many values the file holds, with its duplicates, zeros and mirror images. The matrix has
     /// at most as many entries.
     pub fn stored_values(&self) -> usize {
@@ -56,7 +65,7 @@ impl MatrixFile {
 
     /// Whether the file stores every cell. Its zeros are then not entries of a sparse matrix.
     pub fn is_dense(&self) -> bool {
-        matches!(self.contents.layout, Layout::Dense)
+        matches!(self.contents.layout, FileLayout::Dense)
     }
 
     /// Swaps rows and columns, without moving any data.
@@ -74,7 +83,7 @@ impl MatrixFile {
     #[doc = example!(file, "assert_eq!(file.widen(10)?.shape(), (2, 10));")]
     pub fn widen(mut self, cols: usize) -> Result<Self> {
         check_size("the number of columns", cols)?;
-        if self.labels.is_some() {
+        if self.libsvm.is_some() {
             self.contents.shape.1 = self.contents.shape.1.max(cols);
         }
         Ok(self)
@@ -98,9 +107,10 @@ impl MatrixFile {
     ///
     #[doc = example!(file, "assert_eq!(file.to_coo::<f64>(&device)?.to_host()?.cols(), [2, 0]);")]
     pub fn to_coo<T: Scalar>(&self, device: &Device) -> Result<Coo<T>> {
-        let build =
-            |Triplets { rows, cols, values }| Coo::from_triplets(device, self.shape(), &rows, &cols, &values);
-        match self.if_distinct(|values| build(Triplets::new(&self.contents, values)?), Coo::nnz)? {
+        let build = |FileTriplets { rows, cols, values }| {
+            Coo::from_triplets(device, self.shape(), &rows, &cols, &values)
+        };
+        match self.if_distinct(|values| build(FileTriplets::new(&self.contents, values)?), Coo::nnz)? {
             Some(matrix) => Ok(matrix),
             None => build(self.summed()?),
         }
@@ -120,15 +130,15 @@ impl MatrixFile {
     /// The CSR of the matrix, or of its transpose.
     fn compress<'a, T: Scalar>(&'a self, device: &Device, transpose: bool) -> Result<Csr<T>> {
         let (height, width) = self.shape();
-        let build = |Triplets { rows, cols, values }| match transpose {
+        let build = |FileTriplets { rows, cols, values }| match transpose {
             false => Csr::from_checked_triplets(device, (height, width), &rows, &cols, &values),
             true => Csr::from_checked_triplets(device, (width, height), &cols, &rows, &values),
         };
         let as_stored = |values: Cow<'a, [T]>| match &self.contents.layout {
-            Layout::Compressed { offsets, indices } if self.contents.transposed == transpose => {
+            FileLayout::Compressed { offsets, indices } if self.contents.transposed == transpose => {
                 Csr::from_compressed(device, self.contents.shape, offsets, indices, &values)
             }
-            _ => build(Triplets::new(&self.contents, values)?),
+            _ => build(FileTriplets::new(&self.contents, values)?),
         };
         match self.if_distinct(as_stored, Csr::nnz)? {
             Some(matrix) => Ok(matrix),
@@ -150,8 +160,8 @@ impl MatrixFile {
         Ok(Some(build(values)?).filter(|matrix| entries(matrix) == self.stored_values()))
     }
 
-    fn summed<T: Scalar>(&self) -> Result<Triplets<'_, T>> {
-        Triplets::summed(&self.contents, |cell, size| self.too_large(cell, size))
+    fn summed<T: Scalar>(&self) -> Result<FileTriplets<'_, T>> {
+        FileTriplets::summed(&self.contents, |cell, size| self.too_large(cell, size))
     }
 
     /// The values of a dense file.

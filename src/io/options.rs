@@ -1,7 +1,9 @@
 //! The choices that a file cannot make for itself. `reader.rs` and `writer.rs` act on them.
 
+use std::sync::Arc;
+
 use super::format::Format;
-use super::libsvm::IndexBase;
+use super::libsvm::{IndexBase, Labels};
 use crate::error::MAX_SIZE;
 
 /// Options for reading and writing. [`read`](super::read) and [`write`](super::write) use the defaults.
@@ -19,6 +21,8 @@ use crate::error::MAX_SIZE;
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub(super) index_base: Option<IndexBase>,
+    pub(super) usual_base: Option<IndexBase>,
+    pub(super) labels: Option<Arc<Labels>>,
     pub(super) format: Option<Format>,
     any_size: bool,
 }
@@ -35,6 +39,14 @@ impl Options {
     #[must_use]
     pub fn index_base(mut self, base: IndexBase) -> Self {
         self.index_base = Some(base);
+        self
+    }
+
+    /// Sets the base of the LIBSVM files to read that neither use index 0 nor state their base, as queries should
+    /// have that of their corpus. By default it is one.
+    #[must_use]
+    pub fn usual_index_base(mut self, base: IndexBase) -> Self {
+        self.usual_base = Some(base);
         self
     }
 

@@ -4,30 +4,31 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::contents::ValueType;
-use super::encoder::{Encoder, Entry, Plan};
+use super::encoder::{Destination, Encoder, Entry};
 use super::format::{Compression, Format};
-use super::libsvm::{IndexBase, Labels, LibsvmEncoder};
+use super::libsvm::{IndexBase, LibsvmEncoder};
 use super::mtx::{self, MtxEncoder};
 use super::numpy::npy::{self, NpyEncoder};
 use super::numpy::npz::NpzEncoder;
 use super::options::Options;
 use super::output_file::OutputFile;
+use crate::algebra::number::Real;
 use crate::data::coo::Coo;
+use crate::data::neighbors::Neighbors;
 use crate::error::{Error, Result, check_dimensions, ensure};
 use crate::scalar::Scalar;
 
 /// All that decides how a file is written, but for its values.
-pub(super) struct Request<'a> {
+pub(super) struct WriteRequest<'a> {
     pub path: &'a Path,
     pub options: &'a Options,
     pub shape: (usize, usize),
     pub value_type: ValueType,
-    pub labels: Labels,
 }
 
-impl<'a> Request<'a> {
+impl<'a> WriteRequest<'a> {
     pub fn new<T: Scalar>(path: &'a Path, options: &'a Options, shape: (usize, usize)) -> Self {
-        Self { path, options, shape, value_type: ValueType::of::<T>(), labels: Labels::default() }
+        Self { path, options, shape, value_type: ValueType::of::<T>() }
     }
 
     pub fn write_sparse<T: Scalar>(self, matrix: &Coo<T>) -> Result<()> {
@@ -41,20 +42,20 @@ impl<'a> Request<'a> {
         let shape = self.shape;
         if Format::choose(self.path, None)? == Format::MatrixMarket {
             let cell = |row, col| -> T { cells[row * shape.1 + col] };
-            let write = |plan| mtx::write_array(plan, |row, col| cell(row, col).to_complex());
-            return self.plan().and_then(write).map_err(failure(self.path));
+            let write = |destination| mtx::write_array(destination, |row, col| cell(row, col).to_complex());
+            return self.destination().and_then(write).map_err(failure(self.path));
         }
         let mut output = self.open()?;
         output.append_dense(shape, cells)?;
         output.finish()
     }
 
-    pub fn open(self) -> Result<Output> {
+    pub fn open(self) -> Result<FileWriter> {
         let Self { path, shape, .. } = self;
         let format = Format::choose(path, None)?;
         self.check(format)?;
         let encoder = self.encoder(format).map_err(failure(path))?;
-        Ok(Output { path: path.to_owned(), format, shape, encoder: Some(encoder), rows_written: 0 })
+        Ok(FileWriter { path: path.to_owned(), format, shape, encoder: Some(encoder), rows_written: 0 })
     }
 
     fn check(&self, format: Format) -> Result<()> {
@@ -64,6 +65,11 @@ impl<'a> Request<'a> {
         match format {
             Format::Libsvm => {
                 ensure!(!self.value_type.is_complex(), "{path}: LIBSVM cannot hold complex values");
+                let (rows, labels) = (self.shape.0, self.options.labels.as_ref().map(|labels| labels.len()));
+                ensure!(
+                    labels.is_none_or(|labels| labels == rows),
+                    "{path}: its {rows} rows need as many labels"
+                );
             }
             Format::Npy => {
                 ensure!(
@@ -77,8 +83,8 @@ impl<'a> Request<'a> {
         Ok(())
     }
 
-    fn plan(&self) -> io::Result<Plan> {
-        Ok(Plan {
+    fn destination(&self) -> io::Result<Destination> {
+        Ok(Destination {
             target: OutputFile::create(self.path)?,
             compression: Compression::of(self.path),
             shape: self.shape,
@@ -87,20 +93,20 @@ impl<'a> Request<'a> {
     }
 
     fn encoder(self, format: Format) -> io::Result<Box<dyn Encoder>> {
-        let plan = self.plan()?;
+        let destination = self.destination()?;
         Ok(match format {
-            Format::MatrixMarket => Box::new(MtxEncoder::new(plan)?),
-            Format::Npz => Box::new(NpzEncoder::new(plan)?),
-            Format::Npy => Box::new(NpyEncoder::new(plan)?),
+            Format::MatrixMarket => Box::new(MtxEncoder::new(destination)?),
+            Format::Npz => Box::new(NpzEncoder::new(destination)?),
+            Format::Npy => Box::new(NpyEncoder::new(destination)?),
             Format::Libsvm => {
                 let base = self.options.index_base.unwrap_or(IndexBase::One);
-                Box::new(LibsvmEncoder::new(plan, base, self.labels))
+                Box::new(LibsvmEncoder::new(destination, base, self.options.labels.clone()))
             }
         })
     }
 }
 
-pub(super) struct Output {
+pub(super) struct FileWriter {
     path: PathBuf,
     format: Format,
     shape: (usize, usize),
@@ -109,13 +115,39 @@ pub(super) struct Output {
     rows_written: usize,
 }
 
-impl Output {
+impl FileWriter {
     pub fn append_sparse<T: Scalar>(&mut self, block: &Coo<T>) -> Result<()> {
         let (rows, cols, values) = block.to_host()?.into_parts();
         self.append(block.shape(), |encoder, top| {
             rows.iter().zip(&cols).zip(&values).try_for_each(|((&row, &col), value)| {
                 encoder.push(Entry { row: top + row as usize, col: col as usize, value: value.to_complex() })
             })
+        })
+    }
+
+    /// Each list keeps its order, except in LIBSVM, whose indices must rise.
+    pub fn append_neighbors<T: Real>(&mut self, lists: &Neighbors<T>) -> Result<()> {
+        let path = self.path.display();
+        ensure!(
+            self.format != Format::Npy,
+            "{path}: in a dense file, a missing neighbor would look like one at distance 0"
+        );
+        ensure!(!lists.has_padding(), "{path}: padded lists cannot be a graph");
+        let shape = (lists.len(), lists.corpus_rows);
+        if self.rows_written == 0 && !lists.is_empty() {
+            self.append((0, shape.1), |encoder, _| encoder.begin_graph())?;
+        }
+        if self.format == Format::Libsvm {
+            return self.append_sparse(&lists.to_csr()?.to_coo()?);
+        }
+        let lists = lists.to_host()?;
+        self.append(shape, |encoder, top| {
+            for (row, (ids, distances)) in (top..).zip(lists.iter()) {
+                for (&id, distance) in ids.iter().zip(distances) {
+                    encoder.push(Entry { row, col: id as usize, value: distance.to_complex() })?;
+                }
+            }
+            Ok(())
         })
     }
 

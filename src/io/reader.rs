@@ -39,7 +39,11 @@ impl Options {
         let parsed: Vec<Parsed> = paths.clone().map(|path| self.parse_any(path)).collect::<Result<_>>()?;
 
         let is_zero_based = |file: &Parsed| matches!(file, Parsed::Libsvm(rows) if rows.is_zero_based());
-        let base = if parsed.iter().any(is_zero_based) { IndexBase::Zero } else { IndexBase::One };
+        let base = if parsed.iter().any(is_zero_based) {
+            IndexBase::Zero
+        } else {
+            self.usual_base.unwrap_or(IndexBase::One)
+        };
         paths.zip(parsed).map(|(path, file)| file.finish(path, base)).collect()
     }
 
@@ -74,11 +78,12 @@ impl Parsed {
     fn finish(self, path: &Path, base: IndexBase) -> Result<MatrixFile> {
         Ok(match self {
             Self::Complete(contents) => {
-                MatrixFile { path: path.to_owned(), contents, labels: None, first_row: 0 }
+                MatrixFile { path: path.to_owned(), contents, libsvm: None, first_row: 0 }
             }
             Self::Libsvm(rows) => {
-                let (contents, labels) = rows.into_contents(base).map_err(|fault| fault.in_file(path))?;
-                MatrixFile { path: path.to_owned(), contents, labels: Some(labels), first_row: 0 }
+                let (contents, annotations) =
+                    rows.into_contents(base).map_err(|fault| fault.in_file(path))?;
+                MatrixFile { path: path.to_owned(), contents, libsvm: Some(annotations), first_row: 0 }
             }
         })
     }

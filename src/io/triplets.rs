@@ -5,29 +5,29 @@ use std::borrow::Cow;
 use num_complex::Complex64;
 use rayon::prelude::*;
 
-use super::contents::{Contents, Layout, Values};
+use super::contents::{Contents, FileLayout, FileValues};
 use crate::error::{Error, Result, check_size};
 use crate::runtime::host;
 use crate::scalar::Scalar;
 
 /// Entries by the matrix's own rows and columns.
-pub(super) struct Triplets<'a, T: Scalar> {
+pub(super) struct FileTriplets<'a, T: Scalar> {
     pub rows: Cow<'a, [u32]>,
     pub cols: Cow<'a, [u32]>,
     pub values: Cow<'a, [T]>,
 }
 
-impl<'a, T: Scalar> Triplets<'a, T> {
+impl<'a, T: Scalar> FileTriplets<'a, T> {
     /// The entries in the file's order, given its rounded values. A dense file's zeros are left out.
     pub fn new(contents: &'a Contents, values: Cow<'a, [T]>) -> Result<Self> {
         let stored = match &contents.layout {
-            Layout::Triplets { rows, cols } => Self { rows: rows.into(), cols: cols.into(), values },
-            Layout::Compressed { offsets, indices } => {
+            FileLayout::Triplets { rows, cols } => Self { rows: rows.into(), cols: cols.into(), values },
+            FileLayout::Compressed { offsets, indices } => {
                 let mut rows = host::with_capacity(indices.len())?;
                 (0..).zip(&offsets[1..]).for_each(|(row, &end)| rows.resize(end, row));
                 Self { rows: rows.into(), cols: indices.into(), values }
             }
-            Layout::Dense => Self::nonzeros(&values, contents.shape.1)?,
+            FileLayout::Dense => Self::nonzeros(&values, contents.shape.1)?,
         };
         let (rows, cols) = contents.orient((stored.rows, stored.cols));
         Ok(Self { rows, cols, values: stored.values })
@@ -48,7 +48,7 @@ impl<'a, T: Scalar> Triplets<'a, T> {
             let [row, col, _] = duplicates[0];
             let mut terms = duplicates.iter().map(|&[.., position]| contents.values.get(position as usize));
             let mut sum = terms.clone().reduce(|sum, term| sum + term).unwrap_or_default();
-            if matches!(contents.values, Values::Boolean(_)) {
+            if matches!(contents.values, FileValues::Boolean(_)) {
                 sum.re = sum.re.min(1.0);
             }
             let rounded = T::from_complex(sum);

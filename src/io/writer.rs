@@ -6,19 +6,29 @@ use std::path::Path;
 
 use num_complex::{Complex32, Complex64};
 
-use super::contents::{ValueType, Values};
+use super::contents::{FileValues, ValueType};
 use super::file::MatrixFile;
-use super::libsvm::Labels;
 use super::options::Options;
-use super::output::{Output, Request};
+use super::output::{FileWriter, WriteRequest};
+use crate::algebra::number::Real;
 use crate::data::compressed::{Csc, Csr};
 use crate::data::coo::Coo;
 use crate::data::dense::DenseMatrix;
+use crate::data::neighbors::Neighbors;
 use crate::error::{Result, ensure};
 use crate::runtime::device::Device;
 use crate::scalar::Scalar;
 
 impl Options {
+    /// Gives the rows of a LIBSVM file that is written the labels of one that was read. It does nothing if that
+    /// file has another format, or was transposed.
+    #[must_use]
+    pub fn labels_of(mut self, file: &MatrixFile) -> Self {
+        let own = file.libsvm.as_ref().filter(|_| !file.contents.transposed);
+        self.labels = own.map(|own| own.labels.clone()).or(self.labels);
+        self
+    }
+
     /// Like [`write`](super::write), with these options.
     ///
     /// ```
@@ -36,7 +46,7 @@ impl Options {
 
     /// Starts a file of this shape, to be written in blocks of rows. [`Writer`] has an example.
     pub fn writer<T: Scalar>(&self, path: impl AsRef<Path>, shape: (usize, usize)) -> Result<Writer<T>> {
-        let output = Request::new::<T>(path.as_ref(), self, shape).open()?;
+        let output = WriteRequest::new::<T>(path.as_ref(), self, shape).open()?;
         Ok(Writer { output, values: PhantomData })
     }
 }
@@ -61,7 +71,7 @@ impl Options {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Writer<T> {
-    output: Output,
+    output: FileWriter,
     values: PhantomData<T>,
 }
 
@@ -79,6 +89,15 @@ impl<T: Scalar> Writer<T> {
     /// Completes the file and gives it its name. It is an error if rows are missing.
     pub fn finish(self) -> Result<()> {
         self.output.finish()
+    }
+}
+
+impl<T: Real> Writer<T> {
+    /// Writes the next rows of a graph of queries by corpus rows. Each row stays nearest first, as UMAP and
+    /// scikit-learn take it, except in LIBSVM, whose indices must rise. A neighbor at distance 0 is a stored zero,
+    /// so `.npy` is refused.
+    pub fn append_neighbors(&mut self, lists: &Neighbors<T>) -> Result<()> {
+        self.output.append_neighbors(lists)
     }
 }
 
@@ -117,13 +136,13 @@ impl<T: Scalar> WriteTo for Csc<T> {
 
 impl<T: Scalar> WriteTo for Coo<T> {
     fn write_to(&self, path: &Path, options: &Options) -> Result<()> {
-        Request::new::<T>(path, options, self.shape()).write_sparse(self)
+        WriteRequest::new::<T>(path, options, self.shape()).write_sparse(self)
     }
 }
 
 impl<T: Scalar> WriteTo for DenseMatrix<T> {
     fn write_to(&self, path: &Path, options: &Options) -> Result<()> {
-        Request::new::<T>(path, options, self.shape()).write_dense(&self.to_vec()?)
+        WriteRequest::new::<T>(path, options, self.shape()).write_dense(&self.to_vec()?)
     }
 }
 
@@ -140,13 +159,9 @@ impl WriteTo for MatrixFile {
 
 impl MatrixFile {
     fn write_as<T: Scalar>(&self, path: &Path, options: &Options) -> Result<()> {
-        // Labels belong to the file's rows.
-        let labels = match &self.labels {
-            Some(labels) if !self.contents.transposed => labels.try_clone()?,
-            _ => Labels::default(),
-        };
-        let request = Request { path, options, shape: self.shape(), value_type: self.value_type(), labels };
-        if let Values::Integer(integers) = &self.contents.values {
+        let options = &options.clone().labels_of(self);
+        let request = WriteRequest { path, options, shape: self.shape(), value_type: self.value_type() };
+        if let FileValues::Integer(integers) = &self.contents.values {
             self.check_integers(integers)?;
         }
         if self.is_dense() {

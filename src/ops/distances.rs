@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::construct::checked_coordinates;
+use super::precompiled::precompiled;
 use crate::algebra::measure::Measure;
 use crate::algebra::metric::IntoMetric;
 use crate::algebra::number::Real;
@@ -10,11 +11,14 @@ use crate::backend::centred::{CentredEngine, Shift};
 use crate::backend::dispatch;
 use crate::backend::distances::{Corpus, Distances, Purpose};
 use crate::backend::engine::{Choice, Engine, Engines};
+use crate::backend::selection::Selection;
 use crate::backend::structure::Structure;
+use crate::backend::values::Elementwise;
 use crate::data::compressed::{Compressed, Csr};
 use crate::data::dense::DenseMatrix;
 use crate::data::pattern::Pattern;
-use crate::data::vector::DenseVector;
+use crate::data::vector::{DenseVector, SparseVector};
+use crate::data::view::DenseViewMut;
 use crate::error::{Error, Result, check_shapes};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::host;
@@ -33,8 +37,9 @@ const PAIRS_PER_COVERED_PAIR: usize = 32;
 impl<T: Real> Csr<T> {
     /// The distance from each row of this matrix, the queries, to each row of `corpus`.
     ///
-    /// A NaN or an infinity in either is an error. To take a large result in blocks of rows, build
-    /// a [`NeighborIndex`](crate::NeighborIndex) once and call its `distances`.
+    /// A NaN or an infinity in either is an error. If both are the same matrix, each row is at distance 0 from
+    /// itself, even one with no direction under `cosine` or `correlation`. To take a large result in blocks of
+    /// rows, use [`NeighborIndex::distance_blocks`](crate::NeighborIndex::distance_blocks).
     ///
     /// ```
     /// use sparring::{Csr, Device, Metric};
@@ -49,7 +54,16 @@ impl<T: Real> Csr<T> {
         let corpus = Corpus::for_queries("distances", self, corpus, metric)?;
         let choice =
             if self.shape().0 >= QUERIES_THAT_REPAY_AN_INDEX { Choice::Auto } else { Choice::Direct };
-        corpus.distances(&*corpus.engine(Purpose::AllDistances, choice)?, self)
+        let shape = (self.shape().0, corpus.rows.pattern.rows());
+        if shape.0 == 0 || shape.1 == 0 {
+            return DenseMatrix::zeros(&self.device(), shape);
+        }
+        let cells = corpus.engine(Purpose::AllDistances, choice)?.distances(&self.0)?;
+        let mut distances = DenseMatrix::from_rows(shape, cells);
+        if corpus.needs_zero_diagonal(&self.0) {
+            zero_diagonal(distances.view_mut())?;
+        }
+        Ok(distances)
     }
 
     /// The distances of chosen pairs only: cell `(i, j)` of `pairs` asks for that from row `i` of
@@ -71,8 +85,7 @@ impl<T: Real> Csr<T> {
         let rule = "the pattern needs a row for each query and a column for each row of the corpus";
         check_shapes("distances_at", pairs.shape(), all, pairs.shape() == all, rule)?;
         let corpus = Corpus::for_queries("distances_at", self, corpus, metric)?;
-        let distances = dispatch!(device, |backend| backend.pair_distances(&self.0, &corpus, pairs))?;
-        Ok(Self(Compressed::new(pairs.clone(), distances)))
+        Ok(Self(Compressed::new(pairs.clone(), corpus.chosen_distances(&self.0, pairs)?)))
     }
 
     /// The distances of a list of pairs, in its order: item `n` is that from row `rows[n]` of this
@@ -99,7 +112,7 @@ impl<T: Real> Csr<T> {
         let (rows, partners) = checked_coordinates(&device, all, rows, corpus_rows)?;
         dispatch!(device, |backend| {
             let (pairs, entries) = backend.pattern_of(all, rows, partners)?;
-            let distances = backend.pair_distances(&self.0, &corpus, &pairs)?;
+            let distances = corpus.chosen_distances(&self.0, &pairs)?;
             let values = match entries {
                 Some(entries) => backend.gather(&distances, &entries)?,
                 None => distances,
@@ -133,29 +146,38 @@ impl<T: Real> Corpus<T> {
     }
 
     pub(crate) fn engine(&self, purpose: Purpose, choice: Choice) -> Result<Box<dyn Engine<T>>> {
-        let choice = if self.rows.pattern.rows() == 0 { Choice::Direct } else { choice };
-        let mut corpus = self.clone();
-        if let Some(measure) = &self.measure.for_full_rows
-            && self.has_full_rows()?
-        {
-            log::debug!(
-                "{} is bounded from its terms, as rows often have each other's columns",
-                measure.name
-            );
-            corpus.measure = measure.clone();
+        precompiled!(build_engine: fn(&Corpus<T>, Purpose, Choice) -> Result<Box<dyn Engine<T>>>)(
+            self, purpose, choice,
+        )
+    }
+
+    /// As [`Distances::pair_distances`].
+    pub(super) fn pair_distances(&self, queries: &Compressed<T>, pairs: &Pattern) -> Result<Buffer<T>> {
+        precompiled!(compute_pairs: fn(&Corpus<T>, &Compressed<T>, &Pattern) -> Result<Buffer<T>>)(
+            self, queries, pairs,
+        )
+    }
+
+    /// The distances of some pairs, of which a row and itself may be one.
+    fn chosen_distances(&self, queries: &Compressed<T>, pairs: &Pattern) -> Result<Buffer<T>> {
+        let mut distances = self.pair_distances(queries, pairs)?;
+        if self.needs_zero_diagonal(queries) {
+            dispatch!(pairs.device(), |backend| {
+                let own = backend.find_band(&backend.rows_of(pairs)?, pairs.indices(), 0..=0)?;
+                let zeros = Buffer::zeros(&pairs.device(), own.len())?;
+                backend.scatter_vector(
+                    None,
+                    &SparseVector::from_canonical(pairs.nnz(), own, zeros),
+                    &mut distances,
+                )
+            })?;
         }
-        let build =
-            |corpus: &Self| dispatch!(self.rows.device(), |backend| backend.engine(corpus, purpose, choice));
-        if choice == Choice::Auto
-            && let Some((shift, shifted)) = Shift::find(&corpus)?
-        {
-            return Ok(Box::new(CentredEngine {
-                shift,
-                engine: build(&shifted)?,
-                entries: self.rows.pattern.nnz(),
-            }));
-        }
-        build(&corpus)
+        Ok(distances)
+    }
+
+    /// Whether the queries are these very rows, and the metric's formula may put one at a distance from itself.
+    fn needs_zero_diagonal(&self, queries: &Compressed<T>) -> bool {
+        self.measure.hints.needs_direction && Arc::ptr_eq(&queries.values, &self.rows.values)
     }
 
     /// Whether the corpus is over half dense, and in a sample one row often has all columns of another.
@@ -181,17 +203,42 @@ impl<T: Real> Corpus<T> {
         };
         Ok((0..count).map(covering).sum::<usize>() * PAIRS_PER_COVERED_PAIR >= count * (count - 1))
     }
+}
 
-    /// The queries were checked.
-    fn distances(&self, engine: &dyn Engine<T>, queries: &Csr<T>) -> Result<DenseMatrix<T>> {
-        let device = queries.device();
-        let shape = (queries.shape().0, self.rows.pattern.rows());
-        let cells = match shape {
-            (0, _) | (_, 0) => Buffer::zeros(&device, 0),
-            _ => engine.distances(&queries.0),
-        };
-        Ok(DenseMatrix::from_rows(shape, cells?))
+fn build_engine<T: Real>(given: &Corpus<T>, purpose: Purpose, choice: Choice) -> Result<Box<dyn Engine<T>>> {
+    let choice = if given.rows.pattern.rows() == 0 { Choice::Direct } else { choice };
+    let mut corpus = given.clone();
+    if let Some(measure) = &given.measure.for_full_rows
+        && given.has_full_rows()?
+    {
+        log::debug!("{} is bounded from its terms, as rows often have each other's columns", measure.name);
+        corpus.measure = measure.clone();
     }
+    let build = |corpus: &Corpus<T>| {
+        dispatch!(given.rows.device(), |backend| backend.engine(corpus, purpose, choice))
+    };
+    if choice == Choice::Auto
+        && let Some((shift, shifted)) = Shift::find(&corpus)?
+    {
+        return Ok(Box::new(CentredEngine {
+            shift,
+            engine: build(&shifted)?,
+            entries: given.rows.pattern.nnz(),
+        }));
+    }
+    build(&corpus)
+}
+
+fn compute_pairs<T: Real>(corpus: &Corpus<T>, queries: &Compressed<T>, pairs: &Pattern) -> Result<Buffer<T>> {
+    dispatch!(pairs.device(), |backend| backend.pair_distances(queries, corpus, pairs))
+}
+
+pub(super) fn zero_diagonal<T: Real>(square: DenseViewMut<T>) -> Result<()> {
+    let (device, count) = (square.device(), square.shape().0);
+    dispatch!(device, |backend| {
+        let diagonal = backend.sequence(count)?;
+        backend.scatter(&diagonal, &diagonal, &Buffer::zeros(&device, count)?, square)
+    })
 }
 
 pub(super) fn check_columns(

@@ -14,6 +14,7 @@ pub(crate) mod interop;
 pub(crate) mod masked;
 pub(crate) mod matmul;
 pub(crate) mod options;
+mod precompiled;
 pub(crate) mod raw;
 mod select;
 mod slices;

@@ -1,4 +1,4 @@
-//! The flags of every command, and reading matrices by them.
+//! The flags that several commands share, and reading matrices by them.
 
 use std::io::{Write, stderr};
 use std::path::Path;
@@ -9,12 +9,12 @@ use sparring::Device;
 use sparring::io::{self, Format, IndexBase, MatrixFile};
 
 #[derive(Args)]
-#[command(next_help_heading = "Options of every command")]
+#[command(next_help_heading = "Shared options")]
 pub struct Common {
     /// auto (the first usable GPU, else the CPU), cpu, cuda or cuda:N
     #[arg(long, global = true, default_value = "auto", value_parser = DeviceChoice::parse)]
-    device: DeviceChoice,
-    /// The type to compute in [default: f32; for convert or a saved index, the file's]
+    pub(super) device: DeviceChoice,
+    /// The type to compute in [default: f32 if that holds every value exactly, else f64]
     #[arg(long, global = true, ignore_case = true)]
     pub precision: Option<Precision>,
     /// Swap the rows and columns of each matrix read, but not of gemv's X
@@ -22,10 +22,10 @@ pub struct Common {
     pub transpose: bool,
     /// The first column's index in LIBSVM files [default: 1, unless a file read is zero-based]
     #[arg(long, global = true, value_name = "0|1", value_parser = parse_index_base)]
-    index_base: Option<IndexBase>,
+    pub index_base: Option<IndexBase>,
     /// The format of the inputs whose name states none
     #[arg(long, global = true, ignore_case = true)]
-    format: Option<FormatName>,
+    pub(super) format: Option<FormatName>,
 }
 
 impl Common {
@@ -41,8 +41,12 @@ impl Common {
         Ok(device)
     }
 
-    pub fn wants_f64(&self) -> bool {
-        self.precision == Some(Precision::F64)
+    /// Whether to compute in `f64` on these files.
+    pub fn is_double_for<'a>(&self, files: impl IntoIterator<Item = &'a MatrixFile>) -> bool {
+        match self.precision {
+            Some(precision) => precision == Precision::F64,
+            None => !files.into_iter().all(MatrixFile::is_exact_in_f32),
+        }
     }
 
     pub fn file_options(&self) -> io::Options {
@@ -74,25 +78,18 @@ impl Common {
 
     /// Reads files that count their columns alike. They are not transposed yet.
     pub fn read_all<const N: usize>(&self, paths: [&Path; N]) -> Result<[MatrixFile; N]> {
-        self.check_names(&paths)?;
+        paths.iter().try_for_each(|path| self.check_readable(path))?;
         Ok(self.file_options().read_all(&paths)?.try_into().expect("each path gives a file"))
     }
 
-    /// As [`Self::read_all`], for files that may have more entries than one matrix can.
-    pub fn read_large(&self, paths: &[&Path]) -> Result<Vec<MatrixFile>> {
-        self.check_names(paths)?;
-        Ok(self.file_options().any_size().read_all(paths)?)
-    }
-
-    fn check_names(&self, paths: &[&Path]) -> Result<()> {
-        for path in paths {
-            ensure!(!self.is_saved_index(path), "{}: a saved index can only be a corpus", path.display());
-            ensure!(
-                self.format_of(path).is_some() || path.is_dir(),
-                "{}: the name does not state a format that can be read; give --format mtx, libsvm, npz or npy",
-                path.display()
-            );
-        }
+    /// Refuses a path that names no matrix of a known format.
+    pub fn check_readable(&self, path: &Path) -> Result<()> {
+        ensure!(!self.is_saved_index(path), "{}: a saved index can only be a corpus", path.display());
+        ensure!(
+            self.format_of(path).is_some() || path.is_dir(),
+            "{}: the name does not state a format that can be read; give --format mtx, libsvm, npz or npy",
+            path.display()
+        );
         Ok(())
     }
 
@@ -109,7 +106,7 @@ pub enum Precision {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum FormatName {
+pub(super) enum FormatName {
     Mtx,
     Libsvm,
     Npz,
@@ -118,7 +115,7 @@ enum FormatName {
 }
 
 impl FormatName {
-    fn of_matrix(self) -> Option<Format> {
+    pub(super) fn of_matrix(self) -> Option<Format> {
         match self {
             Self::Mtx => Some(Format::MatrixMarket),
             Self::Libsvm => Some(Format::Libsvm),
@@ -130,7 +127,7 @@ impl FormatName {
 }
 
 #[derive(Clone, Copy)]
-enum DeviceChoice {
+pub(super) enum DeviceChoice {
     Auto,
     Cpu,
     Cuda(usize),

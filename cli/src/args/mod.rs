@@ -2,9 +2,10 @@
 
 mod common;
 mod matching;
+mod shared_flags;
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
@@ -33,7 +34,7 @@ pub enum Command {
     Match(Match),
     /// Find each query's nearest rows of a corpus
     Knn(Knn),
-    /// Save a corpus and its metric as an index, for knn or a program to open
+    /// Save a corpus, its metric and its weights as an index, for knn or a program to open
     Index(Index),
     /// Compute the distance from every row of A to every row of B
     Distances(Distances),
@@ -68,7 +69,7 @@ impl Command {
 
 #[derive(Args)]
 pub struct WeightFlags {
-    /// Weigh the counts first, as fitted on the corpus: tfidf, bm25, log1p or binary
+    /// Weigh the counts, as fitted on the corpus: tfidf, log1p, binary, or bm25, whose queries keep their counts
     #[arg(long, value_name = "W")]
     pub weight: Option<Weighting>,
 }
@@ -87,7 +88,7 @@ pub struct Knn {
     /// List the rows at this distance or nearer; for inner_product, at this product or larger
     #[arg(long, value_name = "R", allow_hyphen_values = true)]
     pub radius: Option<f64>,
-    /// Leave out the row with the query's own number
+    /// Leave out each query's own row; the queries must be the corpus's rows
     #[arg(long)]
     pub exclude_self: bool,
     /// Search only the rows whose numbers, counted from 0, this file lists, one on each line
@@ -101,8 +102,6 @@ pub struct Knn {
     pub overlapping: bool,
     #[command(flatten)]
     pub index: IndexFlags,
-    #[command(flatten)]
-    pub weights: WeightFlags,
     /// Names for the corpus's rows, one on each line [default: a 10x folder's barcodes]
     #[arg(long, value_name = "FILE")]
     pub labels: Option<PathBuf>,
@@ -111,7 +110,7 @@ pub struct Knn {
     pub query_labels: Option<PathBuf>,
     #[command(flatten)]
     pub text: TextFlags,
-    /// Write a table (.tsv, .csv), nearest first, or a sparse graph (.npz, .mtx, .svm), in order of column
+    /// Write a table (.tsv, .csv) or a sparse graph (.npz, .mtx, .svm)
     /// [default: print the table, unless --arrays is given]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
@@ -120,12 +119,9 @@ pub struct Knn {
     pub arrays: Option<PathBuf>,
 }
 
-impl Knn {
-    /// Whether query `i` is row `i` of the corpus.
-    pub fn queries_are_the_corpus(&self) -> bool {
-        let is_first_file = |path| fs::canonicalize(path).ok() == fs::canonicalize(&self.corpus[0]).ok();
-        self.queries.as_ref().is_none_or(is_first_file)
-    }
+/// Whether both paths lead to one file. A pipe leads to none.
+pub fn is_same_file(first: &Path, second: &Path) -> bool {
+    matches!((fs::canonicalize(first), fs::canonicalize(second)), (Ok(first), Ok(second)) if first == second)
 }
 
 #[derive(Args)]
@@ -148,8 +144,6 @@ pub struct Distances {
     pub b: Option<PathBuf>,
     #[command(flatten)]
     pub index: IndexFlags,
-    #[command(flatten)]
-    pub weights: WeightFlags,
     /// Write the result here [default: print it]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
@@ -185,14 +179,17 @@ pub struct Convert {
 pub struct IndexFlags {
     /// cosine, euclidean (l2), sqeuclidean, manhattan (l1, cityblock), minkowski, chebyshev (linf),
     /// canberra, braycurtis, hamming, correlation, jaccard, dice, russellrao, jensenshannon,
-    /// hellinger, kl_divergence or inner_product (dot) [default: cosine, or a saved index's]
+    /// hellinger, kl_divergence or inner_product (dot)
+    /// [default: cosine; inner_product with --weight bm25; or a saved index's]
     #[arg(long, value_name = "M")]
     metric: Option<Metric>,
     /// The power, for minkowski [default: 2, or a saved index's]
     #[arg(short, allow_hyphen_values = true)]
     p: Option<f64>,
-    /// The most GPU memory for the corpus, such as 512M or 8G; the rest is searched in turns from
-    /// host memory [default: three quarters of what is free]
+    #[command(flatten)]
+    pub weights: WeightFlags,
+    /// The most memory for the index on its device, such as 512M or 8G; the rest waits in host memory
+    /// [default: three quarters of what a GPU has free]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     pub memory_limit: Option<usize>,
 }

@@ -1,25 +1,34 @@
 //! `sparring convert`
 
-use anyhow::Result;
-use sparring::io::{MatrixFile, ValueType};
-use sparring::{Complex32, Complex64, Device, Real};
+use anyhow::{Result, ensure};
+use sparring::io::{MatrixFile, Options, ValueType};
+use sparring::{Complex32, Complex64, Device, Real, Weighting};
 
 use super::is_complex;
-use crate::args::{Common, Convert, Precision};
-use crate::comparison::locate;
+use crate::args::{Common, Convert, Precision, is_same_file};
+use crate::inputs::locate;
 use crate::output::{self, Output};
 use crate::table::Cell;
-use crate::weights::Weigher;
 
 pub fn run(args: &Convert, common: &Common) -> Result<()> {
     output::write(Some(&args.output), |output| {
         let file = common.read(&args.input)?;
-        if args.weights.weight.is_some() {
-            let write = if common.wants_f64() { write_weighed::<f64> } else { write_weighed::<f32> };
-            return write(&file, args, common, output);
+        ensure!(
+            !(common.transpose && file.index_base().is_some() && is_same_file(&args.input, &args.output)),
+            "{}: a transpose has no place for the labels, so they would be lost; write it to another file",
+            args.input.display()
+        );
+        let options = common.file_options().labels_of(&file);
+        if let Some(weighting) = args.weights.weight {
+            let write =
+                if common.is_double_for([&file]) { write_weighed::<f64> } else { write_weighed::<f32> };
+            let locate = |error: anyhow::Error| {
+                error.downcast().map_or_else(|other| other, |error| locate(error, &args.input, 0, common))
+            };
+            return write(&file, weighting, &options, output).map_err(locate);
         }
         let is_double = match (common.precision, &output) {
-            (None, Output::Matrix(path)) => return Ok(common.file_options().write(path, &file)?),
+            (None, Output::Matrix(path)) => return Ok(options.write(path, &file)?),
             (None, Output::Table(_)) => !matches!(file.value_type(), ValueType::F32 | ValueType::Complex32),
             (Some(precision), _) => precision == Precision::F64,
         };
@@ -29,25 +38,23 @@ pub fn run(args: &Convert, common: &Common) -> Result<()> {
             (true, false) => write_as::<Complex32>,
             (true, true) => write_as::<Complex64>,
         };
-        write_as(&file, common, output)
+        write_as(&file, &options, output)
     })
 }
 
 fn write_weighed<T: Real + Cell>(
     file: &MatrixFile,
-    args: &Convert,
-    common: &Common,
+    weighting: Weighting,
+    options: &Options,
     output: Output,
 ) -> Result<()> {
     let counts = file.to_csr::<T>(&Device::cpu())?;
-    let mut weigher = Weigher::new(args.weights.weight);
-    let weighed = weigher.learn(&counts).and_then(|()| weigher.apply(counts));
-    output.sparse(&weighed.map_err(|error| locate(error, &args.input, 0, common))?.to_coo()?, common)
+    output.sparse(&weighting.fit(&counts)?.apply(&counts)?.to_coo()?, options)
 }
 
-fn write_as<T: Cell>(file: &MatrixFile, common: &Common, output: Output) -> Result<()> {
+fn write_as<T: Cell>(file: &MatrixFile, options: &Options, output: Output) -> Result<()> {
     match file.is_dense() {
-        true => output.dense(&file.to_dense::<T>(&Device::cpu())?, common),
-        false => output.sparse(&file.to_coo::<T>(&Device::cpu())?, common),
+        true => output.dense(&file.to_dense::<T>(&Device::cpu())?, options),
+        false => output.sparse(&file.to_coo::<T>(&Device::cpu())?, options),
     }
 }

@@ -12,7 +12,7 @@ use crate::table::Cell;
 pub fn run(args: &args::Gemv, common: &Common) -> Result<()> {
     output::write(args.output.as_deref(), |output| {
         let (a, x) = read(args, common)?;
-        let is_double = common.wants_f64();
+        let is_double = common.is_double_for([&a, &x]);
         let multiply = match (is_complex(&a) || is_complex(&x), is_double) {
             (false, false) => multiply::<f32>,
             (false, true) => multiply::<f64>,
@@ -63,7 +63,7 @@ fn multiply<T: Cell>(
     if x.is_dense() {
         let x = DenseVector::new(&device, &x.to_dense::<T>(&cpu)?.to_vec()?)?;
         let y = DenseMatrix::new(&cpu, shape, &a.to_csr(&device)?.gemv_with(&x, &options)?.to_vec()?)?;
-        return output.dense(&y, common);
+        return output.dense(&y, &common.file_options());
     }
     let entries = x.to_coo::<T>(&cpu)?.to_host()?;
     let x = SparseVector::new(&device, x.shape().1, entries.cols(), entries.values())?;
@@ -73,5 +73,5 @@ fn multiply<T: Cell>(
         false => a.to_coo(&device)?.gemv_with(&x, &options)?.to_host()?,
     };
     let y = Coo::from_triplets(&cpu, shape, y.indices(), &vec![0; y.indices().len()], y.values())?;
-    output.sparse(&y, common)
+    output.sparse(&y, &common.file_options())
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::thread;
 
 use anyhow::Result;
-use sparring::io::{IndexInfo, MatrixFile, ValueType};
+use sparring::io::{IndexBase, IndexInfo, MatrixFile, ValueType};
 use sparring::sys::{cublas, cusparse, nvrtc};
 use sparring::{Complex64, Device, GpuProperties, Metric, Scalar};
 
@@ -62,6 +62,12 @@ pub fn saved_index(path: &Path) -> Result<()> {
         Some(Metric::Minkowski(p)) => writeln!(out, "metric: minkowski with p = {p}")?,
         Some(metric) => writeln!(out, "metric: {metric}")?,
         None => writeln!(out, "metric: a program's own formula")?,
+    }
+    if let Some(weighting) = info.weighting() {
+        writeln!(out, "weights: {weighting}")?;
+    }
+    if let Some(base) = info.index_base() {
+        writeln!(out, "LIBSVM index base: {}", u8::from(base == IndexBase::One))?;
     }
     Ok(())
 }

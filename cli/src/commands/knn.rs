@@ -1,25 +1,22 @@
 //! `sparring knn`
 
-use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
-use sparring::{Neighbors, Real, Search};
+use anyhow::{Result, anyhow, ensure};
+use sparring::io::NeighborArrays;
+use sparring::{Blocks, Error, Neighbors, Real, Search};
 
-use crate::args::{Common, Knn};
-use crate::arrays::{self, Arrays};
-use crate::blocks;
-use crate::comparison::{Comparison, Corpus};
+use crate::args::{Common, Knn, is_same_file};
 use crate::filters;
+use crate::inputs::{Comparison, Inputs};
 use crate::labels::Labels;
 use crate::output::{self, Output};
+use crate::progress;
 use crate::table::Cell;
 
 const DEFAULT_K: usize = 10;
 
-const GRAPH_ORDER: &str = "the graph's rows are in order of column, not of distance; for scikit-learn or UMAP, \
-    pass it through sklearn.neighbors.sort_graph_by_row_values";
-
-pub fn run<T: Real + Cell>(args: &Knn, corpus: &Corpus, common: &Common) -> Result<()> {
+pub fn run(args: &Knn, common: &Common) -> Result<()> {
     let path = args.output.as_deref();
     ensure!(
         !path.is_some_and(|path| output::has_extension(path, "npy")),
@@ -30,109 +27,117 @@ pub fn run<T: Real + Cell>(args: &Knn, corpus: &Corpus, common: &Common) -> Resu
             args.k.is_some() || args.radius.is_none(),
             "--arrays with --radius needs -k, for their width"
         );
-        arrays::paths(prefix).iter().try_for_each(|path| output::check_writable(path))?;
+        array_paths(prefix).iter().try_for_each(|path| output::check_writable(path))?;
     }
     output::write(path, |output| {
-        let job = Job::<T>::new(args, corpus, common)?;
-        let shape = job.comparison.shape;
-        match output {
-            Output::Table(mut table) if path.is_some() || args.arrays.is_none() => {
-                let labels = Labels::read(args, shape, common)?;
-                labels.write_header(&mut table)?;
-                job.run(path.is_none(), |first, found| {
-                    Ok(labels.write_rows(&mut table, first, &found.to_host()?)?)
-                })
-            }
-            Output::Table(_) => {
-                warn_of_labels(args);
-                job.run(false, |_, _| Ok(()))
-            }
-            Output::Matrix(path) => {
-                warn_of_labels(args);
-                let mut graph = common.file_options().writer(path, shape)?;
-                job.run(false, |_, found| Ok(graph.append(&found.to_csr()?)?))?;
-                graph.finish()?;
-                let _ = writeln!(io::stderr(), "note: {GRAPH_ORDER}");
-                Ok(())
-            }
+        // With only --arrays, nothing is printed.
+        let output = Some(output).filter(|_| path.is_some() || args.arrays.is_none());
+        let has_labels = args.labels.is_some() || args.query_labels.is_some();
+        ensure!(
+            matches!(output, Some(Output::Table(_))) || !(has_labels || args.text.encoding.is_some()),
+            "only a table holds labels; give -o with .tsv or .csv, or leave out the flags for labels"
+        );
+        let inputs = Inputs::read(&args.corpus, args.queries.as_deref(), &args.index, common)?;
+        match inputs.is_double() {
+            true => write::<f64>(inputs.into_comparison()?, output, args, common),
+            false => write::<f32>(inputs.into_comparison()?, output, args, common),
         }
     })
 }
 
-/// A search that is ready to run.
-struct Job<T: Real> {
+fn write<T: Real + Cell>(
     comparison: Comparison<T>,
-    search: Search,
-    longest_list: usize,
-    arrays: Option<Arrays<T>>,
-}
+    output: Option<Output>,
+    args: &Knn,
+    common: &Common,
+) -> Result<()> {
+    let Comparison { index, shape, .. } = &comparison;
+    let shape = *shape;
+    let candidates = index.live_rows().saturating_sub(args.exclude_self.into());
+    let k = args.k.or(args.radius.is_none().then_some(DEFAULT_K.min(candidates)));
+    ensure!(
+        args.k.is_some() || k != Some(0),
+        "{} has no row that could be a neighbor",
+        args.corpus[0].display()
+    );
 
-impl<T: Real + Cell> Job<T> {
-    fn new(args: &Knn, corpus: &Corpus, common: &Common) -> Result<Self> {
-        let comparison = Comparison::load(args.queries.as_deref(), corpus, &args.index, common)?;
-        let Comparison { index, shape, .. } = &comparison;
-        let (mut search, longest_list) = plan(args, corpus, index.live_rows())?;
-        if let Some(path) = &args.among {
-            search = search.among(&filters::read_set(path, shape.1, &index.device())?);
-        }
-        if let Some(path) = &args.exclude {
-            search = search.exclude(&filters::read_pattern(path, *shape, &index.device(), common)?);
-        }
-        warn_of_exclude_self(args);
-        let width = args.k.unwrap_or(longest_list);
-        let create = |prefix| Arrays::create(prefix, (shape.0, width), index.metric(), args);
-        let arrays = args.arrays.as_deref().map(create).transpose()?;
-        Ok(Self { comparison, search, longest_list, arrays })
+    let is_graph = args.arrays.is_some() || matches!(output, Some(Output::Matrix(_)));
+    let mut search = search_of(args, k, is_graph);
+    if let Some(path) = &args.among {
+        search = search.among(&filters::read_set(path, shape.1, &index.device())?);
     }
-
-    /// Gives `write` each block's first query and its lists, and writes any arrays beside that.
-    fn run(mut self, printed: bool, mut write: impl FnMut(usize, &Neighbors<T>) -> Result<()>) -> Result<()> {
-        let Comparison { queries, index, .. } = &self.comparison;
-        blocks::for_each(queries, self.longest_list, printed, |block| {
-            let search = self.search.clone().first_query_row(block.first).max_total(block.max_results);
-            let found = index.search(&block.queries, &search)?;
-            write(block.first, &found)?;
-            if let Some(arrays) = &mut self.arrays {
-                arrays.append(block.first, &found.to_host()?)?;
-            }
-            Ok(found.total())
-        })?;
-        self.arrays.map_or(Ok(()), Arrays::finish)
+    if let Some(path) = &args.exclude {
+        search = search.exclude(&filters::read_pattern(path, shape, &index.device(), common)?);
     }
-}
-
-fn warn_of_labels(args: &Knn) {
-    if args.labels.is_some() || args.query_labels.is_some() {
-        log::warn!("only a table holds labels, so they are left out; for one, give -o with .tsv or .csv");
-    }
-}
-
-fn warn_of_exclude_self(args: &Knn) {
-    if let Some(queries) = &args.queries
-        && args.exclude_self
-        && !args.queries_are_the_corpus()
-    {
-        log::warn!(
-            "--exclude-self leaves out row i of {} for row i of {}; unless those are the same rows, \
-             true matches are lost",
-            args.corpus[0].display(),
-            queries.display()
-        );
-    }
-}
-
-/// The search that the flags ask for, and the longest list that it can give.
-fn plan(args: &Knn, corpus: &Corpus, corpus_rows: usize) -> Result<(Search, usize)> {
-    let candidates = corpus_rows.saturating_sub(args.exclude_self.into());
-    let (search, k) = match (args.k, args.radius) {
-        (Some(k), Some(radius)) => (Search::nearest(k).radius(radius), k),
-        (Some(k), None) => (Search::nearest(k), k),
-        (None, Some(radius)) => (Search::within(radius), candidates),
-        (None, None) => {
-            ensure!(candidates > 0, "{} has no row that could be a neighbor", corpus.name());
-            (Search::nearest(DEFAULT_K.min(candidates)), DEFAULT_K)
-        }
+    let worst = index.worst_distance();
+    let blocks =
+        comparison.start(|index, queries| index.search_blocks(queries, &search)).map_err(in_flags)?;
+    let blocks = progress::show(blocks, args.output.is_none() && args.arrays.is_none())?;
+    let create = |([ids, distances], k): ([PathBuf; 2], usize)| {
+        NeighborArrays::create(ids, distances, (shape.0, k), worst)
     };
-    let search = if args.overlapping { search.overlapping() } else { search };
-    Ok((if args.exclude_self { search.exclude_self() } else { search }, k.min(candidates)))
+    let arrays = args.arrays.as_deref().map(array_paths).zip(k).map(create).transpose()?;
+
+    match output {
+        None => drain(blocks, arrays, |_, _| Ok(())),
+        Some(Output::Table(mut table)) => {
+            let labels = Labels::read(args, shape, common)?;
+            labels.write_header(&mut table)?;
+            drain(blocks, arrays, |first, found| {
+                Ok(labels.write_rows(&mut table, first, &found.to_host()?)?)
+            })
+        }
+        Some(Output::Matrix(path)) => {
+            let mut graph = common.file_options().writer(path, shape)?;
+            drain(blocks, arrays, |_, found| Ok(graph.append_neighbors(found)?))?;
+            Ok(graph.finish()?)
+        }
+    }
+}
+
+/// The search that the flags ask for, but for the filters that are in files.
+fn search_of(args: &Knn, k: Option<usize>, is_graph: bool) -> Search {
+    let mut search = args.radius.into_iter().fold(Search::nearest(k.unwrap_or(usize::MAX)), Search::radius);
+    if args.overlapping {
+        search = search.overlapping();
+    }
+    let are_rows = args.queries.as_deref().is_none_or(|path| is_same_file(path, &args.corpus[0]));
+    match args.exclude_self {
+        true => search.exclude_self(),
+        false if is_graph && are_rows => search.self_first(),
+        false => search,
+    }
+}
+
+/// Gives `write` each block's first query and its lists, and writes any arrays beside that.
+fn drain<T: Real>(
+    blocks: Blocks<Neighbors<T>>,
+    mut arrays: Option<NeighborArrays<T>>,
+    mut write: impl FnMut(usize, &Neighbors<T>) -> Result<()>,
+) -> Result<()> {
+    for block in blocks {
+        let (queries, found) = block?;
+        write(queries.start, &found)?;
+        if let Some(arrays) = &mut arrays {
+            found.to_host()?.iter().try_for_each(|(ids, distances)| arrays.push(ids, distances))?;
+        }
+    }
+    Ok(arrays.map_or(Ok(()), NeighborArrays::finish)?)
+}
+
+/// The files of the ids and of the distances.
+fn array_paths(prefix: &Path) -> [PathBuf; 2] {
+    [".ids.npy", ".distances.npy"].map(|end| {
+        let mut name = prefix.as_os_str().to_owned();
+        name.push(end);
+        name.into()
+    })
+}
+
+/// Spells an option in the library's message as a flag.
+fn in_flags(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast_ref() {
+        Some(Error::InvalidInput(message)) => anyhow!(message.replacen("exclude_self", "--exclude-self", 1)),
+        _ => error,
+    }
 }

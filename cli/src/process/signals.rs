@@ -7,9 +7,7 @@ use super::exit;
 /// Call it before any other thread starts. A signal that is ignored, as under `nohup`, stays so.
 #[cfg(unix)]
 pub fn watch() -> io::Result<()> {
-    use std::{mem, ptr};
-
-    use super::threads;
+    use std::{mem, ptr, thread};
 
     // SAFETY: zeros are valid for both C structs, and each pointer is to a local or may be null.
     let watched = unsafe {
@@ -34,7 +32,7 @@ pub fn watch() -> io::Result<()> {
             exit::abruptly(exit::INTERRUPTED, format_args!(""));
         }
     };
-    threads::spawn(threads::STACK_BYTES, wait).map(drop)
+    thread::Builder::new().spawn(wait).map(drop)
 }
 
 #[cfg(not(unix))]

@@ -6,7 +6,6 @@ mod labels;
 mod matching;
 mod process;
 mod refusals;
-mod warnings;
 
 use std::fs;
 use std::process::{Command, Output};

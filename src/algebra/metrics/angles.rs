@@ -1,6 +1,7 @@
-//! Metrics on the inner product: itself, cosine and correlation.
+//! Metrics on the inner product: itself, cosine and correlation. Under the last two, a row with no direction
+//! is at distance 1 from every row.
 
-use super::{any_entries, counted, indicator, norm_factors, one_is_empty, ratio, scale_of, square};
+use super::{counted, norm_factors, ratio, scale_of, square};
 use crate::algebra::formula::{Columns, Formula, Pair, Row};
 use crate::algebra::hints::{Estimate, Hints, Lift, Screen, Tolerance};
 use crate::algebra::number::Number;
@@ -69,6 +70,7 @@ impl Estimate for InnerProduct {
             }),
             tolerance: Tolerance::Scaled(SCALED_DOT_FLOOR),
             zero_if_equal: false,
+            nearest_to_itself: false,
             ..Hints::OVERLAP
         }
     }
@@ -79,11 +81,8 @@ pub(crate) struct Cosine;
 
 impl Formula for Cosine {
     fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
-        N::select(
-            one_is_empty(pair.statistics()),
-            N::one(),
-            pair.sum(|a, b| square(a - b)) * N::constant(0.5),
-        )
+        let ([a_count, _], [b_count, _]) = pair.statistics();
+        N::select(a_count.min(b_count).is_zero(), N::one(), pair.sum(|a, b| square(a - b)) * N::constant(0.5))
     }
 
     fn transform<N: Number>(&self, row: &impl Row<N>) -> impl Fn(N) -> N {
@@ -103,7 +102,7 @@ impl Formula for CosineEstimate {
 
     #[inline(always)]
     fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
-        (any_entries(pair.statistics()) - pair.sum(|a, b| a * b)).max(N::zero())
+        (N::one() - pair.sum(|a, b| a * b)).max(N::zero())
     }
 
     fn transform<N: Number>(&self, row: &impl Row<N>) -> impl Fn(N) -> N {
@@ -121,8 +120,8 @@ impl Formula for CosineEstimate {
 
 impl Estimate for CosineEstimate {
     fn hints(&self) -> Hints {
-        let screen = Screen::level(|query, cost| [query.summary[0].min(1.0) - cost, 0.0]);
-        Hints { screen, ..Hints::ANGLE }
+        let screen = Screen::level(|_, cost| [1.0 - cost, 0.0]);
+        Hints { screen, needs_direction: true, ..Hints::ANGLE }
     }
 }
 
@@ -159,8 +158,7 @@ impl Formula for Correlation {
         let ([a_norm, a_rest], [b_norm, b_rest]) = pair.statistics();
         let absent = pair.columns() - pair.sum(|_, _| N::one());
         let apart = pair.sum(|a, b| square(a - b)) + absent * square(a_rest - b_rest);
-        let same_constant = a_norm.max(b_norm).is_zero() & a_rest.equals(b_rest);
-        N::select(a_norm.min(b_norm).is_zero(), indicator(!same_constant), apart * N::constant(0.5))
+        N::select(a_norm.min(b_norm).is_zero(), N::one(), apart * N::constant(0.5))
     }
 
     fn transform<N: Number>(&self, row: &impl Row<N>) -> impl Fn(N) -> N {
@@ -168,11 +166,10 @@ impl Formula for Correlation {
         move |value| centred.standardize(value)
     }
 
-    /// The centred norm; then what an absent value becomes or, for a constant row, its value.
+    /// The centred norm; then what an absent value becomes.
     fn statistics<N: Number>(&self, row: &impl Row<N>) -> [N; 2] {
         let centred = Centred::new(row);
-        let absent = centred.standardize(N::zero());
-        [centred.norm, N::select(centred.norm.is_zero(), centred.shift * centred.scale, absent)]
+        [centred.norm, centred.standardize(N::zero())]
     }
 }
 
@@ -187,7 +184,7 @@ impl Formula for CorrelationEstimate {
     fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
         let ([a_mean, a_norm], [b_mean, b_norm]) = pair.statistics();
         let correlation = pair.sum(|a, b| a * b) * a_norm * b_norm - a_mean * b_mean;
-        (a_norm.max(b_norm).min(N::one()) - correlation).max(N::zero())
+        (N::one() - correlation).max(N::zero())
     }
 
     fn transform<N: Number>(&self, row: &impl Row<N>) -> impl Fn(N) -> N {
@@ -212,8 +209,9 @@ impl Estimate for CorrelationEstimate {
     fn hints(&self) -> Hints {
         let line = |query: &Query<f64>, cost: f64| {
             let [mean, norm, ..] = query.summary;
-            [(norm.min(1.0) - cost) / norm, mean / norm]
+            [(1.0 - cost) / norm, mean / norm]
         };
-        Hints { screen: Some(Screen { scale: Some(1), offset: Some(0), line }), ..Hints::ANGLE }
+        let screen = Some(Screen { scale: Some(1), offset: Some(0), line });
+        Hints { screen, needs_direction: true, depends_on_width: true, ..Hints::ANGLE }
     }
 }

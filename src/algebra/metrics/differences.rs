@@ -258,6 +258,6 @@ impl<const ESTIMATE: bool> Formula for BrayCurtis<ESTIMATE> {
 
 impl Estimate for BrayCurtis<true> {
     fn hints(&self) -> Hints {
-        Hints { zero_if_equal: true, ..Hints::NONE }
+        Hints::DISTANCE
     }
 }

@@ -30,14 +30,15 @@ impl Formula for Hamming {
 
 impl Estimate for Hamming {
     fn hints(&self) -> Hints {
-        Hints { counts: true, ..Hints::DIFFERENCE }
+        Hints { counts: true, depends_on_width: true, ..Hints::DIFFERENCE }
     }
 }
 
 /// A distance between two sets, from the size of their intersection, the sum of their sizes, and the
 /// number of columns.
 pub(crate) trait SetDistance: Send + Sync + 'static {
-    const ZERO_IF_EQUAL: bool = true;
+    /// Whether it is a share of all columns, and not of those that the rows have.
+    const OF_ALL_COLUMNS: bool = false;
 
     fn of<N: Number>(both: N, sizes: N, columns: N) -> N;
 
@@ -77,7 +78,7 @@ impl SetDistance for Dice {
 pub(crate) struct RussellRao;
 
 impl SetDistance for RussellRao {
-    const ZERO_IF_EQUAL: bool = false;
+    const OF_ALL_COLUMNS: bool = true;
 
     #[inline(always)]
     fn of<N: Number>(both: N, _: N, columns: N) -> N {
@@ -118,7 +119,8 @@ impl<D: SetDistance> Estimate for Sets<D> {
             unit_terms: true,
             lift: Some(Lift::One),
             screen: Some(Screen { scale: None, offset: Some(0), line: D::line }),
-            zero_if_equal: D::ZERO_IF_EQUAL,
+            zero_if_equal: !D::OF_ALL_COLUMNS,
+            depends_on_width: D::OF_ALL_COLUMNS,
             scale_free: true,
             ..Hints::OVERLAP
         }

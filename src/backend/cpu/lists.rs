@@ -8,7 +8,7 @@ use super::views::cut;
 use crate::algebra::number::Real;
 use crate::backend::distances::Request;
 use crate::backend::lists::{Lists, Slack};
-use crate::data::neighbors::Neighbors;
+use crate::data::neighbors::{Neighbors, PADDING, padded};
 use crate::data::row_numbers::{Bitmap, Numbering};
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
@@ -68,6 +68,17 @@ impl Lists for Cpu {
             None => request.radius_or_nan(),
         };
         host::tabulate(best.len(), radius).map(Buffer::from)
+    }
+
+    fn pad<T: Real>(&self, lists: &Neighbors<T>, k: usize, worst: T) -> Result<Neighbors<T>> {
+        let mut ids = host::with_capacity(lists.len() * k)?;
+        let mut distances = host::with_capacity(lists.len() * k)?;
+        for (own_ids, own_distances) in (0..lists.len()).map(|query| list(lists, query)) {
+            ids.extend(padded(own_ids.iter().copied(), k, PADDING));
+            distances.extend(padded(own_distances.iter().copied(), k, worst));
+        }
+        let offsets = host::tabulate(lists.len() + 1, |query| (query * k) as u32)?;
+        Ok(Neighbors::with_padding(offsets.into(), ids.into(), distances.into()))
     }
 
     fn spread<T: Real>(

@@ -12,7 +12,7 @@ use crate::data::row_numbers::{Bitmap, Numbering};
 use crate::error::{Result, check_size};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::kernels::merge::{
-    FIND_RADII, MEASURE_MERGED, MergeCu, ORDER_BY_COUNTING, PLACE_ITEMS, RANK_ITEMS, SPREAD,
+    FIND_RADII, MEASURE_MERGED, MergeCu, ORDER_BY_COUNTING, PAD, PLACE_ITEMS, RANK_ITEMS, SPREAD,
 };
 use crate::runtime::cuda::launch::Argument;
 use crate::runtime::cuda::memory::Ptr;
@@ -110,7 +110,7 @@ impl Lists for Cuda {
         let mut distances = self.alloc::<T>(total)?;
         for (own, other) in [(old, new), (new, old)] {
             let arguments = (own, other, &offsets, &mut ids, &mut distances);
-            // SAFETY: the offsets rise from 0 to `total`. No two keys are equal, so each place is filled once.
+            // SAFETY: the offsets rise from 0 to `total`. No two kept keys are equal, so each place is filled once.
             unsafe { self.for_each(&source, PLACE_ITEMS, own.total as usize, arguments)? };
         }
         let corpus_rows = best.corpus_rows;
@@ -133,6 +133,18 @@ impl Lists for Cuda {
         // SAFETY: the offsets are the lists' own, and `k` is at least 1, so a full list has a last item.
         unsafe { self.for_each(&source::<T>(false), FIND_RADII, queries, arguments)? };
         Ok(radii.into())
+    }
+
+    fn pad<T: Real>(&self, lists: &Neighbors<T>, k: usize, worst: T) -> Result<Neighbors<T>> {
+        let total = lists.len() * k;
+        let mut offsets = self.alloc::<u32>(lists.len() + 1)?;
+        let mut ids = self.alloc::<u32>(total)?;
+        let mut distances = self.alloc::<T>(total)?;
+        let raw = RawLists::new(self, lists, None)?;
+        let arguments = (raw, k as u32, ByValue(worst), &mut offsets, &mut ids, &mut distances);
+        // SAFETY: there are `k` places for each list, and an offset for each and one more.
+        unsafe { self.for_each(&source::<T>(false), PAD, total + 1, arguments)? };
+        Ok(Neighbors::with_padding(offsets.into(), ids.into(), distances.into()))
     }
 
     fn spread<T: Real>(

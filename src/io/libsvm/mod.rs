@@ -6,6 +6,6 @@ mod rows;
 mod write;
 
 pub use preamble::IndexBase;
-pub(super) use read::Unbased;
+pub(super) use read::{Annotations, Unbased};
 pub(super) use rows::Labels;
 pub(super) use write::LibsvmEncoder;

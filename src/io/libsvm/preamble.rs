@@ -15,6 +15,15 @@ pub enum IndexBase {
     One,
 }
 
+impl IndexBase {
+    pub(in crate::io) fn first_index(self) -> usize {
+        usize::from(self == Self::One)
+    }
+}
+
+/// The start of the comment with which a graph states its width.
+pub(super) const WIDTH_COMMENT: &str = "# Number of columns: ";
+
 /// The comments with which scikit-learn states a file's base.
 const STATEMENTS: [(&str, IndexBase); 2] =
     [("column indices are zero-based", IndexBase::Zero), ("column indices are one-based", IndexBase::One)];
@@ -23,6 +32,8 @@ const STATEMENTS: [(&str, IndexBase); 2] =
 pub(super) struct Preamble {
     /// The base that a comment states.
     pub base: Option<IndexBase>,
+    /// The width that a comment states.
+    pub cols: Option<u64>,
     /// The rows and columns that a first line of counts declares, as in the files of extreme
     /// classification. A third count, that of the labels, is not needed.
     pub shape: Option<(u64, u64)>,
@@ -37,6 +48,7 @@ impl Preamble {
         while !ahead.rest().is_empty() && !ahead.has_word() {
             let comment = ahead.finish_line();
             preamble.base = preamble.base.or_else(|| stated_base(comment));
+            preamble.cols = preamble.cols.or_else(|| stated_width(comment));
         }
         preamble.shape = parse_counts(&mut ahead);
         if preamble.shape.is_some() {
@@ -54,6 +66,10 @@ fn stated_base(comment: &[u8]) -> Option<IndexBase> {
         .iter()
         .find(|(words, _)| memmem::find(&start, words.as_bytes()).is_some())
         .map(|&(_, base)| base)
+}
+
+fn stated_width(comment: &[u8]) -> Option<u64> {
+    str::from_utf8(comment.strip_prefix(WIDTH_COMMENT.as_bytes())?).ok()?.trim().parse().ok()
 }
 
 /// A row has at most one word without a colon, so a line of two or three counts cannot be one.

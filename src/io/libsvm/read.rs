@@ -1,16 +1,24 @@
 //! From a file's rows to a matrix: settles the index base, the shape, and what blank lines mean.
 
+use std::iter;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::preamble::{IndexBase, Preamble};
-use super::rows::{Labels, Rows};
-use crate::io::contents::{Contents, Layout, Values};
+use super::rows::{Labels, ParsedRows};
+use crate::io::contents::{Contents, FileLayout, FileValues};
 use crate::io::fault::{Fault, refuse, within_limit};
 use crate::io::text::Text;
 
+/// What a file has beside its matrix.
+pub struct Annotations {
+    pub labels: Arc<Labels>,
+    pub base: IndexBase,
+}
+
 /// A file whose indices are still as written, since their base may depend on other files.
 pub struct Unbased {
-    rows: Rows,
+    rows: ParsedRows,
     /// The base that the caller or the file itself states.
     base: Option<IndexBase>,
     /// The width that the file declares.
@@ -22,15 +30,16 @@ impl Unbased {
         let mut text = Text::open(path)?;
         let preamble = text.parse_start(Preamble::parse)?;
         let mut base = base.or(preamble.base);
-        let mut rows = Rows::default();
-        text.parse_rest(|lines| Rows::parse(lines, base), |part, _| rows.append(part, most_entries))?;
+        let mut rows = ParsedRows::default();
+        text.parse_rest(|lines| ParsedRows::parse(lines, base), |part, _| rows.append(part, most_entries))?;
 
         let Some((height, width)) = preamble.shape else {
             if rows.ends.is_empty() {
                 refuse!("the file is empty: it has no rows");
             }
-            warn_if_unlabeled(&rows, path);
-            return Ok(Self { rows, base, cols: None });
+            check_unambiguous(&rows)?;
+            let cols = preamble.cols.map(|cols| within_limit("columns", cols)).transpose()?;
+            return Ok(Self { rows, base, cols });
         };
         fit_height(&mut rows, within_limit("rows", height)?)?;
         let cols = within_limit("columns", width)?;
@@ -45,27 +54,31 @@ impl Unbased {
     }
 
     /// `shared_base` applies unless the file's own base is known.
-    pub fn into_contents(self, shared_base: IndexBase) -> Result<(Contents, Labels), Fault> {
-        let Rows { ends: mut offsets, mut indices, values, labels, .. } = self.rows;
-        if self.base.unwrap_or(shared_base) == IndexBase::One {
+    pub fn into_contents(self, shared_base: IndexBase) -> Result<(Contents, Annotations), Fault> {
+        let ParsedRows { ends: mut offsets, mut indices, values, labels, .. } = self.rows;
+        let base = self.base.unwrap_or(shared_base);
+        if base == IndexBase::One {
             indices.iter_mut().for_each(|index| *index -= 1);
         }
         let used = within_limit("columns", indices.iter().max().map_or(0, |&last| u64::from(last) + 1))?;
         let cols = self.cols.unwrap_or(used);
         if used > cols {
-            refuse!("the first line declares {cols} columns, but the indices need {used}");
+            refuse!("the file declares {cols} columns, but the indices need {used}");
         }
         let shape = (offsets.len(), cols);
         offsets.try_reserve_exact(1)?;
         offsets.insert(0, 0);
-        let layout = Layout::Compressed { offsets, indices };
-        Ok((Contents { shape, layout, values: Values::F64(values), transposed: false }, labels))
+        let layout = FileLayout::Compressed { offsets, indices };
+        Ok((
+            Contents { shape, layout, values: FileValues::F64(values), transposed: false },
+            Annotations { labels: labels.into(), base },
+        ))
     }
 }
 
 /// Blank lines are empty rows if the declared height needs them: all that a row follows, and perhaps
 /// some at the end.
-fn fit_height(rows: &mut Rows, declared: usize) -> Result<(), Fault> {
+fn fit_height(rows: &mut ParsedRows, declared: usize) -> Result<(), Fault> {
     let found = rows.ends.len();
     let blank = rows.blank_lines.len();
     match declared.checked_sub(found) {
@@ -79,21 +92,31 @@ fn fit_height(rows: &mut Rows, declared: usize) -> Result<(), Fault> {
     }
 }
 
-/// Without any label, a file can mean something else than it is read as.
-fn warn_if_unlabeled(rows: &Rows, path: &Path) {
-    if rows.has_labels {
-        return;
-    }
-    let path = path.display();
-    log::warn!(
-        "{path}: no line has a label, so every pair is read as a feature; if lines start with \
-         XGBoost's label:weight, remove the weights"
-    );
-    let skipped = rows.inner_blank_lines();
-    if skipped > 0 {
-        log::warn!(
-            "{path}: blank lines were skipped ({skipped} in all); if they are empty rows, the later rows \
-             have moved up, so give each a label"
+/// Refuses a file whose missing labels let it mean two things.
+fn check_unambiguous(rows: &ParsedRows) -> Result<(), Fault> {
+    if rows.unlabeled > 0 && rows.inner_blank_lines() > 0 {
+        refuse!(
+            "a blank line follows {} rows, and since rows here may lack a label, it could be an empty row; \
+             delete it, or write an empty row as the label 0",
+            rows.blank_lines[0]
         );
     }
+    if rows.unlabeled == rows.ends.len() && may_start_with_weights(rows) {
+        refuse!(
+            "no line has a label, and each starts as with XGBoost's label:weight; remove the weights or, if those \
+             pairs are features, start each line with the label 0"
+        );
+    }
+    Ok(())
+}
+
+/// Whether each row's first pair could be a label and its weight. Then it stands apart from the rising indices after
+/// it: either some first key is out of their order, or the first keys are just the two classes 0 and 1.
+fn may_start_with_weights(rows: &ParsedRows) -> bool {
+    let starts = iter::once(&0).chain(&rows.ends);
+    let keys = || starts.clone().zip(&rows.ends).map(|(&start, &end)| &rows.indices[start..end]);
+    let has_class = |class: u32| keys().any(|keys| keys[0] == class);
+    keys().all(|keys| keys.len() >= 2 && keys[1..].is_sorted())
+        && (keys().any(|keys| keys[0] > keys[1])
+            || (keys().all(|keys| keys[0] <= 1) && has_class(0) && has_class(1)))
 }

@@ -3,19 +3,19 @@
 use std::iter;
 
 use super::preamble::{COMMENT, IndexBase};
-use crate::error::{self, MAX_SIZE};
+use crate::error::MAX_SIZE;
 use crate::io::fault::{Fault, at_most, refuse, within_limit};
 use crate::io::memory::{collect, extend, push};
 use crate::io::scanner::{Scanner, quoted};
-use crate::runtime::host;
 
 /// The text before each row's pairs: its label and any `qid`, with a line feed after each row's.
 #[derive(Debug, Default)]
 pub struct Labels(pub(super) Vec<u8>);
 
 impl Labels {
-    pub fn try_clone(&self) -> error::Result<Self> {
-        host::copy(&self.0).map(Self)
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        memchr::memchr_iter(b'\n', &self.0).count()
     }
 
     /// Tells whether the line has a label. A row of a multilabel file may have none.
@@ -40,18 +40,19 @@ impl Labels {
 }
 
 #[derive(Default)]
-pub(super) struct Rows {
+pub(super) struct ParsedRows {
     /// Where each row ends in `indices` and `values`.
     pub ends: Vec<usize>,
     pub indices: Vec<u32>,
     pub values: Vec<f64>,
     pub labels: Labels,
-    pub has_labels: bool,
+    /// How many rows have no label.
+    pub unlabeled: usize,
     /// For each blank line, the number of rows before it.
     pub blank_lines: Vec<u32>,
 }
 
-impl Rows {
+impl ParsedRows {
     pub fn parse(lines: &mut Scanner, base: Option<IndexBase>) -> Result<Self, Fault> {
         let mut rows = Self::default();
         lines.set_comment(COMMENT);
@@ -77,7 +78,7 @@ impl Rows {
         extend(&mut self.values, &part.values)?;
         extend(&mut self.labels.0, &part.labels.0)?;
         extend(&mut self.blank_lines, &part.blank_lines)?;
-        self.has_labels |= part.has_labels;
+        self.unlabeled += part.unlabeled;
         Ok(())
     }
 
@@ -109,9 +110,9 @@ impl Rows {
 
     fn parse_row(&mut self, line: &mut Scanner, base: Option<IndexBase>) -> Result<(), Fault> {
         if self.labels.parse(line)? {
-            self.has_labels = true;
             return self.parse_pairs(line, base);
         }
+        self.unlabeled += 1;
         let context = "in a row without a label (XGBoost's label:weight is not supported)";
         self.parse_pairs(line, base).map_err(|fault| fault.within(context))
     }

@@ -4,7 +4,7 @@ use num_complex::Complex64;
 use rayon::prelude::*;
 
 use super::header::{COMMENT, Field, Header, Storage, Symmetry};
-use crate::io::contents::{Contents, Layout, Values};
+use crate::io::contents::{Contents, FileLayout, FileValues};
 use crate::io::fault::{Fault, at_most, refuse};
 use crate::io::memory::{collect, extend, push, with_room};
 use crate::io::scanner::{Scanner, quoted};
@@ -18,9 +18,9 @@ const TYPICAL_LINE_BYTES: usize = 12;
 pub fn read(mut text: Text, most_entries: usize) -> Result<Contents, Fault> {
     let header = Header::read(&mut text, most_entries)?;
     match header.field {
-        Field::Real => read_body(text, &header, most_entries, Values::F64),
-        Field::Integer | Field::Pattern => read_body(text, &header, most_entries, Values::Integer),
-        Field::Complex => read_body(text, &header, most_entries, Values::Complex64),
+        Field::Real => read_body(text, &header, most_entries, FileValues::F64),
+        Field::Integer | Field::Pattern => read_body(text, &header, most_entries, FileValues::Integer),
+        Field::Complex => read_body(text, &header, most_entries, FileValues::Complex64),
     }
 }
 
@@ -35,7 +35,7 @@ fn read_body<T: Scalar>(
     mut text: Text,
     header: &Header,
     most_entries: usize,
-    wrap: fn(Vec<T>) -> Values,
+    wrap: fn(Vec<T>) -> FileValues,
 ) -> Result<Contents, Fault> {
     let declared = header.entries;
     let believable = declared <= text.bytes_on_disk() / SHORT_LINE_BYTES;
@@ -62,12 +62,12 @@ fn read_body<T: Scalar>(
     Ok(match header.storage {
         Storage::Coordinate => {
             all.add_mirror_images(header.symmetry, most_entries)?;
-            let layout = Layout::Triplets { rows: all.rows, cols: all.cols };
+            let layout = FileLayout::Triplets { rows: all.rows, cols: all.cols };
             Contents { shape: (rows, cols), layout, values: wrap(all.values), transposed: false }
         }
         Storage::Array => {
             let values = wrap(fill_columns(all.values, header)?);
-            Contents { shape: (cols, rows), layout: Layout::Dense, values, transposed: true }
+            Contents { shape: (cols, rows), layout: FileLayout::Dense, values, transposed: true }
         }
     })
 }

@@ -5,20 +5,20 @@ use std::io::{self, Write};
 use num_complex::Complex64;
 
 use crate::io::contents::ValueType;
-use crate::io::encoder::{Encoder, Entry, Plan};
+use crate::io::encoder::{Destination, Encoder, Entry};
 use crate::io::sink::{Spool, TextSink};
 
 /// The header counts the entries, so they wait in a spool until the last is known.
 pub struct MtxEncoder {
-    plan: Plan,
+    destination: Destination,
     body: TextSink<Spool>,
     entries: u64,
 }
 
 impl MtxEncoder {
-    pub fn new(plan: Plan) -> io::Result<Self> {
-        let body = TextSink::new(Spool::beside(&plan.target)?, plan.compression);
-        Ok(Self { plan, body, entries: 0 })
+    pub fn new(destination: Destination) -> io::Result<Self> {
+        let body = TextSink::new(Spool::beside(&destination.target)?, destination.compression);
+        Ok(Self { destination, body, entries: 0 })
     }
 }
 
@@ -29,11 +29,11 @@ impl Encoder for MtxEncoder {
             self.body.write_all(b" ")?;
         }
         self.entries += 1;
-        write_value(&mut self.body, entry.value, self.plan.value_type)
+        write_value(&mut self.body, entry.value, self.destination.value_type)
     }
 
     fn finish(self: Box<Self>) -> io::Result<()> {
-        let Plan { target, compression, shape: (rows, cols), value_type } = self.plan;
+        let Destination { target, compression, shape: (rows, cols), value_type } = self.destination;
         // Compressed, the header and the body are two streams in one file, which both formats allow.
         let mut head = TextSink::new(target, compression);
         write_banner(&mut head, "coordinate", value_type)?;
@@ -45,8 +45,8 @@ impl Encoder for MtxEncoder {
 }
 
 /// Writes a dense matrix that is at hand as a whole, given how to look up a cell.
-pub fn write_array(plan: Plan, cell: impl Fn(usize, usize) -> Complex64) -> io::Result<()> {
-    let Plan { target, compression, shape: (rows, cols), value_type } = plan;
+pub fn write_array(destination: Destination, cell: impl Fn(usize, usize) -> Complex64) -> io::Result<()> {
+    let Destination { target, compression, shape: (rows, cols), value_type } = destination;
     let mut text = TextSink::new(target, compression);
     write_banner(&mut text, "array", value_type)?;
     writeln!(text, "{rows} {cols}")?;

@@ -8,7 +8,7 @@ use num_complex::{Complex32, Complex64};
 
 use super::header::Header;
 use crate::error::MAX_SIZE;
-use crate::io::contents::{ValueType, Values};
+use crate::io::contents::{FileValues, ValueType};
 use crate::io::fault::{Fault, refuse};
 
 /// Elements are read in blocks of this size, which that of every element divides.
@@ -53,15 +53,15 @@ impl<R: Read> Array<R> {
         Self { wanted: count as u64, ..self }
     }
 
-    pub fn values(self) -> Result<Values, Fault> {
+    pub fn values(self) -> Result<FileValues, Fault> {
         Ok(match self.element() {
-            "f2" => Values::F32(self.collect(|bits| Ok(f16::from_bits(bits).to_f32()))?),
-            "f4" => Values::F32(self.collect(Ok)?),
-            "f8" => Values::F64(self.collect(Ok)?),
-            "c8" => Values::Complex32(self.collect(Ok)?),
-            "c16" => Values::Complex64(self.collect(Ok)?),
-            "b1" => Values::Boolean(self.collect(|byte: u8| Ok((byte != 0).into()))?),
-            _ => Values::Integer(self.integers(|integer| Ok(integer as f64))?),
+            "f2" => FileValues::F32(self.collect(|bits| Ok(f16::from_bits(bits).to_f32()))?),
+            "f4" => FileValues::F32(self.collect(Ok)?),
+            "f8" => FileValues::F64(self.collect(Ok)?),
+            "c8" => FileValues::Complex32(self.collect(Ok)?),
+            "c16" => FileValues::Complex64(self.collect(Ok)?),
+            "b1" => FileValues::Boolean(self.collect(|byte: u8| Ok((byte != 0).into()))?),
+            _ => FileValues::Integer(self.integers(|integer| Ok(integer as f64))?),
         })
     }
 

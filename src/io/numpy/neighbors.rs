@@ -2,12 +2,12 @@
 
 use std::fmt;
 use std::io::{self, BufWriter, Write};
-use std::iter;
 use std::path::{Path, PathBuf};
 
 use super::header::write_header;
 use super::npy::MAX_CELLS;
 use crate::algebra::number::Real;
+use crate::data::neighbors::padded;
 use crate::error::{Error, Result, ensure};
 use crate::io::contents::ValueType;
 use crate::io::output_file::OutputFile;
@@ -62,9 +62,8 @@ impl<T: Real> NeighborArrays<T> {
             ids.len() == distances.len() && ids.len() <= k,
             "a list needs a distance for each of at most {k} rows"
         );
-        self.ids.write(ids.iter().map(|&id| id.into()).chain(iter::repeat(-1.0)).take(k))?;
-        self.distances
-            .write(distances.iter().copied().chain(iter::repeat(self.worst)).take(k).map(T::into))?;
+        self.ids.write(padded(ids.iter().map(|&id| id.cast_signed().into()), k, -1.0))?;
+        self.distances.write(padded(distances.iter().copied(), k, self.worst).map(T::into))?;
         self.written += 1;
         Ok(())
     }

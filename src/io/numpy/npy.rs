@@ -5,8 +5,8 @@ use std::io::{self, BufWriter, Write};
 
 use super::array::Array;
 use super::header::write_header;
-use crate::io::contents::{Contents, Layout, ValueType};
-use crate::io::encoder::{Encoder, Entry, Plan};
+use crate::io::contents::{Contents, FileLayout, ValueType};
+use crate::io::encoder::{Destination, Encoder, Entry};
 use crate::io::fault::{Fault, refuse};
 use crate::io::output_file::OutputFile;
 use crate::io::sink::{buffered, unbuffered};
@@ -23,7 +23,7 @@ pub fn read(file: File) -> Result<Contents, Fault> {
     };
     let transposed = array.is_column_major();
     let shape = if transposed { (cols, rows) } else { (rows, cols) };
-    Ok(Contents { shape, layout: Layout::Dense, values: array.values()?, transposed })
+    Ok(Contents { shape, layout: FileLayout::Dense, values: array.values()?, transposed })
 }
 
 pub struct NpyEncoder {
@@ -34,8 +34,8 @@ pub struct NpyEncoder {
 }
 
 impl NpyEncoder {
-    pub fn new(plan: Plan) -> io::Result<Self> {
-        let Plan { target, shape, value_type, .. } = plan;
+    pub fn new(destination: Destination) -> io::Result<Self> {
+        let Destination { target, shape, value_type, .. } = destination;
         let shape = (shape.0 as u64, shape.1 as u64);
         let mut output = buffered(target);
         write_header(&mut output, value_type.element().0, &[shape.0, shape.1])?;

@@ -3,24 +3,24 @@
 use std::fs::File;
 use std::io::{self, BufReader, Write};
 
+use zip::ZipArchive;
 use zip::read::ZipFile;
 use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
-use zip::{ZipArchive, ZipWriter};
 
+use super::archive::ArchiveWriter;
 use super::array::Array;
-use super::header::write_header;
 use crate::error::MAX_SIZE;
-use crate::io::contents::{Contents, Layout, Values};
-use crate::io::encoder::{Encoder, Entry, Plan};
+use crate::io::contents::{Contents, FileLayout, FileValues};
+use crate::io::encoder::{Destination, Encoder, Entry};
 use crate::io::fault::{Fault, at_most, refuse, within_limit};
 use crate::io::memory::collect;
-use crate::io::sink::{Spool, buffered, unbuffered};
+use crate::io::sink::Spool;
 
 /// Higher levels take several times as long, for a few percent on numbers.
 const DEFLATE_LEVEL: i64 = 2;
 
-struct Archive {
+struct NpzReader {
     zip: ZipArchive<BufReader<File>>,
     most_entries: usize,
 }
@@ -30,7 +30,7 @@ type Member<'a> = Array<ZipFile<'a, BufReader<File>>>;
 pub fn read(file: File, most_entries: usize) -> Result<Contents, Fault> {
     let zip = ZipArchive::new(BufReader::new(file));
     let zip = zip.map_err(|error| Fault::from(error).within("damaged zip archive"))?;
-    let mut archive = Archive { zip, most_entries };
+    let mut archive = NpzReader { zip, most_entries };
     if archive.has("fill_value") && !archive.has("format") {
         refuse!(
             "a file from pydata/sparse is not supported; save the matrix's .tocsr() with scipy.sparse.save_npz"
@@ -64,7 +64,7 @@ fn read_shape(array: Member) -> Result<(usize, usize), Fault> {
 
 /// A compressed member can hold a thousand times its size. So the members' declared lengths are
 /// checked against each other before their data is kept.
-impl Archive {
+impl NpzReader {
     fn has(&self, name: &str) -> bool {
         self.zip.index_for_name(&format!("{name}.npy")).is_some()
     }
@@ -93,7 +93,7 @@ impl Archive {
         &mut self,
         (majors, minors): (usize, usize),
         [major, minor]: [&str; 2],
-    ) -> Result<(Layout, Values), Fault> {
+    ) -> Result<(FileLayout, FileValues), Fault> {
         let most = self.most_entries;
         let offsets = self.member("indptr", |array| {
             check_length(&array, majors + 1)?;
@@ -113,10 +113,10 @@ impl Archive {
         let indices = self.member("indices", |array| array.first(entries).integers(index))?;
         check_range(&indices, minor, minors)?;
         let values = self.member("data", |array| array.first(entries).values())?;
-        Ok((Layout::Compressed { offsets, indices }, values))
+        Ok((FileLayout::Compressed { offsets, indices }, values))
     }
 
-    fn triplets(&mut self, shape: (usize, usize)) -> Result<(Layout, Values), Fault> {
+    fn triplets(&mut self, shape: (usize, usize)) -> Result<(FileLayout, FileValues), Fault> {
         let entries = self.length("data")?;
         let (rows, cols) = match self.has("coords") {
             true => self.member("coords", |array| split_coords(array, entries))?,
@@ -127,7 +127,7 @@ impl Archive {
         };
         check_range(&rows, "row", shape.0)?;
         check_range(&cols, "column", shape.1)?;
-        Ok((Layout::Triplets { rows, cols }, self.member("data", |array| array.values())?))
+        Ok((FileLayout::Triplets { rows, cols }, self.member("data", |array| array.values())?))
     }
 }
 
@@ -196,7 +196,7 @@ impl From<ZipError> for Fault {
 
 /// An archive holds one array after another, so the three wait in spools until the last entry.
 pub struct NpzEncoder {
-    plan: Plan,
+    destination: Destination,
     offsets: Spool,
     indices: Spool,
     values: Spool,
@@ -205,12 +205,12 @@ pub struct NpzEncoder {
 }
 
 impl NpzEncoder {
-    pub fn new(plan: Plan) -> io::Result<Self> {
+    pub fn new(destination: Destination) -> io::Result<Self> {
         Ok(Self {
-            offsets: Spool::beside(&plan.target)?,
-            indices: Spool::beside(&plan.target)?,
-            values: Spool::beside(&plan.target)?,
-            plan,
+            offsets: Spool::beside(&destination.target)?,
+            indices: Spool::beside(&destination.target)?,
+            values: Spool::beside(&destination.target)?,
+            destination,
             offsets_written: 0,
             entries: 0,
         })
@@ -230,38 +230,26 @@ impl Encoder for NpzEncoder {
         self.write_offsets_through(entry.row)?;
         self.entries += 1;
         self.indices.write_all(&(entry.col as u32).to_le_bytes())?;
-        self.plan.value_type.write(&mut self.values, entry.value)
+        self.destination.value_type.write(&mut self.values, entry.value)
     }
 
     fn finish(mut self: Box<Self>) -> io::Result<()> {
-        self.write_offsets_through(self.plan.shape.0)?;
-        let Plan { mut target, shape, value_type, .. } = self.plan;
+        self.write_offsets_through(self.destination.shape.0)?;
+        let Destination { mut target, shape, value_type, .. } = self.destination;
         let (rows, cols) = (shape.0 as u64, shape.1 as u64);
 
-        let mut zip = ZipWriter::new(buffered(target.file()));
-        begin_member(&mut zip, "format", "|S3", &[])?.write_all(b"csr")?;
-        begin_member(&mut zip, "shape", "<i8", &[2])?
-            .write_all([rows, cols].map(u64::to_le_bytes).as_flattened())?;
+        let options = SimpleFileOptions::default().compression_level(Some(DEFLATE_LEVEL));
+        let mut archive = ArchiveWriter::new(target.file(), options);
+        archive.array("format", "|S3", &[])?.write_all(b"csr")?;
+        archive.array("shape", "<i8", &[2])?.write_all([rows, cols].map(u64::to_le_bytes).as_flattened())?;
         for (name, element, length, spool) in [
             ("indptr", "<i8", rows + 1, self.offsets),
             ("indices", "<i4", self.entries, self.indices),
             ("data", value_type.element().0, self.entries, self.values),
         ] {
-            spool.copy_to(begin_member(&mut zip, name, element, &[length])?)?;
+            spool.copy_to(archive.array(name, element, &[length])?)?;
         }
-        unbuffered(zip.finish()?)?;
+        archive.finish()?;
         target.commit()
     }
-}
-
-fn begin_member<'a, W: Write + io::Seek>(
-    zip: &'a mut ZipWriter<W>,
-    name: &str,
-    element: &str,
-    shape: &[u64],
-) -> io::Result<&'a mut ZipWriter<W>> {
-    let options = SimpleFileOptions::default().compression_level(Some(DEFLATE_LEVEL));
-    zip.start_file(format!("{name}.npy"), options.large_file(true))?;
-    write_header(&mut *zip, element, shape)?;
-    Ok(zip)
 }

@@ -6,6 +6,7 @@ use crate::algebra::metric::Metric;
 use crate::algebra::number::Real;
 use crate::data::debug_summary;
 use crate::data::row_numbers::Bitmap;
+use crate::ops::weights::Weights;
 use crate::runtime::device::Device;
 
 /// The rows of a matrix, ready to be searched under one metric. Build it once, and search it many
@@ -42,6 +43,11 @@ pub struct NeighborIndex<T> {
     pub(super) setup: Setup,
     pub(super) budget: Budget,
     pub(super) metric: Option<Metric>,
+    /// On the index's device, and as wide as the index. The segments hold weighed rows.
+    pub(super) weights: Option<Weights<T>>,
+    /// Whether the LIBSVM files that the rows came from count their columns from 0. It is only kept, to be saved.
+    #[cfg(feature = "io")]
+    pub(crate) is_zero_based: Option<bool>,
     pub(super) shape: (usize, usize),
     /// In the order of their rows' numbers. Each has a row that was not removed.
     pub(super) segments: Vec<Segment<T>>,
@@ -72,6 +78,16 @@ impl<T: Real> NeighborIndex<T> {
         self.metric
     }
 
+    /// The weights that it applies to new rows and to queries, if it was [given any](crate::IndexOptions::weights).
+    pub fn weights(&self) -> Option<&Weights<T>> {
+        self.weights.as_ref()
+    }
+
+    /// The distance that ranks last: infinity or, under a similarity, its negative.
+    pub fn worst_distance(&self) -> T {
+        T::constant(if self.setup.measure.similarity { f64::NEG_INFINITY } else { f64::INFINITY })
+    }
+
     /// Where the index is searched.
     pub fn device(&self) -> Device {
         self.setup.device.clone()
@@ -87,9 +103,14 @@ impl<T: Real> NeighborIndex<T> {
     }
 
     /// The size of the rows that wait in host memory, as they are past the
-    /// [memory limit](crate::IndexOptions::memory_limit). Each search copies them to the GPU.
+    /// [memory limit](crate::IndexOptions::memory_limit). Each search loads them again.
     pub fn waiting_bytes(&self) -> usize {
         self.segments.iter().filter(|segment| segment.engine().is_none()).map(Segment::rows_bytes).sum()
+    }
+
+    /// Whether a row, given as a query, becomes what the index holds for it.
+    pub(super) fn weighs_both_alike(&self) -> bool {
+        self.weights.as_ref().is_none_or(|weights| weights.weighting().weighs_queries())
     }
 
     /// The position of the segment that has a row, unless the row was removed.

@@ -1,19 +1,23 @@
-//! Where an index lives, and how much memory it may take there.
+//! Where an index lives, how much memory it may take there, and how it weighs its rows.
+
+use std::sync::Arc;
 
 use super::neighbor_index::NeighborIndex;
 use super::placement::Budget;
 use super::segment::Setup;
 use crate::algebra::metric::IntoMetric;
 use crate::algebra::number::Real;
+use crate::algebra::weighting::Weighting;
 use crate::backend::engine::Choice;
 use crate::data::compressed::Csr;
 use crate::error::{Result, check_size, ensure};
+use crate::ops::weights::{Fit, Weights};
 use crate::runtime::device::Device;
 
 /// A smaller limit is surely a mistake of units, and would make a segment of every few rows.
 const SMALLEST_LIMIT: usize = 1 << 20;
 
-/// Makes a [`NeighborIndex`] that starts empty, takes its rows from the CPU, or has a memory limit.
+/// Makes a [`NeighborIndex`] that starts empty, takes its rows from the CPU, has a memory limit, or has weights.
 ///
 /// ```
 /// use sparring::{Csr, Device, IndexOptions, Metric};
@@ -30,22 +34,30 @@ const SMALLEST_LIMIT: usize = 1 << 20;
 pub struct IndexOptions {
     device: Device,
     memory_limit: Option<usize>,
+    pub(crate) fit: Option<Arc<Fit>>,
 }
 
 impl IndexOptions {
     /// For an index on this device.
     pub fn new(device: &Device) -> Self {
-        Self { device: device.clone(), memory_limit: None }
+        Self { device: device.clone(), memory_limit: None, fit: None }
     }
 
-    /// The most bytes of a GPU's memory that the index's rows and postings may take, from 1 MiB up.
-    /// What does not fit waits in host memory, and is searched in turns. Queries, results and the
-    /// scratch of a search or an update are not counted.
+    /// The most bytes of the device's memory that the index's rows and postings may take, from 1 MiB up. Rows
+    /// that do not fit wait in host memory without postings, and each search loads them a segment at a time.
+    /// Queries, results and the scratch of a search or an update are not counted.
     ///
-    /// The default is three quarters of what the GPU has free whenever the index changes. On the CPU,
-    /// the limit has no effect.
+    /// On a GPU, the default is three quarters of what it has free whenever the index changes. On the CPU there
+    /// is no default, and a limit saves only the memory of the postings.
     pub fn memory_limit(self, bytes: usize) -> Self {
         Self { memory_limit: Some(bytes), ..self }
+    }
+
+    /// Has the index take counts, and weigh them itself: its rows [as a corpus](Weights::apply), and its queries
+    /// [as queries](Weights::apply_to_queries). The weights are saved with it, and learn nothing from rows that
+    /// are added. [`NeighborIndex::weighted`] is the short way.
+    pub fn weights<T: Real>(self, weights: &Weights<T>) -> Self {
+        Self { fit: Some(weights.fit.clone()), ..self }
     }
 
     /// An index of these rows, which are on the index's device or on the CPU.
@@ -66,6 +78,13 @@ impl IndexOptions {
             setup: Setup { device: self.device.clone(), measure, choice: Choice::Auto, width: columns },
             budget: Budget::new(&self.device, self.memory_limit),
             metric: built_in,
+            weights: self
+                .fit
+                .clone()
+                .map(|fit| Weights::of(&self.device, fit)?.for_columns(columns))
+                .transpose()?,
+            #[cfg(feature = "io")]
+            is_zero_based: None,
             shape: (0, columns),
             segments: Vec::new(),
             removed: None,
@@ -78,6 +97,25 @@ impl<T: Real> NeighborIndex<T> {
     /// ways to make one.
     pub fn new(corpus: &Csr<T>, metric: impl IntoMetric) -> Result<Self> {
         IndexOptions::new(&corpus.device()).build(corpus, metric)
+    }
+
+    /// An index of counts that fits a weighting on them, and ranks by that weighting's
+    /// [metric](Weighting::metric). Give it counts as queries too.
+    ///
+    /// ```
+    /// use sparring::{Csr, Device, NeighborIndex, Search, Weighting};
+    ///
+    /// // Every document has the first word, so that one says little.
+    /// let device = Device::auto();
+    /// let counts = Csr::from_triplets(&device, (3, 2), &[0, 1, 1, 2], &[0, 0, 1, 0], &[4.0f32, 1.0, 1.0, 1.0])?;
+    /// let query = Csr::from_triplets(&device, (1, 2), &[0, 0], &[0, 1], &[1.0, 1.0])?;
+    ///
+    /// let index = NeighborIndex::weighted(&counts, Weighting::BM25)?;
+    /// assert_eq!(index.search(&query, &Search::nearest(2))?.to_host()?.ids(0), [1, 0]);
+    /// # Ok::<(), sparring::Error>(())
+    /// ```
+    pub fn weighted(counts: &Csr<T>, weighting: Weighting) -> Result<Self> {
+        IndexOptions::new(&counts.device()).weights(&weighting.fit(counts)?).build(counts, weighting.metric())
     }
 
     #[cfg(test)]

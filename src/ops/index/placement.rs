@@ -1,20 +1,18 @@
-//! Which segments stay loaded on the device, and which wait in host memory for their turn.
+//! Which segments stay loaded on the device, and which wait in host memory.
 //!
-//! If not all fit the memory limit, room is left for two turns: one segment is searched while the next
-//! is copied and built. Under a small limit there is room for one, and the next is copied into what that
-//! leaves. The first segments that fit the rest stay loaded.
-//!
-//! A turn is sized by the most that its engine could take, which also covers the scratch of building it.
+//! If not all fit the memory limit, each search loads the waiting ones, one after another, and room is kept free
+//! for that. The first segments that fit the rest of the limit stay loaded. A segment that waits is sized by the
+//! most that its engine could take, which also covers the scratch of building it.
 
 use super::merging::{Sizes, merge};
-use super::segment::{Segment, Setup};
+use super::segment::{ENGINE_FACTOR, Segment, Setup};
 use crate::algebra::number::Real;
 use crate::data::row_numbers::{Bitmap, Numbering};
 use crate::error::Result;
 use crate::runtime::device::Device;
 use crate::runtime::host;
 
-/// Neither a merge nor a turn is larger: about 2^28 entries of `f32`. It bounds the time of one update,
+/// Neither a merged nor a waiting segment is larger: about 2^28 entries of `f32`. It bounds the time of one update,
 /// and keeps a merged segment far below the limit of a matrix's size.
 const LARGEST_SEGMENT: usize = 8 << 30;
 
@@ -39,78 +37,97 @@ pub(super) struct Budget {
     pub(super) sizes: Sizes,
 }
 
+/// What is done to the next waiting segment while one is searched.
+#[derive(Clone, Copy, PartialEq)]
+enum Prefetch {
+    /// The CPU has no thread to spare.
+    Nothing,
+    /// Each segment costs every query a little, however few rows it has. So a small limit is not halved.
+    Copy,
+    CopyAndBuild,
+}
+
+impl Prefetch {
+    /// The room that loading the waiting segments takes, as a multiple of the largest one's [`Segment::most_bytes`].
+    fn room_in_segments(self) -> f64 {
+        match self {
+            Self::Nothing => 1.0,
+            Self::Copy => 1.0 + 1.0 / (1 + ENGINE_FACTOR) as f64,
+            Self::CopyAndBuild => 2.0,
+        }
+    }
+}
+
+/// Merges what is due, and loads what fits.
+pub(super) fn settle<T: Real>(
+    budget: Budget,
+    segments: Vec<Segment<T>>,
+    setup: &Setup,
+    removed: Option<&Bitmap>,
+) -> Result<Vec<Segment<T>>> {
+    let limit = budget.limit_for(&segments, &setup.device)?;
+    let streaming = budget.prefetch(&setup.device).room_in_segments();
+    let largest = budget.sizes.ceiling.min((limit as f64 / streaming) as usize);
+    let segments = merge(segments, Sizes { ceiling: largest, ..budget.sizes }, setup, removed)?;
+    if needed_bytes(&segments) <= limit {
+        return segments.iter().map(|segment| segment.loaded(setup)).collect();
+    }
+
+    let mut room = limit.saturating_sub((largest as f64 * streaming) as usize);
+    let mut placed = Vec::new();
+    for segment in segments {
+        if segment.most_bytes() <= largest || segment.loaded_bytes() <= room {
+            placed.push(place(&segment, setup, &mut room)?);
+            continue;
+        }
+        for range in segment.ranges_within(largest)? {
+            let mut numbers = host::with_capacity(range.len())?;
+            let rows = segment.live_rows(range, removed, &mut numbers)?;
+            if !numbers.is_empty() {
+                let piece = Segment::new(rows, Numbering::new(&setup.device, numbers)?);
+                placed.push(place(&piece, setup, &mut room)?);
+            }
+        }
+    }
+    let waiting = placed.iter().filter(|segment| segment.engine().is_none()).count();
+    log::debug!("{waiting} of {} segments wait in host memory, under a limit of {limit} bytes", placed.len());
+    Ok(placed)
+}
+
 impl Budget {
     pub(super) fn new(device: &Device, limit: Option<usize>) -> Self {
         let floor = if device.is_cuda() { GPU_FLOOR } else { CPU_FLOOR };
-        Self { limit: limit.filter(|_| device.is_cuda()), sizes: Sizes { floor, ceiling: LARGEST_SEGMENT } }
+        Self { limit, sizes: Sizes { floor, ceiling: LARGEST_SEGMENT } }
     }
 
-    /// Merges what is due, and loads what fits.
-    pub(super) fn settle<T: Real>(
-        self,
-        segments: Vec<Segment<T>>,
-        setup: &Setup,
-        removed: Option<&Bitmap>,
-    ) -> Result<Vec<Segment<T>>> {
-        let limit = self.limit_for(&segments, &setup.device)?;
-        let turn = self.sizes.ceiling.min(limit / self.turns_at_once());
-        let segments = merge(segments, Sizes { ceiling: turn, ..self.sizes }, setup, removed)?;
-        if needed_bytes(&segments) <= limit {
-            return segments.iter().map(|segment| segment.loaded(setup)).collect();
-        }
-
-        let mut room = limit - self.turns_at_once() * turn;
-        let mut placed = Vec::new();
-        for segment in segments {
-            if segment.most_bytes() <= turn || segment.loaded_bytes() <= room {
-                placed.push(place(&segment, setup, &mut room)?);
-                continue;
-            }
-            for range in segment.ranges_within(turn)? {
-                let mut numbers = host::with_capacity(range.len())?;
-                let rows = segment.live_rows(range, removed, &mut numbers)?;
-                if !numbers.is_empty() {
-                    let piece = Segment::new(rows, Numbering::new(&setup.device, numbers)?);
-                    placed.push(place(&piece, setup, &mut room)?);
-                }
-            }
-        }
-        let waiting = placed.iter().filter(|segment| segment.engine().is_none()).count();
-        log::debug!(
-            "{waiting} of {} segments wait in host memory, under a limit of {limit} bytes",
-            placed.len()
-        );
-        Ok(placed)
-    }
-
-    /// Visits each segment in order, loaded. If there is room, the next waiting one is readied meanwhile.
-    pub(super) fn take_turns<T: Real>(
+    /// Visits each segment in order, loaded, and with its position.
+    pub(super) fn visit_loaded<T: Real>(
         self,
         segments: &[Segment<T>],
         setup: &Setup,
-        mut visit: impl FnMut(&Segment<T>) -> Result<()>,
+        mut visit: impl FnMut(usize, &Segment<T>) -> Result<()>,
     ) -> Result<()> {
         let device = &setup.device;
-        let mut readied = None;
+        let mut prefetched = None;
         for (at, segment) in segments.iter().enumerate() {
-            let current = readied.take().as_ref().unwrap_or(segment).loaded(setup)?;
-            let spare = self.limit.unwrap_or(usize::MAX).saturating_sub(current.held_bytes());
-            readied = match segments.get(at + 1).filter(|next| next.engine().is_none()) {
-                Some(next) if self.turns_at_once() == 2 => {
-                    Some(device.prefetch(|| next.loaded(setup), || visit(&current))?)
-                }
-                Some(next) if next.rows_bytes() <= spare => {
-                    Some(device.prefetch(|| next.unloaded(device), || visit(&current))?)
-                }
-                _ => visit(&current).map(|()| None)?,
+            let current = prefetched.take().as_ref().unwrap_or(segment).loaded(setup)?;
+            let mut visit = || visit(at, &current);
+            let next = segments.get(at + 1).filter(|next| next.engine().is_none());
+            prefetched = match (next, self.prefetch(device)) {
+                (None, _) | (_, Prefetch::Nothing) => visit().map(|()| None)?,
+                (Some(next), Prefetch::Copy) => Some(device.prefetch(|| next.unloaded(device), visit)?),
+                (Some(next), Prefetch::CopyAndBuild) => Some(device.prefetch(|| next.loaded(setup), visit)?),
             };
         }
         Ok(())
     }
 
-    /// Each turn costs every query a little, however few rows it has. So a small limit is not halved.
-    fn turns_at_once(self) -> usize {
-        if self.limit.is_some_and(|limit| limit / 2 < self.sizes.floor) { 1 } else { 2 }
+    fn prefetch(self, device: &Device) -> Prefetch {
+        match self.limit {
+            _ if !device.is_cuda() => Prefetch::Nothing,
+            Some(limit) if limit / 2 < self.sizes.floor => Prefetch::Copy,
+            _ => Prefetch::CopyAndBuild,
+        }
     }
 
     fn limit_for<T: Real>(self, segments: &[Segment<T>], device: &Device) -> Result<usize> {

@@ -13,8 +13,8 @@ use crate::runtime::buffer::Buffer;
 use crate::runtime::host;
 
 impl<T: Real> NeighborIndex<T> {
-    /// The rows with these numbers, on the index's device. A removed one is empty. With
-    /// [`Search::first_query_row`](crate::Search::first_query_row), they are a block of a self-join.
+    /// The rows with these numbers, on the index's device. A removed one is empty. An index with
+    /// [weights](Self::weights) gives them as weighed.
     ///
     /// ```
     /// use sparring::{Csr, Device, Metric, NeighborIndex};

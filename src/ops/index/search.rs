@@ -1,14 +1,8 @@
-//! What a search looks for, and its result as a graph.
+//! What a search looks for.
+
+use std::ops::Range;
 
 use super::row_set::RowSet;
-use crate::algebra::measure::Measure;
-use crate::algebra::number::Real;
-use crate::backend::dispatch;
-use crate::backend::distances::{Overlap, Request};
-use crate::backend::structure::Structure;
-use crate::data::compressed::{Compressed, Csr};
-use crate::data::coo::Triplets;
-use crate::data::neighbors::Neighbors;
 use crate::data::pattern::Pattern;
 use crate::error::{MAX_SIZE, Result, check_shapes, ensure};
 
@@ -24,14 +18,15 @@ use crate::error::{MAX_SIZE, Result, check_shapes, ensure};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Search {
-    k: Option<usize>,
-    radius: Option<f64>,
-    exclude_self: bool,
-    excluded: Option<Pattern>,
+    pub(super) k: Option<usize>,
+    pub(super) radius: Option<f64>,
+    pub(super) exclude_self: bool,
+    pub(super) self_first: bool,
+    pub(super) excluded: Option<Pattern>,
     pub(super) among: Option<RowSet>,
-    overlapping: bool,
+    pub(super) overlapping: bool,
     pub(super) first_query_row: Option<usize>,
-    max_total: usize,
+    pub(super) max_total: usize,
 }
 
 impl Search {
@@ -39,6 +34,7 @@ impl Search {
         k: None,
         radius: None,
         exclude_self: false,
+        self_first: false,
         excluded: None,
         among: None,
         overlapping: false,
@@ -58,19 +54,39 @@ impl Search {
     }
 
     /// Only rows at this distance or nearer; for a similarity, with this value or a larger one.
-    /// The radius is first rounded to the matrix's value type.
+    /// A row exactly at the radius is kept, whatever the rounding. Under a built-in distance, a negative
+    /// radius is an error.
     pub fn radius(self, radius: impl Into<f64>) -> Self {
         Self { radius: Some(radius.into()), ..self }
     }
 
     /// Leaves out, for each query, the corpus row with the query's own row number.
+    ///
+    /// The queries must be the corpus's rows or its first ones, as they are or scaled. Other queries are an error,
+    /// unless [`first_query_row`](Self::first_query_row) says which rows of the corpus they stand for.
     pub fn exclude_self(self) -> Self {
         Self { exclude_self: true, ..self }
     }
 
+    /// Starts each list with the query's own row, even among its copies, as UMAP and scikit-learn take a graph.
+    /// The exceptions are a row that a filter leaves out, and one that another row outranks, as under
+    /// `inner_product`. The queries must be rows of the corpus, as for [`exclude_self`](Self::exclude_self).
+    ///
+    /// ```
+    /// use sparring::{Csr, Device, Metric, NeighborIndex, Search};
+    ///
+    /// let copies = Csr::from_triplets(&Device::auto(), (3, 1), &[0, 1, 2], &[0; 3], &[1.0f32; 3])?;
+    /// let index = NeighborIndex::new(&copies, Metric::Euclidean)?;
+    /// assert_eq!(index.search(&copies, &Search::nearest(2).self_first())?.to_host()?.ids(2), [2, 0]);
+    /// # Ok::<(), sparring::Error>(())
+    /// ```
+    pub fn self_first(self) -> Self {
+        Self { self_first: true, ..self }
+    }
+
     /// Leaves out corpus row `j` for query `i` wherever the pattern has cell `(i, j)`, before the
-    /// best `k` are chosen. The pattern has a row for each query given or, for queries in blocks,
-    /// for the queries of all blocks.
+    /// best `k` are chosen. The pattern has a row for each query given or, with
+    /// [`first_query_row`](Self::first_query_row), for the queries of all blocks.
     pub fn exclude(self, rows: &Pattern) -> Self {
         Self { excluded: Some(rows.clone()), ..self }
     }
@@ -103,27 +119,21 @@ impl Search {
         Self { first_query_row: Some(row), ..self }
     }
 
-    /// Refuses a result of more neighbors than this, those of all queries together, before it is
-    /// allocated. This bounds the memory of a search by radius: try many queries at once, and fewer
-    /// if they are refused. The error is [`TooLarge`](crate::Error::TooLarge), whose size may count
-    /// only the neighbors found until the search stopped.
+    /// The most neighbors that one result may hold, those of all its queries together. This bounds the memory
+    /// of a search by radius. [`search`](crate::NeighborIndex::search) refuses a larger result with
+    /// [`TooLarge`](crate::Error::TooLarge), whose size may count only the neighbors found until it stopped.
+    /// [`search_blocks`](crate::NeighborIndex::search_blocks) makes its blocks small enough.
     pub fn max_total(self, neighbors: usize) -> Self {
         Self { max_total: neighbors.min(MAX_SIZE), ..self }
     }
 
-    /// Checks the search against its queries and an index that has issued `rows` numbers, of which some
-    /// are `live`. Each segment is still to fill in its own part of the filter.
-    pub(super) fn request<'a, T: Real>(
-        &'a self,
-        queries: &'a Compressed<T>,
-        rows: usize,
-        live: usize,
-    ) -> Result<Request<'a, T>> {
-        let count = queries.pattern.rows();
+    /// Checks the search against `count` queries and an index that has issued `rows` numbers, of which some
+    /// are `live`.
+    pub(super) fn check(&self, count: usize, rows: usize, live: usize) -> Result<()> {
         let k = self.k.unwrap_or(usize::MAX);
-        let first_query_row = self.first_query_row.unwrap_or(0);
         ensure!(k > 0, "k must be at least 1");
         ensure!(!self.radius.is_some_and(f64::is_nan), "the radius is NaN");
+        ensure!(!(self.exclude_self && self.self_first), "exclude_self and self_first contradict each other");
         let (candidates, less) =
             if self.exclude_self { (live.saturating_sub(1), ", less the query itself") } else { (live, "") };
         let kind = if live < rows { "rows that were not removed" } else { "rows" };
@@ -132,60 +142,25 @@ impl Search {
             "k = {k} is more than the corpus has: {live} {kind}{less}"
         );
 
-        let mut excluded = None;
-        if let Some(pattern) = &self.excluded {
-            queries.device().check_same("search", &pattern.device())?;
-            let first = if pattern.rows() == count { 0 } else { first_query_row };
-            let covers = pattern.rows() >= first.saturating_add(count) && pattern.cols() == rows;
-            let rule =
-                "the pattern to exclude needs a row for each query and a column for each row of the corpus";
-            check_shapes("search", pattern.shape(), (first.saturating_add(count), rows), covers, rule)?;
-            if pattern.rows() > count && self.first_query_row.is_none() {
-                log::warn!(
-                    "the pattern to exclude has {} rows for {count} queries, so its first rows are used; \
-                     for a block of queries, set Search::first_query_row",
-                    pattern.rows()
-                );
-            }
-            excluded = Some((pattern, first));
-        }
-        let radius = self.radius.map(T::constant);
-        let first_self = self.exclude_self.then_some(first_query_row);
-        let mut request = Request {
-            radius,
-            first_self,
-            excluded,
-            max_total: self.max_total,
-            ..Request::nearest(k.min(live))
-        };
-        if let Some(set) = &self.among {
-            queries.device().check_same("search", &set.device())?;
-            request.filter.among = Some(set.bitmap());
-        }
-        request.filter.overlap =
-            self.overlapping.then_some(Overlap { queries, rows: queries, is_shifted: false });
-        Ok(request)
+        let Some(pattern) = &self.excluded else { return Ok(()) };
+        let end = self.numbers_of(&(0..count)).end;
+        let is_of_all_blocks = self.first_query_row.is_some() && pattern.rows() >= end;
+        let fits = (pattern.rows() == count || is_of_all_blocks) && pattern.cols() == rows;
+        let rule = "the pattern to exclude needs a row for each query and a column for each row of the corpus; \
+                    for a block of queries, give first_query_row";
+        check_shapes("search", pattern.shape(), (end, rows), fits, rule)
     }
 
-    /// Warns of a radius that was probably meant for a similarity, once for queries in blocks.
-    pub(super) fn warn_of_negative_radius(&self, measure: &Measure) {
-        let is_first_block = self.first_query_row.unwrap_or(0) == 0;
-        if self.radius.is_some_and(|radius| radius < 0.0) && !measure.similarity && is_first_block {
-            log::warn!("the radius is negative, but {} is a distance, so no row is that near", measure.name);
-        }
+    /// The row numbers that the queries at some positions stand for.
+    pub(super) fn numbers_of(&self, positions: &Range<usize>) -> Range<usize> {
+        let first = self.first_query_row.unwrap_or(0);
+        first.saturating_add(positions.start)..first.saturating_add(positions.end)
     }
-}
 
-impl<T: Real> Neighbors<T> {
-    /// The graph with a row for each query, a column for each row of the corpus, and an entry for
-    /// each neighbor. Zero distances are stored. [`NeighborIndex`](crate::NeighborIndex) has an example.
-    ///
-    /// As in every [`Csr`], a row's entries are in order of column, not of distance.
-    pub fn to_csr(&self) -> Result<Csr<T>> {
-        let device = self.device();
-        let rows = dispatch!(device, |backend| backend.expand(&self.offsets, self.total()))?;
-        let cols = self.ids.to_device(&device)?;
-        let values = self.distances.to_device(&device)?;
-        Compressed::from_entries((self.len(), self.corpus_rows), Triplets { rows, cols, values }).map(Csr)
+    /// The pattern to exclude, and its row for the query at a position among `count`.
+    pub(super) fn excluded_from(&self, position: usize, count: usize) -> Option<(&Pattern, usize)> {
+        let pattern = self.excluded.as_ref()?;
+        let skipped = if pattern.rows() == count { 0 } else { self.first_query_row.unwrap_or(0) };
+        Some((pattern, skipped + position))
     }
 }

@@ -13,7 +13,7 @@ use crate::backend::engine::{Choice, Engine};
 use crate::backend::selection::Selection;
 use crate::backend::stack;
 use crate::backend::structure::Structure;
-use crate::data::compressed::Compressed;
+use crate::data::compressed::{Compressed, Csr};
 use crate::data::row_numbers::{Bitmap, Numbering};
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
@@ -21,7 +21,7 @@ use crate::runtime::device::Device;
 use crate::runtime::host;
 
 /// An engine takes at most this many times the bytes of its rows, and this many bytes for each row.
-const ENGINE_FACTOR: usize = 3;
+pub(super) const ENGINE_FACTOR: usize = 3;
 const ENGINE_ROW_BYTES: usize = 16;
 
 /// What the engines of an index are built with.
@@ -57,6 +57,11 @@ impl<T: Real> Segment<T> {
 
     pub(super) fn rows(&self) -> &Compressed<T> {
         &self.body.rows
+    }
+
+    /// Whether its rows are this very matrix.
+    pub(super) fn holds(&self, matrix: &Csr<T>) -> bool {
+        Arc::ptr_eq(&matrix.0.values, &self.rows().values)
     }
 
     pub(super) fn numbering(&self) -> &Numbering {

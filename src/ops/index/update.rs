@@ -5,16 +5,15 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::neighbor_index::NeighborIndex;
+use super::placement::{Budget, settle};
 use super::segment::{Segment, Setup};
-use crate::algebra::measure::Measure;
-use crate::algebra::metric::Metric;
 use crate::algebra::number::Real;
-use crate::backend::values::Norm;
 use crate::data::compressed::Csr;
 use crate::data::row_numbers::{Bitmap, Numbering};
 use crate::error::{MAX_SIZE, Result, check_shapes, check_size, ensure};
 use crate::ops::construct::checked_rows;
 use crate::ops::distances::check_values;
+use crate::ops::precompiled::precompiled;
 use crate::scalar::Index;
 
 /// Widened engines get one spare column for this many, so that few widenings build them again.
@@ -51,9 +50,12 @@ impl<T: Real> NeighborIndex<T> {
         if numbers.is_empty() {
             return Ok(numbers);
         }
-        check_values(rows, &self.setup.measure, "the corpus", numbers.start)?;
-        warn_of_empty_rows(rows, &self.setup.measure)?;
-        self.append(rows, Numbering::consecutive(numbers.start, numbers.len()))?;
+        let rows = match &self.weights {
+            Some(weights) => weights.to_device(&rows.device())?.weigh(rows, "the corpus", numbers.start)?,
+            None => rows.clone(),
+        };
+        check_values(&rows, &self.setup.measure, "the corpus", numbers.start)?;
+        self.append(&rows, Numbering::consecutive(numbers.start, numbers.len()))?;
         self.shape.0 = numbers.end;
         Ok(numbers)
     }
@@ -97,14 +99,15 @@ impl<T: Real> NeighborIndex<T> {
     pub fn widen(&mut self, columns: usize) -> Result<()> {
         check_size("the number of columns", columns)?;
         ensure!(columns >= self.shape.1, "cannot widen an index of {} columns to {columns}", self.shape.1);
+        let weights = self.weights.as_ref().map(|weights| weights.widened(columns)).transpose()?;
         if columns > self.setup.width {
             let spare =
-                if self.metric.is_some_and(ignores_empty_columns) { columns / COLUMNS_PER_SPARE } else { 0 };
+                if self.setup.measure.hints.depends_on_width { 0 } else { columns / COLUMNS_PER_SPARE };
             let setup = Setup { width: (columns + spare).min(MAX_SIZE), ..self.setup.clone() };
             let unloaded = self.segments.iter().map(|segment| segment.unloaded(&segment.rows().device()));
             self.commit(unloaded.collect::<Result<_>>()?, setup, self.removed.clone())?;
         }
-        self.shape.1 = columns;
+        (self.shape.1, self.weights) = (columns, weights);
         Ok(())
     }
 
@@ -116,7 +119,8 @@ impl<T: Real> NeighborIndex<T> {
     }
 
     fn commit(&mut self, segments: Vec<Segment<T>>, setup: Setup, removed: Option<Bitmap>) -> Result<()> {
-        self.segments = self.budget.settle(segments, &setup, removed.as_ref())?;
+        let compiled = precompiled!(settle: fn(Budget, Vec<Segment<T>>, &Setup, Option<&Bitmap>) -> Result<Vec<Segment<T>>>);
+        self.segments = compiled(self.budget, segments, &setup, removed.as_ref())?;
         self.removed = removed.filter(|_| self.segments.iter().any(|segment| segment.removed > 0));
         self.setup = setup;
         Ok(())
@@ -153,30 +157,4 @@ impl<T: Real> NeighborIndex<T> {
     pub(crate) fn metric_name(&self) -> &str {
         &self.setup.measure.name
     }
-}
-
-/// Whether more columns, empty in both rows, leave every distance as it is.
-fn ignores_empty_columns(metric: Metric) -> bool {
-    !matches!(metric, Metric::Correlation | Metric::Hamming | Metric::RussellRao)
-}
-
-/// The metrics that divide by a row's size. Only a convention puts two empty rows at distance 0.
-const RELATIVE_METRICS: [&str; 8] =
-    ["cosine", "correlation", "braycurtis", "jaccard", "dice", "hellinger", "jensenshannon", "kl_divergence"];
-
-/// Counts the rows without a nonzero, if the warning would be shown.
-fn warn_of_empty_rows<T: Real>(corpus: &Csr<T>, measure: &Measure) -> Result<()> {
-    if !(log::log_enabled!(log::Level::Warn) && RELATIVE_METRICS.contains(&measure.name.as_str())) {
-        return Ok(());
-    }
-    let rows = corpus.shape().0;
-    let empty = rows - corpus.row_norms(Norm::Max)?.to_sparse()?.nnz();
-    if empty > 0 {
-        log::warn!(
-            "empty rows in the corpus: {empty} of {rows}; under {}, they are at distance 0 from any \
-             empty query, and look like perfect matches",
-            measure.name
-        );
-    }
-    Ok(())
 }

@@ -83,8 +83,13 @@ impl<'a, T: Real> DirectScorer<'a, T> {
     }
 
     pub(super) fn distance(&mut self, query: usize, row: usize) -> Result<T> {
-        // Most close pairs are a row and itself, or a copy of it.
-        if self.measure.zero_if_equal && self.queries.row(query) == self.corpus.row(row) {
+        // Most close pairs are a row and itself, or a copy of it. Only a constant row can lack a direction.
+        let (_, values) = self.queries.row(query);
+        let common = values.first().filter(|_| values.len() == self.shape.1).copied().unwrap_or(T::zero());
+        if self.measure.hints.zero_if_equal
+            && self.queries.row(query) == self.corpus.row(row)
+            && values.iter().any(|&value| value != common)
+        {
             return Ok(T::zero());
         }
         if self.loaded.take() != Some(query) {

@@ -1,0 +1,178 @@
+//! Cutting queries into blocks. This is the one place that does so, for Rust, Python and the command.
+//!
+//! A block's height follows from sizes and never from the clock, so the same call gives the same bits.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::ops::{ControlFlow, Range};
+
+use super::pass::{ITEMS_PER_PASS, Report, SearchJob};
+use super::queries::CheckedQueries;
+use super::segment::Segment;
+use crate::algebra::number::Real;
+use crate::data::dense::DenseMatrix;
+use crate::data::neighbors::Neighbors;
+use crate::error::{Error, Result};
+
+/// The most neighbors in a block, and the most cells in a block of distances, unless one query has more.
+const NEIGHBORS_PER_BLOCK: usize = 1 << 23;
+const CELLS_PER_BLOCK: usize = 1 << 25;
+
+/// With this many queries, the fixed costs of a block no longer show.
+const GPU_QUERIES: usize = 1 << 16;
+const CPU_QUERIES: usize = 1 << 12;
+
+/// At worst each query reads a whole segment. A block reads at most this much of one, which takes about a
+/// second, so that progress shows and a cancellation is seen.
+const GPU_BYTES_READ: usize = 1 << 40;
+const CPU_BYTES_READ: usize = 1 << 37;
+
+/// With fewer queries, a block would mostly pay for reading the index.
+const FEWEST_QUERIES: usize = 256;
+
+/// Loading a segment costs little beside the work on this many blocks.
+const BLOCKS_PER_PASS: usize = 64;
+
+/// Computes the blocks that start at a query: at least one.
+type NextBlocks<B> = Box<dyn FnMut(usize, Report) -> Result<Vec<(Range<usize>, B)>> + Send>;
+
+type Watcher = Box<dyn FnMut(usize) -> ControlFlow<()> + Send>;
+
+/// The results of [`search_blocks`] or [`distance_blocks`]: for each block of queries, their positions among all
+/// and their result.
+///
+/// Blocks come in order and leave out no query, and no queries make one empty block. Work is done only when a
+/// block is asked for, on a snapshot of the index. After an error there are no more blocks.
+///
+/// [`search_blocks`]: crate::NeighborIndex::search_blocks
+/// [`distance_blocks`]: crate::NeighborIndex::distance_blocks
+#[must_use]
+pub struct Blocks<B> {
+    next_blocks: NextBlocks<B>,
+    ready: VecDeque<(Range<usize>, B)>,
+    /// The first query that is in no block yet. Absent at the end.
+    next_query: Option<usize>,
+    queries: usize,
+    watcher: Watcher,
+}
+
+impl<B> Blocks<B> {
+    fn new(queries: usize, next_blocks: NextBlocks<B>) -> Self {
+        let watcher = Box::new(|_| ControlFlow::Continue(()));
+        Self { next_blocks, ready: VecDeque::new(), next_query: Some(0), queries, watcher }
+    }
+
+    /// The number of queries in all blocks together.
+    pub fn queries(&self) -> usize {
+        self.queries
+    }
+
+    /// Calls `watcher` after each step of the work, with how many queries' worth of it is done. If that breaks,
+    /// the next item is [`Error::Cancelled`].
+    ///
+    /// Steps are short even if blocks are not: an index past its memory limit finishes many blocks at once.
+    pub fn watch(self, watcher: impl FnMut(usize) -> ControlFlow<()> + Send + 'static) -> Self {
+        Self { watcher: Box::new(watcher), ..self }
+    }
+
+    fn compute(&mut self, first: usize) -> Result<()> {
+        let watcher = &mut self.watcher;
+        let mut report = |done: usize| watcher(first + done).continue_value().ok_or(Error::Cancelled);
+        let blocks = (self.next_blocks)(first, &mut report)?;
+        let end = blocks.last().map_or(self.queries, |(positions, _)| positions.end);
+        report(end - first)?;
+        self.next_query = Some(end).filter(|&end| end < self.queries);
+        self.ready = blocks.into();
+        Ok(())
+    }
+}
+
+impl<B> Iterator for Blocks<B> {
+    type Item = Result<(Range<usize>, B)>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.ready.is_empty() {
+            let first = self.next_query.take()?;
+            if let Err(error) = self.compute(first) {
+                return Some(Err(error));
+            }
+        }
+        self.ready.pop_front().map(Ok)
+    }
+}
+
+impl<B> fmt::Debug for Blocks<B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Blocks").field("queries", &self.queries).finish_non_exhaustive()
+    }
+}
+
+/// How many rows lie within a radius is not known beforehand. So blocks start at their full height, shrink when
+/// one has too many neighbors, and grow again while they have few.
+pub(super) fn of_search<T: Real>(job: SearchJob<T>) -> Blocks<Neighbors<T>> {
+    let max_total = job.search.max_total.min(NEIGHBORS_PER_BLOCK.max(job.longest_list()));
+    let safe_height = (max_total / job.longest_list().max(1)).max(1);
+    let known_length = if job.search.radius.is_some() { 0 } else { job.longest_list() };
+    let full_height = full_height(&job.queries, &job.segments, max_total / known_length.max(1));
+    let has_waiting = job.segments.iter().any(|segment| segment.engine().is_none());
+    let mut height = full_height;
+
+    let queries = job.queries.count;
+    let next_blocks = move |first: usize, report: Report| loop {
+        let (mut blocks, mut items, mut next) = (Vec::new(), 0, first);
+        while blocks.is_empty()
+            || (has_waiting && next < queries && items < ITEMS_PER_PASS && blocks.len() < BLOCKS_PER_PASS)
+        {
+            let (positions, rows) = job.queries.block(next, height)?;
+            items += rows.pattern.nnz() + positions.len() * known_length;
+            next = positions.end;
+            blocks.push((positions, rows));
+        }
+        let tried = blocks[0].0.len();
+        match job.pass(&blocks, max_total, report) {
+            Err(Error::TooLarge { size, .. }) if tried > safe_height => {
+                log::debug!(
+                    "{tried} queries from {first} on have {size} neighbors or more, so fewer are tried"
+                );
+                height = fitting_height(tried, size as usize, max_total).min(tried / 2).max(safe_height);
+            }
+            lists => {
+                let lists = lists?;
+                let most = lists.iter().map(Neighbors::total).max().unwrap_or(0);
+                // A leap back to the full height would run into the same crowded queries again and again.
+                height =
+                    fitting_height(tried, most, max_total).min(2 * height).max(safe_height).min(full_height);
+                return Ok(blocks.into_iter().map(|(positions, _)| positions).zip(lists).collect());
+            }
+        }
+    };
+    Blocks::new(queries, Box::new(next_blocks))
+}
+
+pub(super) fn of_distances<T: Real>(queries: CheckedQueries<T>) -> Blocks<DenseMatrix<T>> {
+    let height =
+        full_height(&queries, &queries.index.segments, CELLS_PER_BLOCK / queries.index.shape.0.max(1));
+    let count = queries.count;
+    let next_blocks = move |first: usize, report: Report| {
+        let block = queries.block(first, height)?;
+        let distances = queries.distances(&block, report)?;
+        Ok(vec![(block.0, distances)])
+    };
+    Blocks::new(count, Box::new(next_blocks))
+}
+
+/// The most queries in a block, given that the results of so many `fit`.
+fn full_height<T: Real>(queries: &CheckedQueries<T>, segments: &[Segment<T>], fit: usize) -> usize {
+    let is_gpu = queries.index.setup.device.is_cuda();
+    let (enough, bytes_read) =
+        if is_gpu { (GPU_QUERIES, GPU_BYTES_READ) } else { (CPU_QUERIES, CPU_BYTES_READ) };
+    let largest = segments.iter().map(Segment::rows_bytes).max().unwrap_or(0);
+    let by_time = (bytes_read / largest.max(1)).max(FEWEST_QUERIES);
+    let by_entries = ITEMS_PER_PASS / (queries.entries / queries.count.max(1)).max(1);
+    enough.min(by_time).min(by_entries).min(fit).max(1)
+}
+
+/// The height at which queries like the last ones fill half a block, so that a slight rise is not refused.
+fn fitting_height(queries: usize, neighbors: usize, max_total: usize) -> usize {
+    queries.saturating_mul(max_total / 2) / neighbors.max(1)
+}
