@@ -2,10 +2,14 @@
 
 import operator
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Literal, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
+
+from sparring import _native
 
 Array: TypeAlias = Any
 """A dense or sparse array of NumPy, SciPy, CuPy or PyTorch. Those share no base class."""
@@ -31,6 +35,16 @@ def count(name: str, value: SupportsIndex, least: int = 0) -> int:
 
 def optional_count(name: str, value: SupportsIndex | None, least: int = 0) -> int | None:
     return None if value is None else count(name, value, least)
+
+
+@contextmanager
+def thread_limit(threads: int | None) -> Iterator[None]:
+    """Limits the threads of this thread's calls. As in joblib, -1 is all, and -2 all but one."""
+    outer = _native.limit_threads(threads)
+    try:
+        yield
+    finally:
+        _native.limit_threads(outer)
 
 
 def value_type(is_double: bool) -> str:

@@ -110,6 +110,13 @@ class Lists:
 
             return pad(distances, worst), pad(ids, -1)
 
+    def compressed(self) -> list[Array]:
+        with self._library.active():
+            return [
+                self._joined_offsets(),
+                *map(self._library.concatenate, (self._ids, self._distances)),
+            ]
+
     def graph(self, columns: int, dtype: str | None = None) -> Array:
         library = self._library
         with library.active():

@@ -1,16 +1,18 @@
 """Distances and top products in one call."""
 
 import math
+import operator
 
 import numpy as np
+import scipy.sparse
 from numpy.typing import DTypeLike
 
 from sparring import _native, _results
-from sparring._arguments import Array, count, wants_double
+from sparring._arguments import Array, count, thread_limit, value_type, wants_double
 from sparring._index import NeighborIndex
-from sparring._libraries import Library
+from sparring._libraries import NUMPY, CuPy, Library, Torch
 from sparring._matrix import Matrix
-from sparring._operands import Operand, choose_device
+from sparring._operands import Operand, choose_device, rows_in_order
 
 
 def pairwise_distances(
@@ -32,8 +34,13 @@ def pairwise_distances(
     operands = (Operand("X", X), Operand("Y", Y))
     is_double = wants_double(dtype, any(each.is_double for each in operands))
     device = choose_device(device, *operands)
-    index = NeighborIndex(Y, metric, p=p, dtype="f8" if is_double else "f4", device=device)
-    return index.distances(X, progress=progress)
+    index = NeighborIndex(Y, metric, p=p, dtype=value_type(is_double), device=device)
+    distances = index.distances(X, progress=progress)
+    if X is Y and index.metric in ("cosine", "correlation"):
+        # A row with no direction is at distance 1 from all others, but not from itself.
+        with operands[0].library.active():
+            distances.reshape(-1)[:: len(distances) + 1] = 0
+    return distances
 
 
 def distances_at(
@@ -51,11 +58,12 @@ def distances_at(
     Each cell `(i, j)` that `pairs` stores, or has nonzero if it is dense, asks for the distance from
     row `i` of `X` to row `j` of `Y`. The other arguments are those of `NeighborIndex`.
     """
-    operands = (Operand("X", X), Operand("Y", Y), Operand("pairs", pairs))
+    first = Operand("X", X)
+    operands = (first, Operand("Y", Y).align(first.labels), Operand("pairs", pairs))
     is_double = wants_double(dtype, any(each.is_double for each in operands[:2]))
     device = choose_device(device, *operands)
     left, right, cells = (each.rows(device, is_double) for each in operands)
-    return _results.sparse(_native.distances_at(left, right, cells, metric, p), operands[0].library)
+    return _results.sparse(_native.distances_at(left, right, cells, metric, p), first.library)
 
 
 def matmul_topn(
@@ -77,42 +85,91 @@ def matmul_topn(
 
     Args:
         A: A matrix of queries x features.
-        B: A matrix of features x items. If only its transpose fits, that is used.
+        B: A matrix of features x items. If only its transpose fits, that is used. Two CSC matrices
+            whose transposes fit are both transposed.
         top_n: The most values to keep in a row.
         threshold: Keeps only values strictly above it. For integers it is rounded.
-        sort: Has no effect: rows are always largest first, except in PyTorch.
-        density: Has no effect: memory follows the result.
-        n_threads: Has no effect: `RAYON_NUM_THREADS` sets the number of threads.
-        idx_dtype: int32 or int64, for the indices of a SciPy result.
+        sort: Insists on rows that are largest first. They are so anyway, except in PyTorch, which
+            requires the order of columns and so refuses this.
+        density: A hint that is not needed, since memory follows the result.
+        n_threads: The most threads to use. The default is all cores, and -1 is all but one.
+        idx_dtype: int32 or int64, for the indices of the result.
         device: Where to compute, as for `Matrix`.
         progress: Shows a progress bar.
 
     Returns:
-        A CSR matrix of the library of `A`. The product of 32- or 64-bit integers is computed in
-        float64, and is integer again.
+        A CSR matrix of the library of `A`. The product of int32 or int64 is exact, and is int64 if
+        int32 cannot hold it, or float64 in CuPy.
+        Integers whose product could reach 2**53 are a ValueError.
     """
+    if _are_both_transposed(A, B):
+        A, B = A.T, B.T
     left = Operand("A", A)
     right = Operand("B", B)
     if left.shape[1] not in right.shape:
         raise ValueError(f"A of shape {left.shape} and B of shape {right.shape} do not fit")
-    if idx_dtype is not None and np.dtype(idx_dtype).name not in ("int32", "int64"):
-        raise ValueError(f"idx_dtype must be int32 or int64, not {np.dtype(idx_dtype)}")
+    index_type = None if idx_dtype is None else np.dtype(idx_dtype).name
+    if index_type not in (None, "int32", "int64"):
+        raise ValueError(f"idx_dtype must be int32 or int64, not {index_type}")
+    if sort and isinstance(left.library, Torch):
+        raise ValueError("sort=True is not possible in PyTorch, whose rows go by column")
     top_n = count("top_n", top_n, 1)
+    threads = n_threads and operator.index(n_threads)
     real = np.float64 if left.is_double or right.is_double else np.float32
     dtypes = {left.dtype, right.dtype}
     integer = max(dtypes) if dtypes <= {"int32", "int64"} else None
-
-    radius = -math.inf
+    least = -math.inf
     if threshold is not None:
-        least = real(np.rint(threshold) if integer else threshold)
-        radius = float(np.nextafter(least, real(math.inf)))
-    factor = Matrix(B, choose_device(device, left, right), dtype=real)
-    items = factor.T if left.shape[1] == right.shape[0] else factor
-    index = NeighborIndex(items, "inner_product")
-    lists, _ = index._search(A, top_n, radius, overlapping=True, progress=progress)
+        least = float(real(np.rint(threshold) if integer else threshold))
 
-    product = lists.graph(items.shape[0], integer)
-    if idx_dtype is not None and type(left.library) is Library:
-        product.indices = product.indices.astype(idx_dtype, copy=False)
-        product.indptr = product.indptr.astype(idx_dtype, copy=False)
+    with thread_limit(-2 if threads and threads < 0 else threads or None):
+        device = choose_device(device, left, right)
+        items = B
+        if left.shape[1] == right.shape[0]:
+            items = Matrix(rows_in_order("B", B, left.labels), device, dtype=real).T
+        if integer and _longest(left, device) * _longest(Operand("B", items), device) >= 2**53:
+            raise ValueError(
+                "the product of these integers could reach 2**53, from where it is not exact; "
+                "if it may be rounded, convert them to float64"
+            )
+        index = NeighborIndex(items, "inner_product", dtype=real, device=device)
+        lists = index._lists(A, top_n, least, overlapping=True, progress=progress)
+
+    library = left.library
+    with library.active():
+        offsets, ids, values = lists
+        if threshold is not None:
+            offsets, ids, values = _results.keep(library, lists, values > least)
+        if integer and not isinstance(library, CuPy):
+            fits = len(values) == 0 or float(abs(values).max()) < 2**31
+            values = library.contiguous(values.round(), integer if fits else "int64")
+        product = library.csr(offsets, ids, values, (left.shape[0], index.shape[0]))
+    if index_type:
+        _set_index_type(product, library, index_type)
     return product
+
+
+def _are_both_transposed(A: Array, B: Array) -> bool:
+    """sparse_dot_topn's rule. It takes only `csc_matrix`, so others try `B.T` first."""
+    if not all(hasattr(each, "nnz") and each.format == "csc" for each in (A, B)):
+        return False
+    is_legacy = all(isinstance(each, scipy.sparse.csc_matrix) for each in (A, B))
+    fits = A.shape[1] == B.shape[0] or (A.shape[1] == B.shape[1] and not is_legacy)
+    return bool(A.shape[0] == B.shape[1] and not fits)
+
+
+def _longest(rows: Operand, device: str) -> float:
+    """The largest Euclidean norm of a row."""
+    norms = (_native.row_norms(piece, "l2") for piece in rows.pieces(device, True))
+    return max(_results.dense(each, NUMPY, (each.size,)).max(initial=0) for each in norms)
+
+
+def _set_index_type(product: Array, library: Library, name: str) -> None:
+    if type(library) is not Library:
+        if name != (own := "int64" if isinstance(library, Torch) else "int32"):
+            raise ValueError(f"idx_dtype must be {own} for {type(library).__name__}, not {name}")
+    elif product.nnz > np.iinfo(name).max:
+        raise ValueError(f"the result has {product.nnz} entries, too many for idx_dtype={name}")
+    else:
+        product.indices = product.indices.astype(name, copy=False)
+        product.indptr = product.indptr.astype(name, copy=False)

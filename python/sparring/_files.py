@@ -29,7 +29,8 @@ def read(
         format: The format of a file whose name states none.
         zero_based: Whether a LIBSVM file counts columns from 0. By default it does if it uses
             index 0 or says so.
-        columns: The width of a LIBSVM file, which need not state its own.
+        columns: The width of a LIBSVM file, which need not state its own. Any file of another
+            width is a ValueError.
     """
     is_double = None if dtype is None else wants_double(dtype, True)
     data = _native.read(path, format, zero_based, optional_count("columns", columns), is_double)
@@ -39,10 +40,12 @@ def read(
 def write(path: Path, matrix: Array, *, zero_based: bool = False) -> None:
     """Writes a matrix as float32 or float64, whole or not at all.
 
+    An integer that float64 cannot hold exactly is a ValueError.
+
     Args:
         path: Its extension gives the format: `.mtx`, `.svm`, `.npz` or `.npy`.
         matrix: A sparse or dense matrix.
         zero_based: Whether a LIBSVM file counts columns from 0.
     """
     given = Operand("the matrix", matrix)
-    _native.write(path, given.matrix("cpu", given.is_double), bool(zero_based))
+    _native.write(path, given.matrix("cpu", given.is_double), True if zero_based else None)

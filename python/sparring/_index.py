@@ -1,9 +1,12 @@
 """Exact nearest neighbors."""
 
 import math
+import os
 import pathlib
 import tempfile
 import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,11 +14,25 @@ from numpy.typing import DTypeLike
 
 from sparring import _blocks, _native, _results
 from sparring._arguments import Array, Path, count, optional_count, value_type, wants_double
+from sparring._frames import Labels
 from sparring._native import Data
 from sparring._operands import Operand, choose_device, row_numbers
 
 DISTANCES_PER_BLOCK = 2**26
 """A block of all distances takes up to 512 MB beside the result."""
+
+
+@dataclass(frozen=True)
+class _Settings:
+    """What a pickle holds beside the index's file."""
+
+    device: str
+    """As it was asked for."""
+    memory_limit: int | None
+    may_round: bool = False
+    """Whether the dtype was chosen, and so may round integers."""
+    labels: Labels | None = None
+    """The names of the columns, if rows came from a data frame."""
 
 
 class RowSet:
@@ -69,15 +86,24 @@ class NeighborIndex:
         is_double = wants_double(dtype, rows.is_double)
         chosen = choose_device(device, rows)
         empty = _native.Index.empty(rows.shape[1], metric, p, is_double, chosen, memory_limit)
-        self._adopt(empty, device, memory_limit)
+        self._adopt(empty, _Settings(str(device), memory_limit, may_round=dtype is not None))
         self._add(rows)
 
-    def _adopt(self, index: _native.Index, device: str, memory_limit: int | None) -> Self:
+    def _adopt(self, index: _native.Index, settings: _Settings) -> Self:
         self._index = index
-        self._asked_device = str(device)
-        self._memory_limit = memory_limit
-        self._updating = threading.Lock()
+        self._settings = settings
+        self._locks: dict[int, threading.Lock] = {}
         return self
+
+    @property
+    def _updating(self) -> threading.Lock:
+        """Each process has its own lock, since a forked child would inherit a held one."""
+        return self._locks.setdefault(os.getpid(), threading.Lock())
+
+    def _conform(self, rows: Operand) -> Operand:
+        """Readies queries or new rows for the corpus's columns and dtype."""
+        rows.may_round = self._settings.may_round
+        return rows.align(self._settings.labels)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -128,7 +154,7 @@ class NeighborIndex:
         exclude: Array | None = None,
         among: RowSet | Array | None = None,
         overlapping: bool = False,
-        first_query_row: int = 0,
+        first_query_row: int | None = None,
         progress: bool = False,
     ) -> tuple[Array, Array]:
         """Finds the `k` nearest rows of each query.
@@ -168,7 +194,7 @@ class NeighborIndex:
         exclude: Array | None = None,
         among: RowSet | Array | None = None,
         overlapping: bool = False,
-        first_query_row: int = 0,
+        first_query_row: int | None = None,
         progress: bool = False,
     ) -> Array:
         """Finds all rows within a radius of each query, or the nearest `k` of them.
@@ -186,6 +212,9 @@ class NeighborIndex:
         )
         return lists.graph(index.shape[0])
 
+    def _lists(self, queries: Array, k: int, radius: float, **options: Any) -> Sequence[Array]:  # noqa: ANN401
+        return self._search(queries, k, radius, **options)[0].compressed()
+
     def _search(
         self,
         queries: Array,
@@ -195,13 +224,13 @@ class NeighborIndex:
         exclude: Array | None = None,
         among: RowSet | Array | None = None,
         overlapping: bool = False,
-        first_query_row: int = 0,
+        first_query_row: int | None = None,
         progress: bool = False,
     ) -> tuple[_blocks.Lists, _native.Index]:
         """Gives the lists, and the snapshot that they all come from."""
         index = self._index
-        rows = Operand("the queries", queries)
-        offset = count("first_query_row", first_query_row)
+        rows = self._conform(Operand("the queries", queries))
+        offset = optional_count("first_query_row", first_query_row) or 0
         excluded = None if exclude is None else _excluded_cells(index, rows, exclude)
         members = None if among is None else _members(index, among)
         lists = _blocks.Lists(rows.library, k)
@@ -221,7 +250,7 @@ class NeighborIndex:
         A removed row is at infinity, or at its negative under a similarity.
         """
         index = self._index
-        rows = Operand("the queries", queries)
+        rows = self._conform(Operand("the queries", queries))
         library = rows.library
         with library.active():
             result = library.empty((rows.shape[0], index.shape[0]), value_type(index.is_double))
@@ -249,9 +278,11 @@ class NeighborIndex:
         with self._updating:
             index = self._index
             first = index.shape[0]
+            self._conform(rows)
             # The index moves rows from the host itself, as its memory limit allows.
             for piece in rows.pieces(index.device if rows.home else "cpu", index.is_double):
                 index = index.add(piece)
+            self._settings = replace(self._settings, labels=rows.labels or self._settings.labels)
             self._index = index
         return range(first, index.shape[0])
 
@@ -279,10 +310,10 @@ class NeighborIndex:
         """Reads a saved index, on any device. The keywords are those of the constructor."""
         memory_limit = optional_count("memory_limit", memory_limit)
         index = _native.Index.open(path, str(device), memory_limit)
-        return cls.__new__(cls)._adopt(index, device, memory_limit)
+        return cls.__new__(cls)._adopt(index, _Settings(str(device), memory_limit))
 
     def __copy__(self) -> Self:
-        return self.__new__(type(self))._adopt(self._index, self._asked_device, self._memory_limit)
+        return self.__new__(type(self))._adopt(self._index, self._settings)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self.__copy__()
@@ -292,14 +323,14 @@ class NeighborIndex:
             path = pathlib.Path(folder, "index.sparring")
             self.save(path)
             file = path.read_bytes()
-        return {"file": file, "device": self._asked_device, "memory_limit": self._memory_limit}
+        return {"file": file, **vars(self._settings)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         with tempfile.TemporaryDirectory() as folder:
             path = pathlib.Path(folder, "index.sparring")
             path.write_bytes(state["file"])
             index = _native.Index.open(path, state["device"], state["memory_limit"])
-        self._adopt(index, state["device"], state["memory_limit"])
+        self._adopt(index, _Settings(**{name: state[name] for name in state.keys() - {"file"}}))
 
 
 def _members(index: _native.Index, among: RowSet | Array) -> _native.RowSet:

@@ -53,8 +53,9 @@ class Library:
             # SciPy allows unused room after the last entry.
             used = array.indptr[-1] if self.gpu is None and len(array.indptr) else None
             return array.format, [array.indptr, array.indices[:used]], array.data[:used]
-        array = array.tocoo()
-        return "coo", [array.col] if array.ndim == 1 else [array.row, array.col], array.data
+        cells = array.tocoo()
+        indices = [cells.col] if cells.ndim == 1 else [cells.row, cells.col]
+        return _triplets(indices, cells.data, is_padded=array.format in ("bsr", "dia"))
 
     def contiguous(self, array: Array, dtype: str) -> Array:
         """The array in that dtype and without gaps. It is copied only if need be."""
@@ -145,8 +146,9 @@ class Torch(Library):
             return "csr", [array.crow_indices(), array.col_indices()], array.values()
         if array.layout == self.xp.sparse_csc:
             return "csc", [array.ccol_indices(), array.row_indices()], array.values()
-        array = array.to_sparse_coo().coalesce()
-        return "coo", list(array.indices()), array.values()
+        is_padded = array.layout != self.xp.sparse_coo
+        cells = array.to_sparse_coo().coalesce()
+        return _triplets(list(cells.indices()), cells.values(), is_padded)
 
     def contiguous(self, array: Array, dtype: str) -> Array:
         return array.detach().to(getattr(self.xp, dtype)).resolve_neg().contiguous()
@@ -179,6 +181,14 @@ class Torch(Library):
 
 
 NUMPY = Library()
+
+
+def _triplets(indices: list[Array], values: Array, is_padded: bool) -> Parts:
+    """The zeros that fill up a format's blocks or diagonals are no entries."""
+    if not is_padded:
+        return "coo", indices, values
+    is_entry = values != 0
+    return "coo", [each[is_entry] for each in indices], values[is_entry]
 
 
 def library_of(array: object) -> Library:

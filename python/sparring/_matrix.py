@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from sparring import _native, _results
 from sparring._arguments import Array, Norm, value_type, wants_double
+from sparring._frames import as_array
 from sparring._libraries import NUMPY, CuPy, Library, Torch
 from sparring._native import Data
 from sparring._operands import Operand, Resident, Stored, choose_device, row_numbers
@@ -20,7 +21,8 @@ class Matrix(Resident):
 
     It never changes. Results that are arrays go to the library that it came from. `a @ b`, `a + b`,
     `a - b`, `2 * a`, `a.T` and `a[rows]` give a `Matrix` on the same device, except that the
-    product with a dense array or with a vector is an array of that one's library.
+    product with a dense array or with a vector is an array of that one's library. The `Matrix`
+    may stand on either side.
 
     Args:
         matrix: A sparse or dense matrix, or another `Matrix`. Duplicate entries are summed.
@@ -143,11 +145,23 @@ class Matrix(Resident):
         product = _native.spmm(left.data, left.is_transposed, right.dense(self.device, is_double))
         return _results.dense(product, right.library, product.shape)
 
+    def __rmatmul__(self, other: Array) -> "Matrix | Array":
+        left = Operand("the left operand", other)
+        if len(left.dimensions) == 1:
+            return gemv(self.T, other)
+        if left.is_sparse:
+            return self._derive(_native.spgemm(*reversed(self._beside(left))))
+        return (self.T @ (other.T if hasattr(other, "T") else as_array(left.name, other).T)).T
+
     def __add__(self, other: Array) -> "Matrix":
         return self._derive(_native.add(*self._beside(Operand("the right operand", other)), 1))
 
     def __sub__(self, other: Array) -> "Matrix":
         return self._derive(_native.add(*self._beside(Operand("the right operand", other)), -1))
+
+    def __rsub__(self, other: Array) -> "Matrix":
+        own, left = self._beside(Operand("the left operand", other))
+        return self._derive(_native.add(left, own, -1))
 
     def __mul__(self, factor: float) -> "Matrix":
         if not isinstance(factor, Real):
@@ -155,6 +169,7 @@ class Matrix(Resident):
         scaled = _native.scaled(self._stored.data, float(factor))
         return self._derive(scaled, self._stored.is_transposed)
 
+    __radd__ = __add__
     __rmul__ = __mul__
 
     def _beside(self, other: Operand) -> tuple[Data, Data]:

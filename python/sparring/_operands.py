@@ -4,20 +4,22 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
-from sparring import _native, _results
+from sparring import _frames, _native, _results
 from sparring._arguments import MAX_SIZE, Array, Shape, value_type
-from sparring._libraries import NUMPY, Library, library_of
+from sparring._frames import Labels
+from sparring._libraries import NUMPY, Library, Parts, library_of
 from sparring._native import Data
 
 PIECE_ENTRIES = 2**28
 """A larger matrix on the host is taken in pieces, so that no copy of the whole is made."""
 
 _FIT_FLOAT32 = {"bool", "int8", "uint8", "int16", "uint16", "float16", "bfloat16", "float32"}
-_NEED_FLOAT64 = {"int32", "uint32", "int64", "uint64", "float64", "float96", "float128"}
+_WIDE_INTEGERS = {"int32", "uint32", "int64", "uint64"}
+_NEED_FLOAT64 = {*_WIDE_INTEGERS, "float64", "float96", "float128"}
 _PARTS_OF_COMPLEX = {"complex64": "float32", "complex128": "float64"}
 
 Part = Literal["real", "imag"]
@@ -57,6 +59,10 @@ class Operand:
     def __init__(self, name: str, given: object, part: Part | None = None) -> None:
         self.name = name
         self.part: Part | None = None
+        self.labels: Labels | None = None
+        """The names of its columns, if it is a data frame."""
+        self.may_round = True
+        """Whether float32 may round its integers. Float64 never may."""
         self._stored = given._stored if isinstance(given, Resident) else None
         if self._stored:
             self.library = self._stored.library
@@ -66,8 +72,10 @@ class Operand:
             return
         self.library = library_of(given)
         self._array: Array = given
-        if self.library is NUMPY and not NUMPY.is_sparse(given):
-            self._array = np.asarray(given)
+        is_plain = type(given) is np.ndarray and given.dtype != object
+        if self.library is NUMPY and not is_plain and not NUMPY.is_sparse(given):
+            self._array = _frames.as_array(name, given)
+            self.labels = _frames.column_labels(given)
         self.is_sparse = self.library.is_sparse(self._array)
         self.dimensions = tuple(self._array.shape)
         self.dtype = self.library.dtype(self._array)
@@ -99,6 +107,13 @@ class Operand:
             return self._stored.data.device
         return None if self.library.gpu is None else self.library.device
 
+    def align(self, known: Labels | None) -> Self:
+        """Puts a frame's columns in the order of another frame's."""
+        if self.labels and (order := _frames.order_of(self.name, self.labels, known)):
+            self._array = self._array[:, order]
+            self.labels = tuple(self.labels[position] for position in order)
+        return self
+
     def stored(self, device: str, is_double: bool) -> Stored:
         """As a sparse matrix, by columns if it is CSC and else by rows."""
         shape = self.shape
@@ -109,18 +124,16 @@ class Operand:
         if not self.is_sparse:
             return Stored(_native.nonzeros(self.dense(device, is_double)), False, self.library)
 
-        with self.library.active():
-            layout, indices, values = self.library.parts(self._array)
-            values = getattr(values, self.part) if self.part else values
+        layout, indices, values = self._parts()
         is_transposed = layout == "csc"
         if is_transposed:
             layout = "csr"
             shape = (shape[1], shape[0])
-        data = _upload(self.library, layout, shape, indices, values, device, is_double)
+        data = self._upload(layout, shape, indices, values, device, is_double)
         if self.dtype == "bool" and data.size < len(values):
             # Duplicates were summed, but True and True is True.
             *indices, sums = _results.compressed(data, self.library)
-            data = _upload(self.library, "csr", shape, indices, sums != 0, device, is_double)
+            data = self._upload("csr", shape, indices, sums != 0, device, is_double)
         return Stored(data, is_transposed, self.library)
 
     def rows(self, device: str, is_double: bool) -> Data:
@@ -134,7 +147,7 @@ class Operand:
     def dense(self, device: str, is_double: bool) -> Data:
         if self.is_sparse:
             raise TypeError(f"{self.name} must be dense, not sparse")
-        return _upload(self.library, "dense", self.shape, [], self._array, device, is_double)
+        return self._upload("dense", self.shape, [], self._array, device, is_double)
 
     def matrix(self, device: str, is_double: bool) -> Data:
         """As sparse rows if it is sparse, and else as a dense matrix."""
@@ -147,16 +160,17 @@ class Operand:
             raise ValueError(f"{self.name} must be a vector, but has shape {sizes}")
         shape = (1, math.prod(sizes))
         if not self.is_sparse:
-            return _upload(self.library, "dense_vector", shape, [], self._array, device, is_double)
+            return self._upload("dense_vector", shape, [], self._array, device, is_double)
         if len(sizes) == 1:
-            with self.library.active():
-                _, indices, values = self.library.parts(self._array)
+            _, indices, values = self._parts()
         else:
             as_row = self.rows if sizes[0] == 1 else self.columns
             _, *indices, values = _results.compressed(as_row(device, is_double), self.library)
-        return _upload(
-            self.library, "sparse_vector", shape, indices[-1:], values, device, is_double
-        )
+        data = self._upload("sparse_vector", shape, indices[-1:], values, device, is_double)
+        if self.dtype == "bool" and data.size < len(values):
+            *indices, sums = _results.entries(data, self.library)
+            data = self._upload("sparse_vector", shape, indices, sums != 0, device, is_double)
+        return data
 
     def pieces(self, device: str, is_double: bool) -> Iterator[Data]:
         """Its rows as one or more sparse matrices, so that it may have any number of entries."""
@@ -165,11 +179,71 @@ class Operand:
         if not can_split or self._array.size <= PIECE_ENTRIES:
             yield self.rows(device, is_double)
             return
-        array = self._array.tocsr() if self.is_sparse else self._array
+        array = (
+            self._array.tocsr(copy=self._array.format == "bsr") if self.is_sparse else self._array
+        )
+        if self.is_sparse and self._array.format in ("bsr", "dia"):
+            array.eliminate_zeros()
         starts = array.indptr[:-1] if self.is_sparse else np.arange(rows) * columns
         cuts = np.flatnonzero(np.diff(starts // PIECE_ENTRIES)) + 1
         for start, stop in pairwise([0, *cuts.tolist(), rows]):
-            yield Operand(self.name, array[start:stop]).rows(device, is_double)
+            piece = Operand(self.name, array[start:stop])
+            piece.may_round = self.may_round
+            yield piece.rows(device, is_double)
+
+    def _parts(self) -> Parts:
+        with self.library.active():
+            layout, indices, values = self.library.parts(self._array)
+            return layout, indices, getattr(values, self.part) if self.part else values
+
+    def _upload(
+        self,
+        layout: str,
+        shape: Shape,
+        indices: list[Array],
+        values: Array,
+        device: str,
+        is_double: bool,
+    ) -> Data:
+        if max(shape) > MAX_SIZE:
+            raise ValueError(f"the shape {shape} is past the limit of {MAX_SIZE} rows or columns")
+        library = self.library
+        is_wide = any(library.dtype(each) != "int32" for each in indices)
+        on_gpu = library.gpu is not None
+        with library.active():
+            indices = [
+                library.contiguous(each, "int64" if is_wide else "int32") for each in indices
+            ]
+            reals = library.contiguous(values, value_type(is_double))
+            if self.dtype in _WIDE_INTEGERS and (is_double or not self.may_round):
+                self._check_exact(values, reals, is_double)
+            if not on_gpu:
+                indices, reals = list(map(library.to_numpy, indices)), library.to_numpy(reals)
+            first = library.device if on_gpu else device
+            data = _native.upload(layout, shape, indices, reals, is_wide, is_double, on_gpu, first)
+        return _moved(data, device)
+
+    def _check_exact(self, integers: Array, reals: Array, is_double: bool) -> None:
+        limit = 2.0**53 if is_double else 2.0**24
+        if 0 in reals.shape or -limit < float(reals.min()) <= float(reals.max()) < limit:
+            return
+        integers, reals = map(self.library.to_numpy, (integers, reals))
+        is_large = abs(reals) >= limit
+        for integer, real in zip(
+            map(int, integers[is_large]), map(int, reals[is_large]), strict=True
+        ):
+            if integer != real:
+                dtype = value_type(is_double)
+                raise ValueError(
+                    f"{dtype} cannot hold the integer {integer} of {self.name} exactly; "
+                    f"if it may be rounded, convert the array to {dtype}"
+                )
+
+
+def rows_in_order(name: str, given: Array, known: Labels | None) -> Array:
+    """A right factor of pandas, with its rows in the order of the left factor's columns."""
+    order = known and _frames.order_of(name, _frames.row_labels(given), known)
+    return given.iloc[order] if order else given
 
 
 def choose_device(device: str, *operands: Operand) -> str:
@@ -181,6 +255,7 @@ def choose_device(device: str, *operands: Operand) -> str:
 
 def row_numbers(name: str, given: object, rows: int) -> Array:
     """Row numbers as int64 on the host, from integers or from a boolean for each of the rows."""
+    _frames.refuse_masked(name, given)
     array = np.asarray(
         list(given) if isinstance(given, set | frozenset) else library_of(given).to_numpy(given)
     )
@@ -192,33 +267,10 @@ def row_numbers(name: str, given: object, rows: int) -> Array:
         array = np.flatnonzero(array)
     if array.size and array.dtype.kind not in "iu":
         raise TypeError(f"{name} must hold integers or booleans, not {array.dtype}")
+    if array.dtype == np.uint64 and array.max(initial=0) >= 2**63:
+        raise ValueError(f"there is no row {array.max()}")
     return NUMPY.contiguous(array.ravel(), "int64")
 
 
 def _moved(data: Data, device: str) -> Data:
     return data if data.device == device else _native.to_device(data, device)
-
-
-def _upload(
-    library: Library,
-    layout: str,
-    shape: Shape,
-    indices: list[Array],
-    values: Array,
-    device: str,
-    is_double: bool,
-) -> Data:
-    if max(shape) > MAX_SIZE:
-        raise ValueError(f"the shape {shape} is past the limit of {MAX_SIZE} rows or columns")
-    is_wide = any(library.dtype(each) != "int32" for each in indices)
-    on_gpu = library.gpu is not None
-    with library.active():
-        arrays = [library.contiguous(each, "int64" if is_wide else "int32") for each in indices]
-        arrays.append(library.contiguous(values, value_type(is_double)))
-        if not on_gpu:
-            arrays = [library.to_numpy(each) for each in arrays]
-        first = library.device if on_gpu else device
-        data = _native.upload(
-            layout, shape, arrays[:-1], arrays[-1], is_wide, is_double, on_gpu, first
-        )
-    return _moved(data, device)

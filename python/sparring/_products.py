@@ -5,7 +5,7 @@ Work is in float64 if an operand needs that, and else in float32.
 
 from sparring import _native, _results
 from sparring._arguments import Array, Semiring, value_type
-from sparring._operands import Operand, choose_device
+from sparring._operands import Operand, choose_device, rows_in_order
 
 
 def gemv(
@@ -39,6 +39,10 @@ def gemv(
         raise ValueError("complement needs a mask")
     matrix = Operand("A", A)
     vector = Operand("x", x)
+    if len(vector.dimensions) == 2 and vector.shape[0] == 1:
+        vector.align(matrix.labels)
+    elif matrix.labels:
+        vector = Operand("x", rows_in_order("x", x, matrix.labels))
     device = choose_device(device, matrix, vector)
     is_double = matrix.is_double or vector.is_double
     stored = matrix.stored(device, is_double)
@@ -62,7 +66,7 @@ def masked_product(
     *,
     semiring: Semiring = "plus_times",
     complement: bool = False,
-    fill: float = 0.0,
+    fill: float | None = None,
     device: str = "auto",
 ) -> Array:
     """Computes `A @ B.T` only where a mask allows, as a dense matrix of the library of `A`.
@@ -74,16 +78,16 @@ def masked_product(
             that it stores or, if it is dense, its nonzeros are computed.
         semiring: As for `gemv`.
         complement: Computes the cells that the mask leaves out instead.
-        fill: The value of the cells that are not computed.
+        fill: The value of the cells that are not computed. The default is the semiring's zero.
         device: Where to compute, as for `Matrix`.
     """
     left = Operand("A", A)
-    right = Operand("B", B)
+    right = Operand("B", B).align(left.labels)
     cells = Operand("the mask", mask)
     device = choose_device(device, left, right, cells)
     is_double = left.is_double or right.is_double
     others = None
-    if fill != 0:
+    if (fill := _native.semiring_zero(semiring) if fill is None else fill) != 0:
         with left.library.active():
             filled = left.library.empty(cells.shape, value_type(is_double))
             filled[...] = fill
@@ -107,7 +111,7 @@ def sampled_product(
         device: Where to compute, as for `Matrix`.
     """
     left = Operand("A", A)
-    right = Operand("B", B)
+    right = Operand("B", B).align(left.labels)
     wanted = Operand("cells", cells)
     device = choose_device(device, left, right, wanted)
     is_double = left.is_double or right.is_double

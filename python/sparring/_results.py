@@ -1,5 +1,7 @@
 """Copies the extension's data into new arrays of the caller's library."""
 
+from collections.abc import Sequence
+
 from sparring import _native
 from sparring._arguments import Array, value_type
 from sparring._libraries import NUMPY, Library
@@ -41,3 +43,14 @@ def sparse_vector(data: Data, library: Library, shape: tuple[int, ...]) -> Array
     indices, values = entries(data, library)
     with library.active():
         return library.sparse_vector(indices, values, shape)
+
+
+def keep(library: Library, lists: Sequence[Array], is_kept: Array) -> Sequence[Array]:
+    """The offsets, indices and values of only some entries."""
+    if bool(is_kept.all()):
+        return lists
+    offsets, indices, values = lists
+    before = library.empty((len(values) + 1,), "int64")
+    before[0] = 0
+    before[1:] = is_kept.cumsum(0)
+    return before[library.contiguous(offsets, "int64")], indices[is_kept], values[is_kept]

@@ -1,73 +1,83 @@
 """Weighting counts."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeAlias
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from sparring import _native
 from sparring._arguments import Array, wants_double
 from sparring._blocks import Lists
+from sparring._frames import Labels
 from sparring._matrix import Matrix
 from sparring._operands import Operand, choose_device
 
+Scheme: TypeAlias = Literal["tfidf", "bm25", "log1p", "binary"]
+
 
 class Weighting:
-    """Turns counts into weights. Fit it on a corpus, then transform the corpus and queries alike.
+    """Turns counts into weights. It is a transformer for scikit-learn too, and can be pickled.
 
-    It can be pickled.
+    To search, give it to `NeighborIndex` as `weight`, which weighs rows and queries rightly. By
+    hand, the corpus takes `transform` and queries take `transform_queries`.
 
     Args:
         scheme: "tfidf", which equals scikit-learn's `TfidfTransformer` with its defaults, "bm25",
             "log1p" or "binary".
-        k1: How slowly a count's weight levels off in BM25.
-        b: How much BM25 holds a long row back, from 0 to 1.
+        k1: How slowly a count's weight levels off in BM25. The default is 1.2.
+        b: How much BM25 holds a long row back, from 0 to 1. The default is 0.75.
         dtype: float32 or float64. The default is float32 if that holds the corpus's dtype exactly.
         device: Where to compute, as for `Matrix`.
     """
 
+    _weights: _native.Weights | None = None
+    _labels: Labels | None = None
+
     def __init__(
         self,
-        scheme: Literal["tfidf", "bm25", "log1p", "binary"] = "tfidf",
+        scheme: Scheme = "tfidf",
         *,
-        k1: float = 1.2,
-        b: float = 0.75,
+        k1: float | None = None,
+        b: float | None = None,
         dtype: DTypeLike | None = None,
         device: str = "auto",
     ) -> None:
-        self._scheme = (scheme, float(k1), float(b))
-        self._dtype = dtype
-        self._device = device
-        self._weights: _native.Weights | None = None
+        self.scheme = scheme
+        self.k1 = k1
+        self.b = b
+        self.dtype = dtype
+        self.device = device
         # This refuses bad arguments now.
         self._blank(0, False)
 
     def _blank(self, columns: int, is_double: bool) -> _native.Weights:
-        is_double = wants_double(self._dtype, is_double)
-        return _native.Weights(*self._scheme, is_double, (0, 0.0, [0] * columns))
+        is_double = wants_double(self.dtype, is_double)
+        return _native.Weights(self.scheme, self.k1, self.b, is_double, (0, 0.0, [0] * columns))
 
-    def fit(self, corpus: Array) -> Self:
-        """Learns from a sparse or dense matrix of counts, and forgets any earlier one."""
-        return self._learn(corpus, None)
+    def fit(self, corpus: Array, y: object = None) -> Self:
+        """Learns from a matrix of counts, and forgets any earlier one. `y` is ignored."""
+        return self._learn(Operand("the corpus", corpus), None)
 
-    def partial_fit(self, rows: Array) -> Self:
+    def partial_fit(self, rows: Array, y: object = None) -> Self:
         """Learns from more rows, as if they had been in the corpus."""
-        return self._learn(rows, self._weights)
+        return self._learn(Operand("the corpus", rows).align(self._labels), self._weights)
 
-    def _learn(self, corpus: Array, known: _native.Weights | None) -> Self:
-        rows = Operand("the corpus", corpus)
+    def _learn(self, rows: Operand, known: _native.Weights | None) -> Self:
+        labels = rows.labels or (self._labels if known else None)
         known = known or self._blank(rows.shape[1], rows.is_double)
-        for piece in rows.pieces(choose_device(self._device, rows), known.is_double):
+        for piece in rows.pieces(choose_device(self.device, rows), known.is_double):
             known = known.update(piece)
-        self._weights = known
+        self._weights, self._labels = known, labels
+        self.n_features_in_ = rows.shape[1]
         return self
 
     def transform(self, counts: Array) -> Matrix | Array:
-        """The weights, as a CSR matrix of the same library. A `Matrix` gives a `Matrix`."""
+        """The weights of a corpus, as a CSR matrix of the same library, or else a `Matrix`."""
         weights = self._weights
         if weights is None:
             raise ValueError("fit the weighting before it transforms")
-        rows = Operand("the counts", counts)
-        pieces = rows.pieces(choose_device(self._device, rows), weights.is_double)
+        rows = Operand("the counts", counts).align(self._labels)
+        pieces = rows.pieces(choose_device(self.device, rows), weights.is_double)
         if isinstance(counts, Matrix):
             return counts._derive(weights.apply(next(pieces)))
         weighed = Lists(rows.library, None)
@@ -75,22 +85,52 @@ class Weighting:
             weighed.append(weights.apply(piece))
         return weighed.graph(rows.shape[1])
 
-    def fit_transform(self, corpus: Array) -> Matrix | Array:
+    def fit_transform(self, corpus: Array, y: object = None) -> Matrix | Array:
         """`fit`, and then `transform` of the same matrix."""
         return self.fit(corpus).transform(corpus)
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments."""
+        return {name: getattr(self, name) for name in ("scheme", "k1", "b", "dtype", "device")}
+
+    def set_params(self, **changes: object) -> Self:
+        """Changes the constructor's arguments, for the next fit."""
+        arguments: dict[str, Any] = self.get_params() | changes
+        vars(self).update(Weighting(**arguments).get_params())
+        return self
+
+    def get_feature_names_out(self, input_features: Array | None = None) -> Array:
+        """The names of the columns, which weighing leaves as they are."""
+        if input_features is None:
+            input_features = self._labels or [f"x{at}" for at in range(self.n_features_in_)]
+        return np.array(input_features, object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._weights is not None
+
+    def __sklearn_tags__(self) -> object:
+        from sklearn.feature_extraction.text import TfidfTransformer
+
+        return TfidfTransformer().__sklearn_tags__()
+
     def __repr__(self) -> str:
-        return f"<sparring.Weighting by {self._scheme[0]}, {'' if self._weights else 'not '}fitted>"
+        return f"<sparring.Weighting by {self.scheme}, {'' if self._weights else 'not '}fitted>"
 
     def __getstate__(self) -> dict[str, Any]:
-        learned = self._weights and (self._weights.is_double, self._weights.statistics())
-        return {
-            "scheme": self._scheme,
-            "dtype": self._dtype,
-            "device": self._device,
-            "fit": learned,
-        }
+        return vars(self) | {"_weights": self._weights and self._weights.arguments()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._scheme, self._dtype, self._device = state["scheme"], state["dtype"], state["device"]
-        self._weights = state["fit"] and _native.Weights(*self._scheme, *state["fit"])
+        if "fit" in state:
+            state = _migrated(state)
+        vars(self).update(state)
+        self._weights = state["_weights"] and _native.Weights(*state["_weights"])
+
+
+def _migrated(state: dict[str, Any]) -> dict[str, Any]:
+    """The state in a pickle of version 0.1, which held `k1` and `b` under every scheme."""
+    (scheme, k1, b), fit = state["scheme"], state["fit"]
+    if Weighting(scheme)._blank(0, False).arguments()[0] != "bm25":
+        k1 = b = None
+    known = {"n_features_in_": len(fit[1][2])} if fit and fit[1][2] else {}
+    weighting = Weighting(scheme, k1=k1, b=b, dtype=state["dtype"], device=state["device"])
+    return vars(weighting) | known | {"_weights": fit and (scheme, k1, b, *fit)}

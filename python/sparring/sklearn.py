@@ -4,31 +4,45 @@ They take scikit-learn's parameters, and SciPy or NumPy input:
 
 - `metric` is the name of any of sparring's distances. The default, "minkowski" with `p=2`, is
   euclidean. `metric_params` may hold only `p`.
-- `algorithm`, `leaf_size` and `n_jobs` have no effect. Search is always exact, on all cores.
+- `n_jobs` limits the threads. The default is all cores.
+- `algorithm` and `leaf_size` are hints that are not needed. Search is always exact.
 - `device` is "auto", "cpu", "cuda" or "cuda:N", and `progress` shows a progress bar.
 """
 
 import math
-from typing import Literal, Self, TypeAlias
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 import scipy.sparse
-from sklearn import get_config
+from sklearn import get_config, neighbors
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sparring._arguments import Array, count
+from sparring import _native
+from sparring._arguments import Array, count, thread_limit
+from sparring._frames import refuse_masked
 from sparring._index import NeighborIndex
+from sparring._libraries import NUMPY
+from sparring._results import keep
 
 __all__ = ["KNeighborsTransformer", "NearestNeighbors", "RadiusNeighborsTransformer"]
 
 _Mode: TypeAlias = Literal["connectivity", "distance"]
-_FORMATS = ["csr", "csc", "coo"]
+_ALIASES = {"p": "minkowski", "infinity": "chebyshev"}
+"""The names that only scikit-learn has."""
 _MINKOWSKI_TWINS = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
+_RADII_AT_ONCE = 1024
+"""This many queries with similar radii are searched within the largest of them."""
 
 
 class _Neighbors(BaseEstimator):
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **neighbors.NearestNeighbors._parameter_constraints,
+        "mode": neighbors.KNeighborsTransformer._parameter_constraints["mode"],
+        "metric": [str],
+    }
+
     def _set_common(
         self,
         algorithm: str,
@@ -55,35 +69,56 @@ class _Neighbors(BaseEstimator):
         return tags
 
     def fit(self, X: Array, y: object = None) -> Self:
-        """Indexes the rows of `X`, as `index_`. `y` is ignored."""
-        X = validate_data(self, X, accept_sparse=_FORMATS)
+        """Indexes a copy of the rows of `X`, as `index_`. `y` is ignored.
+
+        `X` may also be a fitted neighbor estimator or a tree, whose rows are taken.
+        """
+        self._validate_params()
+        if self.n_jobs == 0:
+            raise ValueError("n_jobs must not be 0")
+        if isinstance(X, neighbors.KDTree | neighbors.BallTree):
+            X = np.asarray(X.data)
+        elif isinstance(X, BaseEstimator):
+            check_is_fitted(X, "_fit_X")
+            X = X._fit_X
         metric, p = self._chosen_metric()
-        index = NeighborIndex(X, metric, p=p, device=self.device)
-        if index.metric == "inner_product":
-            raise ValueError("inner_product is no distance; use sparring.NeighborIndex for it")
-        self.index_ = index
-        self.effective_metric_ = index.metric
-        self.effective_metric_params_ = {} if index.p is None else {"p": index.p}
+        X = self._validated(X, metric, copy=True)
+        with thread_limit(self.n_jobs):
+            self.index_ = NeighborIndex(X, metric, p=p, device=self.device)
+        self.effective_metric_ = metric
+        self.effective_metric_params_ = {} if p is None else {"p": p}
         self.n_samples_fit_ = self._n_features_out = X.shape[0]
         self._fit_X = X
         return self
 
     def _chosen_metric(self) -> tuple[str, float | None]:
-        if not isinstance(self.metric, str):
-            raise TypeError(f"metric must be a name, not {self.metric!r}")
+        metric = _native.metric_name(_ALIASES.get(self.metric.lower(), self.metric))
+        if metric == "inner_product":
+            raise ValueError("inner_product is no distance; use sparring.NeighborIndex for it")
         parameters = dict(self.metric_params or {})
         p = parameters.pop("p", self.p)
-        if parameters:
-            raise ValueError(f"metric_params may hold only p, not {', '.join(parameters)}")
-        if self.metric not in ("minkowski", "lp"):
-            return self.metric, None
-        return (_MINKOWSKI_TWINS[p], None) if p in _MINKOWSKI_TWINS else (self.metric, p)
+        if others := [name for name, value in parameters.items() if value is not None]:
+            raise ValueError(f"metric_params may hold only p, not {', '.join(others)}")
+        if metric == "minkowski":
+            p = 2 if p is None else p
+            return (_MINKOWSKI_TWINS[p], None) if p in _MINKOWSKI_TWINS else (metric, p)
+        if p not in (None, 2) and _MINKOWSKI_TWINS.get(p) != metric:
+            raise ValueError(f"only minkowski takes a p, not {metric}")
+        return metric, None
+
+    def _validated(self, X: Array, metric: str, **options: bool) -> Array:
+        refuse_masked("X", X)
+        X = validate_data(self, X, accept_sparse=["csr", "csc", "coo"], **options)
+        if metric == "braycurtis" and ((X.data if scipy.sparse.issparse(X) else X) < 0).any():
+            raise ValueError(
+                "scikit-learn's algorithms disagree on braycurtis of negative values; "
+                "sparring.NeighborIndex has SciPy's definition"
+            )
+        return X.astype(np.float32) if X.dtype == np.float16 else X
 
     def _queries(self, X: Array | None) -> Array:
-        check_is_fitted(self)
-        if X is None:
-            return self._fit_X
-        return validate_data(self, X, accept_sparse=_FORMATS, reset=False)
+        check_is_fitted(self, "index_")
+        return self._fit_X if X is None else self._validated(X, self.effective_metric_, reset=False)
 
 
 class _ByCount(_Neighbors):
@@ -103,7 +138,8 @@ class _ByCount(_Neighbors):
                 f"Expected n_neighbors {'<' if X is None else '<='} n_samples_fit, but "
                 f"n_neighbors = {k}, n_samples_fit = {self.n_samples_fit_}"
             )
-        found = self.index_.search(queries, k, exclude_self=X is None, progress=self.progress)
+        with thread_limit(self.n_jobs):
+            found = self.index_.search(queries, k, exclude_self=X is None, progress=self.progress)
         return found if return_distance else found[1]
 
     def kneighbors_graph(
@@ -122,14 +158,14 @@ class _ByRadius(_Neighbors):
     def radius_neighbors(
         self,
         X: Array | None = None,
-        radius: float | None = None,
+        radius: float | Array | None = None,
         return_distance: bool = True,
         sort_results: bool = False,
     ) -> Array:
         """Object arrays of each query's distances and row numbers, or just of the numbers.
 
-        Lists are always nearest first. Without `X`, the fitted rows are the queries, and none is
-        its own neighbor.
+        `radius` is one number, or one for each query. Lists are nearest first, even without
+        `sort_results`. Without `X`, the fitted rows are the queries, and none is its own neighbor.
         """
         graph = self.radius_neighbors_graph(X, radius, "distance")
 
@@ -142,7 +178,7 @@ class _ByRadius(_Neighbors):
     def radius_neighbors_graph(
         self,
         X: Array | None = None,
-        radius: float | None = None,
+        radius: float | Array | None = None,
         mode: _Mode = "connectivity",
         sort_results: bool = False,
     ) -> Array:
@@ -150,8 +186,29 @@ class _ByRadius(_Neighbors):
         _check_mode(mode)
         queries = self._queries(X)
         radius = self.radius if radius is None else radius
-        found = self.index_.within(queries, radius, exclude_self=X is None, progress=self.progress)
+        with thread_limit(self.n_jobs):
+            if np.size(radius) == 1:
+                options = {"exclude_self": X is None, "progress": self.progress}
+                found = self.index_.within(queries, np.ravel(radius)[0], **options)
+            else:
+                found = self._within_each(queries, np.asarray(radius, float), X is None)
         return _graph(found.indptr, found.indices, found.data, self.n_samples_fit_, mode)
+
+    def _within_each(self, queries: Array, radii: Array, exclude_self: bool) -> Array:
+        if radii.shape != queries.shape[:1] or not (radii >= 0).all():
+            raise ValueError(f"radius must be one number, or {queries.shape[0]}, and none below 0")
+        queries = queries.tocsr() if scipy.sparse.issparse(queries) else queries
+        order = radii.argsort()
+        parts = []
+        for rows in np.array_split(order, math.ceil(len(order) / _RADII_AT_ONCE)):
+            found = self.index_.within(queries[rows], radii[rows[-1]], progress=self.progress)
+            owners = np.repeat(rows, np.diff(found.indptr))
+            is_kept = found.data <= radii[owners].astype(found.dtype)
+            if exclude_self:
+                is_kept &= found.indices != owners
+            offsets, ids, values = keep(NUMPY, (found.indptr, found.indices, found.data), is_kept)
+            parts.append(NUMPY.csr(offsets, ids, values, found.shape))
+        return scipy.sparse.vstack(parts, "csr")[order.argsort()]
 
 
 class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Neighbors):

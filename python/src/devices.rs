@@ -34,3 +34,9 @@ pub fn gpus(py: Python) -> PyResult<Vec<String>> {
         Ok(usable.map(|gpu| gpu.to_string()).collect())
     })
 }
+
+/// The number of GPUs, usable or not. None of them is started.
+#[pyfunction]
+pub fn gpu_count(py: Python) -> PyResult<usize> {
+    jobs::run_here(py, || Ok(Device::cuda_count().unwrap_or(0)))
+}

@@ -1,28 +1,40 @@
 //! Matrices on disk.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use pyo3::prelude::*;
 use sparring::io::{Format, IndexBase, Options, ValueType};
-use sparring::{Device, Result};
+use sparring::{Device, Norm, Result};
 
 use crate::data::{Content, Data};
 use crate::errors::invalid;
 use crate::jobs;
 
-fn options(format: Option<&str>, zero_based: Option<bool>) -> Result<Options> {
-    let options = match zero_based {
-        Some(true) => Options::new().index_base(IndexBase::Zero),
-        Some(false) => Options::new().index_base(IndexBase::One),
-        None => Options::new(),
-    };
-    match format {
-        None => Ok(options),
-        Some("mtx") => Ok(options.format(Format::MatrixMarket)),
-        Some("libsvm") => Ok(options.format(Format::Libsvm)),
-        Some("npz") => Ok(options.format(Format::Npz)),
-        Some("npy") => Ok(options.format(Format::Npy)),
-        Some(name) => Err(invalid(format!("{name:?} is not a format; choose from mtx, libsvm, npz and npy"))),
+/// Integers of this size may have been rounded when they were read.
+const INEXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+
+/// Refuses the choices that would have no effect on this file.
+fn options(path: &Path, format: Option<&str>, zero_based: Option<bool>) -> Result<Options> {
+    let refuse = |cause| Err(invalid(format!("{}: {cause}", path.display())));
+    let asked = format.map(parse_format).transpose()?;
+    let stated = if path.is_dir() { Some(Format::MatrixMarket) } else { Format::of(path) };
+    if asked.zip(stated).is_some_and(|(asked, stated)| asked != stated) {
+        return refuse("its name states another format than the one given");
+    }
+    if zero_based.is_some() && stated.or(asked).is_some_and(|format| format != Format::Libsvm) {
+        return refuse("zero_based is only for LIBSVM files");
+    }
+    let base = zero_based.map(|is_zero| if is_zero { IndexBase::Zero } else { IndexBase::One });
+    Ok(base.into_iter().fold(asked.into_iter().fold(Options::new(), Options::format), Options::index_base))
+}
+
+fn parse_format(name: &str) -> Result<Format> {
+    match name {
+        "mtx" => Ok(Format::MatrixMarket),
+        "libsvm" => Ok(Format::Libsvm),
+        "npz" => Ok(Format::Npz),
+        "npy" => Ok(Format::Npy),
+        _ => Err(invalid(format!("{name:?} is not a format; choose from mtx, libsvm, npz and npy"))),
     }
 }
 
@@ -37,19 +49,27 @@ pub fn read(
     is_double: Option<bool>,
 ) -> PyResult<Data> {
     jobs::run(py, &Device::cpu(), move || {
-        let mut file = options(format.as_deref(), zero_based)?.read(path)?;
-        if let Some(columns) = columns {
-            file = file.widen(columns)?;
+        let file = options(&path, format.as_deref(), zero_based)?.read(&path)?.widen(columns.unwrap_or(0))?;
+        let (path, width) = (path.display(), file.shape().1);
+        if let Some(columns) = columns.filter(|&columns| columns != width) {
+            return Err(invalid(format!("{path} has {width} columns, not {columns}")));
         }
+        let must_be_exact = is_double.is_none() && file.value_type() == ValueType::Integer;
         let is_double = is_double.unwrap_or(file.value_type() != ValueType::F32);
-        typed!(is_double, Ok(file.to_csr::<T>(&Device::cpu())?.into()))
+        let matrix: Data = typed!(is_double, file.to_csr::<T>(&Device::cpu())?.into());
+        let largest = || matrix.sparse::<f64>()?.row_norms(Norm::Max)?.to_vec();
+        if must_be_exact && largest()?.iter().any(|&size| size >= INEXACT) {
+            let cause = "integers of size 2^53 or more are not exact; if they may be rounded, give a dtype";
+            return Err(invalid(format!("{path}: {cause}")));
+        }
+        Ok(matrix)
     })
 }
 
 #[pyfunction]
 pub fn write(py: Python, path: PathBuf, matrix: &Data, zero_based: Option<bool>) -> PyResult<()> {
     jobs::run_to_end(py, &Device::cpu(), || {
-        let options = options(None, zero_based)?;
+        let options = options(&path, None, zero_based)?;
         typed!(
             matrix.is_double,
             match matrix.content::<T>()? {

@@ -1,5 +1,6 @@
 //! Runs the crate's operations without the GIL.
 
+use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -17,21 +18,59 @@ use crate::{errors, logging};
 /// How long Ctrl-C may go unnoticed.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
+thread_local! {
+    /// The limit that this thread has set on its jobs, and the pool of that size.
+    static LIMITED: RefCell<Option<(isize, Arc<ThreadPool>)>> = const { RefCell::new(None) };
+}
+
+/// With 0 threads, rayon chooses their number.
+fn start_pool(threads: usize) -> PyResult<Arc<ThreadPool>> {
+    let builder =
+        ThreadPoolBuilder::new().num_threads(threads).thread_name(|number| format!("sparring-{number}"));
+    builder
+        .build()
+        .map(Arc::new)
+        .map_err(|error| PyOSError::new_err(format!("cannot start a thread: {error}")))
+}
+
+/// Limits the threads of the calling thread's jobs, and returns the limit before. -1 stands for all
+/// threads, and -2 for all but one.
+#[pyfunction]
+pub fn limit_threads(py: Python, limit: Option<isize>) -> PyResult<Option<isize>> {
+    let limited = match limit {
+        None | Some(-1) => None,
+        Some(limit) => {
+            let threads = match limit {
+                ..0 => shared_pool(py)?.current_num_threads().saturating_add_signed(limit + 1),
+                _ => thread::available_parallelism()?.get().min(limit as usize),
+            };
+            Some((limit, start_pool(threads.max(1))?))
+        }
+    };
+    Ok(LIMITED.replace(limited).map(|(limit, _)| limit))
+}
+
 /// This process's threads for the CPU. A forked child has none of its parent's, so it starts its own,
 /// which rayon's global pool cannot do. The GIL keeps the lock free at a fork.
-fn pool(_: Python) -> PyResult<&'static ThreadPool> {
-    static POOL: Mutex<Option<(u32, &'static ThreadPool)>> = Mutex::new(None);
+fn shared_pool(_: Python) -> PyResult<&'static Arc<ThreadPool>> {
+    static POOL: Mutex<Option<(u32, &'static Arc<ThreadPool>)>> = Mutex::new(None);
     let mut slot = POOL.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some((owner, pool)) = *slot
         && owner == process::id()
     {
         return Ok(pool);
     }
-    let pool = ThreadPoolBuilder::new()
-        .thread_name(|number| format!("sparring-{number}"))
-        .build()
-        .map_err(|error| PyOSError::new_err(format!("cannot start a thread: {error}")))?;
-    Ok(slot.insert((process::id(), Box::leak(Box::new(pool)))).1)
+    Ok(slot.insert((process::id(), Box::leak(Box::new(start_pool(0)?)))).1)
+}
+
+fn pool(py: Python) -> PyResult<Arc<ThreadPool>> {
+    let limited = LIMITED.with_borrow(|limited| limited.as_ref().map(|(_, pool)| pool.clone()));
+    limited.map_or_else(|| shared_pool(py).cloned(), Ok)
+}
+
+/// Whether a job may stay on the calling thread, whose parallel work would go to rayon's global pool.
+fn needs_no_pool(device: &Device) -> bool {
+    device.is_cuda() && LIMITED.with_borrow(Option::is_none)
 }
 
 fn settle<R>(outcome: thread::Result<Result<R>>) -> PyResult<R> {
@@ -49,7 +88,7 @@ pub fn run_to_end<R: Send>(
     device: &Device,
     job: impl FnOnce() -> Result<R> + Send,
 ) -> PyResult<R> {
-    if device.is_cuda() {
+    if needs_no_pool(device) {
         return run_here(py, job);
     }
     let pool = pool(py)?;
@@ -63,7 +102,7 @@ pub fn run<R: Send + 'static>(
     device: &Device,
     job: impl FnOnce() -> Result<R> + Send + 'static,
 ) -> PyResult<R> {
-    if device.is_cuda() { run_here(py, job) } else { run_aside(py, job) }
+    if needs_no_pool(device) { run_here(py, job) } else { run_aside(py, job) }
 }
 
 /// Runs a job on another thread. Ctrl-C ends the wait, and the job then finishes unseen.

@@ -8,7 +8,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use sparring::Device;
 
-use crate::dlpack::{self, GpuArray};
+use crate::dlpack::{self, GpuArray, GpuStream};
 use crate::errors;
 
 /// An index or a value.
@@ -36,8 +36,8 @@ impl Item for f64 {
 #[derive(Clone, Copy)]
 pub enum Place {
     Host,
-    /// The address of our stream, which must wait for their owner's work.
-    Gpu(usize),
+    /// Our stream must wait for their owner's work.
+    Gpu(GpuStream),
 }
 
 impl Place {
@@ -45,7 +45,9 @@ impl Place {
         if !on_gpu {
             return Ok(Self::Host);
         }
-        Ok(Self::Gpu(device.raw_access().map_err(errors::to_python)?.stream() as usize))
+        let address = device.raw_access().map_err(errors::to_python)?.stream() as usize;
+        let ordinal = device.to_string().trim_start_matches("cuda:").parse()?;
+        Ok(Self::Gpu(GpuStream { ordinal, address }))
     }
 }
 

@@ -52,16 +52,19 @@ mod _native {
     #[pymodule_export]
     use super::{
         data::Data,
-        devices::{find_device, gpus},
+        devices::{find_device, gpu_count, gpus},
         exchange::{download, upload},
         files::{read, write},
+        jobs::limit_threads,
         logging::forward_logs,
         matrices::{cast, normalized_rows, row_norms, scaled, select_rows, slice_rows, to_device},
         matrices::{nonzeros, transposed},
         names::{Matches, group_names},
-        products::{add, gemv, masked_product, sampled_product, solve_triangular, spgemm, spmm},
+        products::{
+            add, gemv, masked_product, sampled_product, semiring_zero, solve_triangular, spgemm, spmm,
+        },
         run_command,
-        search::{Index, RowSet, distances_at},
+        search::{Index, RowSet, distances_at, metric_name},
         solvers::System,
         weights::Weights,
     };

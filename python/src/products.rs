@@ -7,7 +7,7 @@ use sparring::{
 };
 
 use crate::data::{Content, Data};
-use crate::errors::invalid;
+use crate::errors::{invalid, to_python};
 use crate::matrices::apply;
 
 /// Evaluates `$body` with `$semiring` bound to the built-in semiring of that name.
@@ -25,6 +25,12 @@ macro_rules! in_semiring {
             name => Err(invalid(format!("{name:?} is not a semiring; choose from {}", [$($known),*].join(", ")))),
         }
     };
+}
+
+/// The sum of no terms.
+#[pyfunction]
+pub fn semiring_zero(name: String) -> PyResult<f64> {
+    in_semiring!(name, |semiring| Ok(semiring.zero())).map_err(to_python)
 }
 
 #[pyfunction]

@@ -25,6 +25,12 @@ fn parse_metric(name: &str, p: Option<f64>) -> PyResult<Metric> {
     }
 }
 
+/// The main name of a metric.
+#[pyfunction]
+pub fn metric_name(name: &str) -> PyResult<String> {
+    Ok(parse_metric(name, None)?.to_string())
+}
+
 fn options(device: &Device, memory_limit: Option<usize>) -> IndexOptions {
     memory_limit.into_iter().fold(IndexOptions::new(device), IndexOptions::memory_limit)
 }

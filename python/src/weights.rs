@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use sparring::{Device, Real, Weighting};
 
 use crate::data::Data;
-use crate::errors::to_python;
+use crate::errors::{invalid, to_python};
 use crate::jobs;
 
 /// What a weighting has learned: its rows, its total and its frequencies.
@@ -41,14 +41,17 @@ impl Weights {
     fn new(
         py: Python,
         name: &str,
-        k1: f64,
-        b: f64,
+        k1: Option<f64>,
+        b: Option<f64>,
         is_double: bool,
         statistics: Statistics,
     ) -> PyResult<Self> {
         let weighting = match name.parse().map_err(to_python)? {
-            Weighting::Bm25 { .. } => Weighting::Bm25 { k1, b },
-            other => other,
+            Weighting::Bm25 { k1: usual_k1, b: usual_b } => {
+                Weighting::Bm25 { k1: k1.unwrap_or(usual_k1), b: b.unwrap_or(usual_b) }
+            }
+            other if k1.or(b).is_none() => other,
+            other => return Err(to_python(invalid(format!("only bm25 takes k1 and b, not {other}")))),
         };
         let (rows, total, mut frequencies) = statistics;
         if matches!(weighting, Weighting::Log1p | Weighting::Binary) {
@@ -68,11 +71,17 @@ impl Weights {
         })
     }
 
-    fn statistics(&self) -> Statistics {
-        typed!(
-            self.is_double,
-            (self.get::<T>().rows(), self.get::<T>().total(), self.get::<T>().frequencies().to_vec())
-        )
+    /// The constructor's arguments that give these weights.
+    fn arguments(&self) -> (String, Option<f64>, Option<f64>, bool, Statistics) {
+        typed!(self.is_double, {
+            let weights = self.get::<T>();
+            let (k1, b) = match weights.weighting() {
+                Weighting::Bm25 { k1, b } => (Some(k1), Some(b)),
+                _ => (None, None),
+            };
+            let statistics = (weights.rows(), weights.total(), weights.frequencies().to_vec());
+            (weights.weighting().to_string(), k1, b, self.is_double, statistics)
+        })
     }
 
     fn update(&self, py: Python, more: Data) -> PyResult<Self> {

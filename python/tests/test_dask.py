@@ -14,7 +14,8 @@ import pytest
 import scipy.sparse as sp
 import sparring
 from distributed import Client
-from sparring.dask import NeighborIndex
+from sparring import _native
+from sparring.dask import NeighborIndex, _cluster
 from support import assert_close, random_rows
 
 Maker = Callable[..., NeighborIndex]
@@ -149,3 +150,45 @@ def test_a_killed_worker_costs_no_list(client: Client, sharded: Maker, tmp_path:
     lazy = index.search(rows.map_blocks(die_once, meta=rows._meta), 4, block_rows=10)
     assert_same_lists(lazy, sparring.NeighborIndex(X, "manhattan").search(X, 4))
     assert (tmp_path / "died").exists()
+
+
+def test_dense_chunks_of_any_dtype_are_read(sharded: Maker) -> None:
+    rows = X.toarray().astype(np.float16)
+    ids = sharded(da.from_array(rows, (50, 20))).search(da.from_array(rows), 1)[1]
+    assert ids.compute()[:, 0].tolist() == list(range(230))
+
+
+def test_exclude_self_needs_the_corpuss_rows(sharded: Maker) -> None:
+    index, options = sharded(chunked(X)), {"exclude_self": True, "first_query_row": 110}
+    expected = sparring.NeighborIndex(X).search(X[110:120], 3, **options)
+    assert_same_lists(index.search(X[110:120], 3, **options), expected)
+    for first in (None, 221):
+        with pytest.raises(ValueError, match="exclude_self"):
+            index.search(X[:10], 3, exclude_self=True, first_query_row=first)
+
+
+def test_a_lost_shard_is_built_again_unless_its_file_has_changed(tmp_path: Path) -> None:
+    sparring.write(tmp_path / "a.npz", X)
+    with Client(n_workers=1, dashboard_address=None, set_as_default=False) as client:
+        index = NeighborIndex([tmp_path / "a.npz"], device="cpu", client=client)
+
+        def search_after_a_restart() -> list[int]:
+            client.restart_workers(list(client.nthreads()))
+            return client.compute(index.search(X, 1)[1]).result(120)[:, 0].tolist()
+
+        assert search_after_a_restart() == list(range(230))
+        sparring.write(tmp_path / "a.npz", X[::-1])
+        with pytest.raises(ValueError, match="input has changed"):
+            search_after_a_restart()
+
+
+def test_workers_of_one_process_take_a_gpu_each(monkeypatch: pytest.MonkeyPatch) -> None:
+    started = []
+    monkeypatch.setattr(_native, "gpu_count", lambda: 8)
+    monkeypatch.setattr(_native, "find_device", started.append)
+    options = {"processes": False, "dashboard_address": None, "set_as_default": False}
+    with Client(n_workers=2, **options) as client:
+        _cluster.prepare(client)
+        for worker in client.nthreads():
+            client.submit(_cluster.own_device, "auto", workers=worker, pure=False).result()
+    assert sorted(started) == ["cuda:0", "cuda:1"]

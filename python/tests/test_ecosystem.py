@@ -71,3 +71,11 @@ def test_the_manuals_program(program: str, tmp_path: Path, monkeypatch: pytest.M
     assert "assert " in program
     Path("program.py").write_text(program)
     runpy.run_path("program.py")
+
+
+@pytest.mark.parametrize("height", [30, 40])
+def test_two_csc_factors_are_both_transposed_as_in_sparse_dot_topn(height: int) -> None:
+    from sparse_dot_topn import sp_matmul_topn
+
+    a, b = sp.csr_matrix(random_rows(height, 40)), sp.csr_matrix(random_rows(40, 25, 1))
+    assert_close(sparring.matmul_topn(a.T, b.T, 3), sp_matmul_topn(a.T, b.T, 3))

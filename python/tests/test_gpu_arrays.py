@@ -1,9 +1,12 @@
 """CuPy and PyTorch. These tests need both, and a GPU."""
 
+import ctypes
+import importlib
+
 import numpy as np
 import pytest
 import sparring
-from sparring import Matrix, NeighborIndex
+from sparring import Matrix, NeighborIndex, _native
 from support import assert_close, random_rows
 
 pytestmark = pytest.mark.gpu
@@ -90,3 +93,47 @@ def test_cupy_is_served_in_the_order_of_a_busy_stream() -> None:
             distances, _ = index.search(rows, 3)
             rows.fill(0)
             assert_close(distances.get(), REFERENCE.search(X, 3)[0])
+
+
+@pytest.mark.parametrize("library", ["cupy", "torch"])
+def test_integers_on_a_gpu_stay_exact(library: str) -> None:
+    def on_gpu(cells: list[list[int]]) -> object:
+        xp = importlib.import_module(library)
+        return xp.asarray(cells) if library == "cupy" else xp.tensor(cells, device="cuda")
+
+    rows = on_gpu([[1, 0], [1, 1], [0, 2]])
+    product = sparring.matmul_topn(rows, rows.T, 3, 2)
+    assert_close(Matrix(product).to_scipy(), np.diag([0, 0, 4]))
+    assert (
+        sparring.pairwise_distances(rows * 0, metric="cosine").tolist() == (1 - np.eye(3)).tolist()
+    )
+    assert (rows @ Matrix(np.eye(2), "cuda")).tolist() == rows.tolist()
+    with pytest.raises(ValueError, match="cannot hold the integer"):
+        Matrix(on_gpu([[2**53 + 1]]))
+
+
+def test_an_old_producer_is_read_and_another_gpus_array_is_not() -> None:
+    import cupy
+
+    pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )
+
+    class Unversioned:
+        shape = (3,)
+
+        def __init__(self, gpu: int) -> None:
+            self.gpu = gpu
+
+        def __dlpack__(self, stream: int) -> object:
+            capsule = cupy.ones(3).__dlpack__(stream=stream)
+            # `device_id` follows a pointer and `device_type`.
+            ctypes.c_int32.from_address(pointer(capsule, b"dltensor") + 12).value = self.gpu
+            return capsule
+
+    def upload(gpu: int) -> _native.Data:
+        return _native.upload("dense", (1, 3), [], Unversioned(gpu), False, True, True, "cuda:0")
+
+    assert upload(0).size == 3
+    with pytest.raises(ValueError, match="cuda:0"):
+        upload(1)

@@ -62,5 +62,63 @@ def test_a_matrix_does_not_follow_its_source_and_pickles(device: str) -> None:
 def test_files_are_written_and_read(name: str, tmp_path: Path) -> None:
     sparring.write(tmp_path / name, sp.csr_array(CELLS))
     assert_close(sparring.read(tmp_path / name), CELLS)
-    wider = sparring.read(tmp_path / name, dtype=np.float32, columns=6)
-    assert (wider.shape, wider.dtype) == ((3, 6 if name == "a.svm" else 4), np.float32)
+    assert sparring.read(tmp_path / name, dtype=np.float32, columns=4).dtype == np.float32
+
+
+def test_arguments_that_a_file_contradicts_are_refused(tmp_path: Path) -> None:
+    sparring.write(tmp_path / "a.mtx", CELLS)
+    sparring.write(tmp_path / "a.svm", CELLS)
+    assert sparring.read(tmp_path / "a.svm", columns=6).shape == (3, 6)
+    for name, options, words in [
+        ("a.mtx", {"columns": 6}, "has 4 columns, not 6"),
+        ("a.svm", {"columns": 3}, "has 4 columns, not 3"),
+        ("a.mtx", {"zero_based": True}, "only for LIBSVM"),
+        ("a.mtx", {"format": "npz"}, "another format"),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            sparring.read(tmp_path / name, **options)
+    with pytest.raises(ValueError, match="only for LIBSVM"):
+        sparring.write(tmp_path / "b.mtx", CELLS, zero_based=True)
+
+
+@pytest.mark.parametrize("kind", [np.array, sp.csr_array])
+def test_no_integer_is_rounded_unasked(kind: type, tmp_path: Path, device: str) -> None:
+    odd, even = kind([[0, -(2**53) - 1]]), kind([[0, 2**60]])
+    np.save(tmp_path / "odd.npy", [[2**53 + 1]])
+    single = sparring.NeighborIndex(np.float32([[0, 1]]), "l1", device=device)
+    for call in [
+        lambda: sparring.write(tmp_path / "a.mtx", odd),
+        lambda: sparring.read(tmp_path / "odd.npy"),
+        lambda: sparring.pairwise_distances(odd, device=device),
+        lambda: single.search(kind([[0, 2**24 + 1]]), 1),
+        lambda: single.add(kind([[0, 2**24 + 1]])),
+    ]:
+        with pytest.raises(ValueError, match="integer.* exact"):
+            call()
+    assert not (tmp_path / "a.mtx").exists()
+    assert Matrix(even, device).to_scipy().data == 2**60
+    assert Matrix(kind([[2**24 + 1]]), device, dtype="float32").to_scipy().data == 2**24
+
+
+def test_masked_values_are_refused() -> None:
+    masked = np.ma.masked_equal(CELLS, 2)
+    for call in [
+        lambda: Matrix(masked),
+        lambda: Matrix(list(masked)),
+        lambda: sparring.gemv(CELLS, masked[2]),
+        lambda: Matrix(CELLS)[masked[2, :2]],
+    ]:
+        with pytest.raises(ValueError, match="masked"):
+            call()
+    assert_close(Matrix(np.ma.array(CELLS)).to_scipy(), CELLS)
+
+
+def test_the_padding_of_blocks_and_diagonals_is_no_entry(device: str) -> None:
+    diagonals = sp.dia_array(([[1, 0, 2], [9, 3, 0]], [0, 1]), shape=(3, 3))
+    for given in (sp.bsr_array(CELLS, blocksize=(3, 2)), diagonals):
+        assert Matrix(given, device).nnz == np.count_nonzero(given.toarray())
+
+
+def test_true_given_twice_is_true_in_a_vector(device: str) -> None:
+    x = sp.coo_array(([True, True], ([1, 1],)), shape=(4,))
+    assert sparring.gemv(CELLS, x, device=device).toarray().tolist() == [0, 0, 2]

@@ -2,6 +2,7 @@
 
 import logging
 import multiprocessing
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -93,3 +94,37 @@ def test_the_command_is_installed_and_opens_our_index(tmp_path: Path) -> None:
     assert list(map(float, found.stdout.splitlines()[-1].split()[-2:])) == [1, 0]
     refused = subprocess.run([*arguments, "9"], cwd=tmp_path, capture_output=True, check=False)
     assert (refused.returncode, refused.stderr.splitlines()[-1][:6]) == (1, b"error:")
+
+
+def test_a_child_that_is_forked_during_an_update_can_update() -> None:
+    index = NeighborIndex(X, "l1", device="cpu")
+    child = multiprocessing.get_context("fork").Process(target=index.add, args=(X,), daemon=True)
+    with index._updating:
+        child.start()
+    child.join(120)
+    assert child.exitcode == 0
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "NearestNeighbors(n_jobs=1).fit(rows).kneighbors()",
+        "RadiusNeighborsTransformer(n_jobs=1).fit_transform(rows)",
+        "sparring.matmul_topn(rows, rows.T, 3, n_threads=1)",
+    ],
+)
+def test_a_limit_of_one_thread_starts_no_pool_of_more(call: str) -> None:
+    program = f"""
+import pathlib, numpy as np, sparring
+from sparring.sklearn import *
+rows = np.random.default_rng(0).random((50, 9))
+{call}
+for task in pathlib.Path("/proc/self/task").iterdir():
+    try:
+        print((task / "comm").read_text())
+    except OSError:
+        pass
+"""
+    limits = os.environ | {"RAYON_NUM_THREADS": "3", "CUDA_VISIBLE_DEVICES": ""}
+    names = subprocess.check_output([sys.executable, "-c", program], env=limits, text=True).split()
+    assert {name for name in names if name.startswith("sparring")} <= {"sparring-0"}

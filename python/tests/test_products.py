@@ -68,3 +68,41 @@ def test_a_triangle_is_solved(device: str) -> None:
     assert_close(sp.tril(square) @ sparring.solve_triangular(square, X, device=device), X)
     columns = sparring.solve_triangular(square, B.T.toarray(), lower=False, device=device)
     assert_close(sp.triu(square) @ columns, B.T)
+
+
+def test_a_matrix_stands_on_the_right_too(device: str) -> None:
+    matrix = Matrix(A.T, device)
+    assert_close(X @ matrix, A @ X)
+    for left in (B.toarray(), B.toarray().tolist()):
+        assert_close(left @ matrix, B @ A.T)
+    assert_close((B @ matrix).to_scipy(), B @ A.T)
+    assert_close((3 * A.T - matrix).to_scipy(), 2 * A.T)
+    assert_close((A.T + matrix).to_scipy(), 2 * A.T)
+
+
+@pytest.mark.parametrize(("semiring", "zero"), [("min_plus", np.inf), ("max_min", -np.inf)])
+def test_cells_outside_a_mask_hold_the_semirings_zero(
+    semiring: str, zero: float, device: str
+) -> None:
+    operands = (np.ones((2, 2)), np.ones((2, 2)), np.eye(2))
+    assert sparring.masked_product(*operands, semiring=semiring, device=device)[0, 1] == zero
+    assert sparring.masked_product(*operands, semiring=semiring, fill=0, device=device)[0, 1] == 0
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+@pytest.mark.parametrize("largest", [9, 2**24])
+def test_a_product_of_integers_is_exact(largest: int, dtype: type, device: str) -> None:
+    signs = np.random.default_rng(0).choice([-1, 1], (90, 20))
+    rows = sp.csr_array((random_rows(90, 20).toarray() * largest * signs).astype(np.int64))
+    product = sparring.matmul_topn(rows.astype(dtype), rows.T.astype(dtype), 90, device=device)
+    assert product.dtype == (dtype if largest == 9 else np.int64)
+    assert (product != rows @ rows.T).nnz == 0
+    with pytest.raises(ValueError, match="not exact"):
+        sparring.matmul_topn(*[np.array([[94_906_267]], dtype)] * 2, 1, device=device)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_top_products_lie_strictly_above_the_threshold(dtype: type, device: str) -> None:
+    column = np.array([[0.5], [np.nextafter(dtype(0.5), 1)], [0.25]], dtype)
+    product = sparring.matmul_topn(column, np.ones((1, 1), dtype), 1, 0.5, device=device)
+    assert product.indptr.tolist() == [0, 0, 1, 1]

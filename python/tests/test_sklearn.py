@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import scipy.sparse as sp
 import sparring.sklearn
 from sklearn import neighbors
 from sklearn.cluster import DBSCAN
@@ -54,3 +55,57 @@ def test_dbscan_finds_the_same_clusters() -> None:
     ours = make_pipeline(graph, DBSCAN(0.3, min_samples=3, metric="precomputed")).fit_predict(X)
     assert ours.max() > 0
     assert_close(ours, DBSCAN(0.3, min_samples=3, metric="cosine").fit_predict(X))
+
+
+@pytest.mark.parametrize("kind", [np.array, sp.csr_array])
+def test_a_fit_does_not_follow_the_callers_array(kind: type) -> None:
+    rows = kind(X.toarray())
+    model = NearestNeighbors().fit(rows)
+    before = model.kneighbors()
+    rows *= 10
+    assert_close(model.kneighbors(), before)
+
+
+@pytest.mark.parametrize(
+    ("options", "distance"),
+    [
+        ({"metric": "Minkowski", "p": 1}, 7),
+        ({"metric": "L-p", "p": None, "metric_params": {"p": 1}}, 7),
+        ({"metric": "p", "p": 1}, 7),
+        ({"metric": "infinity"}, 4),
+        ({"metric": "manhattan", "p": 1}, 7),
+    ],
+)
+def test_every_name_of_a_metric_takes_its_p(options: dict, distance: int) -> None:
+    assert NearestNeighbors(**options).fit([[0, 0]]).kneighbors([[3, 4]], 1)[0] == distance
+
+
+def test_the_rows_of_an_estimator_or_a_tree_are_fitted() -> None:
+    expected = NearestNeighbors().fit(X).kneighbors()
+    fitted = [each().fit(X) for each in (NearestNeighbors, neighbors.NearestNeighbors)]
+    for holder in [*fitted, neighbors.KDTree(X.toarray())]:
+        assert_close(NearestNeighbors().fit(holder).kneighbors(), expected)
+
+
+@pytest.mark.parametrize("is_fitted_rows", [False, True])
+def test_each_query_may_have_its_own_radius(is_fitted_rows: bool) -> None:
+    rows = np.random.default_rng(0).random((1100, 2))
+    queries, radii = None if is_fitted_rows else rows, np.random.default_rng(1).random(1100) / 9
+    ours, theirs = (
+        kind(algorithm="ball_tree").fit(rows).radius_neighbors(queries, radii, sort_results=True)[1]
+        for kind in (NearestNeighbors, neighbors.NearestNeighbors)
+    )
+    assert [each.tolist() for each in ours] == [each.tolist() for each in theirs]
+
+
+def test_what_has_no_meaning_is_refused() -> None:
+    for options, rows, words in [
+        ({"radius": -1}, X, "radius"),
+        ({"algorithm": "nonsense"}, X, "algorithm"),
+        ({"n_jobs": 0}, X, "n_jobs"),
+        ({"metric": "cosine", "p": 3}, X, "only minkowski"),
+        ({"metric": "braycurtis"}, -X, "negative"),
+        ({}, np.ma.masked_equal(X.toarray(), 0), "masked"),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            NearestNeighbors(**options).fit(rows)

@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 import sparring
 from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 from support import assert_close, random_rows
 
 COUNTS = (random_rows(60, 25) * 9).ceil()
@@ -20,8 +23,9 @@ def test_tf_idf_equals_scikit_learns(device: str) -> None:
 
 @pytest.mark.parametrize("scheme", ["tfidf", "bm25", "log1p", "binary"])
 def test_fitting_in_parts_and_pickling_keep_the_weights(device: str, scheme: str) -> None:
-    whole = sparring.Weighting(scheme, k1=2, device=device).fit(COUNTS)
-    parts = sparring.Weighting(scheme, k1=2, device=device).partial_fit(COUNTS[:9])
+    k1 = 2 if scheme == "bm25" else None
+    whole = sparring.Weighting(scheme, k1=k1, device=device).fit(COUNTS)
+    parts = sparring.Weighting(scheme, k1=k1, device=device).partial_fit(COUNTS[:9])
     again = pickle.loads(pickle.dumps(parts)).partial_fit(COUNTS[9:])
     assert_close(again.transform(QUERIES), whole.transform(QUERIES), 1e-14)
     assert whole.transform(QUERIES).nnz == QUERIES.nnz
@@ -34,3 +38,21 @@ def test_bad_schemes_and_counts_are_refused() -> None:
         sparring.Weighting().transform(COUNTS)
     with pytest.raises(ValueError, match="row 0, column 1"):
         sparring.Weighting("log1p").fit(np.array([[1.0, -2.0]]))
+    with pytest.raises(ValueError, match="only bm25"):
+        sparring.Weighting(b=0.3)
+
+
+def test_a_weighting_works_in_scikit_learns_tools() -> None:
+    classes = np.arange(60) % 2
+    ours, theirs = (
+        make_pipeline(each, LogisticRegression()).fit(COUNTS, classes)
+        for each in (sparring.Weighting(), TfidfTransformer())
+    )
+    assert_close(ours.predict_proba(QUERIES), theirs.predict_proba(QUERIES))
+    assert_close(ours[:1].transform(QUERIES), theirs[:1].transform(QUERIES))
+    assert ours[:1].get_feature_names_out().tolist() == theirs[:1].get_feature_names_out().tolist()
+    grid = {"weighting__scheme": ["bm25"], "weighting__k1": [0.5, 9]}
+    best = GridSearchCV(ours, grid, error_score="raise").fit(COUNTS, classes).best_estimator_[0]
+    assert_close(
+        best.transform(COUNTS), sparring.Weighting("bm25", k1=best.k1).fit_transform(COUNTS)
+    )

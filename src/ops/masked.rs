@@ -53,9 +53,11 @@ pub fn masked_product<'a, T: Real>(
 /// let b = Csr::from_triplets(&device, (1, 1), &[0], &[0], &[10.0])?;
 /// let masks = [Mask::pattern(b.pattern()), Mask::pattern(b.pattern()).complement()];
 ///
-/// let mut c = [DenseMatrix::zeros(&device, (1, 1))?, DenseMatrix::zeros(&device, (1, 1))?];
+/// // Cells outside a mask keep their values, so these start at the semiring's zero.
+/// let unreached = || DenseMatrix::new(&device, (1, 1), &[f32::INFINITY]);
+/// let mut c = [unreached()?, unreached()?];
 /// masked_product_batch(&a, [&b, &b], &masks, &mut c, MinPlus)?;
-/// assert_eq!([c[0].to_vec()?, c[1].to_vec()?], [[12.0], [0.0]]);
+/// assert_eq!([c[0].to_vec()?, c[1].to_vec()?], [[12.0], [f32::INFINITY]]);
 /// # Ok::<(), sparring::Error>(())
 /// ```
 pub fn masked_product_batch<'a, 'm: 'a, T: Real>(

@@ -1,19 +1,19 @@
 """Tells a cluster which GPU each worker has, and that a search belongs where its shard is."""
 
+import logging
 import os
 import socket
 from collections import Counter
 
 from dask.typing import Key
-from distributed import Client, Scheduler, SchedulerPlugin, Worker, WorkerPlugin
+from distributed import Client, Scheduler, SchedulerPlugin, Worker, WorkerPlugin, get_worker
 
 from sparring import _native
 
 SHARD = "sparring-shard"
 """The key of each shard is a tuple whose first item starts with this."""
-
-_rank = 0
-"""This worker's place among those that see the same GPUs."""
+_RANK = "sparring_rank"
+"""The attribute that gives a worker's place among those that see the same GPUs."""
 
 
 def prepare(client: Client) -> None:
@@ -28,9 +28,17 @@ def prepare(client: Client) -> None:
 
 
 def own_device(asked: str) -> str:
-    """Under "auto" or "cuda", the workers of a machine take its GPUs in turn."""
-    gpus = _native.gpus() if asked in ("auto", "cuda") else []
-    return gpus[_rank % len(gpus)] if gpus else asked
+    """Under "auto" or "cuda", the workers of a machine take its GPUs in turn, and start no other."""
+    gpus = _native.gpu_count() if asked in ("auto", "cuda") else 0
+    if not gpus:
+        return asked
+    try:
+        return _native.find_device(f"cuda:{getattr(get_worker(), _RANK) % gpus}")
+    except OSError as error:
+        if asked == "cuda":
+            raise
+        logging.getLogger("sparring").warning("using the CPU: %s", error)
+        return "cpu"
 
 
 def _place(dask_worker: Worker) -> tuple[object, object]:
@@ -45,8 +53,7 @@ class _Ranks(WorkerPlugin):
         self._ranks = ranks
 
     def setup(self, worker: Worker) -> None:
-        global _rank
-        _rank = self._ranks.get(worker.name, os.getpid())
+        setattr(worker, _RANK, self._ranks.get(worker.name, os.getpid()))
         # A worker in a process of its own keeps to its share of the cores.
         if worker.nanny:
             os.environ.setdefault("RAYON_NUM_THREADS", str(worker.state.nthreads))
@@ -70,6 +77,10 @@ class _Affinity(SchedulerPlugin):
         task = self._scheduler.tasks.get(key)
         if task is None:
             return
+        if finish == "no-worker" and task.loose_restrictions:
+            # Dask wakes such a task only for a worker that it asked for, though a restarted one has
+            # a new address. That holds up a shard's input too, which asks for the shard's worker.
+            task.worker_restrictions = None
         if finish == "waiting":
             pairs = [(shard, task) for shard in task.dependencies if _is_shard(shard.key)]
         elif finish == "memory" and _is_shard(key):

@@ -4,7 +4,7 @@ import math
 import uuid
 from collections.abc import Sequence
 from functools import partial
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import dask.array as da
@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task
-from distributed import Client, Future, get_client, wait
+from distributed import Client, get_client
 from numpy.typing import DTypeLike
 
 import sparring
@@ -21,7 +21,7 @@ from sparring._arguments import MAX_SIZE, Array, Path, count, optional_count
 from sparring._operands import row_numbers
 from sparring.dask import _cluster
 from sparring.dask._merge import Request, as_graph, merge_listed, merge_padded
-from sparring.dask._plan import Plan
+from sparring.dask._plan import Built, Plan
 from sparring.dask._rows import Layout, Rows, are_files, from_memory, open_files
 from sparring.dask._shard import Shard
 
@@ -79,9 +79,7 @@ class NeighborIndex:
         options["memory_limit"] = optional_count("memory_limit", memory_limit)
         self._shards = self._build(corpus, count("shard_rows", shard_rows, 1), options)
 
-    def _build(
-        self, corpus: Rows, most: int, options: dict[str, Any]
-    ) -> list[tuple[range, Future]]:
+    def _build(self, corpus: Rows, most: int, options: dict[str, Any]) -> list[Built]:
         workers = list(self._client.nthreads())
         total = corpus.shape[0]
         rounds = math.ceil(total / min(most, MAX_SIZE) / len(workers))
@@ -96,11 +94,8 @@ class NeighborIndex:
             joined = Delayed(task.key, graph, layer=name)
             home = workers[at % len(workers)]
             built.append(self._client.compute(joined, workers=[home], allow_other_workers=True))
-        wait(built)
-        for shard in built:
-            if shard.status != "finished":
-                shard.result()
-        return list(zip(spans, built, strict=True))
+        checksums = self._client.gather(self._client.map(attrgetter("checksum"), built))
+        return list(map(Built, spans, built, checksums))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -130,6 +125,7 @@ class NeighborIndex:
         exclude_self: bool = False,
         among: Array | None = None,
         overlapping: bool = False,
+        first_query_row: int | None = None,
         block_rows: int | None = None,
     ) -> tuple[da.Array, da.Array]:
         """Finds the `k` nearest rows of each query, lazily.
@@ -146,7 +142,7 @@ class NeighborIndex:
         if radius is None and k > candidates:
             less = ", less the query itself" if exclude_self else ""
             raise ValueError(f"k = {k} is more than the corpus has: {self.shape[0]} rows{less}")
-        request = Request(k, radius, bool(overlapping), bool(exclude_self), self.metric)
+        request = Request(k, radius, overlapping, bool(exclude_self), self.metric, first_query_row)
         plan = self._plan(queries, request, among, block_rows)
         plan.add_searches(Shard.nearest, merge_padded)
         distances = plan.array("distances", k, np.empty((0, 0), self.dtype), itemgetter(0))
@@ -161,6 +157,7 @@ class NeighborIndex:
         exclude_self: bool = False,
         among: Array | None = None,
         overlapping: bool = False,
+        first_query_row: int | None = None,
         block_rows: int | None = None,
     ) -> da.Array:
         """Finds all rows within a radius of each query, or the nearest `k` of them, lazily.
@@ -172,8 +169,8 @@ class NeighborIndex:
             A Dask array of queries x rows, whose chunks are CSR matrices of distances. Each row is
             nearest first, and zero distances are stored.
         """
-        k = optional_count("k", k, 1)
-        request = Request(k, float(radius), bool(overlapping), bool(exclude_self), self.metric)
+        k, radius = optional_count("k", k, 1), float(radius)
+        request = Request(k, radius, overlapping, bool(exclude_self), self.metric, first_query_row)
         plan = self._plan(queries, request, among, block_rows)
         plan.add_searches(Shard.within, merge_listed)
         rows = self.shape[0]
@@ -183,8 +180,8 @@ class NeighborIndex:
     def _plan(
         self, queries: Array, request: Request, among: Array | None, block_rows: int | None
     ) -> Plan:
-        if request.radius is not None and math.isnan(request.radius):
-            raise ValueError("the radius is NaN")
+        if request.radius is not None:
+            self._sample.within(sp.csr_array(self._sample.shape), request.radius)
         height = optional_count("block_rows", block_rows, 1)
         height = height or max(1, min(BLOCK_ROWS, BLOCK_RESULTS // (request.k or 1)))
         if are_files(queries):
@@ -197,6 +194,13 @@ class NeighborIndex:
         if rows.shape[1] != self.shape[1]:
             raise ValueError(
                 f"the queries have {rows.shape[1]} columns, but the corpus has {self.shape[1]}"
+            )
+        first = optional_count("first_query_row", request.first_query_row)
+        spare = self.shape[0] - (first or 0) - rows.shape[0]
+        if request.exclude_self and (spare < 0 or (spare > 0 and first is None)):
+            raise ValueError(
+                f"exclude_self needs the corpus's own {self.shape[0]} rows as queries, or a block "
+                f"of them with first_query_row, but there are {rows.shape[0]} from row {first or 0}"
             )
         members = None if among is None else np.unique(row_numbers("among", among, self.shape[0]))
         if (

@@ -22,6 +22,7 @@ class Request:
     overlapping: bool
     exclude_self: bool
     metric: str
+    first_query_row: int | None
 
     @property
     def k_of_a_shard(self) -> int | None:
@@ -48,16 +49,11 @@ class Listed(NamedTuple):
 
 
 def merge_padded(parts: list[Padded], first_query: int, request: Request) -> Padded:
-    """The result has `k` columns."""
-    assert request.k is not None
-    rows, dtype = len(parts[0][0]), parts[0][0].dtype
-    worst = request.sign * np.inf
-    if (missing := request.k - sum(ids.shape[1] for _, ids in parts)) > 0:
-        parts = [*parts, (np.full((rows, missing), worst, dtype), np.full((rows, missing), -1))]
+    """Each part has `k` columns or more, and the result has `k`."""
     distances, ids = (np.concatenate(each, axis=1) for each in zip(*parts, strict=True))
     if request.exclude_self:
-        is_self = ids == first_query + np.arange(rows)[:, None]
-        distances[is_self], ids[is_self] = worst, -1
+        is_self = ids == first_query + np.arange(len(ids))[:, None]
+        distances[is_self], ids[is_self] = request.sign * np.inf, -1
     # NaN sorts last, so padding comes after the rows that really are at infinity.
     keys = np.where(ids < 0, np.nan, request.sign * distances)
     best = keys.argsort(axis=1, kind="stable")[:, : request.k]

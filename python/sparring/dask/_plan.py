@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
@@ -13,16 +13,24 @@ from distributed import Future
 from sparring._arguments import Array
 from sparring.dask._merge import Request
 from sparring.dask._rows import Rows
-from sparring.dask._shard import Members
+from sparring.dask._shard import Scope
 
 MERGED_AT_ONCE = 8
 """A merge holds the lists of at most this many shards."""
 
 
+class Built(NamedTuple):
+    """A shard on the cluster."""
+
+    rows: range
+    shard: Future
+    checksum: int
+
+
 class Plan:
     def __init__(
         self,
-        shards: list[tuple[range, Future]],
+        shards: list[Built],
         queries: Rows,
         height: int,
         request: Request,
@@ -34,7 +42,7 @@ class Plan:
         self._tasks: dict[Any, Any] = {}
         total = queries.shape[0]
         self._blocks = [range(at, min(at + height, total)) for at in range(0, total or 1, height)]
-        self._shards = [(shard, self._members(span, among)) for span, shard in shards]
+        self._shards = [(each.shard, self._scope(each, among)) for each in shards]
         self._merged: list[TaskRef] = []
 
     def _key(self, step: str, *place: int) -> tuple[Any, ...]:
@@ -44,22 +52,23 @@ class Plan:
         self._tasks[task.key] = task
         return TaskRef(task.key)
 
-    def _members(self, span: range, among: Array | None) -> TaskRef | None:
-        if among is None:
-            return None
-        own = among[slice(*np.searchsorted(among, [span.start, span.stop]))] - span.start
-        return self._add(DataNode(self._key("among", span.start), Members(self._token, own)))
+    def _scope(self, built: Built, among: Array | None) -> TaskRef:
+        span = built.rows
+        if among is not None:
+            among = among[slice(*np.searchsorted(among, [span.start, span.stop]))] - span.start
+        scope = Scope(self._token, built.checksum, among)
+        return self._add(DataNode(self._key("scope", span.start), scope))
 
     def add_searches(self, search: Callable[..., object], merge: Callable[..., object]) -> None:
         """`search` is a method of `Shard`, and `merge` joins what it gives."""
         for block, span in enumerate(self._blocks):
             queries = self._add(self._queries.cut(self._key("queries", block), span))
-            common = (span.start, self._request)
+            common = ((self._request.first_query_row or 0) + span.start, self._request)
             parts = [
                 self._add(
-                    Task(self._key("search", block, at), search, shard, queries, *common, among)
+                    Task(self._key("search", block, at), search, shard, queries, *common, scope)
                 )
-                for at, (shard, among) in enumerate(self._shards)
+                for at, (shard, scope) in enumerate(self._shards)
             ]
             level = 0
             while level == 0 or len(parts) > 1:

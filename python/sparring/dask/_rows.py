@@ -16,7 +16,6 @@ from distributed import Client
 
 from sparring._arguments import Array, Path
 from sparring._files import read
-from sparring._libraries import library_of
 from sparring._matrix import Matrix
 
 
@@ -39,7 +38,7 @@ class Rows:
             across = range(self.array.numblocks[1])
             chunks = List(*(TaskRef((self.array.name, band, column)) for column in across))
             bands.append(Task(None, _trim, chunks, top, bottom, rows))
-        return Task(key, _stack, List(*bands), self.shape[1], self.array.dtype)
+        return Task(key, _stack, List(*bands), self.shape[1])
 
 
 def _trim(chunks: list[Array], top: int, bottom: int, wanted: range) -> sp.csr_array:
@@ -56,13 +55,12 @@ def _trim(chunks: list[Array], top: int, bottom: int, wanted: range) -> sp.csr_a
 
 
 def _as_csr(chunk: Array) -> sp.csr_array:
-    is_on_gpu = library_of(chunk).gpu is not None
-    return sp.csr_array(chunk.get() if is_on_gpu else chunk)
+    return sp.csr_array(chunk) if sp.issparse(chunk) else Matrix(chunk, "cpu").to_scipy()
 
 
-def _stack(bands: list[sp.csr_array], columns: int, dtype: np.dtype) -> sp.csr_array:
+def _stack(bands: list[sp.csr_array], columns: int) -> sp.csr_array:
     if not bands:
-        return sp.csr_array((0, columns), dtype=dtype)
+        return sp.csr_array((0, columns))
     return bands[0] if len(bands) == 1 else sp.vstack(bands, "csr")
 
 
@@ -108,7 +106,7 @@ def open_files(client: Client, files: Sequence[Path], least: Layout) -> tuple[da
 def _describe(path: str, zero_based: bool = False) -> tuple[tuple[int, int], np.dtype, bool]:
     """A file's shape and dtype, and whether it counts its columns from 0."""
     try:
-        matrix = read(path, zero_based=zero_based)
+        matrix = read(path, zero_based=_base(path, zero_based))
     except ValueError:
         # Only a LIBSVM file that uses index 0 does not fail again.
         matrix, zero_based = read(path, zero_based=True), True
@@ -116,7 +114,8 @@ def _describe(path: str, zero_based: bool = False) -> tuple[tuple[int, int], np.
 
 
 def _load(path: str, layout: Layout) -> sp.csr_array:
-    matrix = read(path, zero_based=layout.zero_based, columns=layout.columns)
-    if matrix.shape[1] != layout.columns:
-        raise ValueError(f"{path} has {matrix.shape[1]} columns, but others have {layout.columns}")
-    return matrix
+    return read(path, zero_based=_base(path, layout.zero_based), columns=layout.columns)
+
+
+def _base(path: str, zero_based: bool) -> bool | None:
+    return zero_based if "svm" in os.path.basename(path).lower() else None

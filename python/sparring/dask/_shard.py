@@ -1,6 +1,7 @@
 """Some rows of the corpus, as an index on a worker. It speaks in global row numbers."""
 
 import re
+import zlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,22 +15,29 @@ from sparring.dask._merge import Listed, Padded, Request
 
 
 @dataclass(frozen=True)
-class Members:
-    """The rows of one shard that a search is `among`, by their local numbers."""
+class Scope:
+    """What one search expects of one shard."""
 
     token: str
-    rows: Array
+    checksum: int
+    """That of the shard's rows when the index was built."""
+    among: Array | None
+    """The rows that may be found, by their local numbers."""
 
 
 class Shard:
     def __init__(self, rows: sp.csr_array, first: int, options: dict[str, Any]) -> None:
         self._first = first
         self._device: str = options["device"]
-        self._bytes = rows.data.nbytes + rows.indices.nbytes + rows.indptr.nbytes
+        self._bytes = self.checksum = 0
+        for array in (rows.indptr, rows.indices, rows.data):
+            self._bytes += array.nbytes
+            self.checksum = zlib.crc32(np.ascontiguousarray(array).data, self.checksum)
         self._latest_set: tuple[str, RowSet] | None = None
         options = {**options, "device": own_device(self._device)}
         try:
-            self._index = NeighborIndex(rows, **options)
+            self._index: NeighborIndex | dict[str, Any] = NeighborIndex(rows, **options)
+            """A copy from another worker holds only the index's state, until it is searched."""
         except ValueError as error:
             message = re.sub(r"(?<=at row )\d+", lambda row: str(first + int(row[0])), str(error))
             raise ValueError(message) from None
@@ -39,40 +47,50 @@ class Shard:
         return self._bytes
 
     def nearest(
-        self, queries: sp.csr_array, first_query: int, request: Request, among: Members | None
+        self, queries: sp.csr_array, first_query: int, request: Request, scope: Scope
     ) -> Padded:
-        """The lists have no more columns than the shard has rows."""
         assert request.k_of_a_shard is not None
-        k = min(request.k_of_a_shard, self._index.live_rows)
-        filters = self._filters(first_query, request, among)
-        distances, ids = self._index.search(queries, k, radius=request.radius, **filters)
+        index, filters = self._prepare(first_query, request, scope)
+        k, radius = request.k_of_a_shard, request.radius
+        if radius is None and k > index.live_rows:
+            radius = request.sign * np.inf
+        distances, ids = index.search(queries, k, radius=radius, **filters)
         return distances, np.add(ids, self._first, out=ids, where=ids >= 0)
 
     def within(
-        self, queries: sp.csr_array, first_query: int, request: Request, among: Members | None
+        self, queries: sp.csr_array, first_query: int, request: Request, scope: Scope
     ) -> Listed:
         assert request.radius is not None
-        filters = self._filters(first_query, request, among)
-        found = self._index.within(queries, request.radius, k=request.k_of_a_shard, **filters)
+        index, filters = self._prepare(first_query, request, scope)
+        found = index.within(queries, request.radius, k=request.k_of_a_shard, **filters)
         owners = np.repeat(np.arange(found.shape[0]), np.diff(found.indptr))
         return Listed(
             owners, found.indices.astype(np.int64) + self._first, found.data, found.shape[0]
         )
 
-    def _filters(self, first_query: int, request: Request, among: Members | None) -> dict[str, Any]:
+    def _prepare(
+        self, first_query: int, request: Request, scope: Scope
+    ) -> tuple[NeighborIndex, dict[str, Any]]:
+        """The index on this worker's device, and the keywords of its search."""
+        if scope.checksum != self.checksum:
+            raise ValueError(
+                f"the shard from row {self._first} on was lost, and its input has changed since "
+                "the index was built; build the index again"
+            )
+        index = self._index
+        if isinstance(index, dict):
+            state, index = index, NeighborIndex.__new__(NeighborIndex)
+            index.__setstate__(state | {"device": own_device(self._device)})
+            self._index = index
         filters = {"first_query_row": first_query, "overlapping": request.overlapping}
-        if among is None:
-            return filters
+        if scope.among is None:
+            return index, filters
         latest = self._latest_set
-        if latest is None or latest[0] != among.token:
-            latest = self._latest_set = (among.token, self._index.row_set(among.rows))
-        return filters | {"among": latest[1]}
+        if latest is None or latest[0] != scope.token:
+            latest = self._latest_set = (scope.token, index.row_set(scope.among))
+        return index, filters | {"among": latest[1]}
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_index": self._index.__getstate__(), "_latest_set": None}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A copy goes to the device of the worker that receives it."""
-        vars(self).update(state)
-        self._index = NeighborIndex.__new__(NeighborIndex)
-        self._index.__setstate__(state["_index"] | {"device": own_device(self._device)})
+        index = self._index
+        state = index if isinstance(index, dict) else index.__getstate__()
+        return vars(self) | {"_index": state, "_latest_set": None}
