@@ -4,9 +4,11 @@ import csv
 import re
 import statistics
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from bench.harness.runner import Measurement, Runner, job
@@ -21,7 +23,7 @@ TABLE = Input(files.companies)
 LEAST_SIMILARITY = 0.8
 RUNS = 3
 SLACK = 0.01
-"""The reference folds only ASCII, which changes the weights a little."""
+"""The reference folds only plain letters, which changes the weights a little."""
 
 
 def match() -> Measurement:
@@ -34,7 +36,8 @@ def match() -> Measurement:
             arguments = ["match", str(table), "--device", "cpu", "-o", str(output)]
             times = [run(runner, arguments, {})[0] for _ in range(1 + RUNS)]
             pairs = np.array([(row[0], row[2], row[4]) for row in read_rows(output)], float)
-        check([name for (name,) in read_rows(table)], pairs)
+        if runner.settings.checks:
+            check([name for (name,) in read_rows(table)], pairs)
         return {"ms": statistics.median(times[1:]), "pairs": len(pairs)}
 
     return Measurement("match", take, (TABLE,))
@@ -45,19 +48,26 @@ def read_rows(path: Path) -> list[list[str]]:
         return [row for row in csv.reader(file) if "".join(row).strip()][1:]
 
 
+def trigrams(folded: list[str], text_of: Callable[[str], str]) -> sp.csr_matrix:
+    vectorizer = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3), preprocessor=text_of)
+    return vectorizer.fit(set(folded)).transform(folded)
+
+
 def check(names: list[str], pairs: np.ndarray) -> None:
-    folded = [re.sub(r"[\W_]", "", name.lower()) for name in names]
-    rows = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3)).fit_transform(folded)
-    is_ascii = np.array([name.isascii() for name in names])
+    """Checks the names of plain letters, whose folding is simple."""
+    folded = [" ".join(re.findall(r"[^\W_]+", name.lower().replace("'", ""))) for name in names]
+    kinds = [trigrams(folded, str), trigrams(folded, lambda name: name.replace(" ", ""))]
+    is_plain = np.array([name.isascii() and not re.search(r"\d", name) for name in names])
     for row in sampled_rows(len(names)):
         own = pairs[pairs[:, 0] == row]
         listed = np.zeros(len(names))
         listed[own[:, 1].astype(int)] = own[:, 2]
-        exact = (rows @ rows[row].T).toarray().ravel() * (np.arange(len(names)) > row)
+        cosines = [(rows @ rows[row].T).toarray().ravel() for rows in kinds]
+        exact = np.maximum(*cosines) * (np.arange(len(names)) > row)
         is_right = np.where(
             listed > 0, abs(listed - exact) < SLACK, exact < LEAST_SIMILARITY + SLACK
         )
-        checks.require(is_right | ~is_ascii | ~is_ascii[row], f"the pairs of row {row} are wrong")
+        checks.require(is_right | ~is_plain | ~is_plain[row], f"the pairs of row {row} are wrong")
 
 
 def string_grouper() -> Measurement:

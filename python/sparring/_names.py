@@ -1,7 +1,7 @@
 """Matching lists of names."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -23,7 +23,8 @@ def match(
     """Finds the similar names of two lists, or the duplicates of one, as `sparring match` does.
 
     Similarity is the cosine of TF-IDF character trigrams, after folding case, accents, width and
-    punctuation. A missing value, or a name of only punctuation, matches nothing.
+    punctuation. Neither spacing nor the order of words matters. A missing value, or a name of only
+    punctuation, matches nothing.
 
     Args:
         left: Names, in a list, an array or a pandas Series.
@@ -62,16 +63,20 @@ def match(
 def _objects(title: str, names: Iterable[object]) -> Array:
     if isinstance(names, str | bytes) or getattr(names, "ndim", 1) != 1:
         raise TypeError(f"{title} must be one list of names, not a {type(names).__name__}")
-    return np.fromiter(names, object)
+    if isinstance(names, Mapping):
+        raise TypeError(f"{title} is a mapping, so pass its .values() or its .keys()")
+    # The items of an Arrow array are not Python's strings.
+    return np.fromiter(names.to_pylist() if hasattr(names, "to_pylist") else names, object)
 
 
 def _texts(title: str, names: Array) -> list[str]:
-    missing = getattr(sys.modules.get("pandas"), "NA", None)
+    markers = (None, np.ma.masked, getattr(sys.modules.get("pandas"), "NA", None))
 
-    def text(row: int, name: object) -> str:
+    def text(row: int, name: Array) -> str:
         if isinstance(name, str):
             return name
-        if name is None or name is missing or (isinstance(name, float) and np.isnan(name)):
+        # Every kind of NaN and NaT differs from itself.
+        if any(name is marker for marker in markers) or (np.ndim(name) == 0 and name != name):  # noqa: PLR0124
             return ""
         raise TypeError(f"row {row} of {title} (counted from 0) is {name!r:.60}, not a string")
 

@@ -1,11 +1,13 @@
 //! Reads a list of names from a file.
 
+use std::fmt;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use encoding_rs::{DecoderResult, Encoding, UTF_8};
 
-use super::{MAX_FIELD_BYTES, table};
+use super::rows::check_field;
+use super::table::Table;
 use crate::error::{Error, Result};
 use crate::io::fault::{Fault, refuse};
 use crate::io::format::plain_extension;
@@ -39,7 +41,7 @@ impl ListOptions {
         Self::default()
     }
 
-    /// Names the column to read, in any letter case. The header is then the first line that holds it.
+    /// Names the column to read, in any letter case. A title may then stand above the header.
     pub fn column(self, name: &str) -> Self {
         Self { column: Some(name.into()), ..self }
     }
@@ -49,33 +51,18 @@ impl ListOptions {
         Self { encoding: Some(name.into()), ..self }
     }
 
-    /// The lines of a `.txt` file, or the column of any other: a table with a header, and commas, semicolons
-    /// or tabs between its fields. Blank lines, and the spaces around a name, are left out.
+    /// The file's [names](ListFile::names).
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Vec<String>> {
-        let path = path.as_ref();
-        let usual_separator = match plain_extension(path).as_deref() {
-            Some("txt") => return self.read_lines(path),
-            Some("tsv" | "tab") => b'\t',
-            _ => b',',
-        };
-        self.parse(path, |text| table::read_column(text, self.column.as_deref(), usual_separator))
+        self.open(path)?.names(self.column.as_deref())
     }
 
-    /// The lines that are not blank, whatever the file's name.
+    /// The file's [lines](ListFile::lines).
     pub fn read_lines(&self, path: impl AsRef<Path>) -> Result<Vec<String>> {
-        self.parse(path.as_ref(), |text| {
-            let lines = text.split(['\n', '\r']).zip(1..).filter(|(line, _)| !line.trim().is_empty());
-            let checked = |(line, number): (&str, u64)| {
-                check_field(line)
-                    .map(|()| line.trim_matches(' ').into())
-                    .map_err(|fault| fault.on_line(number))
-            };
-            lines.map(checked).collect()
-        })
+        self.open(path)?.lines()
     }
 
-    /// Gives `parse` the file's text, with LF in place of each CRLF.
-    fn parse<P>(&self, path: &Path, parse: impl FnOnce(&str) -> Result<P, Fault>) -> Result<P> {
+    /// Reads and decodes a file, to ask more of it than its names.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<ListFile> {
         let encoding = match &self.encoding {
             None => UTF_8,
             // Python writes `latin-1` and `utf_8`.
@@ -86,11 +73,79 @@ impl ListOptions {
                     Error::InvalidInput(format!("{name:?} is not an encoding; try windows-1252 or utf-16le"))
                 })?,
         };
-        decode(path, encoding).and_then(|text| parse(&text)).map_err(|fault| fault.in_file(path))
+        decode(path.as_ref(), encoding).map_err(|fault| fault.in_file(path.as_ref()))
     }
 }
 
-fn decode(path: &Path, encoding: &'static Encoding) -> Result<String, Fault> {
+/// The text of a file that [`ListOptions::open`] has read.
+pub struct ListFile {
+    path: PathBuf,
+    /// It has LF in place of each CRLF.
+    text: String,
+    is_plain_utf8: bool,
+}
+
+impl ListFile {
+    /// A column of a table with a header, or without a `column` its only one. Commas, semicolons, tabs or
+    /// bars stand between the fields. Blank lines, and the spaces around a name, are left out.
+    ///
+    /// A `.txt` file is a table only if a column is named. Otherwise each line is a name, and may hold no tab.
+    pub fn names(&self, column: Option<&str>) -> Result<Vec<String>> {
+        if column.is_some() || !self.is_txt() {
+            return self.table().read_column(column).map_err(|fault| fault.in_file(&self.path));
+        }
+        self.checked_lines(|line| {
+            if line.trim().contains('\t') {
+                refuse!(
+                    "the line holds a tab, so this seems to be a table; name one of its columns with --column"
+                );
+            }
+            check_field(line)
+        })
+    }
+
+    /// The lines that are not blank, whatever the file's name.
+    pub fn lines(&self) -> Result<Vec<String>> {
+        self.checked_lines(check_field)
+    }
+
+    /// Whether this is a `.txt` file with no header that holds the column.
+    pub fn is_plain_list(&self, column: &str) -> bool {
+        self.is_txt() && !self.table().has_column(column)
+    }
+
+    /// Whether the file had a byte order mark, or another encoding than UTF-8. It probably came from Excel then,
+    /// which needs that mark to read a CSV file in UTF-8.
+    pub fn suggests_byte_order_mark(&self) -> bool {
+        !self.is_plain_utf8
+    }
+
+    fn is_txt(&self) -> bool {
+        plain_extension(&self.path).as_deref() == Some("txt")
+    }
+
+    fn table(&self) -> Table<'_> {
+        let has_tabs = matches!(plain_extension(&self.path).as_deref(), Some("tsv" | "tab" | "txt"));
+        Table::new(&self.text, if has_tabs { b'\t' } else { b',' })
+    }
+
+    fn checked_lines(&self, check: impl Fn(&str) -> Result<(), Fault>) -> Result<Vec<String>> {
+        let lines = self.text.split(['\n', '\r']).zip(1..).filter(|(line, _)| !line.trim().is_empty());
+        let checked = |(line, number): (&str, u64)| {
+            check(line).map_err(|fault| fault.on_line(number).in_file(&self.path))?;
+            Ok(line.trim_matches(' ').into())
+        };
+        lines.map(checked).collect()
+    }
+}
+
+impl fmt::Debug for ListFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ListFile").field("path", &self.path).finish_non_exhaustive()
+    }
+}
+
+fn decode(path: &Path, encoding: &'static Encoding) -> Result<ListFile, Fault> {
     let (stream, on_disk) = unpacked(path)?;
     let mut bytes = Vec::new();
     if on_disk > MAX_FILE_BYTES
@@ -102,6 +157,7 @@ fn decode(path: &Path, encoding: &'static Encoding) -> Result<String, Fault> {
     let mut text = String::new();
     text.try_reserve(decoder.max_utf8_buffer_length_without_replacement(bytes.len()).unwrap_or(usize::MAX))?;
     let (outcome, _) = decoder.decode_to_string_without_replacement(&bytes, &mut text, true);
+    let is_plain_utf8 = encoding == UTF_8 && Encoding::for_bom(&bytes).is_none();
     drop(bytes);
 
     // Zero bytes are valid UTF-8, but in a list they mean UTF-16 or a workbook.
@@ -112,12 +168,5 @@ fn decode(path: &Path, encoding: &'static Encoding) -> Result<String, Fault> {
         );
         return Err(Fault::new(cause).on_line(1 + count_lines(&text.as_bytes()[..end])));
     }
-    Ok(text.replace("\r\n", "\n"))
-}
-
-pub(super) fn check_field(field: &str) -> Result<(), Fault> {
-    if field.len() > MAX_FIELD_BYTES {
-        refuse!("a field has {} bytes, past the limit of {MAX_FIELD_BYTES}", field.len());
-    }
-    Ok(())
+    Ok(ListFile { path: path.into(), text: text.replace("\r\n", "\n"), is_plain_utf8 })
 }

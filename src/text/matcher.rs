@@ -2,7 +2,7 @@
 
 use super::matches::Matches;
 use super::similar::Finder;
-use super::trigrams::{Names, weigh};
+use super::spellings::Lists;
 use crate::error::{Result, ensure};
 use crate::runtime::device::Device;
 
@@ -33,17 +33,15 @@ impl Matcher {
 
     /// The matches of each left name among the right ones.
     pub fn pairs(&self, left: &[impl AsRef<str>], right: &[impl AsRef<str>]) -> Result<Matches> {
-        let mut lists = weigh(&[("the left list", borrowed(left)), ("the right list", borrowed(right))])?;
-        let right = lists.remove(1);
-        let finder = self.finder([&lists[0], &right])?;
-        Ok(Matches::new(lists.remove(0), Some(right), finder, self.k))
+        let (lists, finder) = self.prepare(&borrowed(left), Some(&borrowed(right)))?;
+        Matches::new(lists, finder, self.k)
     }
 
     /// The matches within one list, each pair once. A pair stands under its lower row, unless it is among
     /// the [`best`](Self::best) of the higher one alone.
     pub fn duplicates(&self, names: &[impl AsRef<str>]) -> Result<Matches> {
-        let (names, finder) = self.alone(names)?;
-        Ok(Matches::new(names, None, finder, self.k))
+        let (lists, finder) = self.prepare(&borrowed(names), None)?;
+        Matches::new(lists, finder, self.k)
     }
 
     /// For each name, the lowest row that a chain of [`duplicates`](Self::duplicates) connects it to.
@@ -64,36 +62,37 @@ impl Matcher {
         }
 
         // The rows of a spelling are connected, so its first row can stand for it.
-        let (Names { rows_of, .. }, mut finder) = self.alone(names)?;
-        let first_row = |spelling: u32| rows_of[spelling as usize][0] as usize;
-        rows_of
-            .iter()
-            .for_each(|rows| rows.iter().for_each(|&row| groups.join(rows[0] as usize, row as usize)));
-        let spellings: Vec<u32> = (0..rows_of.len() as u32).collect();
-        let mut done = 0;
-        while done < spellings.len() {
-            for similar in finder.find(&spellings[done..])? {
-                similar
-                    .iter()
-                    .for_each(|&(other, _)| groups.join(first_row(spellings[done]), first_row(other)));
-                done += 1;
-            }
+        let (Lists { right_rows, .. }, finder) = self.prepare(&borrowed(names), None)?;
+        let first_row = |spelling: u32| right_rows[spelling as usize][0] as usize;
+        for rows in &right_rows {
+            rows.iter().for_each(|&row| groups.join(rows[0] as usize, row as usize));
+        }
+        for [one, other] in finder.obvious_pairs() {
+            groups.join(first_row(one), first_row(other));
+        }
+
+        // One group needs no search, since its pairs with others are found from their side. Leaving out the
+        // largest keeps a crowd of near-copies from taking quadratic time.
+        let mut spellings: Vec<u32> = (0..right_rows.len() as u32).collect();
+        let mut sizes = vec![0u32; names.len()];
+        spellings.iter().for_each(|&spelling| sizes[groups.lowest(first_row(spelling))] += 1);
+        let largest = (0..sizes.len()).max_by_key(|&group| sizes[group]);
+        spellings.retain(|&spelling| Some(groups.lowest(first_row(spelling))) != largest);
+        for (&spelling, similar) in spellings.iter().zip(finder.find(&spellings)?) {
+            similar?.iter().for_each(|&(other, _)| groups.join(first_row(spelling), first_row(other)));
         }
         Ok(groups.finish())
     }
 
-    fn alone(&self, names: &[impl AsRef<str>]) -> Result<(Names, Finder)> {
-        let names = weigh(&[("the list", borrowed(names))])?.remove(0);
-        let finder = self.finder([&names; 2])?;
-        Ok((names, finder))
-    }
-
-    fn finder(&self, lists: [&Names; 2]) -> Result<Finder> {
+    fn prepare(&self, left: &[&str], right: Option<&[&str]>) -> Result<(Lists, Finder)> {
         let least = self.min_similarity;
         ensure!((0.0..=1.0).contains(&least), "the least similarity is {least}, but must be from 0 to 1");
         ensure!(self.k != Some(0), "k must be at least 1");
+        let (lists, spellings) = Lists::new(left, right)?;
         // In one list, a name's own spelling may have no other row.
-        Finder::new(&self.device, lists, least, self.k.map(|k| k.saturating_add(1)))
+        let most = self.k.map(|k| k.saturating_add(1));
+        let finder = Finder::new(&self.device, spellings, lists.right_rows.len(), least, most)?;
+        Ok((lists, finder))
     }
 }
 

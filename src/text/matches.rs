@@ -1,13 +1,19 @@
 //! From similar spellings to pairs of rows, one left row at a time.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fmt;
+use std::sync::{Mutex, PoisonError};
 use std::vec;
 
-use super::similar::{Finder, MOST_QUERIES, Similar};
-use super::trigrams::Names;
+use super::similar::{Finder, Similar, SimilarLists};
+use super::spellings::Lists;
 use crate::error::Result;
+
+/// The list of a spelling is kept for its later rows if it is this short, or while all that are kept have at
+/// most so many items. Any other is searched again for each row.
+const SHORT_LIST: usize = 16;
+const MOST_KEPT: usize = 1 << 24;
 
 /// Two names that are similar.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,21 +23,20 @@ pub struct Match {
     pub left: usize,
     /// The position of the other in the right list, or in the only one.
     pub right: usize,
-    /// From 0 to 1. Names that fold to the same text have 1.
+    /// From 0 to 1. Names that differ only in spacing or in the order of their words have 1.
     pub similarity: f32,
 }
 
-/// The matches in order of left row, then best first, then by right row. They are found as they are asked
-/// for, so memory does not grow with their number. After an error there are no more.
+/// The matches in order of left row, and then best first. Among equals, the name that is the same letter for
+/// letter comes first, and then the lower right row.
+///
+/// They are found as they are asked for, so memory does not grow with their number. After an error there are
+/// no more.
 #[must_use]
 pub struct Matches {
-    left: Names,
-    /// Absent if the left list is matched with itself.
-    right: Option<Names>,
-    finder: Finder,
+    lists: Lists,
+    similar: SimilarByRow,
     k: Option<usize>,
-    /// The lists of the spellings of the next left rows.
-    known: HashMap<u32, Similar>,
     next_row: usize,
     pending: vec::IntoIter<Match>,
     /// With one list and a `k`, the worst match that each row so far has kept.
@@ -39,60 +44,102 @@ pub struct Matches {
 }
 
 /// Better matches sort first. A similarity is not negative, so its bits sort as it does.
-type Rank = (Reverse<u32>, usize);
+type Rank = (Reverse<u32>, Reverse<bool>, usize);
 
-fn rank(similarity: f32, row: usize) -> Rank {
-    (Reverse(similarity.to_bits()), row)
+fn rank(lists: &Lists, Match { left, right, similarity }: Match) -> Rank {
+    (Reverse(similarity.to_bits()), Reverse(lists.copies.are_same(left, right)), right)
 }
 
 impl Matches {
-    pub(super) fn new(left: Names, right: Option<Names>, finder: Finder, k: Option<usize>) -> Self {
-        let pending = Vec::new().into_iter();
-        Self { left, right, finder, k, known: HashMap::new(), next_row: 0, pending, worst_kept: Vec::new() }
-    }
-
-    /// Replaces the known lists by those of the spellings from a row on.
-    fn look_ahead(&mut self, row: usize) -> Result<()> {
-        let mut seen = HashSet::new();
-        let ahead = self.left.spelling_of[row..].iter().flatten().filter(|&spelling| seen.insert(spelling));
-        let spellings: Vec<u32> = ahead.take(MOST_QUERIES).copied().collect();
-        self.known.clear();
-        let lists = self.finder.find(&spellings)?;
-        self.known.extend(spellings.into_iter().zip(lists));
-        Ok(())
+    pub(super) fn new(lists: Lists, finder: Finder, k: Option<usize>) -> Result<Self> {
+        let similar = SimilarByRow::new(finder, &lists.left_spellings)?;
+        Ok(Self { lists, similar, k, next_row: 0, pending: Vec::new().into_iter(), worst_kept: Vec::new() })
     }
 
     fn matches_of(&mut self, left: usize) -> Result<Vec<Match>> {
-        let Some(spelling) = self.left.spelling_of[left] else { return Ok(Vec::new()) };
-        if !self.known.contains_key(&spelling) {
-            self.look_ahead(left)?;
-        }
-        let is_alone = self.right.is_none();
+        let lists = &self.lists;
+        let Some(spelling) = lists.left_spellings[left] else { return Ok(Vec::new()) };
+        // In one list, one of a name's first rows may be the left row itself.
+        let most = self.k.map(|k| k.saturating_add(1));
         let mut found = Vec::new();
-        for &(other, similarity) in &self.known[&spelling] {
-            let rows = &self.right.as_ref().unwrap_or(&self.left).rows_of[other as usize];
-            let rows = match self.k {
-                Some(k) => &rows[..rows.len().min(k.saturating_add(1))],
-                None if is_alone => &rows[rows.partition_point(|&row| row as usize <= left)..],
+        for (other, similarity) in self.similar.next(spelling, left)? {
+            let rows = &lists.right_rows[other as usize];
+            let rows = match most {
+                Some(most) => &rows[..rows.len().min(most)],
+                None if lists.is_one_list => &rows[rows.partition_point(|&row| row as usize <= left)..],
                 None => rows,
             };
-            let others =
-                rows.iter().map(|&right| right as usize).filter(|&right| !(is_alone && right == left));
-            found.extend(others.map(|right| Match { left, right, similarity }));
+            found.extend(rows.iter().map(|&right| Match { left, right: right as usize, similarity }));
         }
-        found.sort_by_key(|found| rank(found.similarity, found.right));
+        // Exact copies rank first, even if they are not among the first rows of the first spellings.
+        let copies = lists.copies.of(left).take(most.unwrap_or(0));
+        found.extend(copies.map(|right| Match { left, right: right as usize, similarity: 1.0 }));
+        found.retain(|found| !(lists.is_one_list && found.right == left));
+        found.sort_by_key(|&found| rank(lists, found));
+        found.dedup();
         let Some(k) = self.k else { return Ok(found) };
 
         found.truncate(k);
-        if is_alone {
+        if lists.is_one_list {
             self.worst_kept.resize(left, None);
-            self.worst_kept.push(found.last().map(|worst| rank(worst.similarity, worst.right)));
+            self.worst_kept.push(found.last().map(|&worst| rank(lists, worst)));
             // A pair that an earlier row has kept was listed there.
-            found.retain(|found| {
-                found.right > left || Some(rank(found.similarity, left)) > self.worst_kept[found.right]
+            found.retain(|&found| {
+                let mirrored = Match { left: found.right, right: left, ..found };
+                found.right > left || Some(rank(lists, mirrored)) > self.worst_kept[found.right]
             });
         }
         Ok(found)
+    }
+}
+
+/// The similar spellings of each left row in turn, from one search of the distinct spellings.
+struct SimilarByRow {
+    finder: Finder,
+    /// In the order of the spellings' first rows. The lock is never taken, and only makes this type `Sync`.
+    stream: Mutex<SimilarLists>,
+    /// The first and the last left row of each spelling.
+    spans: Vec<Option<[u32; 2]>>,
+    kept: HashMap<u32, Similar>,
+    kept_items: usize,
+}
+
+impl SimilarByRow {
+    fn new(finder: Finder, left_spellings: &[Option<u32>]) -> Result<Self> {
+        let count = left_spellings.iter().flatten().max().map_or(0, |&last| last as usize + 1);
+        let mut spans = vec![None; count];
+        let mut distinct = Vec::new();
+        for (&spelling, row) in left_spellings.iter().zip(0..) {
+            let Some(spelling) = spelling else { continue };
+            let [_, last] = spans[spelling as usize].get_or_insert_with(|| {
+                distinct.push(spelling);
+                [row; 2]
+            });
+            *last = row;
+        }
+        let stream = Mutex::new(finder.find(&distinct)?);
+        Ok(Self { finder, stream, spans, kept: HashMap::new(), kept_items: 0 })
+    }
+
+    /// It must be called for each row that has a spelling, in order.
+    fn next(&mut self, spelling: u32, row: usize) -> Result<Similar> {
+        let [first, last] = self.spans[spelling as usize].expect("the spelling has a left row");
+        let similar = if let Some(kept) = self.kept.remove(&spelling) {
+            self.kept_items -= kept.len();
+            kept
+        } else if row == first as usize {
+            let stream = self.stream.get_mut().unwrap_or_else(PoisonError::into_inner);
+            stream.next().expect("each spelling has a list")?
+        } else {
+            self.finder.find(&[spelling])?.next().expect("each spelling has a list")?
+        };
+        if row < last as usize
+            && (similar.len() <= SHORT_LIST || self.kept_items + similar.len() <= MOST_KEPT)
+        {
+            self.kept_items += similar.len();
+            self.kept.insert(spelling, similar.clone());
+        }
+        Ok(similar)
     }
 }
 
@@ -100,7 +147,7 @@ impl Iterator for Matches {
     type Item = Result<Match>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let rows = self.left.spelling_of.len();
+        let rows = self.lists.left_spellings.len();
         while self.pending.len() == 0 && self.next_row < rows {
             match self.matches_of(self.next_row) {
                 Ok(found) => self.pending = found.into_iter(),

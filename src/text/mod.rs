@@ -1,7 +1,8 @@
 //! From lists of names to the pairs that are probably the same.
 //!
 //! Names are compared by the cosine of their TF-IDF character trigrams, after folding case, accents, width
-//! and punctuation. So a typing error or a swap of words changes little, and sharing "Ltd" means little.
+//! and punctuation. The trigrams are those of the joined name or those of each word, whichever agree better.
+//! So spacing and word order do not matter, a typing error changes little, and sharing "Ltd" means little.
 //!
 //! ```
 //! use sparring::{Device, text::Matcher};
@@ -16,14 +17,17 @@
 //! [`ListOptions`] reads names from CSV, TSV and text files.
 
 mod fold;
+mod letters;
 mod list;
 mod matcher;
 mod matches;
+mod rows;
 mod similar;
+mod spellings;
 mod table;
 mod trigrams;
 
-pub use list::ListOptions;
+pub use list::{ListFile, ListOptions};
 pub use matcher::Matcher;
 pub use matches::{Match, Matches};
 

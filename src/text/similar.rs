@@ -1,14 +1,14 @@
-//! The similar spellings of some spellings, in bounded memory.
+//! The similar spellings of some spellings, by one cosine search for each kind of trigrams.
 //!
-//! The device finds candidates in `f32`, with a margin. Their similarities are then computed again on the
-//! host in `f64`, so they are the same on every device and in both directions.
+//! The device finds candidates in `f32`, with a margin. Their cosines are then computed again on the host in
+//! `f64`, so they are the same on every device and in both directions.
 
 use rayon::prelude::*;
 
-use super::trigrams::Names;
+use super::trigrams::Trigrams;
 use crate::algebra::metric::Metric;
-use crate::data::compressed::Csr;
-use crate::error::{Error, Result};
+use crate::data::neighbors::HostNeighbors;
+use crate::error::Result;
 use crate::ops::index::neighbor_index::NeighborIndex;
 use crate::ops::index::search::Search;
 use crate::runtime::device::Device;
@@ -16,78 +16,87 @@ use crate::runtime::device::Device;
 /// Twice the error that a cosine distance may have in `f32`.
 const MARGIN: f64 = 2.2e-4;
 
-/// The most candidates at a time, unless one spelling has more.
-const MOST_CANDIDATES: usize = 1 << 22;
-
-/// This many queries fill a device.
-pub(super) const MOST_QUERIES: usize = 8192;
-
-/// Spellings of the right list with their similarities, in no order.
+/// Spellings of the right list, rising, with their similarities.
 pub(super) type Similar = Vec<(u32, f32)>;
 
+/// A list for each spelling that was asked for. They are found as they are taken.
+pub(super) type SimilarLists = Box<dyn Iterator<Item = Result<Similar>> + Send>;
+
 pub(super) struct Finder {
-    left: Csr<f64>,
-    right: Csr<f64>,
-    index: NeighborIndex<f32>,
+    kinds: [(Trigrams, NeighborIndex<f32>); 2],
     search: Search,
     least: f32,
-    /// How many queries to try next.
-    height: usize,
 }
 
 impl Finder {
-    /// It finds the spellings of `least` similarity or more, or only the `most` best of them.
+    /// Among the first `right` spellings, it finds those of `least` similarity or more. With `most`, it finds at
+    /// least that many of the best, and may understate the similarity of any further ones.
     pub(super) fn new(
         device: &Device,
-        [left, right]: [&Names; 2],
+        spellings: Vec<String>,
+        right: usize,
         least: f64,
         most: Option<usize>,
     ) -> Result<Self> {
-        let index = NeighborIndex::new(&right.trigrams.cast()?.to_device(device)?, Metric::Cosine)?;
+        let [joined, by_word] = Trigrams::both(&spellings)?;
+        drop(spellings);
+        let indexed = |trigrams: Trigrams| -> Result<_> {
+            let rows = trigrams.0.slice_rows(0..right)?.cast()?.to_device(device)?;
+            Ok((trigrams, NeighborIndex::new(&rows, Metric::Cosine)?))
+        };
         let radius = 1.0 - least + MARGIN;
         let search = most.map_or(Search::within(radius), |most| Search::nearest(most).radius(radius));
-        Ok(Self {
-            left: left.trigrams.clone(),
-            right: right.trigrams.clone(),
-            index,
-            search: search.max_total(MOST_CANDIDATES.max(right.rows_of.len())),
-            least: least as f32,
-            height: MOST_QUERIES,
-        })
+        Ok(Self { kinds: [indexed(joined)?, indexed(by_word)?], search, least: least as f32 })
     }
 
-    /// The lists of the first few of some left spellings: at least one, and as many as fit.
-    pub(super) fn find(&mut self, spellings: &[u32]) -> Result<Vec<Similar>> {
-        let candidates = loop {
-            let taken = spellings.len().min(self.height);
-            let queries =
-                self.left.select_rows(&spellings[..taken])?.cast()?.to_device(&self.index.device())?;
-            match self.index.search(&queries, &self.search) {
-                Err(Error::TooLarge { .. }) if taken > 1 => self.height = taken.div_ceil(4),
-                found => break found?.to_host()?,
+    pub(super) fn find(&self, spellings: &[u32]) -> Result<SimilarLists> {
+        let [joined, by_word] = self.kinds.each_ref().map(|kind| self.find_by(kind, spellings.to_vec()));
+        let merge = |(one, other): (Result<Similar>, Result<Similar>)| {
+            let mut both = [one?, other?].concat();
+            both.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
+            both.dedup_by_key(|&mut (spelling, _)| spelling);
+            Ok(both)
+        };
+        Ok(Box::new(joined?.zip(by_word?).map(merge)))
+    }
+
+    /// Pairs of similar spellings that take no search: those that are next to each other in the order of their
+    /// trigrams.
+    pub(super) fn obvious_pairs(&self) -> Vec<[u32; 2]> {
+        let (trigrams, _) = &self.kinds[0];
+        let mut order: Vec<u32> = (0..trigrams.0.shape().0 as u32).collect();
+        order.par_sort_unstable_by_key(|&spelling| trigrams.row(spelling).0);
+        let adjacent = order.par_windows(2).map(|pair| [pair[0], pair[1]]);
+        adjacent.filter(|&[one, other]| trigrams.cosine(one, other) >= self.least).collect()
+    }
+
+    fn find_by(
+        &self,
+        (trigrams, index): &(Trigrams, NeighborIndex<f32>),
+        spellings: Vec<u32>,
+    ) -> Result<SimilarLists> {
+        let queries = trigrams.0.select_rows(&spellings)?.cast()?.to_device(&index.device())?;
+        let (trigrams, least) = (trigrams.clone(), self.least);
+        let lists = index.search_blocks(&queries, &self.search)?.flat_map(move |block| {
+            match block.and_then(|(positions, found)| Ok((positions, found.to_host()?))) {
+                Ok((positions, found)) => {
+                    rescore(&trigrams, &spellings[positions], &found, least).map(Ok).collect()
+                }
+                Err(error) => vec![Err(error)],
             }
-        };
-        if candidates.iter().map(|(ids, _)| ids.len()).sum::<usize>() < MOST_CANDIDATES / 4 {
-            self.height = MOST_QUERIES.min(2 * self.height);
-        }
-        let score = |(query, &spelling): (usize, &u32)| {
-            let scored = candidates.ids(query).iter().map(|&other| (other, self.similarity(spelling, other)));
-            scored.filter(|&(_, similarity)| similarity >= self.least).collect()
-        };
-        Ok(spellings[..candidates.len()].par_iter().enumerate().map(score).collect())
-    }
-
-    fn similarity(&self, left: u32, right: u32) -> f32 {
-        let (columns, weights) = row(&self.right, right);
-        let product =
-            |(column, weight): (&u32, &f64)| Some(weight * weights[columns.binary_search(column).ok()?]);
-        let (own_columns, own_weights) = row(&self.left, left);
-        own_columns.iter().zip(own_weights).filter_map(product).fold(0.0, |sum, term| sum + term) as f32
+        });
+        Ok(Box::new(lists))
     }
 }
 
-fn row(matrix: &Csr<f64>, row: u32) -> (&[u32], &[f64]) {
-    let (offsets, columns, values) = matrix.as_slices().expect("the trigrams are on the CPU");
-    let entries = offsets[row as usize] as usize..offsets[row as usize + 1] as usize;
-    (&columns[entries.clone()], &values[entries])
+fn rescore(
+    trigrams: &Trigrams,
+    spellings: &[u32],
+    candidates: &HostNeighbors<f32>,
+    least: f32,
+) -> impl IndexedParallelIterator<Item = Similar> {
+    spellings.par_iter().enumerate().map(move |(query, &spelling)| {
+        let scored = candidates.ids(query).iter().map(|&other| (other, trigrams.cosine(spelling, other)));
+        scored.filter(|&(_, similarity)| similarity >= least).collect()
+    })
 }

@@ -1,105 +1,81 @@
-//! Lists of names as a matrix. Names that fold to the same text share one row of it, a *spelling*, so many
-//! copies of a name cost no more search than one.
+//! Spellings as two matrices of TF-IDF trigrams. The similarity of two spellings is the larger of their cosines.
 
 use std::collections::HashMap;
-use std::iter;
 
-use rayon::prelude::*;
-
-use super::MAX_FIELD_BYTES;
-use super::fold::fold;
+use super::fold::join_words;
 use crate::algebra::weighting::Weighting;
 use crate::data::compressed::Csr;
-use crate::error::{Result, check_size, ensure};
-use crate::ops::weights::Weights;
+use crate::error::{Result, check_size};
 use crate::runtime::device::Device;
 
-/// It stands before and after a name, so that the shortest one has a trigram too.
+/// It stands before and after a text, so that the shortest one has a trigram too.
 const EDGE: char = ' ';
 
-/// One list. Its spellings are numbered in the order of their first rows.
-pub(super) struct Names {
-    /// The spelling of each row, unless folding left nothing of it.
-    pub(super) spelling_of: Vec<Option<u32>>,
-    /// The rows of each spelling, rising.
-    pub(super) rows_of: Vec<Vec<u32>>,
-    /// The TF-IDF trigrams of each spelling, of norm 1, on the CPU.
-    pub(super) trigrams: Csr<f64>,
+/// The bits of a `char`. Three of them make a trigram's key.
+const LETTER_BITS: u32 = 21;
+
+/// The trigrams of each spelling, as a row of norm 1 on the CPU.
+#[derive(Clone)]
+pub(super) struct Trigrams(pub(super) Csr<f64>);
+
+impl Trigrams {
+    /// Those of the joined name, which spacing does not change, and those of each word, which order does not.
+    pub(super) fn both(spellings: &[String]) -> Result<[Self; 2]> {
+        let (joined, by_word) = rayon::join(
+            || Self::new(spellings.iter().map(|text| [join_words(text)])),
+            || Self::new(spellings.iter().map(|text| text.split(' '))),
+        );
+        Ok([joined?, by_word?])
+    }
+
+    /// Each row is the sum of the trigrams of its texts.
+    fn new(rows: impl Iterator<Item = impl IntoIterator<Item = impl AsRef<str>>>) -> Result<Self> {
+        let mut vocabulary: HashMap<u64, u32> = HashMap::new();
+        let (mut offsets, mut columns, mut counts) = (vec![0], Vec::new(), Vec::new());
+        let mut row = Vec::new();
+        for texts in rows {
+            row.clear();
+            for text in texts {
+                row.extend(keys(text.as_ref()).map(|key| {
+                    let next = vocabulary.len() as u32;
+                    *vocabulary.entry(key).or_insert(next)
+                }));
+            }
+            row.sort_unstable();
+            for repeats in row.chunk_by(u32::eq) {
+                columns.push(repeats[0]);
+                counts.push(repeats.len() as f64);
+            }
+            check_size("the number of trigrams", columns.len())?;
+            offsets.push(columns.len());
+        }
+        let shape = (offsets.len() - 1, vocabulary.len());
+        let matrix = Csr::from_compressed(&Device::cpu(), shape, &offsets, &columns, &counts)?;
+        drop((vocabulary, offsets, columns, counts));
+        Weighting::TfIdf.fit(&matrix)?.apply(&matrix).map(Self)
+    }
+
+    /// It is computed in `f64` and in the order of the columns, so it is the same in both directions.
+    pub(super) fn cosine(&self, one: u32, other: u32) -> f32 {
+        let (columns, weights) = self.row(other);
+        let product =
+            |(column, weight): (&u32, &f64)| Some(weight * weights[columns.binary_search(column).ok()?]);
+        let (own_columns, own_weights) = self.row(one);
+        own_columns.iter().zip(own_weights).filter_map(product).fold(0.0, |sum, term| sum + term) as f32
+    }
+
+    /// A spelling's columns and weights.
+    pub(super) fn row(&self, spelling: u32) -> (&[u32], &[f64]) {
+        let (offsets, columns, values) = self.0.as_slices().expect("the trigrams are on the CPU");
+        let entries = offsets[spelling as usize] as usize..offsets[spelling as usize + 1] as usize;
+        (&columns[entries.clone()], &values[entries])
+    }
 }
 
-/// Weighs all lists alike, as one corpus. Each comes with what messages call it.
-pub(super) fn weigh(lists: &[(&str, Vec<&str>)]) -> Result<Vec<Names>> {
-    let mut vocabulary = HashMap::new();
-    let counted: Vec<Counted> = lists
-        .iter()
-        .map(|(title, names)| Counted::new(title, names, &mut vocabulary))
-        .collect::<Result<_>>()?;
-
-    let mut frequencies = vec![0; vocabulary.len()];
-    for list in &counted {
-        for (ends, rows) in list.offsets.windows(2).zip(&list.rows_of) {
-            for repeats in list.columns[ends[0]..ends[1]].chunk_by(u32::eq) {
-                frequencies[repeats[0] as usize] += rows.len() as u64;
-            }
-        }
-    }
-    let cpu = Device::cpu();
-    let rows = lists.iter().map(|(_, names)| names.len()).sum();
-    let weights = Weights::from_statistics(&cpu, Weighting::TfIdf, rows, 0.0, frequencies)?;
-    let weighed = |Counted { spelling_of, rows_of, offsets, columns }| {
-        let shape = (rows_of.len(), vocabulary.len());
-        let counts = Csr::from_compressed(&cpu, shape, &offsets, &columns, &vec![1.0; columns.len()])?;
-        Ok(Names { spelling_of, rows_of, trigrams: weights.apply(&counts)? })
+fn keys(text: &str) -> impl Iterator<Item = u64> {
+    let last_three = |key: &mut u64, letter: char| {
+        *key = (*key << LETTER_BITS | u64::from(letter)) & ((1 << (3 * LETTER_BITS)) - 1);
+        Some(*key)
     };
-    counted.into_iter().map(weighed).collect()
-}
-
-/// [`Names`] before their weights are known.
-struct Counted {
-    spelling_of: Vec<Option<u32>>,
-    rows_of: Vec<Vec<u32>>,
-    /// Where each spelling's trigrams start among the `columns`, which are sorted and may repeat.
-    offsets: Vec<usize>,
-    columns: Vec<u32>,
-}
-
-impl Counted {
-    fn new(title: &str, names: &[&str], vocabulary: &mut HashMap<[char; 3], u32>) -> Result<Self> {
-        check_size("the number of names", names.len())?;
-        for (row, name) in names.iter().enumerate() {
-            ensure!(
-                name.len() <= MAX_FIELD_BYTES,
-                "row {row} of {title} (counted from 0) has {} bytes, past the limit of {MAX_FIELD_BYTES}",
-                name.len()
-            );
-        }
-        let folded: Vec<String> = names.par_iter().map(|name| fold(name)).collect();
-        let mut list =
-            Self { spelling_of: Vec::new(), rows_of: Vec::new(), offsets: vec![0], columns: Vec::new() };
-        let mut spellings = HashMap::new();
-        for (text, row) in folded.iter().zip(0..) {
-            let spelling = (!text.is_empty())
-                .then(|| *spellings.entry(text).or_insert_with(|| list.add(text, vocabulary)));
-            if let Some(spelling) = spelling {
-                list.rows_of[spelling as usize].push(row);
-            }
-            list.spelling_of.push(spelling);
-            check_size("the number of trigrams in a list", list.columns.len())?;
-        }
-        Ok(list)
-    }
-
-    /// Adds a spelling, and returns its number.
-    fn add(&mut self, text: &str, vocabulary: &mut HashMap<[char; 3], u32>) -> u32 {
-        let start = self.columns.len();
-        let letters: Vec<char> = iter::once(EDGE).chain(text.chars()).chain([EDGE]).collect();
-        for window in letters.windows(3) {
-            let next = vocabulary.len() as u32;
-            self.columns.push(*vocabulary.entry([window[0], window[1], window[2]]).or_insert(next));
-        }
-        self.columns[start..].sort_unstable();
-        self.offsets.push(self.columns.len());
-        self.rows_of.push(Vec::new());
-        self.rows_of.len() as u32 - 1
-    }
+    text.chars().chain([EDGE]).scan(u64::from(EDGE), last_three).skip(1)
 }

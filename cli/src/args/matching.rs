@@ -11,7 +11,7 @@ pub struct Match {
     pub left: PathBuf,
     /// The names to look among [default: find the duplicates of LEFT, each pair once]
     pub right: Option<PathBuf>,
-    /// The column of names, in any letter case [default: the only one]
+    /// The column of names, in any letter case [default: the only one, or the lines of a .txt file]
     #[arg(long, value_name = "NAME")]
     pub column: Option<String>,
     /// RIGHT's column of names [default: as --column]

@@ -1,10 +1,8 @@
 //! `sparring match`
 
-use std::path::Path;
-
 use anyhow::{Result, ensure};
 use sparring::io::Format;
-use sparring::text::{ListOptions, Matcher, Matches};
+use sparring::text::{ListFile, Matcher, Matches};
 
 use crate::args::{Common, Match};
 use crate::output;
@@ -22,20 +20,16 @@ pub fn run(args: &Match, common: &Common) -> Result<()> {
             path.display()
         );
     }
-    if args.column.is_some()
-        && [&args.left].into_iter().chain(&args.right).all(|path| output::has_extension(path, "txt"))
-    {
-        log::warn!(
-            "a .txt file has a name on each line and no header, so --column is ignored; name a table .csv or .tsv"
-        );
-    }
     output::write_table(path, b',', |mut table| {
-        let read = |path: &Path, column: Option<&str>| {
-            column.into_iter().fold(args.text.options(), ListOptions::column).read(path)
-        };
-        let left = read(&args.left, args.column.as_deref())?;
-        let right_column = args.right_column.as_deref().or(args.column.as_deref());
-        let right = args.right.as_deref().map(|path| read(path, right_column)).transpose()?;
+        let options = args.text.options();
+        let left = options.open(&args.left)?;
+        let right = args.right.as_ref().map(|path| options.open(path)).transpose()?;
+        if path.is_some_and(|path| output::has_extension(path, "csv"))
+            && right.iter().chain([&left]).any(ListFile::suggests_byte_order_mark)
+        {
+            table.byte_order_mark();
+        }
+        let (left, right) = names_of(left, right, args)?;
 
         let matcher = Matcher::new(&common.device()?).min_similarity(args.min_similarity);
         let matcher = args.k.into_iter().fold(matcher, Matcher::best);
@@ -43,6 +37,7 @@ pub fn run(args: &Match, common: &Common) -> Result<()> {
             return write_groups(&mut table, &left, &matcher.groups(&left)?);
         }
         let progress = Progress::new(left.len(), path.is_none())?;
+        table.header(&["left_row", "left", "right_row", "right", "similarity"])?;
         let left_cells = cells_of(&mut table, &left);
         let Some(right) = &right else {
             return write_pairs(&mut table, [&left_cells; 2], matcher.duplicates(&left)?, progress);
@@ -50,6 +45,22 @@ pub fn run(args: &Match, common: &Common) -> Result<()> {
         let right_cells = cells_of(&mut table, right);
         write_pairs(&mut table, [&left_cells, &right_cells], matcher.pairs(&left, right)?, progress)
     })
+}
+
+/// `--column` serves both files, unless the right one has its own flag or one of the two is a plain list.
+fn names_of(
+    left: ListFile,
+    right: Option<ListFile>,
+    args: &Match,
+) -> Result<(Vec<String>, Option<Vec<String>>)> {
+    let column = args.column.as_deref();
+    let Some(right) = right else { return Ok((left.names(column)?, None)) };
+    let columns = match (column, args.right_column.as_deref()) {
+        (Some(shared), None) if right.is_plain_list(shared) => [column, None],
+        (Some(shared), None) if left.is_plain_list(shared) => [None, column],
+        (_, own) => [column, own.or(column)],
+    };
+    Ok((left.names(columns[0])?, Some(right.names(columns[1])?)))
 }
 
 /// Each row's number and name, quoted once however many pairs it is in.
@@ -68,7 +79,6 @@ fn write_pairs(
     matches: Matches,
     mut progress: Progress,
 ) -> Result<()> {
-    table.header(&["left_row", "left", "right_row", "right", "similarity"])?;
     for found in matches {
         let found = found?;
         table.paste(&left[found.left]);

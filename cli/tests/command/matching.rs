@@ -32,6 +32,41 @@ fn names_that_look_like_formulas_stay_text() {
 }
 
 #[test]
+fn a_txt_file_is_a_table_if_a_column_of_it_is_named() {
+    let folder = Folder::new();
+    folder.file("list.txt", "Zeta|Acme");
+    folder.file("table.txt", "id\tname|7\tAcme");
+    let header = "left_row,left,right_row,right,similarity";
+    for flag in ["--column", "--right-column"] {
+        assert_eq!(
+            folder.run(&format!("match list.txt table.txt {flag} name")),
+            format!("{header}|1,Acme,0,Acme,1.0")
+        );
+    }
+    assert_eq!(folder.run("match table.txt list.txt --column name"), format!("{header}|0,Acme,1,Acme,1.0"));
+    folder.assert_fails("match table.txt", 1, "holds a tab");
+    folder.assert_fails("match list.txt --column name", 1, "no column \"name\"");
+    folder.assert_fails("match list.txt list.txt --column name", 1, "no column \"name\"");
+}
+
+#[test]
+fn a_csv_file_gets_a_byte_order_mark_if_an_input_came_from_excel() {
+    let folder = Folder::new();
+    folder.file("plain.txt", "Acme");
+    folder.file("marked.txt", "\u{feff}Acme");
+    for (inputs, output, is_marked) in [
+        ("plain.txt", "a.csv", false),
+        ("plain.txt marked.txt", "b.csv", true),
+        ("plain.txt --encoding windows-1252 --groups", "c.csv", true),
+        ("marked.txt", "d.tsv", false),
+    ] {
+        folder.run(&format!("match {inputs} -o {output}"));
+        assert_eq!(folder.read(output).starts_with('\u{feff}'), is_marked, "{inputs}");
+    }
+    assert!(folder.run("match marked.txt").starts_with("left_row"));
+}
+
+#[test]
 fn a_refused_match_leaves_nothing() {
     let folder = Folder::new();
     folder.file("names.csv", "id,name|1,a|2,b,c");
