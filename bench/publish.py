@@ -1,23 +1,24 @@
-"""Turns the JSON of a run into the README's chart and the performance page's tables.
+"""Refreshes the figures of docs/performance.md and the chart docs/speedup.svg.
 
-usage: python3 -m bench.publish RESULTS.json [DOCS_DIR]
-Replaces each table of performance.md of which the run has every row, and keeps the others. Each
-table names its machine. With the `search` table, it also writes speedup.svg.
+usage: python3 -m bench.publish RESULTS.json...
+The published figures are kept in bench/published.json. A run replaces those that it has measured
+beside their peers, and a later file wins.
 """
 
 import json
 import sys
+from dataclasses import dataclass
 from html import escape
 from pathlib import Path
+from statistics import geometric_mean
+from typing import TypedDict
 
-from bench.harness.page import Page
-from bench.harness.report import COLUMNS, Report, cells, number, replace_text
-from bench.harness.rows import Group, Outcome
-from bench.targets import GROUPS
+from bench.harness.page import with_table
+from bench.harness.report import Report, number, replace_text
+from bench.targets.cases import CORPORA, cases
 
-FLOOR_GROUPS = {"build", "search-floor", "floor"}
-FLOORS_HEADING = "What the floors are made of"
-VERSIONS_HEADING = "Versions of the peers"
+FIGURES = Path(__file__).resolve().with_name("published.json")
+DOCS = FIGURES.parent.parent / "docs"
 
 WIDTH, LABEL_WIDTH, LONGEST_BAR, LINE = 640, 150, 300, 22
 COLORS = {"cosine": "#2f81f7", "manhattan": "#db6d28"}
@@ -25,28 +26,135 @@ INK = "#768390"
 """A gray that reads on light pages and on dark ones."""
 
 
-def chart(report: Report) -> str:
+class Figure(TypedDict):
+    ours: float
+    against: float
+    machine: str
+
+
+Figures = dict[str, Figure]
+"""By the name of the benchmark's row."""
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    peer: str
+    setup: tuple[str, ...]
+    """The hardware and the packages that its caption names."""
+    lines: dict[str, list[str]]
+    """For each label, the rows of the benchmark whose geometric mean it shows."""
+
+
+def with_mean(group: str, labels: dict[str, str]) -> dict[str, list[str]]:
+    lines = {label: [f"{group}/{case}"] for label, case in labels.items()}
+    return lines | {"**geometric mean**": [name for (name,) in lines.values()]}
+
+
+SEARCHES = {case.replace("/", ", "): case for case in cases(CORPORA)}
+GPU_WORKLOADS = (*CORPORA, "molecules", "words", "dense")
+CPU_SEARCHES = {
+    **{name: f"{name}/16384" for name in ("companies", "gcide", "names", "molecules")},
+    **{name: f"{name}/4096" for name in ("cells", "dense")},
+}
+TABLES = [
+    Table(
+        "raft",
+        "RAFT",
+        ("GPU",),
+        with_mean("search", SEARCHES)
+        | {"the same, with our index build": [f"with-build/{case}" for case in SEARCHES.values()]},
+    ),
+    Table(
+        "gpu-peers",
+        "best peer",
+        ("GPU", "cupy-cuda13x", "torch"),
+        with_mean("best-peer", {name: name for name in GPU_WORKLOADS}),
+    ),
+    Table(
+        "cpu-peers",
+        "best peer",
+        ("CPU", "sp_matmul_rs", "sparse_dot_topn", "similaripy", "scikit-learn"),
+        with_mean("cpu-best-peer", CPU_SEARCHES),
+    ),
+    Table(
+        "gpu-operations",
+        "peer",
+        ("GPU", "cupy-cuda13x", "torch"),
+        {
+            "one query on gcide, against RAFT": ["one-query/cosine"],
+            "all distances of 4,096 rows of gcide, against RAFT": ["distances/gcide/cosine"],
+            "`gemv` with 0.1% of a sparse vector set, against SpMV": ["gemv/graph/0.1%"],
+            "breadth-first search, against masked SpMV": ["bfs/graph"],
+            "a product masked to 0.1% of its cells, against SpMM": ["masked/0.1%"],
+            "an iteration of conjugate gradients in f64, against CuPy": ["cg/poisson"],
+            "safe SpMM, against raw cuSPARSE": ["cusparse/spmm"],
+        },
+    ),
+    Table(
+        "cpu-operations",
+        "peer",
+        ("CPU", "scipy", "string_grouper"),
+        {
+            "`sparring match` on 46,524 names, against string_grouper": ["match/ieee"],
+            "reading 100 MB of Matrix Market, against SciPy": ["read/mtx"],
+        },
+    ),
+]
+
+
+def figures_of(report: Report) -> Figures:
+    """Those that the page shows, and that the run has measured beside their peers."""
+    tables = {name: table for table in TABLES for names in table.lines.values() for name in names}
+    machine = report["machine"]
+    figures = {}
+    for row in report["rows"]:
+        name = f"{row['group']}/{row['case']}"
+        if name in tables and row["ours"] and row["against"]:
+            hardware, *packages = tables[name].setup
+            versions = [f"{each} {machine[each]}" for each in packages if each in machine]
+            setup = "; ".join([machine[hardware], *versions])
+            figures[name] = Figure(ours=row["ours"], against=row["against"], machine=setup)
+    return figures
+
+
+def cells(table: Table, figures: Figures) -> list[list[str]]:
+    rows = [["", "sparring, ms", f"{table.peer}, ms", "times as fast"]]
+    for label, names in table.lines.items():
+        if known := [figures[name] for name in names if name in figures]:
+            ours = geometric_mean(each["ours"] for each in known)
+            against = geometric_mean(each["against"] for each in known)
+            rows.append([label, *map(number, (ours, against, against / ours))])
+    return rows
+
+
+def caption(table: Table, figures: Figures) -> str:
+    """Names the machine, or each machine with its rows."""
+    machines: dict[str, list[str]] = {}
+    for name in dict.fromkeys(name for names in table.lines.values() for name in names):
+        if name in figures:
+            machines.setdefault(figures[name]["machine"], []).append(f"`{name}`")
+    *rarer, usual = sorted(machines, key=lambda machine: len(machines[machine]))
+    exceptions = [f" For {', '.join(machines[machine])}: {machine}." for machine in rarer]
+    return f"*{usual}.{''.join(exceptions)}*"
+
+
+def chart(figures: Figures) -> str:
     """A bar for the speed-up over RAFT of each main search."""
-    bars = [
-        (row, row["ratio"])
-        for row in report["rows"]
-        if row["group"] == "search" and "/" in row["case"] and row["ratio"] is not None
-    ]
-    if not bars:
-        sys.exit("the results hold no search that was timed beside RAFT")
-    card = report["machine"].get("GPU", "GPU").partition(",")[0]
-    title = escape(f"Exact 10-nearest-neighbor search: times faster than RAFT ({card})")
+    bars = {label: figures[f"search/{case}"] for label, case in SEARCHES.items()}
+    cards = ", ".join(sorted({bar["machine"].partition(",")[0] for bar in bars.values()}))
+    title = escape(f"Exact 10-nearest-neighbor search: times faster than RAFT ({cards})")
     shapes = [f'<text x="8" y="18" font-weight="bold">{title}</text>']
-    longest = max(ratio for _, ratio in bars)
-    for position, (row, ratio) in enumerate(bars):
-        workload, metric = row["case"].split("/")
+    longest = max(bar["against"] / bar["ours"] for bar in bars.values())
+    for position, (label, bar) in enumerate(bars.items()):
+        ratio = bar["against"] / bar["ours"]
         top, length = 32 + position * LINE, max(round(LONGEST_BAR * ratio / longest), 1)
-        note = f"{number(ratio)}× ({number(row['ours'])} ms, {number(row['against'])} ms)"
+        note = f"{number(ratio)}× ({number(bar['ours'])} ms, {number(bar['against'])} ms)"
         baseline = f'y="{top + 13}"'
         size = f'width="{length}" height="16"'
         shapes += [
-            f'<text x="{LABEL_WIDTH - 8}" {baseline} text-anchor="end">{workload}, {metric}</text>',
-            f'<rect x="{LABEL_WIDTH}" y="{top}" {size} fill="{COLORS[metric]}"/>',
+            f'<text x="{LABEL_WIDTH - 8}" {baseline} text-anchor="end">{label}</text>',
+            f'<rect x="{LABEL_WIDTH}" y="{top}" {size} fill="{COLORS[label.split()[-1]]}"/>',
             f'<text x="{LABEL_WIDTH + length + 6}" {baseline}>{note}</text>',
         ]
     frame = f'width="{WIDTH}" height="{36 + len(bars) * LINE}"'
@@ -55,98 +163,23 @@ def chart(report: Report) -> str:
     return "\n".join([opening, *shapes, "</svg>\n"])
 
 
-def markdown_table(header: list[str], rows: list[list[str]]) -> list[str]:
-    rule = ["---"] + ["--:"] * (len(header) - 1)
-    return ["", *(f"| {' | '.join(row)} |" for row in (header, rule, *rows))]
-
-
-def group_table(rows: list[Outcome]) -> list[str]:
-    """Leaves out the columns that no row fills."""
-    header = ["case", *COLUMNS, ""]
-    body = [[row["case"], *cells(row), row["verdict"].lower()] for row in rows]
-    filled = [at for at in range(len(header)) if any(row[at] not in ("", "-") for row in body)]
-    header, *body = ([row[at] for at in filled] for row in (header, *body))
-    return markdown_table(header, body)
-
-
-def machine_of(report: Report) -> str:
-    return "; ".join(
-        report["machine"][part] for part in ("GPU", "CPU") if part in report["machine"]
-    )
-
-
-def section(report: Report, heading: str, lines: list[str]) -> str:
-    return "\n".join([f"### {heading}", "", f"*{machine_of(report)}*", *lines])
-
-
-def work_table(report: Report) -> list[str]:
-    rates = report["measurements"]["card-rates"]
-    rows = [
-        [name.removeprefix("work-"), number(work["products"] / 1e6), number(work["bytes"] / 1e6)]
-        for name, work in report["measurements"].items()
-        if name.startswith("work-")
-    ]
-    return [
-        "",
-        f"The card copied {number(rates['bytes_per_ms'] / 1e9)} TB/s, counting reads and writes,",
-        f"and did {number(rates['products_per_ms'] / 1e9)} trillion f32 multiply-adds a second.",
-        *markdown_table(["work", "products, millions", "MB"], rows),
-    ]
-
-
-def whole_table(report: Report, group: Group) -> list[Outcome]:
-    """The group's rows in order, or none if the run left one out or timed none of their peers."""
-    found = {row["case"]: row for row in report["rows"] if row["group"] == group.name}
-    rows = [found[row.case] for row in group.rows if row.case in found]
-    has_peers = not group.rows[0].against or any(row["against"] is not None for row in rows)
-    return rows if len(rows) == len(group.rows) and has_peers else []
-
-
-def versions(report: Report, old: str, sections: list[str]) -> str:
-    """A line for each machine that a section still names."""
-    lines = dict(line[2:].split(": ", 1) for line in old.splitlines() if line.startswith("- "))
-    packages = {
-        name: text for name, text in report["machine"].items() if name not in ("GPU", "CPU")
-    }
-    lines[machine_of(report)] = ", ".join(map(" ".join, packages.items()))
-    named = [name for name in lines if any(f"*{name}*" in text for text in sections)]
-    return "\n".join(
-        [f"### {VERSIONS_HEADING}", "", *(f"- {name}: {lines[name]}" for name in named)]
-    )
-
-
-def merge(report: Report, page: Page) -> list[str]:
-    """Puts the run's whole tables into the page, and gives their names."""
-    new = {
-        group.name: section(report, f"`{group.name}`: {group.title}", group_table(rows))
-        for group in GROUPS
-        if (rows := whole_table(report, group))
-    }
-    if FLOOR_GROUPS <= new.keys():
-        new[FLOORS_HEADING] = section(report, FLOORS_HEADING, work_table(report))
-    merged = page.sections | new
-    order = [*(group.name for group in GROUPS), FLOORS_HEADING]
-    page.sections = {name: merged[name] for name in order if name in merged}
-    old_versions = merged.get(VERSIONS_HEADING, "")
-    page.sections[VERSIONS_HEADING] = versions(report, old_versions, list(page.sections.values()))
-    return list(new)
-
-
 def main() -> None:
-    if len(sys.argv) not in (2, 3):
-        sys.exit(__doc__)
-    report: Report = json.loads(Path(sys.argv[1]).read_text())
-    if report["shrink"] != 1:
-        sys.exit("these are the results of a trial with --shrink")
-    docs = Path(sys.argv[2] if sys.argv[2:] else "docs")
-    page = Page.read(docs / "performance.md")
-    replaced = merge(report, page)
-    if "search" in replaced:
-        replace_text(docs / "speedup.svg", chart(report))
-    page.save()
-    print("replaced:", ", ".join(replaced) or "nothing")
-    if partial := {row["group"] for row in report["rows"]} - set(replaced):
-        print("kept, since the run lacks some rows or all peers:", ", ".join(sorted(partial)))
+    measured: Figures = {}
+    for path in sys.argv[1:] or sys.exit(__doc__):
+        report: Report = json.loads(Path(path).read_text())
+        if report.get("shrink") != 1:
+            sys.exit(f"{path} holds the results of a trial with --shrink, or of a comparison")
+        measured |= figures_of(report)
+    figures: Figures = json.loads(FIGURES.read_text()) | measured
+
+    page = (DOCS / "performance.md").read_text("utf-8")
+    for table in TABLES:
+        page = with_table(page, table.name, cells(table, figures), caption(table, figures))
+    lines = [f" {json.dumps(name)}: {json.dumps(figures[name])}" for name in sorted(figures)]
+    replace_text(FIGURES, "{\n" + ",\n".join(lines) + "\n}\n")
+    replace_text(DOCS / "performance.md", page)
+    replace_text(DOCS / "speedup.svg", chart(figures))
+    print(f"replaced {len(measured)} of {len(figures)} figures:", *measured)
 
 
 if __name__ == "__main__":

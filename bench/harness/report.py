@@ -22,6 +22,7 @@ PACKAGES = (
     "scipy",
     "scikit-learn",
     "similaripy",
+    "sp_matmul_rs",
     "sparse_dot_topn",
     "string_grouper",
 )

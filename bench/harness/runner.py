@@ -47,7 +47,7 @@ def job(
 
     def take(runner: Runner) -> Figures:
         figures = runner.submit(name, worker, fields)
-        if check:
+        if check and runner.settings.checks:
             check(runner.store, runner.folder(name))
         return figures
 
@@ -63,6 +63,11 @@ class Settings:
     jobs: Path
     peers: bool
     timeout: float
+    checks: bool = True
+    label: str = ""
+    """It stands before each name in the log."""
+    python_package: Path | None = None
+    """The folder that holds sparring's Python package, in place of the installed one."""
 
 
 class Runner:
@@ -75,7 +80,11 @@ class Runner:
             "sparring": Worker(settings.programs / "sparring-bench", settings.device),
             "sparring on the CPU": Worker(settings.programs / "sparring-bench", "cpu"),
             "sparring in Python": Worker(
-                sys.executable, "-m", "bench.peers.binding", settings.device
+                sys.executable,
+                "-m",
+                "bench.peers.binding",
+                settings.device,
+                first_on_path=settings.python_package,
             ),
             "GPU peers": Worker(sys.executable, "-m", "bench.peers.gpu", settings.raft),
             "CPU peers": Worker(sys.executable, "-m", "bench.peers.cpu"),
@@ -119,8 +128,14 @@ class Runner:
                 outcome = " ".join(f"{key}={x:.4g}" for key, x in self.figures[name].items())
             except Exception as error:  # noqa: BLE001  Nothing may stop the other rows.
                 outcome = self.errors[name] = f"{type(error).__name__}: {error}"
-            print(f"[{time.perf_counter() - start:4.1f} s] {name}: {outcome}", flush=True)
+            seconds = time.perf_counter() - start
+            print(f"[{seconds:4.1f} s] {self.settings.label}{name}: {outcome}", flush=True)
         return self.figures.get(name, {})
+
+    def forget(self, measurements: Iterable[Measurement]) -> None:
+        """Has them taken again when they are next needed."""
+        for each in measurements:
+            self.figures.pop(each.name, None)
 
     def folder(self, name: str) -> Path:
         """Where a measurement keeps its job file and its answers."""

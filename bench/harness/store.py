@@ -35,6 +35,7 @@ class Store:
 
     root: Path
     real_matrices: Path | None
+    real_data: Path | None
     shrink: int
 
     def folder(self, wanted: Input) -> Path:

@@ -5,6 +5,7 @@ JSON object of figures, or of one `error`.
 """
 
 import json
+import os
 import select
 import subprocess
 from contextlib import suppress
@@ -18,14 +19,21 @@ class JobFailed(Exception):
 
 
 class Worker:
-    def __init__(self, *command: str | Path) -> None:
+    def __init__(self, *command: str | Path, first_on_path: Path | None = None) -> None:
+        """A Python worker looks for its imports in `first_on_path` before anywhere else."""
+        self._environment = dict(os.environ)
+        if first_on_path:
+            path = f"{first_on_path}{os.pathsep}{os.environ.get('PYTHONPATH', '')}"
+            self._environment["PYTHONPATH"] = path
         self._command = command
         self._process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> subprocess.Popen[bytes]:
         if self._process is None:
             pipe = subprocess.PIPE
-            self._process = subprocess.Popen(self._command, bufsize=0, stdin=pipe, stdout=pipe)
+            self._process = subprocess.Popen(
+                self._command, bufsize=0, stdin=pipe, stdout=pipe, env=self._environment
+            )
         return self._process
 
     def stop(self) -> None:

@@ -82,8 +82,7 @@ def one_is_empty(a: sp.csr_matrix, b: sp.csr_matrix) -> Array:
 
 
 def cosine(a: sp.csr_matrix, b: sp.csr_matrix) -> Array:
-    both_are_empty = np.logical_and.outer(a.getnnz(1) == 0, b.getnnz(1) == 0)
-    return np.where(both_are_empty, 0, 1 - products(normalize(a), normalize(b)))
+    return 1 - products(normalize(a), normalize(b))
 
 
 def correlation(a: sp.csr_matrix, b: sp.csr_matrix) -> Array:
@@ -92,7 +91,7 @@ def correlation(a: sp.csr_matrix, b: sp.csr_matrix) -> Array:
     covariance = products(a, b) - np.outer(row_sums(a), row_sums(b)) / columns
     spreads = [np.sqrt(row_norms(m) ** 2 - row_sums(m) ** 2 / columns) for m in (a, b)]
     scale = np.outer(spreads[0], spreads[1])
-    return np.where(scale > 0, 1 - covariance / scale, one_is_empty(a, b))
+    return np.where(scale > 0, 1 - covariance / scale, 1)
 
 
 def set_metric(denominator: Term) -> Callable[[sp.csr_matrix, sp.csr_matrix], Array]:

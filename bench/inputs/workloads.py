@@ -1,11 +1,12 @@
 """The sparse matrices that are timed on: the same on every run."""
 
+import gzip
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 
 from bench.harness.store import Array, Contents, Input, Store, csr_contents
 from bench.inputs import corpora, hard
@@ -21,12 +22,21 @@ KEYWORD_RANKS = (10, 100, 1000, 10_000)
 """The terms of the query of `keywords`, by how frequent they are."""
 VACANT_ROWS = 3_700_000
 OCCUPIED_ROWS = 1000
+COMPANIES_FILE = "companies.txt.gz"
 UNSEEN = "unseen-"
 """Before a workload's name, this takes its queries out of its corpus."""
 
 
 def real(store: Store, name: str) -> sp.csr_matrix:
     return corpora.load(name, store.real_matrices)[:: store.shrink]
+
+
+def companies(store: Store) -> sp.csr_matrix:
+    """Real names of companies, by the TF-IDF of their trigrams."""
+    assert store.real_data, "this workload has no row without --real"
+    names = gzip.decompress((store.real_data / COMPANIES_FILE).read_bytes()).decode().splitlines()
+    vectorizer = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3))
+    return vectorizer.fit_transform(names[:: store.shrink])
 
 
 def skewed(
@@ -116,6 +126,7 @@ BUILDERS: dict[str, Callable[[Store], sp.csr_matrix]] = {
     "molecules": lambda store: real(store, "molecules"),
     "words": lambda store: TfidfTransformer().fit_transform(real(store, "gcide").T.tocsr()),
     "keywords": lambda store: store.csr(Input(matrix, "gcide")),
+    "companies": companies,
     "ratings": ratings,
     "cells": cells,
     "graph": graph,

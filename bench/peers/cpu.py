@@ -4,6 +4,7 @@ usage: python3 -m bench.peers.cpu [JOB_FILE...]
 """
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import scipy.io
@@ -22,14 +23,22 @@ def unit_rows(folder: str) -> scipy.sparse.csr_matrix:
     return normalize(read_csr(folder))
 
 
+def top_n(product: Callable[..., object], corpus: str, queries: str, k: int) -> Figures:
+    """Transposing the corpus counts, as building an index does."""
+    a, b = unit_rows(queries), unit_rows(corpus)
+    return {"ms": median_ms(lambda: product(a, b.T.tocsr(), k, sort=True, n_threads=THREADS))}
+
+
 def sparse_dot_topn(corpus: str, queries: str, k: int) -> Figures:
-    """Its index is the transposed corpus."""
     from sparse_dot_topn import sp_matmul_topn  # Here, so that the other peers run without it.
 
-    a, b = unit_rows(queries), unit_rows(corpus)
-    return {
-        "ms": median_ms(lambda: sp_matmul_topn(a, b.T.tocsr(), k, sort=True, n_threads=THREADS))
-    }
+    return top_n(sp_matmul_topn, corpus, queries, k)
+
+
+def sp_matmul_rs(corpus: str, queries: str, k: int) -> Figures:
+    from sp_matmul_rs import sp_matmul_topn  # Here, so that the other peers run without it.
+
+    return top_n(sp_matmul_topn, corpus, queries, k)
 
 
 def similaripy(corpus: str, queries: str, k: int) -> Figures:
@@ -61,4 +70,5 @@ def string_grouper(folder: str) -> Figures:
 
 
 if __name__ == "__main__":
-    serve([sparse_dot_topn, similaripy, scikit_learn, mmread, string_grouper], sys.argv[1:])
+    peers = (sparse_dot_topn, sp_matmul_rs, similaripy, scikit_learn, mmread, string_grouper)
+    serve(peers, sys.argv[1:])

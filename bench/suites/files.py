@@ -80,7 +80,8 @@ def self_join(workload: str, radius: float | None = None) -> Measurement:
             if elapsed < SLOW_COMMAND_MS:
                 elapsed, _ = knn(runner, corpus, [flag, "-o", output], {})
             graph = scipy.sparse.load_npz(output)
-        case.check_graph(runner.store, graph, radius)
+        if runner.settings.checks:
+            case.check_graph(runner.store, graph, radius)
         return {"ms": elapsed, "neighbors": graph.nnz}
 
     return Measurement(f"self-join-{workload}{flag}", take, (inputs, case.reference))
@@ -100,7 +101,8 @@ def start(workload: str) -> Measurement:
         caches = {"SPARRING_CACHE_DIR": cache, "CUDA_CACHE_DISABLE": "1"}
         elapsed, printed = knn(runner, folder / "corpus.npz", flags, caches)
         _, ids, distances = np.loadtxt(printed.splitlines(), skiprows=1, unpack=True)
-        case.check_neighbors(runner.store, ids, distances)
+        if runner.settings.checks:
+            case.check_neighbors(runner.store, ids, distances)
         return elapsed
 
     def take(runner: Runner) -> Figures:

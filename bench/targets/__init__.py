@@ -1,5 +1,11 @@
 """Every row of the table, and the ratio that it must reach."""
 
+from pathlib import Path
+
+from bench.harness.rows import Group
 from bench.targets import host, index, operations, search
 
-GROUPS = [*search.GROUPS, *index.GROUPS, *operations.GROUPS, *host.GROUPS]
+
+def groups(real: Path | None) -> list[Group]:
+    """It leaves out the rows whose data the folder `real` lacks."""
+    return [*search.GROUPS, *index.GROUPS, *operations.GROUPS, *host.groups(real)]

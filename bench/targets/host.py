@@ -1,9 +1,11 @@
 """The rows of work on the CPU, and of files."""
 
+from pathlib import Path
+
 from bench.harness.rows import Group, Quantity, Row, fastest, figure, mean_row, worst_row
 from bench.harness.runner import Measurement
 from bench.inputs import hard
-from bench.inputs.workloads import ALL_ROWS
+from bench.inputs.workloads import ALL_ROWS, COMPANIES_FILE
 from bench.suites import files, names, products
 from bench.suites.neighbors import Case, peer_search, python_search, scikit_learn, search
 from bench.targets.cases import TEXTS, cases
@@ -16,7 +18,8 @@ def build_and_search(case: Case) -> Quantity:
 
 
 def sparse_peers(case: Case) -> list[Measurement]:
-    return [peer_search(peer, "CPU peers", case) for peer in ("sparse_dot_topn", "similaripy")]
+    peers = ("sp_matmul_rs", "sparse_dot_topn", "similaripy")
+    return [peer_search(peer, "CPU peers", case) for peer in peers]
 
 
 def usual_group() -> Group:
@@ -30,14 +33,17 @@ def usual_group() -> Group:
     return Group("cpu", "build and search, against sparse_dot_topn or scikit-learn (ms)", rows)
 
 
-def best_peer_group() -> Group:
+def best_peer_group(real: Path | None) -> Group:
     def row(case: Case, peers: list[Measurement], target: float) -> Row:
         return Row(
             f"{case.workload}/{case.queries}", build_and_search(case), fastest(*peers), target
         )
 
+    targets = {"gcide": 8.0, "names": 4, "molecules": 8}
+    if real and (real / COMPANIES_FILE).exists():
+        targets["companies"] = 2.5
     rows = []
-    for workload, target in {"gcide": 8, "names": 4, "molecules": 8}.items():
+    for workload, target in targets.items():
         case = Case(workload, "cosine", queries=MANY_QUERIES)
         rows.append(row(case, sparse_peers(case), target))
     cells, dense = Case("cells", "cosine"), Case("dense", "euclidean")
@@ -104,11 +110,6 @@ def file_groups() -> list[Group]:
     ]
 
 
-GROUPS = [
-    usual_group(),
-    best_peer_group(),
-    *cliff_groups(),
-    one_entry_group(),
-    dask_group(),
-    *file_groups(),
-]
+def groups(real: Path | None) -> list[Group]:
+    searches = [usual_group(), best_peer_group(real), *cliff_groups()]
+    return [*searches, one_entry_group(), dask_group(), *file_groups()]
