@@ -86,7 +86,7 @@ on_each_device! {
         let whole = NeighborIndex::new(&rows.csr(device), Metric::Manhattan).unwrap();
         let options = IndexOptions::new(device).memory_limit(LIMIT);
         let limited = options.build(&rows.csr(&Device::cpu()), Metric::Manhattan).unwrap();
-        assert!(!device.is_cuda() || (limited.memory_bytes() < LIMIT / 2 && limited.waiting_bytes() > LIMIT));
+        assert!(limited.memory_bytes() < LIMIT / 2 && limited.waiting_bytes() > LIMIT);
         for search in [Search::nearest(7).exclude_self(), Search::within(60.0)] {
             let [found, expected] = [&limited, &whole].map(|index| index.search(&queries, &search).unwrap());
             assert_eq!(found.to_host().unwrap(), expected.to_host().unwrap());

@@ -7,6 +7,7 @@ mod support;
 mod reference;
 
 mod blas;
+mod blocks;
 mod concurrency;
 mod distances;
 mod entries;

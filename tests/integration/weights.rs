@@ -1,6 +1,6 @@
 //! Weighting counts.
 
-use sparring::{Csr, Device, Real, Weighting, Weights};
+use sparring::{Csr, Device, Metric, NeighborIndex, Queries, Real, Search, Weighting, Weights};
 
 use crate::reference::{SHAPES, ToTable, assert_close};
 use crate::support::{Table, Value, assert_refused};
@@ -88,6 +88,44 @@ on_each_device! {
             let moved = weights.to_device(&Device::cpu()).unwrap().to_device(device).unwrap();
             let expected = weighting.fit(&corpus).unwrap().apply(&corpus).unwrap().table();
             assert_eq!(moved.apply(&corpus).unwrap().table(), expected);
+        }
+    }
+
+    fn a_weighted_index_takes_counts_and_ranks_by_bm25(device: &Device) {
+        let (corpus, queries) = (counts::<f64>(5, (40, 12)), counts::<f64>(6, (3, 12)));
+        let index = NeighborIndex::weighted(&corpus.csr(device), Weighting::BM25).unwrap();
+        assert_eq!(index.metric(), Some(Metric::InnerProduct));
+        let found = index.search(&queries.csr(device), &Search::nearest(40)).unwrap().to_host().unwrap();
+        let rows = dense_rows(&corpus);
+        for (query, (ids, scores)) in dense_rows(&queries).iter().zip(found.iter()) {
+            for (&id, &score) in ids.iter().zip(scores) {
+                let weights = define(Weighting::BM25, &rows, &rows[id as usize]);
+                assert_close(score, weights.iter().zip(query).map(|(weight, count)| weight * count).sum::<f64>().into());
+            }
+        }
+        assert_refused(index.search_blocks(Queries::own_rows(), &Search::nearest(1)), &["bm25", "counts"]);
+    }
+
+    fn an_index_weighs_added_rows_new_columns_and_queries(device: &Device) {
+        let row = |columns, value| Csr::from_triplets(device, (1, columns), &[0, 0], &[0, columns - 1], &[1.0f64, value]).unwrap();
+        let mut index = NeighborIndex::weighted(&row(2, 1.0), Weighting::TfIdf).unwrap();
+        index.widen(3).unwrap();
+        index.add(&row(3, 2.0).to_device(&Device::cpu()).unwrap()).unwrap();
+        let distances = index.distances(&row(3, 2.0)).unwrap().to_vec().unwrap();
+        // The new column is in no fitted row, so its factor is 1 + ln 2, and that of the others is 1.
+        assert_close(distances[0], (1.0 - 1.0 / (2f64.sqrt() * (2.0 + 2.0 * 2f64.ln()).hypot(1.0))).into());
+        assert_close(distances[1], 0.0.into());
+    }
+
+    fn unused_columns_take_no_memory(device: &Device) {
+        let wide = i32::MAX as usize;
+        let of = |width, cols: [usize; 3]| Csr::from_triplets(device, (2, width), &[0, 0, 1], &cols, &[1.0f32, 2.0, 3.0]).unwrap();
+        for weighting in [Weighting::TfIdf, Weighting::BM25] {
+            let weights = weighting.fit(&of(wide, [0, wide - 1, 0])).unwrap();
+            assert_eq!(weights.used_columns(), [(0, 2), (wide - 1, 1)]);
+            let narrow = weighting.fit(&of(3, [0, 2, 0])).unwrap().apply(&of(3, [1, 2, 0])).unwrap();
+            let found = weights.apply(&of(wide, [7, wide - 1, 0])).unwrap();
+            assert_eq!(found.to_host().unwrap().values(), narrow.to_host().unwrap().values());
         }
     }
 

@@ -40,8 +40,8 @@ fn the_largest_inner_product_ranks_first() {
 #[test]
 fn row_numbers_and_exclude_self_hold_across_blocks() {
     let folder = Folder::new();
-    folder.line(2100);
-    let pairs: String = (1..2100).map(|query| format!("|{query} {} 1.0", query - 1)).collect();
+    folder.line(4200);
+    let pairs: String = (1..4200).map(|query| format!("|{query} {} 1.0", query - 1)).collect();
     assert_eq!(
         folder.run("knn line.svm --metric l1 -k 1 --exclude-self"),
         format!("{HEADER}|0 1 1.0{pairs}")
@@ -71,8 +71,59 @@ fn distances_are_the_same_in_every_format() {
 fn numbers_are_as_short_as_their_precision_allows() {
     let folder = Folder::new();
     folder.file("a.svm", "0|0 1:0.123456789012");
-    assert_eq!(folder.run("distances a.svm --metric l1"), "0.0 0.12345679|0.12345679 0.0");
-    assert!(folder.run("distances a.svm --metric l1 --precision f64").starts_with("0.0 0.123456789012|"));
+    assert_eq!(folder.run("distances a.svm --metric l1 --precision f32"), "0.0 0.12345679|0.12345679 0.0");
+    assert!(folder.run("distances a.svm --metric l1").starts_with("0.0 0.123456789012|"));
+}
+
+#[test]
+fn single_precision_is_used_only_if_it_holds_every_value() {
+    let folder = Folder::new();
+    folder.file("exact.svm", "0 1:1 2:1");
+    folder.file("origin.svm", "0");
+    assert_eq!(folder.run("distances exact.svm origin.svm --metric l2"), "1.4142135");
+
+    folder.file("round.svm", "0 1:1700000000");
+    folder.file("time.svm", "0 1:1700000001");
+    folder.run("index round.svm --metric l1 -o round.sparring");
+    for arguments in
+        ["time.svm round.svm --metric l1", "round.svm time.svm --metric l1", "time.svm round.sparring"]
+    {
+        assert_eq!(folder.run(&format!("distances {arguments}")), "1.0", "{arguments}");
+    }
+    folder.file("one.svm", "0 1:1");
+    assert_eq!(folder.run("gemv one.svm time.svm"), "1700000001.0");
+}
+
+#[test]
+fn an_empty_row_is_near_only_to_itself() {
+    let folder = Folder::new();
+    folder.file("gaps.svm", "0|0 1:1|0");
+    assert_eq!(folder.run("distances gaps.svm"), "0.0 1.0 1.0|1.0 0.0 1.0|1.0 1.0 0.0");
+    assert_eq!(folder.run("knn gaps.svm --radius 0.5"), format!("{HEADER}|0 0 0.0|1 1 0.0|2 2 0.0"));
+    assert_eq!(folder.run("knn gaps.svm --radius 0.5 --exclude-self"), HEADER);
+}
+
+#[test]
+fn a_saved_graph_is_nearest_first_and_starts_with_self() {
+    let folder = Folder::new();
+    folder.file("points.svm", "0 1:9|0 1:1|0 1:1");
+    folder.run("knn points.svm --metric l1 -k 2 -o graph.mtx");
+    assert!(folder.read("graph.mtx").ends_with("\n1 1 0.0\n1 2 8.0\n2 2 0.0\n2 3 0.0\n3 3 0.0\n3 2 0.0\n"));
+
+    // LIBSVM keeps the graph's width without a false neighbor.
+    folder.file("query.svm", "0 1:8");
+    folder.run("knn points.svm --queries query.svm --metric l1 -k 1 -o graph.svm");
+    assert!(folder.run("info graph.svm").starts_with("shape: 1 x 3|entries: 1 "));
+}
+
+#[test]
+fn convert_keeps_libsvm_labels_whatever_it_does_to_the_values() {
+    let folder = Folder::new();
+    folder.file("train.svm", "+1 qid:4 1:2|-1 qid:4 2:3");
+    folder.run("convert train.svm train.svm --weight binary");
+    folder.run("convert train.svm train.svm --precision f32");
+    assert_eq!(folder.read("train.svm"), "+1 qid:4 1:1.0\n-1 qid:4 2:1.0\n");
+    folder.assert_fails("convert train.svm train.svm --transpose", 1, "labels");
 }
 
 #[test]

@@ -75,3 +75,36 @@ fn filters_apply_before_the_best_are_chosen() {
     folder.assert_fails(&format!("{nearest} --among rows.txt"), 1, "line 1: expected one row number");
     folder.assert_fails(&format!("{nearest} --exclude base.mtx"), 1, "base.mtx is 3 x 5, but needs");
 }
+
+#[test]
+fn a_saved_index_reads_libsvm_queries_with_the_base_of_its_corpus() {
+    let folder = Folder::new();
+    folder.file("zero.svm", "0 0:1|0 1:1|0 2:1");
+    folder.file("query.svm", "0 1:1");
+    folder.run("index zero.svm -o zero.sparring");
+    assert_eq!(folder.run("knn zero.sparring --queries query.svm -k 1"), format!("{HEADER}|0 1 0.0"));
+
+    folder.run("index query.svm -o one.sparring");
+    folder.assert_fails("knn one.sparring --queries zero.svm", 1, "--index-base");
+}
+
+#[test]
+fn a_saved_index_weighs_its_queries() {
+    let folder = Folder::new();
+    for weight in ["tfidf", "bm25", "log1p"] {
+        folder.run(&format!("index base.mtx --weight {weight} -o base.sparring"));
+        let expected = folder.run(&format!("knn base.mtx --queries other.mtx --weight {weight}"));
+        assert_eq!(folder.run("knn base.sparring --queries other.mtx"), expected);
+        assert!(folder.run("info base.sparring").ends_with(&format!("weights: {weight}")));
+    }
+}
+
+/// Release 0.1.0 saved it in f64, under manhattan, from the rows `1:1 3:2`, `2:0.1` and `1:3`.
+#[test]
+fn an_index_of_format_1_opens() {
+    let folder = Folder::new();
+    std::fs::write(folder.0.path().join("old.sparring"), include_bytes!("../data/version-1.sparring"))
+        .unwrap();
+    folder.file("query.svm", "0 1:3");
+    assert_eq!(folder.run("distances query.svm old.sparring"), "4.0 3.1 0.0");
+}

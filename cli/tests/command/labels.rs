@@ -74,7 +74,7 @@ fn weights_are_fitted_on_the_whole_corpus_and_applied_to_the_queries() {
         "both.mtx",
         "5 5 13|1 1 2|1 3 1|1 5 4|2 2 3|2 4 5|3 1 1|3 2 1|3 5 6|4 2 2|4 3 7|4 5 1|5 1 3|5 4 1",
     );
-    for weight in ["tfidf", "bm25", "log1p"] {
+    for weight in ["tfidf", "log1p"] {
         folder.run(&format!("convert both.mtx weighed.npz --weight {weight}"));
         let search = "-k 3 --metric l1";
         let expected = folder.run(&format!("knn weighed.npz {search}"));
@@ -92,4 +92,13 @@ fn weights_are_fitted_on_the_whole_corpus_and_applied_to_the_queries() {
     );
     folder.run("index base.mtx -o base.sparring");
     folder.assert_fails("knn base.sparring --weight tfidf", 1, "saved index");
+}
+
+#[test]
+fn bm25_scores_the_weights_of_the_corpus_by_the_counts_of_a_query() {
+    let folder = Folder::new();
+    folder.run("convert base.mtx weighed.npz --weight bm25");
+    let by_hand = |queries| folder.run(&format!("knn weighed.npz --queries {queries} --metric dot"));
+    assert_eq!(folder.run("knn base.mtx --queries other.mtx --weight bm25"), by_hand("other.mtx"));
+    assert_eq!(folder.run("knn base.mtx --weight bm25"), by_hand("base.mtx"));
 }

@@ -76,15 +76,6 @@ impl Folder {
         String::from_utf8(stdout).unwrap().trim_end().replace('\t', " ").replace('\n', "|")
     }
 
-    /// The warnings and notes of a successful run.
-    #[track_caller]
-    fn remarks(&self, arguments: &str) -> String {
-        let Output { status, stderr, .. } = self.command(arguments).output().unwrap();
-        let stderr = String::from_utf8(stderr).unwrap();
-        assert!(status.success(), "{stderr}");
-        stderr.replace("device: cpu\n", "")
-    }
-
     /// Asserts that a run exits with `code` and `message`, and leaves no output of any kind.
     #[track_caller]
     fn assert_fails(&self, arguments: &str, code: i32, message: &str) {

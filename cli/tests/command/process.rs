@@ -3,8 +3,6 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Output, Stdio};
-use std::thread;
-use std::time::Duration;
 
 use super::Folder;
 
@@ -31,22 +29,17 @@ fn a_closed_pipe_ends_the_command_quietly() {
     assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &b"device: cpu\n"[..]));
 }
 
-/// Sends the signals to a run that writes a file, and asserts that it ends cleanly.
-fn interrupt(setup: &str, signals: &[&str]) {
+/// Sends the signals to a run that writes a file, asserts that it leaves nothing, and gives its status.
+fn interrupt(setup: &str, signals: &[&str]) -> Option<i32> {
     let folder = Folder::new();
     folder.line(200_000);
     let before = folder.names();
-    let mut command = after(setup, &folder, "distances line.svm --metric l1 -o d.mtx");
+    let mut command = after(setup, &folder, "distances line.svm --metric l1 -o d.tsv");
     let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
 
-    // After the device is announced, the only new file is the partial result, which would take hours.
+    // A table is started before the device is announced, and this one would take hours.
     let mut stderr = BufReader::new(child.stderr.take().unwrap());
     stderr.read_line(&mut String::new()).unwrap();
-    while folder.names() == before {
-        assert_eq!(child.try_wait().unwrap(), None, "it ended without writing");
-        thread::sleep(Duration::from_millis(10));
-    }
-
     for signal in signals {
         assert_eq!(child.try_wait().unwrap(), None, "it ended before SIG{signal}");
         Command::new("sh")
@@ -54,18 +47,42 @@ fn interrupt(setup: &str, signals: &[&str]) {
             .status()
             .unwrap();
     }
-    assert_eq!(child.wait().unwrap().code(), Some(130));
+    let status = child.wait().unwrap();
     assert_eq!((folder.names(), stderr.lines().count()), (before, 0));
+    status.code()
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn even_a_kill_leaves_no_partial_file() {
+    assert_eq!(interrupt("true", &["KILL"]), None);
+}
+
+#[test]
+fn two_pipes_are_not_one_file() {
+    let folder = Folder::new();
+    let script = "\"$0\" knn <(cat base.mtx) --queries <(cat other.mtx) --format mtx --metric l1 -k 1 --device cpu -o g.mtx";
+    let mut shell = Command::new("bash");
+    assert!(
+        shell
+            .current_dir(&folder.0)
+            .args(["-c", script, env!("CARGO_BIN_EXE_sparring")])
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    assert!(folder.read("g.mtx").ends_with("\n1 1 13.0\n2 1 7.0\n"));
 }
 
 #[test]
 fn a_signal_leaves_no_partial_file() {
-    interrupt("true", &["TERM"]);
+    assert_eq!(interrupt("true", &["TERM"]), Some(130));
 }
 
 #[test]
 fn ignored_signals_stay_ignored_and_sigterm_still_cleans_up() {
-    interrupt("trap '' HUP INT", &["HUP", "INT", "TERM"]);
+    assert_eq!(interrupt("trap '' HUP INT", &["HUP", "INT", "TERM"]), Some(130));
 }
 
 #[test]
@@ -73,8 +90,13 @@ fn a_limit_on_file_size_is_an_error_that_leaves_nothing() {
     let folder = Folder::new();
     folder.line(100);
     let before = folder.names();
-    let output = after("ulimit -f 1", &folder, "distances line.svm -o d.npy").output().unwrap();
-    assert_eq!((output.status.code(), folder.names()), (Some(1), before));
+    for arguments in ["distances line.svm -o d.npy", "index line.svm -o i.sparring", "convert base.mtx b.npz"]
+    {
+        let output = after("ulimit -f 1", &folder, arguments).output().unwrap();
+        let stderr = String::from_utf8_lossy(&output.stderr).replace("device: cpu\n", "");
+        assert!(stderr.starts_with("error: ") && stderr.lines().count() == 1, "{stderr}");
+        assert_eq!((output.status.code(), &folder.names()), (Some(1), &before));
+    }
 }
 
 #[cfg(target_os = "linux")]

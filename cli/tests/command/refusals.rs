@@ -74,3 +74,33 @@ fn a_read_only_output_is_kept() {
         assert_eq!(folder.read(name), "old\n");
     }
 }
+
+#[test]
+fn a_flag_that_would_have_no_effect_is_refused() {
+    let folder = Folder::new();
+    folder.file("names.txt", "a|b|c");
+    for flag in ["--precision f64", "--transpose", "--index-base 0", "--format mtx"] {
+        folder.assert_fails(&format!("match names.txt {flag}"), 2, "match does not take");
+    }
+    folder.assert_fails("convert base.mtx out.npz --device cuda:7", 2, "does not use a GPU");
+    folder.assert_fails("info base.mtx --precision f32", 2, "does not take --precision");
+    folder.assert_fails("knn base.mtx --index-base 0", 2, "for LIBSVM files");
+    folder.assert_fails("knn base.mtx --format libsvm", 2, "states no format");
+    folder.assert_fails("knn base.mtx --labels names.txt -o graph.npz", 1, "only a table holds labels");
+    folder.assert_fails("knn base.mtx --encoding latin1", 1, "there are none");
+    assert!(
+        !folder.run("match --help").contains("--transpose")
+            && folder.run("knn --help").contains("--transpose")
+    );
+}
+
+#[test]
+fn a_search_that_would_lose_true_neighbors_is_refused() {
+    let folder = Folder::new();
+    folder.assert_fails("knn base.mtx --queries other.mtx --exclude-self", 1, "--exclude-self takes query i");
+    folder.assert_fails("knn base.mtx --radius -1", 1, "never negative");
+    assert_eq!(
+        folder.run("knn base.mtx --queries ./base.mtx --exclude-self"),
+        folder.run("knn base.mtx --exclude-self")
+    );
+}

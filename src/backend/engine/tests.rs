@@ -116,7 +116,9 @@ impl<'a, T: Real> Ranking<'a, T> {
         for &k in lengths {
             self.check(Search::nearest(k), k, |_, _, _| true);
         }
-        self.check(Search::nearest(5).exclude_self(), 5, |query, row, _| row as usize != query);
+        self.check(Search::nearest(5).exclude_self().first_query_row(0), 5, |query, row, _| {
+            row as usize != query
+        });
 
         // The radius is a distance that occurs, so a row lies exactly on it.
         let radius = self.sorted[1][20].1;

@@ -162,13 +162,14 @@ impl<T: Real> History<T> {
             .for_each(|(found, expected)| self.assert_close(found, expected));
 
         let [drops_self, excludes, is_among, is_overlapping] = [(); 4].map(|()| rng.u8(..3) == 0);
+        let drops_self = drops_self && issued >= QUERIES;
         let most = live.len().saturating_sub(drops_self.into());
         // No cosine or correlation of such rows is within their accuracy of the last radius.
         let radius = if self.is_exact() { [0.0, 0.25, 1.0, 4.0][rng.usize(..4)] } else { 0.0002 };
         let radius = (most == 0 || rng.u8(..3) == 0).then_some(radius);
         let k =
             [1, 3, 10, 40, usize::MAX][rng.usize(..5)].min(if radius.is_some() { usize::MAX } else { most });
-        let first = rng.usize(..=issued);
+        let first = rng.usize(..=issued.saturating_sub(QUERIES));
         let cells = (0..QUERIES).flat_map(|query| (0..issued).map(move |row| (query, row)));
         let excluded: BTreeSet<_> = cells.filter(|_| excludes && rng.u8(..4) == 0).collect();
 
@@ -225,7 +226,7 @@ fn run_history<T: Real>(device: &Device, metric: Metric, limit: Option<usize>, s
     let mut rng = Rng::with_seed(seed);
     let columns = 12;
     let mut index = IndexOptions::new(device).empty::<T>(columns, metric).unwrap();
-    // Under the limit, the higher floor leaves room for one turn at a time, and the lower one for two.
+    // Under the limit, the higher floor leaves a GPU room only to copy the next segment, and the lower one to build it.
     let floor = if limit.is_some() && seed.is_multiple_of(4) { 1600 } else { 200 };
     index.budget = Budget { limit, sizes: Sizes { floor, ceiling: 2000 } };
     let mut history = History { index, metric, rows: Vec::new(), columns };
@@ -323,8 +324,13 @@ fn empty_queries_keep_their_own_limits() {
     index.budget.sizes = Sizes { floor: 0, ceiling: 0 };
     index.add(&points(&[1.0, 9.0])).unwrap();
     index.add(&points(&[5.0])).unwrap();
+    index.add(&points(&[99.0; 497])).unwrap();
     let queries = matrix(&device, &[&Row::new(); 500], 1);
-    let found = index.search(&queries, &Search::nearest(1).exclude_self()).unwrap().to_host().unwrap();
+    let found = index
+        .search(&queries, &Search::nearest(1).exclude_self().first_query_row(0))
+        .unwrap()
+        .to_host()
+        .unwrap();
     assert_eq!([found.ids(0), found.ids(1)], [[2], [0]]);
 }
 

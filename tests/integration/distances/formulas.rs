@@ -116,7 +116,11 @@ fn check_formula<T: Real, F: Formula + Copy>(
     }
 
     let index = NeighborIndex::new(&corpus, formula).unwrap();
-    let found = index.search(&queries, &Search::nearest(11).exclude_self()).unwrap().to_host().unwrap();
+    let found = index
+        .search(&queries, &Search::nearest(11).exclude_self().first_query_row(0))
+        .unwrap()
+        .to_host()
+        .unwrap();
     assert_lists(&found, &all, F::SIMILARITY, 11, |query, row, _| query != row);
     let radius = found.distances(0)[5];
     let found = index.search(&queries, &Search::within(radius)).unwrap().to_host().unwrap();

@@ -1,9 +1,10 @@
 //! What a search returns, and in which order.
 
 use fastrand::Rng;
-use sparring::{Csr, Device, HostNeighbors, Metric, NeighborIndex, Pattern, Real, Search};
+use sparring::{Csr, Device, HostNeighbors, Metric, NeighborIndex, Pattern, Queries, Real, Search};
 
 use super::textbook::{assert_lists, uneven_rows, upload};
+use crate::support::assert_refused;
 
 fn find(
     device: &Device,
@@ -60,6 +61,35 @@ fn check_options<T: Real>(device: &Device, metric: Metric, rows: usize) {
     }
 }
 
+/// Sets of `size` columns that share `common`, and a row just farther. Each radius is written as users write it.
+fn check_ties_with_the_radius<T: Real>(device: &Device) {
+    for (size, common) in [(9, 8), (10, 8), (10, 7), (20, 19), (5, 3), (50, 47), (7, 7), (100, 55), (3, 1)] {
+        let row = |shift: usize, value: f64| -> Vec<f64> {
+            (0..2 * size).map(|col| if (shift..shift + size).contains(&col) { value } else { 0.0 }).collect()
+        };
+        let (_, query) = upload::<T>(device, &[row(0, 0.3)]);
+        let (_, corpus) = upload::<T>(
+            device,
+            &[row(size - common, 0.7), row(size - common + 1, 0.7), row(size - common, 7.0)],
+        );
+        let (size, common) = (size as f64, common as f64);
+        for (metric, radius) in [
+            (Metric::Jaccard, 1.0 - common / (2.0 * size - common)),
+            (Metric::Dice, 1.0 - common / size),
+            (Metric::Cosine, 1.0 - common / size),
+            (Metric::Hellinger, (1.0 - common / size).sqrt()),
+        ] {
+            let found =
+                NeighborIndex::new(&corpus, metric).unwrap().search(&query, &Search::within(radius)).unwrap();
+            assert_eq!(
+                found.to_csr().unwrap().to_host().unwrap().indices(),
+                [0, 2],
+                "{metric}, {common} of {size}"
+            );
+        }
+    }
+}
+
 on_each_device! {
     fn k_radius_and_filters_select_from_the_sorted_distances(device: &Device) {
         check_options::<f32>(device, Metric::Cosine, 8192 * 2 + 1);
@@ -105,7 +135,50 @@ on_each_device! {
     fn the_radius_is_inclusive_once_rounded_to_the_value_type(device: &Device) {
         let corpus = [vec![0.1], vec![0.3], vec![0.0]];
         assert_eq!(find(device, Metric::Manhattan, &[0.0], &corpus, &Search::within(0.1)).ids(0), [2, 0]);
-        assert!(find(device, Metric::Manhattan, &[0.0], &corpus, &Search::within(-1.0)).ids(0).is_empty());
+    }
+
+    fn a_pair_exactly_at_the_radius_is_kept(device: &Device) {
+        check_ties_with_the_radius::<f32>(device);
+        check_ties_with_the_radius::<f64>(device);
+    }
+
+    fn a_row_without_direction_is_at_1_from_all_others_and_at_0_from_itself(device: &Device) {
+        for (metric, blank) in [(Metric::Cosine, [0.0; 3]), (Metric::Correlation, [0.0; 3]), (Metric::Correlation, [2.0; 3])] {
+            let (_, rows) = upload::<f32>(device, &[blank.to_vec(), vec![1.0, 0.0, 3.0], blank.to_vec()]);
+            let copy = rows.slice_rows(0..3).unwrap().scaled(1.0).unwrap();
+            let index = NeighborIndex::new(&rows, metric).unwrap();
+            let apart = [1.0, 1.0, 1.0, 1.0, 0.0, 1.0, 1.0, 1.0, 1.0];
+            assert_eq!(copy.distances(&rows, metric).unwrap().to_vec().unwrap(), apart);
+            assert_eq!(index.search(&copy, &Search::within(0.5)).unwrap().total(), 1);
+
+            let own = [0.0, 1.0, 1.0, 1.0, 0.0, 1.0, 1.0, 1.0, 0.0];
+            assert_eq!(rows.distances(&rows, metric).unwrap().to_vec().unwrap(), own);
+            assert_eq!(rows.pair_distances(&rows, &[2, 2], &[0, 2], metric).unwrap().to_vec().unwrap(), [1.0, 0.0]);
+            let (_, block) = index.distance_blocks(Queries::own_rows()).unwrap().next().unwrap().unwrap();
+            assert_eq!(block.to_vec().unwrap(), own);
+            for (search, ids, distances) in [(Search::nearest(2), &[2, 0][..], &[0.0, 1.0][..]), (Search::within(0.5), &[2], &[0.0])] {
+                let (_, found) = index.search_blocks(Queries::own_rows(), &search).unwrap().next().unwrap().unwrap();
+                let found = found.to_host().unwrap();
+                assert_eq!((found.ids(2), found.distances(2)), (ids, distances), "{metric}");
+            }
+        }
+    }
+
+    fn options_that_would_lose_true_neighbors_are_refused(device: &Device) {
+        let (_, rows) = upload::<f32>(device, &[vec![1.0, 2.0], vec![0.0, 3.0], vec![4.0, 1.0]]);
+        let index = NeighborIndex::new(&rows, Metric::Cosine).unwrap();
+        let others = Search::nearest(1).exclude_self();
+        for same in [rows.scaled(3.0), rows.slice_rows(0..2)] {
+            assert_eq!(index.search(&same.unwrap(), &others).unwrap().to_host().unwrap().ids(0), [1]);
+        }
+        for order in [&[1][..], &[0, 2], &[2, 1, 0], &[0, 1, 2, 2]] {
+            assert_refused(index.search(&rows.select_rows(order).unwrap(), &others), &["exclude_self"]);
+        }
+        assert_refused(index.search(&rows, &others.first_query_row(1)), &["rows 1..4", "only 3"]);
+
+        let tall = Pattern::from_coordinates(device, (4, 3), &[0], &[0]).unwrap();
+        assert_refused(index.search(&rows, &Search::nearest(1).exclude(&tall)), &["4 x 3", "first_query_row"]);
+        assert_refused(index.search(&rows, &Search::within(-0.5)), &["-0.5", "cosine is a distance"]);
     }
 
     fn a_graph_is_canonical_and_keeps_zero_distances(device: &Device) {

@@ -52,6 +52,10 @@ pub fn distance(metric: Metric, a: &[f64], b: &[f64]) -> f64 {
     let value = match metric {
         Metric::InnerProduct => return over(a, b, |a, b| a * b),
         Metric::RussellRao => return (a.len() as f64 - both()) / a.len() as f64,
+        Metric::Cosine if norm(a) == 0.0 || norm(b) == 0.0 => return 1.0,
+        Metric::Correlation if [a, b].iter().any(|row| row.iter().all(|&value| value == row[0])) => {
+            return 1.0;
+        }
         _ if a == b => return 0.0,
         Metric::KlDivergence if norm(a) == 0.0 || norm(b) == 0.0 => return f64::INFINITY,
         Metric::KlDivergence => return of_distributions(|a, b| if a > 0.0 { a * (a / b).ln() } else { 0.0 }),

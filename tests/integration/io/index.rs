@@ -1,19 +1,31 @@
 //! Saved indexes, and files in blocks of rows.
 
 use std::fs;
-use std::io::{Read, Write};
+use std::io::{Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 
-use sparring::io::{IndexInfo, Options};
-use sparring::{Csr, Device, Formula, IndexOptions, Metric, NeighborIndex, Number, Pair, Search};
+use sparring::io::{IndexBase, IndexInfo, Options};
+use sparring::{
+    Csr, Device, Error, Formula, IndexOptions, Metric, NeighborIndex, Number, Pair, Search, Weighting,
+};
+use tempfile::{NamedTempFile, TempPath};
 use zip::write::SimpleFileOptions;
 
 use crate::index::{near_two, points};
 use crate::support::{Table, assert_refused};
 
-/// Written by the first release that could save. Its points were 1, 2, 5, 9 and 7, under minkowski with
-/// p = 2.5, and rows 1 and 4 were removed. It must open for ever.
-const VERSION_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/version-1.sparring");
+/// Written by release 0.1.0. Its points were 1, 2, 5, 9 and 7, under minkowski with p = 2.5, and rows 1 and 4 were
+/// removed. It must open for ever.
+const VERSION_1: &[u8] = include_bytes!("../../data/version-1.sparring");
+
+/// Written by release 0.2.0, from the zero-based LIBSVM rows `0:1 2:2`, `1:1` and `0:3`, weighed by BM25.
+const VERSION_2: &[u8] = include_bytes!("../../data/version-2.sparring");
+
+fn file_of(bytes: &[u8]) -> TempPath {
+    let path = NamedTempFile::new().unwrap().into_temp_path();
+    fs::write(&path, bytes).unwrap();
+    path
+}
 
 fn open(path: impl AsRef<Path>) -> sparring::Result<NeighborIndex<f32>> {
     NeighborIndex::open(path, &Device::cpu())
@@ -22,7 +34,7 @@ fn open(path: impl AsRef<Path>) -> sparring::Result<NeighborIndex<f32>> {
 /// A copy of [`VERSION_1`] with right checksums, in which some bytes of one member are replaced.
 fn edited(folder: &Path, member: &str, old: &[u8], new: &[u8]) -> PathBuf {
     let path = folder.join("edited.sparring");
-    let mut from = zip::ZipArchive::new(fs::File::open(VERSION_1).unwrap()).unwrap();
+    let mut from = zip::ZipArchive::new(Cursor::new(VERSION_1)).unwrap();
     let mut to = zip::ZipWriter::new(fs::File::create(&path).unwrap());
     for name in ["manifest.json", "0/rows.npy", "0/indptr.npy", "0/indices.npy", "0/data.npy"] {
         let mut bytes = Vec::new();
@@ -48,7 +60,7 @@ impl Formula for Farthest {
 
 on_each_device! {
     fn version_1_opens_and_goes_on_living(device: &Device) {
-        let mut index = NeighborIndex::<f32>::open(VERSION_1, device).unwrap();
+        let mut index = NeighborIndex::<f32>::open(file_of(VERSION_1), device).unwrap();
         assert_eq!((index.shape(), index.metric()), ((5, 1), Some(Metric::Minkowski(2.5))));
         assert_eq!(near_two(&index, Search::within(99.0)), [0, 2, 3]);
         assert_eq!(index.remove(&[1, 2, 4]).unwrap(), 1);
@@ -62,6 +74,22 @@ on_each_device! {
         assert_eq!((info.shape(), info.live_rows(), info.nnz()), ((6, 1), 3, 3));
     }
 
+    fn version_2_keeps_its_weights_and_index_base(device: &Device) {
+        let query = Csr::from_triplets(device, (1, 3), &[0], &[1], &[2.0f64]).unwrap();
+        let resaved = file_of(b"");
+        NeighborIndex::<f64>::open(file_of(VERSION_2), device).unwrap().save(&resaved).unwrap();
+        for path in [&file_of(VERSION_2), &resaved] {
+            let info = IndexInfo::read(path).unwrap();
+            assert_eq!((info.weighting(), info.index_base()), (Some(Weighting::BM25), Some(IndexBase::Zero)));
+            let mut index = NeighborIndex::<f64>::open(path, device).unwrap();
+            index.add(&query.scaled(0.5).unwrap()).unwrap();
+            let scores = index.distances(&query).unwrap().to_vec().unwrap();
+            let score = 2.0 * (8f64 / 3.0).ln() * 2.2 / (1.0 + 1.2 * (0.25 + 0.75 * 3.0 / 7.0));
+            approx::assert_relative_eq!(&scores[..], &[0.0, score, 0.0, score][..], max_relative = 1e-6);
+        }
+        assert_refused(open(&resaved), &["holds f64 values, not f32"]);
+    }
+
     fn a_formula_is_passed_again(device: &Device) {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("own.sparring");
@@ -69,8 +97,8 @@ on_each_device! {
         let options = IndexOptions::new(device);
         assert_eq!(near_two(&options.open_with(&path, Farthest).unwrap(), Search::nearest(2)), [1, 0]);
         assert_refused(open(&path), &["Farthest", "open_with"]);
-        assert_refused(options.open_with::<f32>(VERSION_1, Farthest), &["minkowski with p = 2.5"]);
-        assert_refused(options.open_with::<f32>(VERSION_1, Metric::Minkowski(3.0)), &["another metric"]);
+        assert_refused(options.open_with::<f32>(file_of(VERSION_1), Farthest), &["minkowski with p = 2.5"]);
+        assert_refused(options.open_with::<f32>(file_of(VERSION_1), Metric::Minkowski(3.0)), &["another metric"]);
     }
 }
 
@@ -78,23 +106,25 @@ on_each_device! {
 fn a_damaged_file_is_refused_or_unharmed() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("damaged.sparring");
-    let whole = fs::read(VERSION_1).unwrap();
+    let whole = VERSION_1;
     let contents = |index: NeighborIndex<f32>| {
         let distances = index.distances(&points(&Device::cpu(), &[2.0])).unwrap().to_vec().unwrap();
         (index.shape(), index.metric(), distances)
     };
-    let expected = contents(open(VERSION_1).unwrap());
+    let expected = contents(open(file_of(VERSION_1)).unwrap());
     for at in 0..whole.len() {
         fs::write(&path, &whole[..at]).unwrap();
         assert_refused(open(&path), &["damaged.sparring"]);
 
         // A flip in a date or in the zip's spare copy of a header changes nothing.
-        let mut flipped = whole.clone();
-        flipped[at] ^= 1 << (at % 8);
-        fs::write(&path, flipped).unwrap();
-        match open(&path) {
-            Ok(index) => assert_eq!(contents(index), expected, "byte {at}"),
-            refused => assert_refused(refused, &["damaged.sparring"]),
+        for bit in [at % 8, 7] {
+            let mut flipped = whole.to_vec();
+            flipped[at] ^= 1 << bit;
+            fs::write(&path, flipped).unwrap();
+            match open(&path) {
+                Ok(index) => assert_eq!(contents(index), expected, "byte {at}"),
+                Err(error) => assert!(matches!(error, Error::Malformed { .. }), "byte {at}: {error:?}"),
+            }
         }
     }
 }
@@ -105,7 +135,7 @@ fn a_file_that_breaks_the_format_is_refused_with_the_cause() {
     let check = |member: &str, old: &[u8], new: &[u8], words: &[&str]| {
         assert_refused(open(edited(folder.path(), member, old, new)), words);
     };
-    check("manifest.json", b"\"version\":1", b"\"version\":2", &["version 2", "upgrade"]);
+    check("manifest.json", b"\"version\":1", b"\"version\":3", &["version 3", "upgrade"]);
     check("manifest.json", b"minkowski", b"mahalanobis", &["mahalanobis", "not a metric"]);
     check("manifest.json", b"\"2.5\"", b"null", &["finite p"]);
     check("manifest.json", b"\"rows\":5", b"\"rows\":3", &["block 0", "within 0..3"]);
@@ -114,7 +144,6 @@ fn a_file_that_breaks_the_format_is_refused_with_the_cause() {
     check("0/indptr.npy", &[2, 0, 0, 0], &[0, 0, 0, 0], &["block 0", "offsets decrease"]);
     check("0/indices.npy", &[0, 0, 0, 0], &[1, 0, 0, 0], &["block 0", "column index 1"]);
     check("0/data.npy", &9f32.to_le_bytes(), &f32::NAN.to_le_bytes(), &["block 0", "NaN"]);
-    assert_refused(NeighborIndex::<f64>::open(VERSION_1, &Device::cpu()), &["holds f32 values, not f64"]);
 
     let matrix = folder.path().join("matrix.npz");
     sparring::io::write(&matrix, &points(&Device::cpu(), &[1.0])).unwrap();
@@ -128,7 +157,7 @@ fn a_failed_save_leaves_the_old_file_whole() {
     crate::support::alone(&[], || {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("index.sparring");
-        let mut index = open(VERSION_1).unwrap();
+        let mut index = open(file_of(VERSION_1)).unwrap();
         index.save(&path).unwrap();
         index.add(&points(&Device::cpu(), &[2.0; 5000])).unwrap();
         // SAFETY: the limit is a valid struct, and this process runs only this test.

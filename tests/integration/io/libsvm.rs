@@ -1,6 +1,7 @@
 use std::fs;
 
 use sparring::io::{self, Format, IndexBase, Options};
+use sparring::{DenseMatrix, Device};
 
 use super::{Folder, read, rows};
 use crate::support::assert_refused;
@@ -12,7 +13,7 @@ fn cells(content: &str) -> Vec<Vec<f64>> {
 
 #[test]
 fn labels_query_ids_and_comments_are_not_values() {
-    let content = "# heading\n+1 qid:7 1:.5 3:2e0 # remark\r\n\n-1 qid:7\t2:-1#remark\n0,3 3:4 1:1\n 2:9";
+    let content = "# heading\n+1 qid:7 1:.5 3:2e0 # remark\r\n-1 qid:7\t2:-1#remark\n0,3 3:4 1:1\n 2:9";
     assert_eq!(cells(content), [[0.5, 0.0, 2.0], [0.0, -1.0, 0.0], [1.0, 0.0, 4.0], [0.0, 9.0, 0.0]]);
 }
 
@@ -101,6 +102,24 @@ fn labels_survive_a_conversion_to_libsvm() {
 }
 
 #[test]
+fn blank_lines_and_missing_labels_do_no_harm_where_they_can_mean_one_thing() {
+    assert_eq!(cells("1 1:1\n\n0 2:1\n"), [[1.0, 0.0], [0.0, 1.0]]);
+    assert_eq!(cells("1:1 2:2\n1:3 2:4\n\n"), [[1.0, 2.0], [3.0, 4.0]]);
+}
+
+#[test]
+fn a_written_file_keeps_its_empty_columns() {
+    let folder = Folder::new();
+    for cells in [[0.0, 5.0, 0.0, 0.0, 0.0, 0.0], [0.0, 0.0, 0.0, 0.0, 5.0, 0.0], [0.0; 6]] {
+        let matrix = DenseMatrix::new(&Device::cpu(), (2, 3), &cells).unwrap();
+        for base in [IndexBase::Zero, IndexBase::One] {
+            Options::new().index_base(base).write(folder.path("a.svm"), &matrix).unwrap();
+            assert_eq!(rows::<f64>(&io::read(folder.path("a.svm")).unwrap()).concat(), cells, "{base:?}");
+        }
+    }
+}
+
+#[test]
 fn damage_is_refused_with_its_line_and_cause() {
     for (content, message) in [
         ("1 3:1 1:2 3:4\n", "line 1: index 3 is repeated"),
@@ -117,6 +136,10 @@ fn damage_is_refused_with_its_line_and_cause() {
         ("1 -1:2\n", "line 1: the index \"-1\" is negative"),
         ("1 4294967297:1\n", "line 1: index 4294967297 is past the limit of 2147483647"),
         ("1 0:1 2147483647:1\n", "the number of columns is 2147483648, past the limit"),
+        ("1:0.5 2:1\n\n2:3\n", "a blank line follows 1 rows"),
+        ("0,3 1:1\n \n 2:3\n", "a blank line follows 1 rows"),
+        ("1:0.5 2:1\n0:2 1:3\n", "XGBoost's label:weight"),
+        ("3:0.5 2:1\n", "XGBoost's label:weight"),
         ("Title\n1 1:1\n", "line 1: the label \"Title\" is not a number"),
         ("# nothing\n", "the file is empty"),
     ] {

@@ -89,14 +89,19 @@ fn a_read_only_file_is_not_replaced() {
 
 #[cfg(unix)]
 #[test]
-fn replacing_a_file_keeps_links_and_permissions() {
-    use std::os::unix::fs::{PermissionsExt, symlink};
+fn replacing_a_file_keeps_links_permissions_and_owner() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
 
     let folder = Folder::new();
     let (file, link) = (folder.file("a.mtx", "old"), folder.path("link.mtx"));
     fs::set_permissions(&file, PermissionsExt::from_mode(0o640)).unwrap();
     symlink(&file, &link).unwrap();
+    // Only root can give the file away.
+    let _ = chown(&file, Some(4321), Some(8765));
+    let owner = || fs::metadata(&file).map(|file| (file.uid(), file.gid())).unwrap();
+    let before = owner();
     io::write(&link, &sample(&Device::cpu())).unwrap();
     assert_eq!(io::read(&file).unwrap().shape(), (4, 3));
     assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o640);
+    assert_eq!(owner(), before);
 }
