@@ -98,12 +98,34 @@ impl<'a, T: Real> Ranking<'a, T> {
 
     /// Asserts that each list is the first `k` rows that are `wanted`.
     fn check(&self, search: Search, k: usize, wanted: impl Fn(usize, u32, T) -> bool) {
+        self.check_at(search, k, None, wanted);
+    }
+
+    /// The same, but a list may also have rows that only rounding had put past a radius.
+    fn check_at(
+        &self,
+        search: Search,
+        k: usize,
+        radius: Option<f64>,
+        wanted: impl Fn(usize, u32, T) -> bool,
+    ) {
         let found = self.index.search(self.queries, &search).unwrap().to_host().unwrap();
+        let sign = if self.similarity { -1.0 } else { 1.0 };
+        let cost = |&(row, value): &(u32, T)| (sign * value.into(), row);
         for (query, (ids, distances)) in found.iter().enumerate() {
-            let expected =
-                self.sorted[query].iter().copied().filter(|&(row, value)| wanted(query, row, value));
-            let expected: Vec<_> = expected.take(k).collect();
             let list: Vec<_> = ids.iter().copied().zip(distances.iter().copied()).collect();
+            let at_radius = |row: u32, estimate: T| {
+                let radius =
+                    radius.filter(|radius| (estimate.into() - radius).abs() <= 1e-4 * radius.abs() + 1e-5)?;
+                let is_within = |value: T| sign * (value.into() - radius) <= 2e-14 * radius.abs() + 1e-15;
+                list.iter().copied().find(|&(id, value)| id == row && is_within(value))
+            };
+            let kept = |&(row, value): &(u32, T)| {
+                if wanted(query, row, value) { Some((row, value)) } else { at_radius(row, value) }
+            };
+            let mut expected: Vec<_> = self.sorted[query].iter().filter_map(kept).collect();
+            expected.sort_by(|a, b| cost(a).partial_cmp(&cost(b)).unwrap());
+            expected.truncate(k);
             let rank =
                 (0..k).take(list.len().max(expected.len())).find(|&at| list.get(at) != expected.get(at));
             let difference = rank.map(|at| (at, list.get(at), expected.get(at)));
@@ -123,8 +145,8 @@ impl<'a, T: Real> Ranking<'a, T> {
         // The radius is a distance that occurs, so a row lies exactly on it.
         let radius = self.sorted[1][20].1;
         let within = |value: T| if self.similarity { value >= radius } else { value <= radius };
-        self.check(Search::within(radius), usize::MAX, |_, _, value| within(value));
-        self.check(Search::nearest(7).radius(radius), 7, |_, _, value| within(value));
+        self.check_at(Search::within(radius), usize::MAX, Some(radius.into()), |_, _, value| within(value));
+        self.check_at(Search::nearest(7).radius(radius), 7, Some(radius.into()), |_, _, value| within(value));
 
         // The filter hides most of the rows that would rank.
         let hidden =

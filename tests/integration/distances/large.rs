@@ -121,7 +121,7 @@ on_each_device! {
     fn empty_rows_find_each_other_by_row_number(device: &Device) {
         let rows = 20_000;
         let corpus = matrix(device, (rows, 9), |row| 0..usize::from(row % 1000 == 1), |row, _| row as f32);
-        for metric in [Metric::Cosine, Metric::Euclidean, Metric::Canberra] {
+        for metric in [Metric::Jaccard, Metric::Euclidean, Metric::Canberra] {
             let index = NeighborIndex::new(&corpus, metric).unwrap();
             let found = index.search(&corpus, &Search::nearest(3).exclude_self()).unwrap().to_host().unwrap();
             for query in (0..rows).filter(|row| row % 1000 != 1) {
