@@ -2,8 +2,8 @@
 
 import operator
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Literal, SupportsIndex, TypeAlias
 
 import numpy as np
@@ -14,6 +14,8 @@ from sparring import _native
 Array: TypeAlias = Any
 """A dense or sparse array of NumPy, SciPy, CuPy or PyTorch. Those share no base class."""
 Path: TypeAlias = str | os.PathLike[str]
+Progress: TypeAlias = Callable[[int], object]
+"""Takes the number of rows that are done."""
 Shape: TypeAlias = tuple[int, int]
 Norm: TypeAlias = Literal["l1", "l2", "max"]
 Semiring: TypeAlias = Literal["plus_times", "min_plus", "max_min", "or_and"]
@@ -45,6 +47,18 @@ def thread_limit(threads: int | None) -> Iterator[None]:
         yield
     finally:
         _native.limit_threads(outer)
+
+
+def progress_bar(rows: int, is_wanted: bool) -> AbstractContextManager[Progress | None]:
+    return _bar(rows) if is_wanted else nullcontext()
+
+
+@contextmanager
+def _bar(rows: int) -> Iterator[Progress]:
+    from tqdm.auto import tqdm
+
+    with tqdm(total=rows, unit=" rows") as bar:
+        yield lambda done: bar.update(done - bar.n)
 
 
 def value_type(is_double: bool) -> str:

@@ -35,12 +35,7 @@ def pairwise_distances(
     is_double = wants_double(dtype, any(each.is_double for each in operands))
     device = choose_device(device, *operands)
     index = NeighborIndex(Y, metric, p=p, dtype=value_type(is_double), device=device)
-    distances = index.distances(X, progress=progress)
-    if X is Y and index.metric in ("cosine", "correlation"):
-        # A row with no direction is at distance 1 from all others, but not from itself.
-        with operands[0].library.active():
-            distances.reshape(-1)[:: len(distances) + 1] = 0
-    return distances
+    return index._distances(operands[0], progress, are_own_rows=X is Y)
 
 
 def distances_at(
@@ -62,7 +57,8 @@ def distances_at(
     operands = (first, Operand("Y", Y).align(first.labels), Operand("pairs", pairs))
     is_double = wants_double(dtype, any(each.is_double for each in operands[:2]))
     device = choose_device(device, *operands)
-    left, right, cells = (each.rows(device, is_double) for each in operands)
+    left, cells = (each.rows(device, is_double) for each in operands[::2])
+    right = left if X is Y else operands[1].rows(device, is_double)
     return _results.sparse(_native.distances_at(left, right, cells, metric, p), first.library)
 
 
@@ -133,17 +129,22 @@ def matmul_topn(
                 "if it may be rounded, convert them to float64"
             )
         index = NeighborIndex(items, "inner_product", dtype=real, device=device)
-        lists = index._lists(A, top_n, least, overlapping=True, progress=progress)
+        _, blocks = index._search(left, top_n, least, overlapping=True, progress=progress)
 
     library = left.library
     with library.active():
-        offsets, ids, values = lists
-        if threshold is not None:
-            offsets, ids, values = _results.keep(library, lists, values > least)
+        offsets, ids, values = _results.stack(library, blocks)
+        # A search keeps the values at its radius too.
+        if threshold is not None and not (is_above := values > least).all():
+            before = library.empty((len(values) + 1,), "int64")
+            before[:1] = 0
+            before[1:] = is_above.cumsum(0)
+            offsets = before[library.contiguous(offsets, "int64")]
+            ids, values = ids[is_above], values[is_above]
         if integer and not isinstance(library, CuPy):
             fits = len(values) == 0 or float(abs(values).max()) < 2**31
             values = library.contiguous(values.round(), integer if fits else "int64")
-        product = library.csr(offsets, ids, values, (left.shape[0], index.shape[0]))
+    product = _results.graph(library, (offsets, ids, values), index.shape[0])
     if index_type:
         _set_index_type(product, library, index_type)
     return product

@@ -33,7 +33,8 @@ def read(
             width is a ValueError.
     """
     is_double = None if dtype is None else wants_double(dtype, True)
-    data = _native.read(path, format, zero_based, optional_count("columns", columns), is_double)
+    columns = optional_count("columns", columns)
+    data, _ = _native.read(path, format, zero_based, columns, is_double, False)
     return _results.sparse(data, NUMPY)
 
 

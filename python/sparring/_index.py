@@ -1,6 +1,5 @@
 """Exact nearest neighbors."""
 
-import math
 import os
 import pathlib
 import tempfile
@@ -12,14 +11,20 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from sparring import _blocks, _native, _results
-from sparring._arguments import Array, Path, count, optional_count, value_type, wants_double
+from sparring import _native, _results
+from sparring._arguments import (
+    Array,
+    Path,
+    count,
+    optional_count,
+    progress_bar,
+    value_type,
+    wants_double,
+)
 from sparring._frames import Labels
-from sparring._native import Data
+from sparring._native import Data, IndexSnapshot
 from sparring._operands import Operand, choose_device, row_numbers
-
-DISTANCES_PER_BLOCK = 2**26
-"""A block of all distances takes up to 512 MB beside the result."""
+from sparring._weights import Scheme, Weighting
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ class RowSet:
     `NeighborIndex.row_set` makes one.
     """
 
-    _rows: _native.RowSet
+    _rows: _native.PreparedRows
 
     def __init__(self) -> None:
         raise TypeError("make a RowSet with NeighborIndex.row_set")
@@ -62,34 +67,50 @@ class NeighborIndex:
     Args:
         corpus: A sparse or dense matrix, which is copied. It may have no rows yet.
         metric: The name of a metric, such as "cosine", "euclidean", "manhattan", "jaccard" or
-            "hellinger". "inner_product" is a similarity: the largest value ranks first.
+            "hellinger". "inner_product" is a similarity: the largest value ranks first. The
+            default is "cosine", or "inner_product" under BM25.
         p: The exponent of "minkowski", by default 2.
+        weight: Has the index take counts, and weigh its rows and queries itself. It is a scheme's
+            name, such as "bm25" or "tfidf", or a `Weighting`. Unless that was fitted, it is fitted
+            on the corpus. Rows that are added later do not change the weights.
         dtype: float32 or float64. The default is float32 if that holds the corpus's dtype exactly.
         device: "cpu", "cuda", "cuda:N", or "auto": where the corpus lies if it is on a device, and
             else a GPU if there is one.
-        memory_limit: The most bytes of a GPU's memory to take. What does not fit is searched in
-            turns from host memory. The default follows the free memory.
+        memory_limit: The most bytes of the device's memory to take. Rows that do not fit wait in
+            host memory, and each search loads them. On a GPU, the default follows the free memory.
     """
 
     def __init__(
         self,
         corpus: Array,
-        metric: str = "cosine",
+        metric: str | None = None,
         *,
         p: float | None = None,
+        weight: Scheme | Weighting | None = None,
         dtype: DTypeLike | None = None,
         device: str = "auto",
         memory_limit: int | None = None,
     ) -> None:
         rows = Operand("the corpus", corpus)
         memory_limit = optional_count("memory_limit", memory_limit)
-        is_double = wants_double(dtype, rows.is_double)
         chosen = choose_device(device, rows)
-        empty = _native.Index.empty(rows.shape[1], metric, p, is_double, chosen, memory_limit)
-        self._adopt(empty, _Settings(str(device), memory_limit, may_round=dtype is not None))
+        weighting = Weighting(weight) if isinstance(weight, str) else weight
+        if not isinstance(weighting, Weighting | None):
+            raise TypeError(f"weight must be a scheme's name or a Weighting, not {weight!r}")
+        weights = labels = None
+        if weighting:
+            weights, labels = weighting._for_index(rows, _entrance(rows, chosen))
+            dtype = weighting.dtype if dtype is None else dtype
+        if metric is None:
+            metric = weights.metric if weights else "cosine"
+        is_double = wants_double(dtype, rows.is_double)
+        self._adopt(
+            IndexSnapshot.empty(rows.shape[1], metric, p, is_double, chosen, memory_limit, weights),
+            _Settings(str(device), memory_limit, dtype is not None, labels),
+        )
         self._add(rows)
 
-    def _adopt(self, index: _native.Index, settings: _Settings) -> Self:
+    def _adopt(self, index: IndexSnapshot, settings: _Settings) -> Self:
         self._index = index
         self._settings = settings
         self._locks: dict[int, threading.Lock] = {}
@@ -119,6 +140,12 @@ class NeighborIndex:
     def p(self) -> float | None:
         """The exponent of "minkowski", or None under another metric."""
         return self._index.p
+
+    @property
+    def weight(self) -> Weighting | None:
+        """A copy of the fitted weighting that it applies to new rows and to queries, if any."""
+        weights = self._index.weights
+        return weights and Weighting._of(weights, self._settings.labels, self.shape[1])
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -151,6 +178,7 @@ class NeighborIndex:
         *,
         radius: float | None = None,
         exclude_self: bool = False,
+        self_first: bool = False,
         exclude: Array | None = None,
         among: RowSet | Array | None = None,
         overlapping: bool = False,
@@ -163,14 +191,16 @@ class NeighborIndex:
             queries: A sparse or dense matrix with the corpus's columns.
             k: The length of a list. Without a radius, it may not exceed the live rows.
             radius: Keeps only rows this near or nearer; for a similarity, with at least this value.
-            exclude_self: Leaves out, for each query, the row with the query's own number.
+            exclude_self: Leaves out, for each query, the row with the query's own number. The
+                queries must be the corpus's rows, or a block of them.
+            self_first: Starts each list with that row instead, even among its copies.
             exclude: A matrix of queries x rows. Row `j` is left out for query `i` wherever it
                 stores cell `(i, j)` or, if it is dense, has a nonzero there.
             among: The only rows that may be found: their numbers, a boolean for each row, or a
                 `RowSet`, which is quicker if it is used again.
             overlapping: Keeps only rows that share a nonzero column with the query.
-            first_query_row: The first query's number for `exclude_self`, if the queries are a block
-                of a larger matrix.
+            first_query_row: The first query's number, if the queries are a later block of the
+                corpus's rows.
             progress: Shows a progress bar.
 
         Returns:
@@ -179,10 +209,14 @@ class NeighborIndex:
             and an infinite distance, which is negative for a similarity.
         """
         k = count("k", k, 1)
-        lists, index = self._search(
-            queries, k, radius, exclude_self, exclude, among, overlapping, first_query_row, progress
-        )
-        return lists.padded(-math.inf if index.metric == "inner_product" else math.inf)
+        rows = Operand("the queries", queries)
+        filters = (exclude_self, self_first, exclude, among, overlapping, first_query_row)
+        _, blocks = self._search(rows, k, radius, *filters, progress=progress, is_padded=True)
+        library = rows.library
+        with library.active():
+            ids, distances = map(library.concatenate, zip(*blocks, strict=True))
+            shape = (rows.shape[0], k)
+            return distances.reshape(shape), library.contiguous(ids, "int64").reshape(shape)
 
     def within(
         self,
@@ -191,6 +225,7 @@ class NeighborIndex:
         *,
         k: int | None = None,
         exclude_self: bool = False,
+        self_first: bool = False,
         exclude: Array | None = None,
         among: RowSet | Array | None = None,
         overlapping: bool = False,
@@ -206,62 +241,81 @@ class NeighborIndex:
             nearest first, except in PyTorch, which requires the order of columns.
         """
         k = optional_count("k", k, 1)
-        radius = float(radius)
-        lists, index = self._search(
-            queries, k, radius, exclude_self, exclude, among, overlapping, first_query_row, progress
-        )
-        return lists.graph(index.shape[0])
-
-    def _lists(self, queries: Array, k: int, radius: float, **options: Any) -> Sequence[Array]:  # noqa: ANN401
-        return self._search(queries, k, radius, **options)[0].compressed()
+        rows = Operand("the queries", queries)
+        filters = (exclude_self, self_first, exclude, among, overlapping, first_query_row)
+        index, blocks = self._search(rows, k, float(radius), *filters, progress=progress)
+        return _results.graph(rows.library, _results.stack(rows.library, blocks), index.shape[0])
 
     def _search(
         self,
-        queries: Array,
+        queries: Operand,
         k: int | None,
         radius: float | None,
         exclude_self: bool = False,
+        self_first: bool = False,
         exclude: Array | None = None,
         among: RowSet | Array | None = None,
         overlapping: bool = False,
         first_query_row: int | None = None,
-        progress: bool = False,
-    ) -> tuple[_blocks.Lists, _native.Index]:
-        """Gives the lists, and the snapshot that they all come from."""
+        *,
+        progress: bool,
+        is_padded: bool = False,
+    ) -> tuple[IndexSnapshot, list[Sequence[Array]]]:
+        """The snapshot that was searched, and each block's offsets, ids and distances.
+
+        Padded lists need no offsets, and get none.
+        """
         index = self._index
-        rows = self._conform(Operand("the queries", queries))
-        offset = optional_count("first_query_row", first_query_row) or 0
-        excluded = None if exclude is None else _excluded_cells(index, rows, exclude)
-        members = None if among is None else _members(index, among)
-        lists = _blocks.Lists(rows.library, k)
+        arguments = {
+            "k": k,
+            "radius": radius,
+            "exclude_self": bool(exclude_self),
+            "self_first": bool(self_first),
+            "exclude": None if exclude is None else _excluded_cells(index, queries, exclude),
+            "among": None if among is None else _members(index, among),
+            "overlapping": bool(overlapping),
+            "first_query_row": optional_count("first_query_row", first_query_row),
+        }
+        fetch = _results.entries if is_padded else _results.compressed
+        blocks: list[Sequence[Array]] = []
 
-        def work(first: int, block: Data) -> None:
-            cells = excluded and _blocks.slice_rows(excluded, first, first + block.shape[0])
-            filters = (bool(exclude_self), cells, members, bool(overlapping))
-            lists.append(index.search(block, offset + first, k, radius, *filters))
+        def take(found: Data) -> None:
+            blocks.append(fetch(found, queries.library))
 
-        longest = min(k or index.live_rows, index.live_rows)
-        _blocks.for_each(index, rows, _blocks.height(index, longest), progress, work)
-        return lists, index
+        with progress_bar(queries.shape[0], progress) as show:
+            index.search(self._pieces(index, queries), arguments, is_padded, (take, show))
+        return index, blocks
+
+    def _pieces(self, index: IndexSnapshot, queries: Operand) -> list[Data]:
+        """Queries on the host go straight to a GPU, unless its memory could run short."""
+        device = index.device
+        if queries.is_huge or self._settings.memory_limit is not None:
+            device = _entrance(queries, device)
+        return list(self._conform(queries).pieces(device, index.is_double))
 
     def distances(self, queries: Array, *, progress: bool = False) -> Array:
         """The dense matrix of distances from each query to each row.
 
         A removed row is at infinity, or at its negative under a similarity.
         """
+        return self._distances(Operand("the queries", queries), progress, are_own_rows=False)
+
+    def _distances(self, queries: Operand, progress: bool, are_own_rows: bool) -> Array:
         index = self._index
-        rows = self._conform(Operand("the queries", queries))
-        library = rows.library
+        library = queries.library
+        pieces = None if are_own_rows else self._pieces(index, queries)
         with library.active():
-            result = library.empty((rows.shape[0], index.shape[0]), value_type(index.is_double))
+            result = library.empty((queries.shape[0], index.shape[0]), value_type(index.is_double))
+        first = 0
 
-        def work(first: int, block: Data) -> None:
-            found = index.distances(block)
+        def take(found: Data) -> None:
+            nonlocal first
             with library.active():
-                result[first : first + block.shape[0]] = _results.dense(found, library, found.shape)
+                result[first : first + found.shape[0]] = _results.dense(found, library, found.shape)
+            first += found.shape[0]
 
-        height = _blocks.height(index, index.shape[0], DISTANCES_PER_BLOCK)
-        _blocks.for_each(index, rows, height, progress, work)
+        with progress_bar(queries.shape[0], progress) as show:
+            index.distances(pieces, (take, show))
         return result
 
     def row_set(self, rows: Array) -> RowSet:
@@ -279,8 +333,7 @@ class NeighborIndex:
             index = self._index
             first = index.shape[0]
             self._conform(rows)
-            # The index moves rows from the host itself, as its memory limit allows.
-            for piece in rows.pieces(index.device if rows.home else "cpu", index.is_double):
+            for piece in rows.pieces(_entrance(rows, index.device), index.is_double):
                 index = index.add(piece)
             self._settings = replace(self._settings, labels=rows.labels or self._settings.labels)
             self._index = index
@@ -302,14 +355,17 @@ class NeighborIndex:
             self._index = self._index.widen(count("columns", columns))
 
     def save(self, path: Path) -> None:
-        """Writes the index to a file, whole or not at all. Rust and the command open it too."""
+        """Writes the index to a file, whole or not at all. Rust and the command open it too.
+
+        The file holds the weights, but not the labels of a data frame, which a pickle keeps.
+        """
         self._index.save(path)
 
     @classmethod
     def open(cls, path: Path, *, device: str = "auto", memory_limit: int | None = None) -> Self:
         """Reads a saved index, on any device. The keywords are those of the constructor."""
         memory_limit = optional_count("memory_limit", memory_limit)
-        index = _native.Index.open(path, str(device), memory_limit)
+        index = IndexSnapshot.open(path, str(device), memory_limit)
         return cls.__new__(cls)._adopt(index, _Settings(str(device), memory_limit))
 
     def __copy__(self) -> Self:
@@ -329,17 +385,22 @@ class NeighborIndex:
         with tempfile.TemporaryDirectory() as folder:
             path = pathlib.Path(folder, "index.sparring")
             path.write_bytes(state["file"])
-            index = _native.Index.open(path, state["device"], state["memory_limit"])
+            index = IndexSnapshot.open(path, state["device"], state["memory_limit"])
         self._adopt(index, _Settings(**{name: state[name] for name in state.keys() - {"file"}}))
 
 
-def _members(index: _native.Index, among: RowSet | Array) -> _native.RowSet:
+def _entrance(rows: Operand, device: str) -> str:
+    """Rows that are not on the device go to the CPU, from where the index takes what fits."""
+    return device if rows.home == device else "cpu"
+
+
+def _members(index: IndexSnapshot, among: RowSet | Array) -> _native.PreparedRows:
     if isinstance(among, RowSet):
         return among._rows
     return index.row_set(row_numbers("among", among, index.shape[0]))
 
 
-def _excluded_cells(index: _native.Index, queries: Operand, exclude: Array) -> Data:
+def _excluded_cells(index: IndexSnapshot, queries: Operand, exclude: Array) -> Data:
     cells = Operand("exclude", exclude)
     needed = (queries.shape[0], index.shape[0])
     if cells.shape != needed:

@@ -172,11 +172,16 @@ class Operand:
             data = self._upload("sparse_vector", shape, indices, sums != 0, device, is_double)
         return data
 
+    @property
+    def is_huge(self) -> bool:
+        """Whether it is an array of NumPy or SciPy that is taken in several pieces."""
+        is_scipys = self.home is None and type(self.library) is Library
+        return is_scipys and bool(self._array.size > PIECE_ENTRIES)
+
     def pieces(self, device: str, is_double: bool) -> Iterator[Data]:
         """Its rows as one or more sparse matrices, so that it may have any number of entries."""
         rows, columns = self.shape
-        can_split = self.home is None and type(self.library) is Library
-        if not can_split or self._array.size <= PIECE_ENTRIES:
+        if not self.is_huge:
             yield self.rows(device, is_double)
             return
         array = (

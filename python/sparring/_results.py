@@ -1,9 +1,10 @@
 """Copies the extension's data into new arrays of the caller's library."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 from sparring import _native
-from sparring._arguments import Array, value_type
+from sparring._arguments import MAX_SIZE, Array, value_type
 from sparring._libraries import NUMPY, Library
 from sparring._native import Data
 
@@ -30,9 +31,7 @@ def entries(data: Data, library: Library) -> list[Array]:
 
 
 def sparse(data: Data, library: Library) -> Array:
-    offsets, indices, values = compressed(data, library)
-    with library.active():
-        return library.csr(offsets, indices, values, data.shape)
+    return graph(library, compressed(data, library), data.shape[1])
 
 
 def dense(data: Data, library: Library, shape: tuple[int, ...]) -> Array:
@@ -45,12 +44,24 @@ def sparse_vector(data: Data, library: Library, shape: tuple[int, ...]) -> Array
         return library.sparse_vector(indices, values, shape)
 
 
-def keep(library: Library, lists: Sequence[Array], is_kept: Array) -> Sequence[Array]:
-    """The offsets, indices and values of only some entries."""
-    if bool(is_kept.all()):
-        return lists
+def stack(library: Library, blocks: Sequence[Sequence[Array]]) -> Sequence[Array]:
+    """The offsets, indices and values of blocks of rows, each below the one before."""
+    if len(blocks) == 1:
+        return blocks[0]
+    offsets, indices, values = zip(*blocks, strict=True)
+    *starts, total = accumulate(map(len, values), initial=0)
+    dtype = "int64" if total > MAX_SIZE else "int32"
+    with library.active():
+        ends = [
+            library.contiguous(each[1:], dtype) + at
+            for each, at in zip(offsets, starts, strict=True)
+        ]
+        first = library.contiguous(offsets[0][:1], dtype)
+        return [library.concatenate(each) for each in ([first, *ends], indices, values)]
+
+
+def graph(library: Library, lists: Sequence[Array], columns: int) -> Array:
+    """The CSR matrix of offsets, indices and values."""
     offsets, indices, values = lists
-    before = library.empty((len(values) + 1,), "int64")
-    before[0] = 0
-    before[1:] = is_kept.cumsum(0)
-    return before[library.contiguous(offsets, "int64")], indices[is_kept], values[is_kept]
+    with library.active():
+        return library.csr(offsets, indices, values, (len(offsets) - 1, columns))

@@ -1,15 +1,16 @@
 """Weighting counts."""
 
-from typing import Any, Literal, Self, TypeAlias
+import copy
+from typing import Any, Literal, Self, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from sparring import _native
+from sparring import _results
 from sparring._arguments import Array, wants_double
-from sparring._blocks import Lists
 from sparring._frames import Labels
 from sparring._matrix import Matrix
+from sparring._native import FittedWeights
 from sparring._operands import Operand, choose_device
 
 Scheme: TypeAlias = Literal["tfidf", "bm25", "log1p", "binary"]
@@ -30,7 +31,7 @@ class Weighting:
         device: Where to compute, as for `Matrix`.
     """
 
-    _weights: _native.Weights | None = None
+    _weights: FittedWeights | None = None
     _labels: Labels | None = None
 
     def __init__(
@@ -50,40 +51,65 @@ class Weighting:
         # This refuses bad arguments now.
         self._blank(0, False)
 
-    def _blank(self, columns: int, is_double: bool) -> _native.Weights:
+    def _blank(self, columns: int, is_double: bool) -> FittedWeights:
         is_double = wants_double(self.dtype, is_double)
-        return _native.Weights(self.scheme, self.k1, self.b, is_double, (0, 0.0, [0] * columns))
+        return FittedWeights(self.scheme, self.k1, self.b, is_double, ((0, columns), 0.0, []))
 
     def fit(self, corpus: Array, y: object = None) -> Self:
         """Learns from a matrix of counts, and forgets any earlier one. `y` is ignored."""
-        return self._learn(Operand("the corpus", corpus), None)
+        return self._learn(Operand("the corpus", corpus), None, self.device)
 
     def partial_fit(self, rows: Array, y: object = None) -> Self:
         """Learns from more rows, as if they had been in the corpus."""
-        return self._learn(Operand("the corpus", rows).align(self._labels), self._weights)
+        more = Operand("the corpus", rows).align(self._labels)
+        return self._learn(more, self._weights, self.device)
 
-    def _learn(self, rows: Operand, known: _native.Weights | None) -> Self:
+    def _learn(self, rows: Operand, known: FittedWeights | None, device: str) -> Self:
         labels = rows.labels or (self._labels if known else None)
         known = known or self._blank(rows.shape[1], rows.is_double)
-        for piece in rows.pieces(choose_device(self.device, rows), known.is_double):
+        for piece in rows.pieces(choose_device(device, rows), known.is_double):
             known = known.update(piece)
-        self._weights, self._labels = known, labels
-        self.n_features_in_ = rows.shape[1]
+        return self._adopt(known, labels, rows.shape[1])
+
+    def _adopt(self, weights: FittedWeights, labels: Labels | None, columns: int) -> Self:
+        self._weights, self._labels, self.n_features_in_ = weights, labels, columns
         return self
 
+    @classmethod
+    def _of(cls, weights: FittedWeights, labels: Labels | None, columns: int) -> Self:
+        scheme, k1, b, *_ = weights.arguments()
+        return cls(cast(Scheme, scheme), k1=k1, b=b)._adopt(weights, labels, columns)
+
+    def _for_index(
+        self, corpus: Operand, device: str
+    ) -> tuple[FittedWeights | None, Labels | None]:
+        """Its own weights and labels if it was fitted, and else those of the corpus."""
+        if self._weights:
+            return self._weights, self._labels
+        weights = copy.copy(self)._learn(corpus, None, device)._weights
+        if weights and corpus.shape[0] == 0 and weights.arguments()[0] in ("tfidf", "bm25"):
+            raise ValueError(f"{self.scheme} cannot learn from no rows; give a fitted Weighting")
+        return weights, corpus.labels
+
     def transform(self, counts: Array) -> Matrix | Array:
-        """The weights of a corpus, as a CSR matrix of the same library, or else a `Matrix`."""
+        """The weights of a corpus's rows, as a CSR matrix of the same library, or a `Matrix`."""
+        return self._apply(counts, are_queries=False)
+
+    def transform_queries(self, counts: Array) -> Matrix | Array:
+        """As `transform`, but BM25 leaves queries their counts, to be ranked by inner product."""
+        return self._apply(counts, are_queries=True)
+
+    def _apply(self, counts: Array, are_queries: bool) -> Matrix | Array:
         weights = self._weights
         if weights is None:
             raise ValueError("fit the weighting before it transforms")
         rows = Operand("the counts", counts).align(self._labels)
         pieces = rows.pieces(choose_device(self.device, rows), weights.is_double)
+        weighed = (weights.apply(piece, are_queries) for piece in pieces)
         if isinstance(counts, Matrix):
-            return counts._derive(weights.apply(next(pieces)))
-        weighed = Lists(rows.library, None)
-        for piece in pieces:
-            weighed.append(weights.apply(piece))
-        return weighed.graph(rows.shape[1])
+            return counts._derive(next(weighed))
+        blocks = [_results.compressed(each, rows.library) for each in weighed]
+        return _results.graph(rows.library, _results.stack(rows.library, blocks), rows.shape[1])
 
     def fit_transform(self, corpus: Array, y: object = None) -> Matrix | Array:
         """`fit`, and then `transform` of the same matrix."""
@@ -123,7 +149,7 @@ class Weighting:
         if "fit" in state:
             state = _migrated(state)
         vars(self).update(state)
-        self._weights = state["_weights"] and _native.Weights(*state["_weights"])
+        self._weights = state["_weights"] and FittedWeights(*state["_weights"])
 
 
 def _migrated(state: dict[str, Any]) -> dict[str, Any]:
@@ -131,6 +157,11 @@ def _migrated(state: dict[str, Any]) -> dict[str, Any]:
     (scheme, k1, b), fit = state["scheme"], state["fit"]
     if Weighting(scheme)._blank(0, False).arguments()[0] != "bm25":
         k1 = b = None
-    known = {"n_features_in_": len(fit[1][2])} if fit and fit[1][2] else {}
     weighting = Weighting(scheme, k1=k1, b=b, dtype=state["dtype"], device=state["device"])
-    return vars(weighting) | known | {"_weights": fit and (scheme, k1, b, *fit)}
+    if not fit:
+        return weighting.__getstate__()
+    is_double, (rows, total, frequencies) = fit
+    used = [(column, having) for column, having in enumerate(frequencies) if having]
+    statistics = ((rows, len(frequencies)), total, used)
+    known = {"n_features_in_": len(frequencies)} if frequencies else {}
+    return vars(weighting) | known | {"_weights": (scheme, k1, b, is_double, statistics)}

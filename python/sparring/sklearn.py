@@ -10,6 +10,7 @@ They take scikit-learn's parameters, and SciPy or NumPy input:
 """
 
 import math
+from itertools import pairwise
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
@@ -20,11 +21,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sparring import _native
-from sparring._arguments import Array, count, thread_limit
+from sparring._arguments import Array, count, progress_bar, thread_limit
 from sparring._frames import refuse_masked
 from sparring._index import NeighborIndex
-from sparring._libraries import NUMPY
-from sparring._results import keep
 
 __all__ = ["KNeighborsTransformer", "NearestNeighbors", "RadiusNeighborsTransformer"]
 
@@ -32,8 +31,6 @@ _Mode: TypeAlias = Literal["connectivity", "distance"]
 _ALIASES = {"p": "minkowski", "infinity": "chebyshev"}
 """The names that only scikit-learn has."""
 _MINKOWSKI_TWINS = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
-_RADII_AT_ONCE = 1024
-"""This many queries with similar radii are searched within the largest of them."""
 
 
 class _Neighbors(BaseEstimator):
@@ -120,6 +117,11 @@ class _Neighbors(BaseEstimator):
         check_is_fitted(self, "index_")
         return self._fit_X if X is None else self._validated(X, self.effective_metric_, reset=False)
 
+    def _options(self, X: Array | None, queries: Array, self_first: bool) -> dict[str, Any]:
+        """The keywords of a search. A row comes first only if the queries are the fitted rows."""
+        self_first = self_first and X is not None and _are_equal(queries, self._fit_X)
+        return {"exclude_self": X is None, "self_first": self_first, "progress": self.progress}
+
 
 class _ByCount(_Neighbors):
     n_neighbors: int
@@ -131,15 +133,7 @@ class _ByCount(_Neighbors):
 
         Without `X`, the fitted rows are the queries, and none is its own neighbor.
         """
-        queries = self._queries(X)
-        k = count("n_neighbors", self.n_neighbors if n_neighbors is None else n_neighbors, 1)
-        if k > self.n_samples_fit_ - (X is None):
-            raise ValueError(
-                f"Expected n_neighbors {'<' if X is None else '<='} n_samples_fit, but "
-                f"n_neighbors = {k}, n_samples_fit = {self.n_samples_fit_}"
-            )
-        with thread_limit(self.n_jobs):
-            found = self.index_.search(queries, k, exclude_self=X is None, progress=self.progress)
+        found = self._nearest(X, self.n_neighbors if n_neighbors is None else n_neighbors)
         return found if return_distance else found[1]
 
     def kneighbors_graph(
@@ -148,6 +142,19 @@ class _ByCount(_Neighbors):
         """`kneighbors` as a CSR matrix of ones or distances, with each row nearest first."""
         _check_mode(mode)
         distances, ids = self.kneighbors(X, n_neighbors)
+        return self._as_graph(distances, ids, mode)
+
+    def _nearest(self, X: Array | None, k: int, self_first: bool = False) -> tuple[Array, Array]:
+        queries = self._queries(X)
+        if count("n_neighbors", k, 1) > self.n_samples_fit_ - (X is None):
+            raise ValueError(
+                f"Expected n_neighbors {'<' if X is None else '<='} n_samples_fit, but "
+                f"n_neighbors = {k}, n_samples_fit = {self.n_samples_fit_}"
+            )
+        with thread_limit(self.n_jobs):
+            return self.index_.search(queries, k, **self._options(X, queries, self_first))
+
+    def _as_graph(self, distances: Array, ids: Array, mode: _Mode) -> Array:
         offsets = np.arange(0, ids.size + 1, ids.shape[1])
         return _graph(offsets, ids.ravel(), distances.ravel(), self.n_samples_fit_, mode)
 
@@ -183,54 +190,41 @@ class _ByRadius(_Neighbors):
         sort_results: bool = False,
     ) -> Array:
         """`radius_neighbors` as a CSR matrix of ones or distances, with each row nearest first."""
+        return self._within(X, self.radius if radius is None else radius, mode)
+
+    def _within(
+        self, X: Array | None, radius: Array, mode: _Mode, self_first: bool = False
+    ) -> Array:
         _check_mode(mode)
         queries = self._queries(X)
-        radius = self.radius if radius is None else radius
         with thread_limit(self.n_jobs):
             if np.size(radius) == 1:
-                options = {"exclude_self": X is None, "progress": self.progress}
+                options = self._options(X, queries, self_first)
                 found = self.index_.within(queries, np.ravel(radius)[0], **options)
             else:
                 found = self._within_each(queries, np.asarray(radius, float), X is None)
         return _graph(found.indptr, found.indices, found.data, self.n_samples_fit_, mode)
 
     def _within_each(self, queries: Array, radii: Array, exclude_self: bool) -> Array:
-        if radii.shape != queries.shape[:1] or not (radii >= 0).all():
-            raise ValueError(f"radius must be one number, or {queries.shape[0]}, and none below 0")
+        """The queries that share a radius make one search."""
+        if radii.shape != queries.shape[:1]:
+            raise ValueError(f"radius must be 1 number or {queries.shape[0]}, not {radii.shape}")
         queries = queries.tocsr() if scipy.sparse.issparse(queries) else queries
+        own = scipy.sparse.eye_array(len(radii), format="csr")
         order = radii.argsort()
         parts = []
-        for rows in np.array_split(order, math.ceil(len(order) / _RADII_AT_ONCE)):
-            found = self.index_.within(queries[rows], radii[rows[-1]], progress=self.progress)
-            owners = np.repeat(rows, np.diff(found.indptr))
-            is_kept = found.data <= radii[owners].astype(found.dtype)
-            if exclude_self:
-                is_kept &= found.indices != owners
-            offsets, ids, values = keep(NUMPY, (found.indptr, found.indices, found.data), is_kept)
-            parts.append(NUMPY.csr(offsets, ids, values, found.shape))
+        with progress_bar(len(radii), self.progress) as show:
+            for start, stop in pairwise([*np.unique(radii[order], True)[1], len(radii)]):
+                rows = order[start:stop]
+                exclude = own[rows] if exclude_self else None
+                parts.append(self.index_.within(queries[rows], radii[rows[0]], exclude=exclude))
+                if show:
+                    show(stop)
         return scipy.sparse.vstack(parts, "csr")[order.argsort()]
 
 
 class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Neighbors):
-    def _with_self_first(self, graph: Array, X: Array) -> Array:
-        """If `X` is the fitted matrix, starts each list with its own row, as UMAP and scanpy assume.
-
-        No row is nearer to a row than itself. So those that it passes or pushes out are tied with
-        it, and the distances stay as they are.
-        """
-        if not _are_equal(self._queries(X), self._fit_X):
-            return graph
-        ids = graph.indices
-        lengths = np.diff(graph.indptr)
-        owners = np.repeat(np.arange(len(lengths)), lengths)
-        places = graph.indptr[1:] - 1
-        found = np.flatnonzero(ids == owners)
-        places[owners[found]] = found
-        passed = np.flatnonzero(np.arange(len(ids)) < places[owners])
-        ids[passed + 1] = ids[passed]
-        filled = np.flatnonzero(lengths)
-        ids[graph.indptr[filled]] = filled
-        return graph
+    """The graph of the fitted rows starts each list with its own row, as UMAP and scanpy assume."""
 
 
 class NearestNeighbors(_ByCount, _ByRadius):
@@ -282,8 +276,9 @@ class KNeighborsTransformer(_ByCount, _Transformer):
 
     def transform(self, X: Array) -> Array:
         """The CSR graph of `X` x fitted rows. Each row is nearest first, and zeros are stored."""
+        _check_mode(self.mode)
         k = count("n_neighbors", self.n_neighbors, 1) + (self.mode == "distance")
-        return self._with_self_first(self.kneighbors_graph(X, k, self.mode), X)
+        return self._as_graph(*self._nearest(X, k, self_first=True), self.mode)
 
 
 class RadiusNeighborsTransformer(_ByRadius, _Transformer):
@@ -309,7 +304,7 @@ class RadiusNeighborsTransformer(_ByRadius, _Transformer):
 
     def transform(self, X: Array) -> Array:
         """The CSR graph of `X` x fitted rows. Each row is nearest first, and zeros are stored."""
-        return self._with_self_first(self.radius_neighbors_graph(X, mode=self.mode), X)
+        return self._within(X, self.radius, self.mode, self_first=True)
 
 
 def _check_mode(mode: str) -> None:
@@ -325,8 +320,8 @@ def _graph(offsets: Array, ids: Array, distances: Array, columns: int, mode: _Mo
 
 
 def _are_equal(a: Array, b: Array) -> bool:
-    if a is b or a.shape != b.shape:
-        return a is b
+    if a.shape != b.shape:
+        return False
     if not (scipy.sparse.issparse(a) or scipy.sparse.issparse(b)):
         return np.array_equal(a, b)
     return bool((scipy.sparse.csr_array(a) != scipy.sparse.csr_array(b)).nnz == 0)

@@ -24,8 +24,12 @@ fn options(path: &Path, format: Option<&str>, zero_based: Option<bool>) -> Resul
     if zero_based.is_some() && stated.or(asked).is_some_and(|format| format != Format::Libsvm) {
         return refuse("zero_based is only for LIBSVM files");
     }
-    let base = zero_based.map(|is_zero| if is_zero { IndexBase::Zero } else { IndexBase::One });
-    Ok(base.into_iter().fold(asked.into_iter().fold(Options::new(), Options::format), Options::index_base))
+    let options = asked.into_iter().fold(Options::new(), Options::format);
+    Ok(zero_based.map(base).into_iter().fold(options, Options::index_base))
+}
+
+fn base(is_zero: bool) -> IndexBase {
+    if is_zero { IndexBase::Zero } else { IndexBase::One }
 }
 
 fn parse_format(name: &str) -> Result<Format> {
@@ -38,7 +42,8 @@ fn parse_format(name: &str) -> Result<Format> {
     }
 }
 
-/// A sparse matrix on the CPU. Without `is_double`, only a file of `f32` gives `f32`.
+/// A sparse matrix on the CPU, and whether it was a zero-based LIBSVM file. With `is_usually_zero_based`, such
+/// a file is so unless it says otherwise. Without `is_double`, only a file of `f32` gives `f32`.
 #[pyfunction]
 pub fn read(
     py: Python,
@@ -47,9 +52,12 @@ pub fn read(
     zero_based: Option<bool>,
     columns: Option<usize>,
     is_double: Option<bool>,
-) -> PyResult<Data> {
+    is_usually_zero_based: bool,
+) -> PyResult<(Data, bool)> {
     jobs::run(py, &Device::cpu(), move || {
-        let file = options(&path, format.as_deref(), zero_based)?.read(&path)?.widen(columns.unwrap_or(0))?;
+        let options = options(&path, format.as_deref(), zero_based)?;
+        let file =
+            options.usual_index_base(base(is_usually_zero_based)).read(&path)?.widen(columns.unwrap_or(0))?;
         let (path, width) = (path.display(), file.shape().1);
         if let Some(columns) = columns.filter(|&columns| columns != width) {
             return Err(invalid(format!("{path} has {width} columns, not {columns}")));
@@ -62,7 +70,7 @@ pub fn read(
             let cause = "integers of size 2^53 or more are not exact; if they may be rounded, give a dtype";
             return Err(invalid(format!("{path}: {cause}")));
         }
-        Ok(matrix)
+        Ok((matrix, file.index_base() == Some(IndexBase::Zero)))
     })
 }
 

@@ -118,6 +118,15 @@ pub fn run_cancellable<R: Send + 'static>(
     py: Python,
     job: impl FnOnce(Arc<AtomicBool>) -> Result<R> + Send + 'static,
 ) -> PyResult<R> {
+    run_watched(py, job, || Ok(()))
+}
+
+/// As [`run_cancellable`], and calls `meanwhile` now and then. Its error ends the wait as Ctrl-C does.
+pub fn run_watched<R: Send + 'static>(
+    py: Python,
+    job: impl FnOnce(Arc<AtomicBool>) -> Result<R> + Send + 'static,
+    meanwhile: impl Fn() -> PyResult<()>,
+) -> PyResult<R> {
     logging::forwarding(py, || {
         let cancelled = Arc::new(AtomicBool::new(false));
         let flag = cancelled.clone();
@@ -128,7 +137,9 @@ pub fn run_cancellable<R: Send + 'static>(
             match py.detach(move || receiver.recv_timeout(SIGNAL_INTERVAL)) {
                 Ok(outcome) => return settle(outcome),
                 Err(RecvTimeoutError::Timeout) => {
-                    py.check_signals().inspect_err(|_| cancelled.store(true, Ordering::Relaxed))?;
+                    py.check_signals()
+                        .and_then(|()| meanwhile())
+                        .inspect_err(|_| cancelled.store(true, Ordering::Relaxed))?;
                 }
                 Err(RecvTimeoutError::Disconnected) => unreachable!("a job sends its outcome"),
             }

@@ -14,6 +14,7 @@ macro_rules! typed {
     };
 }
 
+mod blocks;
 mod data;
 mod devices;
 mod dlpack;
@@ -64,9 +65,9 @@ mod _native {
             add, gemv, masked_product, sampled_product, semiring_zero, solve_triangular, spgemm, spmm,
         },
         run_command,
-        search::{Index, RowSet, distances_at, metric_name},
+        search::{IndexSnapshot, PreparedRows, distances_at, metric_name},
         solvers::System,
-        weights::Weights,
+        weights::FittedWeights,
     };
 
     #[pymodule_export]

@@ -6,12 +6,16 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 use sparring::io::{IndexInfo, ValueType};
-use sparring::{Device, IndexOptions, Metric, NeighborIndex, Real, Result, Search};
+use sparring::{
+    Device, IndexOptions, Metric, NeighborIndex, Neighbors, Queries, Real, Result, RowSet, Search,
+};
 
+use crate::blocks::BlockConsumer;
 use crate::data::{Content, Data};
 use crate::errors::{invalid, to_python};
 use crate::lent::{Lent, Place};
 use crate::matrices::apply;
+use crate::weights::FittedWeights;
 use crate::{devices, jobs};
 
 /// At worst each query reads the whole index. A GPU's slowest engine reads this much in under a second.
@@ -35,10 +39,10 @@ fn options(device: &Device, memory_limit: Option<usize>) -> IndexOptions {
     memory_limit.into_iter().fold(IndexOptions::new(device), IndexOptions::memory_limit)
 }
 
-/// A snapshot of an index. An update gives a new one.
+/// An index as it is now. An update gives a new one.
 #[pyclass(frozen, module = "sparring._native")]
 #[derive(Clone)]
-pub struct Index {
+pub struct IndexSnapshot {
     /// A [`NeighborIndex`] of `f32` or `f64`.
     index: Arc<dyn Any + Send + Sync>,
     device: Device,
@@ -46,13 +50,13 @@ pub struct Index {
     is_double: bool,
 }
 
-impl<T: Real> From<NeighborIndex<T>> for Index {
+impl<T: Real> From<NeighborIndex<T>> for IndexSnapshot {
     fn from(index: NeighborIndex<T>) -> Self {
         Self { device: index.device(), is_double: size_of::<T>() == size_of::<f64>(), index: Arc::new(index) }
     }
 }
 
-impl Index {
+impl IndexSnapshot {
     fn get<T: Real>(&self) -> &NeighborIndex<T> {
         self.index.downcast_ref().expect("`is_double` states the value type")
     }
@@ -75,25 +79,18 @@ impl Index {
         jobs::run(py, &self.device, move || job(snapshot))
     }
 
-    /// As [`Self::run`], but Ctrl-C ends the wait on a GPU too if this many queries could take long.
-    fn answer(
-        &self,
-        py: Python,
-        queries: usize,
-        job: impl FnOnce(Self) -> Result<Data> + Send + 'static,
-    ) -> PyResult<Data> {
+    /// Whether this many queries are surely answered soon. Without any, the index's own rows are meant.
+    fn is_short(&self, queries: Option<&[Data]>) -> bool {
+        let count = queries.map_or(self.shape().0, |pieces| pieces.iter().map(|piece| piece.shape.0).sum());
         let bytes = typed!(self.is_double, self.get::<T>().memory_bytes() + self.get::<T>().waiting_bytes());
-        if queries.saturating_mul(bytes) <= MOST_BYTES_OF_A_SHORT_JOB {
-            return self.run(py, job);
-        }
-        let snapshot = self.clone();
-        jobs::run_aside(py, move || job(snapshot))
+        count.saturating_mul(bytes) <= MOST_BYTES_OF_A_SHORT_JOB
     }
 }
 
 #[pymethods]
-impl Index {
+impl IndexSnapshot {
     #[staticmethod]
+    #[expect(clippy::too_many_arguments)]
     fn empty(
         py: Python,
         columns: usize,
@@ -102,9 +99,13 @@ impl Index {
         is_double: bool,
         device: &str,
         memory_limit: Option<usize>,
+        weights: Option<&FittedWeights>,
     ) -> PyResult<Self> {
         let metric = parse_metric(metric, p)?;
-        let options = options(&devices::named(py, device)?, memory_limit);
+        let mut options = options(&devices::named(py, device)?, memory_limit);
+        if let Some(weights) = weights {
+            options = typed!(weights.is_double, options.weights(weights.get::<T>()));
+        }
         jobs::run_here(py, || typed!(is_double, Ok(options.empty::<T>(columns, metric)?.into())))
     }
 
@@ -133,8 +134,8 @@ impl Index {
     }
 
     #[getter]
-    fn memory_bytes(&self) -> usize {
-        typed!(self.is_double, self.get::<T>().memory_bytes())
+    fn weights(&self) -> Option<FittedWeights> {
+        typed!(self.is_double, self.get::<T>().weights().cloned().map(FittedWeights::from))
     }
 
     #[getter(device)]
@@ -171,63 +172,92 @@ impl Index {
         self.run(py, move |old| typed!(old.is_double, old.updated::<T, _>(|index| index.widen(columns))))
     }
 
-    fn row_set(&self, py: Python, rows: Bound<PyAny>) -> PyResult<RowSet> {
+    fn row_set(&self, py: Python, rows: Bound<PyAny>) -> PyResult<PreparedRows> {
         let rows = Lent::<i64>::new(&rows, Place::Host)?;
         let issued = self.shape().0;
         jobs::run_to_end(py, &self.device, || {
-            sparring::RowSet::new(&self.device, issued, rows.host()).map(RowSet)
+            RowSet::new(&self.device, issued, rows.host()).map(PreparedRows)
         })
     }
 
-    #[expect(clippy::too_many_arguments)]
+    /// With `is_padded`, each list has `k` items.
     fn search(
         &self,
-        py: Python,
-        queries: Data,
-        first_query_row: usize,
-        k: Option<usize>,
-        radius: Option<f64>,
-        exclude_self: bool,
-        exclude: Option<Data>,
-        among: Option<&RowSet>,
-        overlapping: bool,
-    ) -> PyResult<Data> {
-        let mut search = Search::nearest(k.unwrap_or(usize::MAX)).first_query_row(first_query_row);
-        if let Some(radius) = radius {
-            search = search.radius(radius);
-        }
-        if exclude_self {
-            search = search.exclude_self();
-        }
-        if let Some(RowSet(rows)) = among {
-            search = search.among(rows);
-        }
-        if overlapping {
-            search = search.overlapping();
-        }
-        self.answer(py, queries.shape.0, move |index| {
-            if let Some(cells) = &exclude {
-                search = search.exclude(typed!(cells.is_double, cells.sparse::<T>()?.pattern()));
-            }
-            typed!(index.is_double, {
-                Ok(Content::Neighbors(index.get::<T>().search(queries.sparse()?, &search)?).into())
+        queries: Vec<Data>,
+        arguments: SearchArguments,
+        is_padded: bool,
+        consumer: BlockConsumer,
+    ) -> PyResult<()> {
+        let (is_short, snapshot) = (self.is_short(Some(&queries)), self.clone());
+        let width = arguments.k.filter(|_| is_padded);
+        typed!(self.is_double, {
+            let worst = self.get::<T>().worst_distance();
+            let start = move || snapshot.get::<T>().search_blocks(joined(&queries)?, &arguments.search()?);
+            consumer.drain(&self.device, is_short, start, move |found: Neighbors<T>| {
+                let found = width.into_iter().try_fold(found, |found, k| found.padded(k, worst))?;
+                Ok(Content::Neighbors(found).into())
             })
         })
     }
 
-    fn distances(&self, py: Python, queries: Data) -> PyResult<Data> {
-        self.answer(py, queries.shape.0, move |index| {
-            typed!(index.is_double, Ok(index.get::<T>().distances(queries.sparse()?)?.into()))
+    /// Without queries, they are the index's own rows.
+    fn distances(&self, queries: Option<Vec<Data>>, consumer: BlockConsumer) -> PyResult<()> {
+        let (is_short, snapshot) = (self.is_short(queries.as_deref()), self.clone());
+        typed!(self.is_double, {
+            let start = move || {
+                snapshot
+                    .get::<T>()
+                    .distance_blocks(queries.as_deref().map_or(Ok(Queries::own_rows()), joined)?)
+            };
+            consumer.drain(&self.device, is_short, start, |cells| Ok(cells.into()))
         })
     }
 }
 
+fn joined<T: Real>(pieces: &[Data]) -> Result<Queries<T>> {
+    pieces.iter().map(|piece| piece.sparse().cloned()).collect::<Result<Vec<_>>>().map(Queries::from)
+}
+
+/// It comes as a dict.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct SearchArguments {
+    k: Option<usize>,
+    radius: Option<f64>,
+    exclude_self: bool,
+    self_first: bool,
+    exclude: Option<Data>,
+    among: Option<PreparedRows>,
+    overlapping: bool,
+    first_query_row: Option<usize>,
+}
+
+impl SearchArguments {
+    fn search(self) -> Result<Search> {
+        let mut search = Search::nearest(self.k.unwrap_or(usize::MAX));
+        search = self.radius.into_iter().fold(search, Search::radius);
+        search = self.first_query_row.into_iter().fold(search, Search::first_query_row);
+        search = self.among.iter().fold(search, |search, rows| search.among(&rows.0));
+        if let Some(cells) = &self.exclude {
+            search = search.exclude(typed!(cells.is_double, cells.sparse::<T>()?.pattern()));
+        }
+        if self.exclude_self {
+            search = search.exclude_self();
+        }
+        if self.self_first {
+            search = search.self_first();
+        }
+        Ok(if self.overlapping { search.overlapping() } else { search })
+    }
+}
+
 /// Row numbers to search among.
-#[pyclass(frozen, module = "sparring._native")]
-pub struct RowSet(sparring::RowSet);
+#[pyclass(frozen, from_py_object, module = "sparring._native")]
+#[derive(Clone)]
+pub struct PreparedRows(RowSet);
 
 #[pymethods]
-impl RowSet {
+impl PreparedRows {
     fn __len__(&self) -> usize {
         self.0.len()
     }

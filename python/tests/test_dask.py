@@ -110,6 +110,18 @@ def test_files_share_their_columns_and_their_index_base(sharded: Maker, tmp_path
         sharded([*paths, tmp_path / "narrow.npz"])
 
 
+def test_a_stated_base_holds_and_a_doubtful_one_is_refused(sharded: Maker, tmp_path: Path) -> None:
+    rows, stated, bare, queries = "0 1:1\n0 2:1\n", *(tmp_path / f"{at}.svm" for at in range(3))
+    stated.write_text("# Column indices are zero-based\n" + rows)
+    bare.write_text(rows)
+    queries.write_text("0 0:0.5 2:1\n")
+    index = sharded([stated])
+    assert index.search([queries], 1)[1].compute().tolist() == [[1]]
+    assert index.search([bare], 1)[1].compute().tolist() == [[0], [1]]
+    with pytest.raises(ValueError, match="states no base"):
+        sharded([bare]).search([queries], 1)
+
+
 def test_errors_name_the_global_row(sharded: Maker) -> None:
     bad = X.tolil()
     bad[201, 4] = np.nan

@@ -107,6 +107,10 @@ def test_integers_on_a_gpu_stay_exact(library: str) -> None:
     assert (
         sparring.pairwise_distances(rows * 0, metric="cosine").tolist() == (1 - np.eye(3)).tolist()
     )
+    points = on_gpu((np.arange(70_000)[:, None] % 3).tolist())
+    index = NeighborIndex([[0], [1], [2]], "l1", device="cuda")
+    assert index.search(points, 2, radius=0)[1][-1].tolist() == [0, -1]
+    assert Matrix(index.within(points, 0)).to_scipy().indices.tolist() == points[:, 0].tolist()
     assert (rows @ Matrix(np.eye(2), "cuda")).tolist() == rows.tolist()
     with pytest.raises(ValueError, match="cannot hold the integer"):
         Matrix(on_gpu([[2**53 + 1]]))

@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse as sp
 import sparring
 from scipy.spatial.distance import cdist
-from sparring import NeighborIndex, _blocks, _operands
+from sparring import NeighborIndex, _operands
 from support import assert_close, random_rows
 
 CORPUS = random_rows(53, 31)
@@ -15,12 +15,10 @@ QUERIES = random_rows(17, 31, seed=1)
 EXACT = cdist(QUERIES.toarray(), CORPUS.toarray(), "cityblock")
 
 
-@pytest.fixture(params=["whole", "in blocks"])
+@pytest.fixture(params=["whole", "in pieces"])
 def index(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch, device: str) -> object:
-    if request.param == "in blocks":
+    if request.param == "in pieces":
         monkeypatch.setattr(_operands, "PIECE_ENTRIES", 100)
-        monkeypatch.setattr(_blocks, "MAX_CPU_QUERIES", 4)
-        monkeypatch.setattr(_blocks, "MAX_GPU_QUERIES", 4)
     return NeighborIndex(CORPUS, "l1", device=device)
 
 
@@ -41,7 +39,8 @@ def test_filters_apply_before_ranking_and_short_lists_are_padded(index: Neighbor
     expected = np.sort(masked)[:, :6]
     assert np.isinf(expected).any()
     for rows in (among, np.flatnonzero(among).tolist(), index.row_set(among)):
-        distances, ids = index.search(QUERIES, 6, exclude=seen, among=rows, exclude_self=True)
+        filters = {"exclude": seen, "among": rows, "exclude_self": True, "first_query_row": 0}
+        distances, ids = index.search(QUERIES, 6, **filters)
         assert_close(distances, expected)
         assert_close(ids, np.where(np.isinf(expected), -1, masked.argsort()[:, :6]))
 
@@ -108,7 +107,7 @@ def test_mistakes_name_their_cause(tmp_path: Path) -> None:
         (TypeError, "complex", lambda: NeighborIndex(CORPUS * 1j)),
         (TypeError, "real or boolean", lambda: NeighborIndex(["text"])),
         (ValueError, "2 dimensions", lambda: index.search(np.ones(31), 1)),
-        (ValueError, "30 columns", lambda: index.search(QUERIES[:, :30], 1)),
+        (ValueError, "17 x 30", lambda: index.search(QUERIES[:, :30], 1)),
         (ValueError, "at least 1", lambda: index.search(QUERIES, -1)),
         (TypeError, "integer", lambda: index.search(QUERIES, 1.5)),
         (ValueError, "k = 54", lambda: index.search(QUERIES, 54)),
@@ -116,9 +115,45 @@ def test_mistakes_name_their_cause(tmp_path: Path) -> None:
         (ValueError, "queries x rows", lambda: index.search(QUERIES, 1, exclude=CORPUS)),
         (ValueError, "2 booleans", lambda: index.search(QUERIES, 1, among=[True, False])),
         (ValueError, "limit", lambda: NeighborIndex(sp.coo_array((1, 2**31)))),
-        (MemoryError, "allocate", lambda: index.search(QUERIES, 2**50, radius=1)),
+        (ValueError, "limit", lambda: index.search(QUERIES, 2**50, radius=1)),
+        (ValueError, "exclude_self", lambda: index.search(QUERIES, 1, exclude_self=True)),
+        (ValueError, "negative", lambda: index.within(QUERIES, -0.5)),
         (FileNotFoundError, "missing", lambda: NeighborIndex.open(tmp_path / "missing")),
         (ValueError, "damaged", lambda: NeighborIndex.open(tmp_path / "damaged")),
     ]:
         with pytest.raises(kind, match=words):
             call()
+
+
+@pytest.mark.parametrize("metric", ["cosine", "correlation"])
+def test_a_row_with_no_direction_is_near_only_itself(metric: str, device: str) -> None:
+    rows = np.array([[0, 0], [0, 0], [1, 2]])
+    index, apart = NeighborIndex(rows, metric, device=device), 1 - np.eye(3)
+    assert index.distances(rows[:1]).tolist() == [[1, 1, 1]]
+    assert_close(sparring.pairwise_distances(rows, metric=metric, device=device), apart)
+    assert_close(sparring.distances_at(rows, rows, np.ones((3, 3)), metric, device=device), apart)
+    distances, ids = index.search(rows, 2, self_first=True)
+    assert (distances.tolist(), ids.tolist()) == ([[0, 1]] * 3, [[0, 1], [1, 0], [2, 0]])
+
+
+def test_a_pair_exactly_at_the_radius_is_kept(device: str) -> None:
+    index = NeighborIndex(np.ones((1, 5)), "jaccard", device=device)
+    assert index.within([[1, 1, 1, 1, 0]], 1 - 0.8).nnz == 1
+
+
+@pytest.mark.parametrize("resident", [False, True])
+def test_a_corpus_past_the_memory_limit_gives_the_same_lists(resident: bool, device: str) -> None:
+    corpus = random_rows(6000, 100)
+    given = sparring.Matrix(corpus, "cpu") if resident else corpus
+    limited = NeighborIndex(given, "l1", device=device, memory_limit=2**20)
+    whole = NeighborIndex(corpus, "l1", device=device)
+    assert_close(limited.search(given[:9], 3), whole.search(corpus[:9], 3))
+    assert_close(limited.distances(given[:9]), whole.distances(corpus[:9]))
+
+
+def test_many_queries_come_back_in_order(device: str) -> None:
+    points = np.arange(70_000)[:, None] % 3
+    index = NeighborIndex([[0], [1], [2]], "l1", device=device)
+    assert_close(index.search(points, 2, radius=0)[1], np.hstack([points, points * 0 - 1]))
+    assert_close(index.within(points, 0).indices, points.ravel())
+    assert_close(index.distances(points), abs(points - [0, 1, 2]))

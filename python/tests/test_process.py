@@ -71,12 +71,11 @@ def test_a_forked_child_has_the_cpu_but_no_gpu(device: str) -> None:
 
 
 def test_logs_follow_the_loggers_level(caplog: pytest.LogCaptureFixture) -> None:
-    NeighborIndex(np.zeros((2, 2)), device="cpu")
-    assert [(each.name, each.levelname) for each in caplog.records] == [("sparring", "WARNING")]
-    assert "empty rows" in caplog.text
+    NeighborIndex(X, device="cpu").search(X, 1)
+    assert caplog.records == []
     with caplog.at_level(logging.DEBUG, "sparring"):
         NeighborIndex(X, device="cpu").search(X, 1)
-    assert caplog.records[-1].levelname == "DEBUG"
+    assert (caplog.records[-1].name, caplog.records[-1].levelname) == ("sparring", "DEBUG")
 
 
 def test_progress_is_shown_only_on_request(capsys: pytest.CaptureFixture[str]) -> None:
@@ -128,3 +127,11 @@ for task in pathlib.Path("/proc/self/task").iterdir():
     limits = os.environ | {"RAYON_NUM_THREADS": "3", "CUDA_VISIBLE_DEVICES": ""}
     names = subprocess.check_output([sys.executable, "-c", program], env=limits, text=True).split()
     assert {name for name in names if name.startswith("sparring")} <= {"sparring-0"}
+
+
+def test_an_index_that_the_command_weighed_takes_counts(tmp_path: Path) -> None:
+    sparring.write(tmp_path / "counts.npz", X)
+    arguments = [COMMAND, "index", "counts.npz", "--weight", "bm25", "-o", "a.sparring"]
+    subprocess.run(arguments, cwd=tmp_path, capture_output=True, check=True)
+    opened = NeighborIndex.open(tmp_path / "a.sparring")
+    assert_close(opened.search(X, 3), NeighborIndex(X, weight="bm25").search(X, 3))

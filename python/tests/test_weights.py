@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -56,3 +57,42 @@ def test_a_weighting_works_in_scikit_learns_tools() -> None:
     assert_close(
         best.transform(COUNTS), sparring.Weighting("bm25", k1=best.k1).fit_transform(COUNTS)
     )
+
+
+def bm25_scores(rows: np.ndarray, k1: float = 1.2) -> np.ndarray:
+    """Of QUERIES for those rows, with the statistics of COUNTS."""
+    having = (COUNTS.toarray() > 0).sum(axis=0)
+    idf = np.log(1 + (60 - having + 0.5) / (having + 0.5))
+    lengths = rows.sum(axis=1, keepdims=True) / (COUNTS.sum() / 60)
+    return QUERIES @ (idf * rows * (k1 + 1) / (rows + k1 * (0.25 + 0.75 * lengths))).T
+
+
+def test_an_index_ranks_by_bm25_and_keeps_its_weights(device: str, tmp_path: Path) -> None:
+    index = sparring.NeighborIndex(COUNTS, weight="bm25", device=device)
+    index.add(QUERIES)
+    index.save(tmp_path / "a.sparring")
+    scores = bm25_scores(np.vstack([COUNTS.toarray(), QUERIES.toarray()]))
+    opened = sparring.NeighborIndex.open(tmp_path / "a.sparring", device=device)
+    for each in (index, opened, pickle.loads(pickle.dumps(index))):
+        assert (each.metric, each.weight.scheme) == ("inner_product", "bm25")
+        assert_close(each.search(QUERIES, 4)[0], -np.sort(-scores)[:, :4])
+    by_hand = index.weight.transform_queries(QUERIES) @ index.weight.transform(COUNTS).T
+    assert_close(by_hand, scores[:, :60])
+
+
+def test_an_index_takes_a_weighting_fitted_or_not(device: str) -> None:
+    weighting = sparring.Weighting("bm25", k1=2)
+    scores = bm25_scores(COUNTS.toarray(), k1=2)
+    index = sparring.NeighborIndex(COUNTS, weight=weighting, device=device)
+    assert_close(index.distances(QUERIES), scores)
+    with pytest.raises(ValueError, match="no rows"):
+        sparring.NeighborIndex(COUNTS[:0], weight=weighting)
+    index = sparring.NeighborIndex(COUNTS[:9], weight=weighting.fit(COUNTS), device=device)
+    assert_close(index.distances(QUERIES), scores[:, :9])
+
+
+def test_an_index_weighs_queries_by_tf_idf_too(device: str) -> None:
+    theirs = TfidfTransformer().fit(COUNTS)
+    index = sparring.NeighborIndex(sparring.Matrix(COUNTS, device), weight="tfidf")
+    cosines = theirs.transform(QUERIES) @ theirs.transform(COUNTS).T
+    assert_close(1 - index.distances(QUERIES), cosines)

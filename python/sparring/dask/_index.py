@@ -199,8 +199,8 @@ class NeighborIndex:
         spare = self.shape[0] - (first or 0) - rows.shape[0]
         if request.exclude_self and (spare < 0 or (spare > 0 and first is None)):
             raise ValueError(
-                f"exclude_self needs the corpus's own {self.shape[0]} rows as queries, or a block "
-                f"of them with first_query_row, but there are {rows.shape[0]} from row {first or 0}"
+                f"exclude_self needs all {self.shape[0]} rows of the corpus as queries, or a block "
+                f"of them and first_query_row, but got {rows.shape[0]} from row {first or 0} on"
             )
         members = None if among is None else np.unique(row_numbers("among", among, self.shape[0]))
         if (

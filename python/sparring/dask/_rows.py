@@ -14,8 +14,9 @@ from dask.task_spec import List, Task, TaskRef
 from dask.typing import Key
 from distributed import Client
 
-from sparring._arguments import Array, Path
-from sparring._files import read
+from sparring import _native, _results
+from sparring._arguments import Array, Path, value_type
+from sparring._libraries import NUMPY
 from sparring._matrix import Matrix
 
 
@@ -75,6 +76,8 @@ class Layout(NamedTuple):
 
     columns: int = 0
     zero_based: bool = False
+    """The base of a LIBSVM file that neither uses index 0 nor states its own."""
+    paths: Sequence[str] = ()
 
 
 def are_files(given: object) -> TypeGuard[Sequence[Path]]:
@@ -83,39 +86,50 @@ def are_files(given: object) -> TypeGuard[Sequence[Path]]:
     return len(given) > 0 and all(isinstance(each, str | os.PathLike) for each in given)
 
 
-def open_files(client: Client, files: Sequence[Path], least: Layout) -> tuple[da.Array, Layout]:
-    """The rows of each file after those of the one before. Each is read once now, for its shape."""
+def open_files(client: Client, files: Sequence[Path], corpus: Layout) -> tuple[da.Array, Layout]:
+    """The rows of each file after those of the one before. Each is read once now, for its shape.
+
+    Queries follow the layout of their corpus.
+    """
+
+    def describe(paths: Sequence[str], zero_based: bool) -> list[_Description]:
+        return client.gather(client.map(_describe, paths, zero_based=zero_based, pure=False))
+
     paths = [os.fspath(each) for each in files]
-    found = client.gather(client.map(_describe, paths, pure=False))
-    zero_based = least.zero_based or any(is_zero_based for _, _, is_zero_based in found)
-    if zero_based and not all(is_zero_based for _, _, is_zero_based in found):
-        found = client.gather(client.map(_describe, paths, zero_based=True, pure=False))
-    layout = Layout(max(least.columns, *(shape[1] for shape, _, _ in found)), zero_based)
+    found = describe(paths, corpus.zero_based)
+    zero_based = corpus.zero_based or any(each.zero_based for each in found)
+    if zero_based and not corpus.zero_based:
+        if any(each.zero_based for each in describe(corpus.paths, True)):
+            raise ValueError(
+                "the queries count their columns from 0, but the corpus states no base and was "
+                "read from 1; start its files with '# Column indices are zero-based', or one-based"
+            )
+        if not all(each.zero_based for each in found):
+            found = describe(paths, True)
+    layout = Layout(max(corpus.columns, *(each.shape[1] for each in found)), zero_based, paths)
 
-    def chunk(path: str, rows: int, dtype: np.dtype) -> da.Array:
-        meta = sp.csr_matrix((0, 0), dtype=dtype)
-        return da.from_delayed(delayed(_load)(path, layout), (rows, layout.columns), meta=meta)
-
-    dtype = np.result_type(*(dtype for _, dtype, _ in found))
+    meta = sp.csr_matrix((0, 0), dtype=value_type(any(each.is_double for each in found)))
     chunks = [
-        chunk(path, shape[0], dtype) for path, (shape, _, _) in zip(paths, found, strict=True)
+        da.from_delayed(
+            delayed(_load)(path, layout.columns, zero_based),
+            (each.shape[0], layout.columns),
+            meta=meta,
+        )
+        for path, each in zip(paths, found, strict=True)
     ]
     return da.concatenate(chunks), layout
 
 
-def _describe(path: str, zero_based: bool = False) -> tuple[tuple[int, int], np.dtype, bool]:
-    """A file's shape and dtype, and whether it counts its columns from 0."""
-    try:
-        matrix = read(path, zero_based=_base(path, zero_based))
-    except ValueError:
-        # Only a LIBSVM file that uses index 0 does not fail again.
-        matrix, zero_based = read(path, zero_based=True), True
-    return matrix.shape, matrix.dtype, zero_based
+class _Description(NamedTuple):
+    shape: tuple[int, int]
+    is_double: bool
+    zero_based: bool
 
 
-def _load(path: str, layout: Layout) -> sp.csr_array:
-    return read(path, zero_based=_base(path, layout.zero_based), columns=layout.columns)
+def _describe(path: str, zero_based: bool) -> _Description:
+    matrix, zero_based = _native.read(path, None, None, None, None, zero_based)
+    return _Description(matrix.shape, matrix.is_double, zero_based)
 
 
-def _base(path: str, zero_based: bool) -> bool | None:
-    return zero_based if "svm" in os.path.basename(path).lower() else None
+def _load(path: str, columns: int, zero_based: bool) -> sp.csr_array:
+    return _results.sparse(_native.read(path, None, None, columns, None, zero_based)[0], NUMPY)
