@@ -39,6 +39,17 @@ def optional_count(name: str, value: SupportsIndex | None, least: int = 0) -> in
     return None if value is None else count(name, value, least)
 
 
+def check_exact(name: str, integers: Array, reals: Array) -> None:
+    """Refuses a cast that has rounded an integer. Both arrays are NumPy's."""
+    is_large = abs(reals) >= 2 ** (np.finfo(reals.dtype).nmant + 1)
+    for integer, real in zip(integers[is_large].tolist(), reals[is_large].tolist(), strict=True):
+        if isinstance(integer, int) and integer != real:
+            raise ValueError(
+                f"{reals.dtype} cannot hold the integer {integer} of {name} exactly; "
+                f"if it may be rounded, convert the array to {reals.dtype}"
+            )
+
+
 @contextmanager
 def thread_limit(threads: int | None) -> Iterator[None]:
     """Limits the threads of this thread's calls. As in joblib, -1 is all, and -2 all but one."""

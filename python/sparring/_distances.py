@@ -84,7 +84,8 @@ def matmul_topn(
         B: A matrix of features x items. If only its transpose fits, that is used. Two CSC matrices
             whose transposes fit are both transposed.
         top_n: The most values to keep in a row.
-        threshold: Keeps only values strictly above it. For integers it is rounded.
+        threshold: Keeps only values strictly above it. As in sparse_dot_topn, it is rounded
+            for int32 and int64.
         sort: Insists on rows that are largest first. They are so anyway, except in PyTorch, which
             requires the order of columns and so refuses this.
         density: A hint that is not needed, since memory follows the result.
@@ -94,9 +95,8 @@ def matmul_topn(
         progress: Shows a progress bar.
 
     Returns:
-        A CSR matrix of the library of `A`. The product of int32 or int64 is exact, and is int64 if
-        int32 cannot hold it, or float64 in CuPy.
-        Integers whose product could reach 2**53 are a ValueError.
+        A CSR matrix of the library of `A`. The product of integers is exact: int32 if that holds
+        them and it, and else int64, or in CuPy float64. If it could reach 2**53, it is a ValueError.
     """
     if _are_both_transposed(A, B):
         A, B = A.T, B.T
@@ -111,19 +111,19 @@ def matmul_topn(
         raise ValueError("sort=True is not possible in PyTorch, whose rows go by column")
     top_n = count("top_n", top_n, 1)
     threads = n_threads and operator.index(n_threads)
-    real = np.float64 if left.is_double or right.is_double else np.float32
     dtypes = {left.dtype, right.dtype}
-    integer = max(dtypes) if dtypes <= {"int32", "int64"} else None
+    are_integers = dtypes != {"bool"} and not any("float" in each for each in dtypes)
+    real = np.float64 if are_integers or left.is_double or right.is_double else np.float32
     least = -math.inf
     if threshold is not None:
-        least = float(real(np.rint(threshold) if integer else threshold))
+        least = float(real(np.rint(threshold) if dtypes <= {"int32", "int64"} else threshold))
 
     with thread_limit(-2 if threads and threads < 0 else threads or None):
         device = choose_device(device, left, right)
         items = B
         if left.shape[1] == right.shape[0]:
             items = Matrix(rows_in_order("B", B, left.labels), device, dtype=real).T
-        if integer and _longest(left, device) * _longest(Operand("B", items), device) >= 2**53:
+        if are_integers and _longest(left, device) * _longest(Operand("B", items), device) >= 2**53:
             raise ValueError(
                 "the product of these integers could reach 2**53, from where it is not exact; "
                 "if it may be rounded, convert them to float64"
@@ -136,14 +136,15 @@ def matmul_topn(
         offsets, ids, values = _results.stack(library, blocks)
         # A search keeps the values at its radius too.
         if threshold is not None and not (is_above := values > least).all():
-            before = library.empty((len(values) + 1,), "int64")
+            before = library.empty((len(values) + 1,), library.dtype(offsets))
             before[:1] = 0
             before[1:] = is_above.cumsum(0)
             offsets = before[library.contiguous(offsets, "int64")]
             ids, values = ids[is_above], values[is_above]
-        if integer and not isinstance(library, CuPy):
+        if are_integers and not isinstance(library, CuPy):
             fits = len(values) == 0 or float(abs(values).max()) < 2**31
-            values = library.contiguous(values.round(), integer if fits else "int64")
+            is_narrow = fits and np.can_cast(np.result_type(*dtypes), np.int32)
+            values = library.contiguous(values.round(), "int32" if is_narrow else "int64")
     product = _results.graph(library, (offsets, ids, values), index.shape[0])
     if index_type:
         _set_index_type(product, library, index_type)

@@ -12,7 +12,7 @@ from typing import TypeAlias
 import numpy as np
 import scipy.sparse
 
-from sparring._arguments import Array
+from sparring._arguments import Array, check_exact
 
 Labels: TypeAlias = tuple[Hashable, ...]
 """The names of a frame's columns or rows."""
@@ -61,10 +61,10 @@ def as_array(name: str, given: Array) -> Array:
     refuse_masked(name, given)
     labels = column_labels(given)
     if not labels:
-        return _numbers(np.asarray(given))
+        return _numbers(name, np.asarray(given))
     is_pandas = _is(given, "pandas", "DataFrame")
     if is_pandas and len(dtypes := set(given.dtypes)) == 1 and isinstance(dtypes.pop(), np.dtype):
-        return _numbers(np.asarray(given))
+        return _numbers(name, np.asarray(given))
 
     series = (
         [each.array for _, each in given.items()] if is_pandas else map(given.__getitem__, labels)
@@ -90,19 +90,23 @@ def _column(name: str, label: Hashable, column: Array) -> tuple[Array | None, Ar
     """The rows that it stores, unless it is dense, and their values."""
     rows = None
     if getattr(column, "sp_index", None) is not None and column.sp_index.npoints < len(column):
-        if _is_missing(column.fill_value) or column.fill_value != 0:
+        if _is_missing(fill := column.fill_value) or np.isnan(fill):
             raise ValueError(
-                f"the sparse column {label!r} of {name} must be filled with 0, not with "
-                f"{column.fill_value}; if it stands for 0, pass frame.sparse.to_coo()"
+                f"the sparse column {label!r} of {name} must be filled with 0, not with {fill}; "
+                "if that stands for 0, pass frame.sparse.to_coo()"
             )
-        rows, column = column.sp_index.to_int_index().indices, column.sp_values
-    values = _numbers(np.asarray(column))
+        if fill == 0:
+            rows, column = column.sp_index.to_int_index().indices, column.sp_values
+    values = _numbers(name, np.asarray(column))
     if values.dtype.kind not in "biufc":
         raise TypeError(f"column {label!r} of {name} must hold numbers, not {values.dtype}")
+    if values.dtype.kind in "iu":
+        # Beside a column of reals, it will no longer be known for integers.
+        check_exact(name, values, values.astype(float))
     return rows, values
 
 
-def _numbers(array: Array) -> Array:
+def _numbers(name: str, array: Array) -> Array:
     """An array of objects that are all real or missing gets a numeric dtype."""
     if array.dtype != object or array.ndim == 0:
         return array
@@ -110,7 +114,10 @@ def _numbers(array: Array) -> Array:
     if not all(isinstance(item, Real | Decimal | np.bool_) for item in items):
         return array
     numbers = np.array(items).reshape(array.shape)
-    return numbers.astype(float) if numbers.dtype == object else numbers
+    if numbers.dtype.kind in "fO":
+        numbers = numbers.astype(float)
+        check_exact(name, array, numbers)
+    return numbers
 
 
 def _is_missing(item: object) -> bool:

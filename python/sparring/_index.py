@@ -268,7 +268,7 @@ class NeighborIndex:
         index = self._index
         arguments = {
             "k": k,
-            "radius": radius,
+            "radius": None if radius is None else float(radius),
             "exclude_self": bool(exclude_self),
             "self_first": bool(self_first),
             "exclude": None if exclude is None else _excluded_cells(index, queries, exclude),
@@ -287,9 +287,9 @@ class NeighborIndex:
         return index, blocks
 
     def _pieces(self, index: IndexSnapshot, queries: Operand) -> list[Data]:
-        """Queries on the host go straight to a GPU, unless its memory could run short."""
+        """An array on the host goes straight to a GPU, unless its memory could run short."""
         device = index.device
-        if queries.is_huge or self._settings.memory_limit is not None:
+        if queries.is_huge or queries.home == "cpu" or self._settings.memory_limit is not None:
             device = _entrance(queries, device)
         return list(self._conform(queries).pieces(device, index.is_double))
 

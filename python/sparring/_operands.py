@@ -9,7 +9,7 @@ from typing import Literal, Self
 import numpy as np
 
 from sparring import _frames, _native, _results
-from sparring._arguments import MAX_SIZE, Array, Shape, value_type
+from sparring._arguments import MAX_SIZE, Array, Shape, check_exact, value_type
 from sparring._frames import Labels
 from sparring._libraries import NUMPY, Library, Parts, library_of
 from sparring._native import Data
@@ -62,7 +62,7 @@ class Operand:
         self.labels: Labels | None = None
         """The names of its columns, if it is a data frame."""
         self.may_round = True
-        """Whether float32 may round its integers. Float64 never may."""
+        """Whether a cast to float32 may lose what `_check_cast` guards. One to float64 never may."""
         self._stored = given._stored if isinstance(given, Resident) else None
         if self._stored:
             self.library = self._stored.library
@@ -220,29 +220,25 @@ class Operand:
                 library.contiguous(each, "int64" if is_wide else "int32") for each in indices
             ]
             reals = library.contiguous(values, value_type(is_double))
-            if self.dtype in _WIDE_INTEGERS and (is_double or not self.may_round):
-                self._check_exact(values, reals, is_double)
+            if self.is_double and (is_double or not self.may_round):
+                self._check_cast(values, reals, is_double)
             if not on_gpu:
                 indices, reals = list(map(library.to_numpy, indices)), library.to_numpy(reals)
             first = library.device if on_gpu else device
             data = _native.upload(layout, shape, indices, reals, is_wide, is_double, on_gpu, first)
         return _moved(data, device)
 
-    def _check_exact(self, integers: Array, reals: Array, is_double: bool) -> None:
-        limit = 2.0**53 if is_double else 2.0**24
-        if 0 in reals.shape or -limit < float(reals.min()) <= float(reals.max()) < limit:
-            return
-        integers, reals = map(self.library.to_numpy, (integers, reals))
-        is_large = abs(reals) >= limit
-        for integer, real in zip(
-            map(int, integers[is_large]), map(int, reals[is_large]), strict=True
-        ):
-            if integer != real:
-                dtype = value_type(is_double)
-                raise ValueError(
-                    f"{dtype} cannot hold the integer {integer} of {self.name} exactly; "
-                    f"if it may be rounded, convert the array to {dtype}"
-                )
+    def _check_cast(self, values: Array, reals: Array, is_double: bool) -> None:
+        """Refuses a cast that rounds an integer, or turns a value into 0."""
+        library = self.library
+        if self.dtype in _WIDE_INTEGERS and 0 not in reals.shape:
+            if max(-float(reals.min()), float(reals.max())) >= (2**53 if is_double else 2**24):
+                check_exact(self.name, library.to_numpy(values), library.to_numpy(reals))
+        elif not is_double and library.xp.count_nonzero(reals) != library.xp.count_nonzero(values):
+            raise ValueError(
+                f"{self.name} must fit float32, but some values are too small; "
+                "give the index dtype=float64"
+            )
 
 
 def rows_in_order(name: str, given: Array, known: Labels | None) -> Array:

@@ -20,7 +20,7 @@ pub const FLOAT: u8 = 2;
 
 /// `DLTensor` of `dlpack.h`, with its inner structs written out. It starts the unversioned `DLManagedTensor`.
 #[repr(C)]
-struct Tensor {
+struct DlTensor {
     data: *mut c_void,
     device_type: i32,
     device_id: i32,
@@ -36,13 +36,13 @@ struct Tensor {
 
 /// `DLManagedTensorVersioned` of `dlpack.h`.
 #[repr(C)]
-struct VersionedTensor {
+struct VersionedDlTensor {
     major: u32,
     minor: u32,
     manager: *mut c_void,
     deleter: *mut c_void,
     flags: u64,
-    tensor: Tensor,
+    tensor: DlTensor,
 }
 
 /// A GPU's number, and the address of our stream on it.
@@ -102,7 +102,7 @@ fn export<'py>(array: &Bound<'py, PyAny>, stream: usize) -> PyResult<Bound<'py, 
     Ok(capsule?.cast_into()?)
 }
 
-fn tensor_in<'a>(capsule: &'a Bound<PyCapsule>) -> PyResult<&'a Tensor> {
+fn tensor_in<'a>(capsule: &'a Bound<PyCapsule>) -> PyResult<&'a DlTensor> {
     if capsule.is_valid_checked(Some(c"dltensor")) {
         // SAFETY: by the protocol, a capsule of this name points to a `DLManagedTensor` while it lives.
         return Ok(unsafe { capsule.pointer_checked(Some(c"dltensor"))?.cast().as_ref() });
@@ -114,10 +114,10 @@ fn tensor_in<'a>(capsule: &'a Bound<PyCapsule>) -> PyResult<&'a Tensor> {
         return Err(PyValueError::new_err(format!("cannot read an array of DLPack {major}")));
     }
     // SAFETY: that version has this layout, and the tensor lives as long as the capsule.
-    Ok(unsafe { &versioned.cast::<VersionedTensor>().as_ref().tensor })
+    Ok(unsafe { &versioned.cast::<VersionedDlTensor>().as_ref().tensor })
 }
 
-impl Tensor {
+impl DlTensor {
     /// The number of items, if they lie row after row without gaps.
     fn contiguous_len(&self) -> Option<usize> {
         let per_dimension = |numbers: *const i64| {

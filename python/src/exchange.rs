@@ -9,7 +9,7 @@ use sparring::{Csr, DenseMatrix, DenseVector, Device, Index, Real, Result, Spars
 
 use crate::data::{Content, Data};
 use crate::errors::invalid;
-use crate::lent::{Item, Lent, Place};
+use crate::lent::{ArrayItem, ArrayPlace, LentArray};
 use crate::{devices, jobs};
 
 type Shape = (usize, usize);
@@ -29,32 +29,32 @@ pub fn upload(
     device: &str,
 ) -> PyResult<Data> {
     let device = devices::named(py, device)?;
-    let place = Place::new(&device, on_gpu)?;
+    let place = ArrayPlace::new(&device, on_gpu)?;
     typed!(is_double, {
-        let values = Lent::<T>::new(&values, place)?;
-        let source = Source { layout, shape, values: &values, place, device: &device };
+        let values = LentArray::<T>::new(&values, place)?;
+        let source = ArraySource { layout, shape, values: &values, place, device: &device };
         if is_wide { source.copy::<i64>(py, &indices) } else { source.copy::<i32>(py, &indices) }
     })
 }
 
-struct Source<'a, T> {
+struct ArraySource<'a, T> {
     layout: &'a str,
     shape: Shape,
-    values: &'a Lent<T>,
-    place: Place,
+    values: &'a LentArray<T>,
+    place: ArrayPlace,
     device: &'a Device,
 }
 
-impl<T: Real + Item> Source<'_, T> {
-    fn copy<I: Index + Item>(&self, py: Python, indices: &[Bound<PyAny>]) -> PyResult<Data> {
-        let indices = Lent::<I>::all(indices, self.place)?;
+impl<T: Real + ArrayItem> ArraySource<'_, T> {
+    fn copy<I: Index + ArrayItem>(&self, py: Python, indices: &[Bound<PyAny>]) -> PyResult<Data> {
+        let indices = LentArray::<I>::all(indices, self.place)?;
         jobs::run_to_end(py, self.device, || match self.place {
-            Place::Host => self.copy_from_host(&indices).map(Data::from),
-            Place::Gpu(_) => self.copy_on_gpu(&indices).map(Data::from),
+            ArrayPlace::Host => self.copy_from_host(&indices).map(Data::from),
+            ArrayPlace::Gpu(_) => self.copy_on_gpu(&indices).map(Data::from),
         })
     }
 
-    fn copy_from_host<I: Index + Item>(&self, indices: &[Lent<I>]) -> Result<Content<T>> {
+    fn copy_from_host<I: Index + ArrayItem>(&self, indices: &[LentArray<I>]) -> Result<Content<T>> {
         let Self { device, shape, .. } = *self;
         let values = self.values.host();
         match (self.layout, indices) {
@@ -73,7 +73,7 @@ impl<T: Real + Item> Source<'_, T> {
         }
     }
 
-    fn copy_on_gpu<I: Index + Item>(&self, indices: &[Lent<I>]) -> Result<Content<T>> {
+    fn copy_on_gpu<I: Index + ArrayItem>(&self, indices: &[LentArray<I>]) -> Result<Content<T>> {
         let raw = self.device.raw_access()?;
         let shape = self.shape;
         let count = self.values.len();
@@ -118,10 +118,10 @@ pub fn download(
     values: Bound<PyAny>,
     on_gpu: bool,
 ) -> PyResult<()> {
-    let place = Place::new(&data.device, on_gpu)?;
-    let indices = Lent::<i32>::all(&indices, place)?;
+    let place = ArrayPlace::new(&data.device, on_gpu)?;
+    let indices = LentArray::<i32>::all(&indices, place)?;
     typed!(data.is_double, {
-        let values = Lent::<T>::new(&values, place)?;
+        let values = LentArray::<T>::new(&values, place)?;
         if on_gpu {
             return jobs::run_here(py, || copy_on_gpu(data, &indices, &values));
         }
@@ -149,11 +149,15 @@ fn read_back<T: Real>(content: &Content<T>) -> Result<(Vec<Vec<u32>>, Vec<T>)> {
     })
 }
 
-fn copy_on_gpu<T: Real + Item>(data: &Data, indices: &[Lent<i32>], values: &Lent<T>) -> Result<()> {
+fn copy_on_gpu<T: Real + ArrayItem>(
+    data: &Data,
+    indices: &[LentArray<i32>],
+    values: &LentArray<T>,
+) -> Result<()> {
     let raw = data.device.raw_access()?;
     let (own_indices, own_values) = locate(&raw, data)?;
     let own_indices = &own_indices[own_indices.len().saturating_sub(indices.len())..];
-    let lengths_agree = own_indices.iter().map(|&(_, len)| len).eq(indices.iter().map(Lent::len));
+    let lengths_agree = own_indices.iter().map(|&(_, len)| len).eq(indices.iter().map(LentArray::len));
     if !lengths_agree || values.len() != data.size {
         return Err(invalid("the lengths of the arrays do not fit the result"));
     }
@@ -169,9 +173,9 @@ fn copy_on_gpu<T: Real + Item>(data: &Data, indices: &[Lent<i32>], values: &Lent
 }
 
 /// The start and the length of an array of indices on the GPU.
-type Indices = (*const i32, usize);
+type GpuIndices = (*const i32, usize);
 
-fn locate<T: Real>(raw: &RawAccess, data: &Data) -> Result<(Vec<Indices>, *const T)> {
+fn locate<T: Real>(raw: &RawAccess, data: &Data) -> Result<(Vec<GpuIndices>, *const T)> {
     let arrays = match data.content()? {
         Content::Sparse(matrix) => raw.csr(matrix)?,
         Content::Neighbors(found) => raw.neighbors(found)?,

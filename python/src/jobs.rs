@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
-use std::{process, thread};
+use std::{mem, process, thread};
 
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
@@ -17,6 +17,9 @@ use crate::{errors, logging};
 
 /// How long Ctrl-C may go unnoticed.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// The threads for the CPU, and the process that started them. The GIL keeps the lock free at a fork.
+static SHARED: Mutex<Option<(u32, Arc<ThreadPool>)>> = Mutex::new(None);
 
 thread_local! {
     /// The limit that this thread has set on its jobs, and the pool of that size.
@@ -50,22 +53,25 @@ pub fn limit_threads(py: Python, limit: Option<isize>) -> PyResult<Option<isize>
     Ok(LIMITED.replace(limited).map(|(limit, _)| limit))
 }
 
-/// This process's threads for the CPU. A forked child has none of its parent's, so it starts its own,
-/// which rayon's global pool cannot do. The GIL keeps the lock free at a fork.
-fn shared_pool(_: Python) -> PyResult<&'static Arc<ThreadPool>> {
-    static POOL: Mutex<Option<(u32, &'static Arc<ThreadPool>)>> = Mutex::new(None);
-    let mut slot = POOL.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some((owner, pool)) = *slot
-        && owner == process::id()
-    {
-        return Ok(pool);
+/// A forked child has none of its parent's threads, so it starts its own, which rayon's global pool cannot do.
+fn shared_pool(_: Python) -> PyResult<Arc<ThreadPool>> {
+    let mut slot = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+    // Dropping the parent's pool would take locks that its threads may have held.
+    mem::forget(slot.take_if(|(owner, _)| *owner != process::id()));
+    match &*slot {
+        Some((_, pool)) => Ok(pool.clone()),
+        None => Ok(slot.insert((process::id(), start_pool(0)?)).1.clone()),
     }
-    Ok(slot.insert((process::id(), Box::leak(Box::new(start_pool(0)?)))).1)
+}
+
+/// Leaves a pool to a job that nobody waits for, so that later jobs do not queue behind it.
+fn retire(_: Python, pool: &Arc<ThreadPool>) {
+    SHARED.lock().unwrap_or_else(PoisonError::into_inner).take_if(|(_, shared)| Arc::ptr_eq(shared, pool));
 }
 
 fn pool(py: Python) -> PyResult<Arc<ThreadPool>> {
     let limited = LIMITED.with_borrow(|limited| limited.as_ref().map(|(_, pool)| pool.clone()));
-    limited.map_or_else(|| shared_pool(py).cloned(), Ok)
+    limited.map_or_else(|| shared_pool(py), Ok)
 }
 
 /// Whether a job may stay on the calling thread, whose parallel work would go to rayon's global pool.
@@ -131,15 +137,17 @@ pub fn run_watched<R: Send + 'static>(
         let cancelled = Arc::new(AtomicBool::new(false));
         let flag = cancelled.clone();
         let (sender, mut receiver) = mpsc::channel();
-        pool(py)?.spawn(move || drop(sender.send(catch_unwind(AssertUnwindSafe(|| job(flag))))));
+        let pool = pool(py)?;
+        pool.spawn(move || drop(sender.send(catch_unwind(AssertUnwindSafe(|| job(flag))))));
         loop {
             let receiver = &mut receiver;
             match py.detach(move || receiver.recv_timeout(SIGNAL_INTERVAL)) {
                 Ok(outcome) => return settle(outcome),
                 Err(RecvTimeoutError::Timeout) => {
-                    py.check_signals()
-                        .and_then(|()| meanwhile())
-                        .inspect_err(|_| cancelled.store(true, Ordering::Relaxed))?;
+                    py.check_signals().and_then(|()| meanwhile()).inspect_err(|_| {
+                        cancelled.store(true, Ordering::Relaxed);
+                        retire(py, &pool);
+                    })?;
                 }
                 Err(RecvTimeoutError::Disconnected) => unreachable!("a job sends its outcome"),
             }

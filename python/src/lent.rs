@@ -12,35 +12,35 @@ use crate::dlpack::{self, GpuArray, GpuStream};
 use crate::errors;
 
 /// An index or a value.
-pub trait Item: Element + Pod + Send + Sync {
+pub trait ArrayItem: Element + Pod + Send + Sync {
     const DLPACK_CODE: u8;
 }
 
-impl Item for i32 {
+impl ArrayItem for i32 {
     const DLPACK_CODE: u8 = dlpack::INTEGER;
 }
 
-impl Item for i64 {
+impl ArrayItem for i64 {
     const DLPACK_CODE: u8 = dlpack::INTEGER;
 }
 
-impl Item for f32 {
+impl ArrayItem for f32 {
     const DLPACK_CODE: u8 = dlpack::FLOAT;
 }
 
-impl Item for f64 {
+impl ArrayItem for f64 {
     const DLPACK_CODE: u8 = dlpack::FLOAT;
 }
 
 /// Where the arrays of a call lie.
 #[derive(Clone, Copy)]
-pub enum Place {
+pub enum ArrayPlace {
     Host,
     /// Our stream must wait for their owner's work.
     Gpu(GpuStream),
 }
 
-impl Place {
+impl ArrayPlace {
     pub fn new(device: &Device, on_gpu: bool) -> PyResult<Self> {
         if !on_gpu {
             return Ok(Self::Host);
@@ -52,7 +52,7 @@ impl Place {
 }
 
 /// The items of a contiguous array.
-pub enum Lent<X> {
+pub enum LentArray<X> {
     /// An empty array is not asked for its memory, which it may lack.
     Empty,
     Host(PyBuffer<X>),
@@ -60,14 +60,14 @@ pub enum Lent<X> {
 }
 
 // SAFETY: the owner keeps the memory alive for every thread.
-unsafe impl<X> Sync for Lent<X> {}
+unsafe impl<X> Sync for LentArray<X> {}
 
-impl<X: Item> Lent<X> {
-    pub fn new(array: &Bound<PyAny>, place: Place) -> PyResult<Self> {
+impl<X: ArrayItem> LentArray<X> {
+    pub fn new(array: &Bound<PyAny>, place: ArrayPlace) -> PyResult<Self> {
         if array.getattr("shape")?.contains(0)? {
             return Ok(Self::Empty);
         }
-        if let Place::Gpu(stream) = place {
+        if let ArrayPlace::Gpu(stream) = place {
             return GpuArray::borrow(array, stream, X::DLPACK_CODE, size_of::<X>()).map(Self::Gpu);
         }
         let buffer = PyBuffer::get(array)?;
@@ -77,7 +77,7 @@ impl<X: Item> Lent<X> {
         Ok(Self::Host(buffer))
     }
 
-    pub fn all(arrays: &[Bound<PyAny>], place: Place) -> PyResult<Vec<Self>> {
+    pub fn all(arrays: &[Bound<PyAny>], place: ArrayPlace) -> PyResult<Vec<Self>> {
         arrays.iter().map(|array| Self::new(array, place)).collect()
     }
 

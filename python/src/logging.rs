@@ -13,12 +13,12 @@ use pyo3::sync::PyOnceLock;
 const LEVELS: [(Level, i64); 5] =
     [(Level::Error, 40), (Level::Warn, 30), (Level::Info, 20), (Level::Debug, 10), (Level::Trace, 5)];
 
-struct Queue(Mutex<Vec<(Level, String)>>);
+struct LogQueue(Mutex<Vec<(Level, String)>>);
 
-static QUEUE: Queue = Queue(Mutex::new(Vec::new()));
+static QUEUE: LogQueue = LogQueue(Mutex::new(Vec::new()));
 static LOGGER: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
 
-impl Log for Queue {
+impl Log for LogQueue {
     fn enabled(&self, metadata: &Metadata) -> bool {
         metadata.target().starts_with("sparring")
     }

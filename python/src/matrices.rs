@@ -5,7 +5,7 @@ use sparring::{Norm, Number, Result};
 
 use crate::data::{Content, Data};
 use crate::errors::invalid;
-use crate::lent::{Lent, Place};
+use crate::lent::{ArrayPlace, LentArray};
 use crate::{devices, jobs};
 
 /// Runs a job on the device of its operand.
@@ -61,7 +61,7 @@ pub fn slice_rows(py: Python, a: Data, start: usize, stop: usize) -> PyResult<Da
 
 #[pyfunction]
 pub fn select_rows(py: Python, a: &Data, rows: Bound<PyAny>) -> PyResult<Data> {
-    let rows = Lent::<i64>::new(&rows, Place::Host)?;
+    let rows = LentArray::<i64>::new(&rows, ArrayPlace::Host)?;
     jobs::run_to_end(py, &a.device, || {
         typed!(a.is_double, Ok(a.sparse::<T>()?.select_rows(rows.host())?.into()))
     })

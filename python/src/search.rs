@@ -13,7 +13,7 @@ use sparring::{
 use crate::blocks::BlockConsumer;
 use crate::data::{Content, Data};
 use crate::errors::{invalid, to_python};
-use crate::lent::{Lent, Place};
+use crate::lent::{ArrayPlace, LentArray};
 use crate::matrices::apply;
 use crate::weights::FittedWeights;
 use crate::{devices, jobs};
@@ -162,7 +162,7 @@ impl IndexSnapshot {
     }
 
     fn remove(&self, py: Python, rows: Bound<PyAny>) -> PyResult<Self> {
-        let rows = Lent::<i64>::new(&rows, Place::Host)?;
+        let rows = LentArray::<i64>::new(&rows, ArrayPlace::Host)?;
         jobs::run_to_end(py, &self.device, || {
             typed!(self.is_double, self.updated::<T, _>(|index| index.remove(rows.host())))
         })
@@ -173,7 +173,7 @@ impl IndexSnapshot {
     }
 
     fn row_set(&self, py: Python, rows: Bound<PyAny>) -> PyResult<PreparedRows> {
-        let rows = Lent::<i64>::new(&rows, Place::Host)?;
+        let rows = LentArray::<i64>::new(&rows, ArrayPlace::Host)?;
         let issued = self.shape().0;
         jobs::run_to_end(py, &self.device, || {
             RowSet::new(&self.device, issued, rows.host()).map(PreparedRows)

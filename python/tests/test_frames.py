@@ -60,6 +60,8 @@ def test_any_mix_of_numbers_is_read(frame: Callable[..., object]) -> None:
     assert_close(Matrix(pd.DataFrame(mixed).convert_dtypes()).to_scipy(), expected)
     with pytest.raises(ValueError, match="row 1, column 1"):
         NeighborIndex(frame({"a": [3, 0], "b": [True, None]}))
+    with pytest.raises(ValueError, match="cannot hold the integer"):
+        NeighborIndex(frame({"a": [2**53 + 1], "b": [0.5]}))
     with pytest.raises(TypeError, match="column 'b'"):
         NeighborIndex(frame({"a": [3, 0], "b": ["1", "2"]}))
 
@@ -75,5 +77,7 @@ def test_sparse_columns_stay_sparse() -> None:
     assert peak < frame.size
     assert_close(read.T[:200].to_scipy(), matrix.T)
     assert read.nnz == matrix.nnz + 20_000
+    ones = pd.DataFrame({"a": pd.arrays.SparseArray([1, 2], fill_value=1)})
+    assert_close(Matrix(ones).to_scipy(), [[1], [2]])
     with pytest.raises(ValueError, match="filled with 0"):
         Matrix(pd.DataFrame({"a": pd.arrays.SparseArray([1, np.nan])}))

@@ -90,6 +90,7 @@ def test_no_integer_is_rounded_unasked(kind: type, tmp_path: Path, device: str) 
         lambda: sparring.write(tmp_path / "a.mtx", odd),
         lambda: sparring.read(tmp_path / "odd.npy"),
         lambda: sparring.pairwise_distances(odd, device=device),
+        lambda: Matrix([[2**70 + 1]]),
         lambda: single.search(kind([[0, 2**24 + 1]]), 1),
         lambda: single.add(kind([[0, 2**24 + 1]])),
     ]:
@@ -98,6 +99,11 @@ def test_no_integer_is_rounded_unasked(kind: type, tmp_path: Path, device: str) 
     assert not (tmp_path / "a.mtx").exists()
     assert Matrix(even, device).to_scipy().data == 2**60
     assert Matrix(kind([[2**24 + 1]]), device, dtype="float32").to_scipy().data == 2**24
+
+
+def test_a_query_that_would_vanish_in_float32_is_refused() -> None:
+    with pytest.raises(ValueError, match="too small"):
+        sparring.NeighborIndex(CELLS > 0, "jaccard").search(CELLS * 1e-60, 1)
 
 
 def test_masked_values_are_refused() -> None:

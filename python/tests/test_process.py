@@ -29,15 +29,15 @@ threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
 try:
     index.search(queries, 10)
 except KeyboardInterrupt:
-    print("stopped")
+    print("stopped", index.search(rows[7:8], 1)[1].item())
 """
 
 
-def test_ctrl_c_stops_a_search() -> None:
+def test_ctrl_c_stops_a_search_and_the_next_is_answered() -> None:
     run = subprocess.run(
         [sys.executable, "-c", INTERRUPTED], capture_output=True, check=False, timeout=300
     )
-    assert (run.stdout, run.returncode) == (b"stopped\n", 0), run.stderr
+    assert (run.stdout, run.returncode) == (b"stopped 7\n", 0), run.stderr
 
 
 def test_threads_search_while_others_add() -> None:

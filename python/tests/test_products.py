@@ -106,3 +106,9 @@ def test_top_products_lie_strictly_above_the_threshold(dtype: type, device: str)
     column = np.array([[0.5], [np.nextafter(dtype(0.5), 1)], [0.25]], dtype)
     product = sparring.matmul_topn(column, np.ones((1, 1), dtype), 1, 0.5, device=device)
     assert product.indptr.tolist() == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("dtype", [np.int16, np.uint16, np.uint32, np.uint64])
+def test_a_product_of_other_integers_is_exact_too(dtype: type, device: str) -> None:
+    factor = np.array([[30_001]], dtype)
+    assert sparring.matmul_topn(factor, factor, 1, device=device).data.tolist() == [30_001**2]
