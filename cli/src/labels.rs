@@ -11,6 +11,7 @@ use sparring::io::TenX;
 use sparring::text::ListOptions;
 
 use crate::args::{Common, Knn};
+use crate::output;
 use crate::table::{Cell, Table};
 
 type Names = Option<Rc<[String]>>;
@@ -18,15 +19,22 @@ type Names = Option<Rc<[String]>>;
 pub struct Labels {
     queries: Names,
     corpus: Names,
+    /// Whether a table for Excel needs a byte order mark to show them.
+    needs_mark: bool,
 }
 
 impl Labels {
     /// Reads the labels of so many queries and rows of the corpus.
     pub fn read(args: &Knn, (queries, rows): (usize, usize), common: &Common) -> Result<Self> {
         let options = args.text.options();
-        let read = |file: &Option<PathBuf>, matrices: &[PathBuf], count: usize, what: &str| {
+        let mut is_marked = false;
+        let mut read = |file: &Option<PathBuf>, matrices: &[PathBuf], count: usize, what: &str| {
             let (source, names) = match file {
-                Some(path) => (path, Some(options.read_lines(path)?)),
+                Some(path) => {
+                    let file = options.open(path)?;
+                    is_marked |= file.suggests_byte_order_mark();
+                    (path, Some(file.lines()?))
+                }
                 None => (&matrices[0], of_folders(matrices, &options, common)?),
             };
             let found = names.as_ref().map_or(count, Vec::len);
@@ -48,10 +56,14 @@ impl Labels {
             args.text.encoding.is_none() || queries.is_some() || corpus.is_some(),
             "--encoding is that of labels, but there are none"
         );
-        Ok(Self { queries, corpus })
+        let is_csv = args.output.as_deref().is_some_and(|path| output::has_extension(path, "csv"));
+        Ok(Self { queries, corpus, needs_mark: is_marked && is_csv })
     }
 
     pub fn write_header(&self, table: &mut Table) -> io::Result<()> {
+        if self.needs_mark {
+            table.byte_order_mark();
+        }
         let query_label = self.queries.as_ref().map(|_| "query_label");
         let neighbor_label = self.corpus.as_ref().map(|_| "neighbor_label");
         let names = [Some("query"), query_label, Some("neighbor"), neighbor_label, Some("distance")];

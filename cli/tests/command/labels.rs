@@ -18,6 +18,8 @@ fn labels_stand_beside_their_numbers_and_stay_text() {
         folder.read("out.csv"),
         "query,query_label,neighbor,neighbor_label,distance\n0,x,0,\"a, b\",13.0\n1,y,0,\"a, b\",7.0\n"
     );
+    folder.run("knn base.mtx --labels base.txt --encoding latin1 -o excel.csv");
+    assert!(folder.read("excel.csv").starts_with("\u{feff}query,"));
     folder.assert_fails("knn base.mtx --labels other.txt -o new.csv", 1, "other.txt has 2 labels for 3 rows");
 }
 
