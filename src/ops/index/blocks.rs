@@ -18,17 +18,19 @@ use crate::error::{Error, Result};
 const NEIGHBORS_PER_BLOCK: usize = 1 << 23;
 const CELLS_PER_BLOCK: usize = 1 << 25;
 
-/// With this many queries, the fixed costs of a block no longer show.
-const GPU_QUERIES: usize = 1 << 16;
-const CPU_QUERIES: usize = 1 << 12;
+/// How many queries suit a device.
+struct Heights {
+    /// With this many, the fixed costs of a block no longer show.
+    enough: usize,
+    /// With fewer, a block would mostly pay for reading the index.
+    fewest: usize,
+    /// At worst each query reads a whole segment. Between the two heights, a block reads this much of one, which
+    /// takes about a second, so that progress shows and a cancellation is seen.
+    bytes_read: usize,
+}
 
-/// At worst each query reads a whole segment. A block reads at most this much of one, which takes about a
-/// second, so that progress shows and a cancellation is seen.
-const GPU_BYTES_READ: usize = 1 << 40;
-const CPU_BYTES_READ: usize = 1 << 37;
-
-/// With fewer queries, a block would mostly pay for reading the index.
-const FEWEST_QUERIES: usize = 256;
+const GPU_HEIGHTS: Heights = Heights { enough: 1 << 16, fewest: 1 << 13, bytes_read: 1 << 40 };
+const CPU_HEIGHTS: Heights = Heights { enough: 1 << 12, fewest: 1 << 10, bytes_read: 1 << 37 };
 
 /// Loading a segment costs little beside the work on this many blocks.
 const BLOCKS_PER_PASS: usize = 64;
@@ -163,11 +165,10 @@ pub(super) fn of_distances<T: Real>(queries: CheckedQueries<T>) -> Blocks<DenseM
 
 /// The most queries in a block, given that the results of so many `fit`.
 fn full_height<T: Real>(queries: &CheckedQueries<T>, segments: &[Segment<T>], fit: usize) -> usize {
-    let is_gpu = queries.index.setup.device.is_cuda();
-    let (enough, bytes_read) =
-        if is_gpu { (GPU_QUERIES, GPU_BYTES_READ) } else { (CPU_QUERIES, CPU_BYTES_READ) };
+    let Heights { enough, fewest, bytes_read } =
+        if queries.index.setup.device.is_cuda() { GPU_HEIGHTS } else { CPU_HEIGHTS };
     let largest = segments.iter().map(Segment::rows_bytes).max().unwrap_or(0);
-    let by_time = (bytes_read / largest.max(1)).max(FEWEST_QUERIES);
+    let by_time = (bytes_read / largest.max(1)).max(fewest);
     let by_entries = ITEMS_PER_PASS / (queries.entries / queries.count.max(1)).max(1);
     enough.min(by_time).min(by_entries).min(fit).max(1)
 }
