@@ -1,5 +1,8 @@
 //! Matching names.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use sparring::text::{self, Matcher};
@@ -10,13 +13,18 @@ use crate::{devices, jobs};
 /// The whole result is put together in Python, where a lack of memory is an exception.
 const MATCHES_AT_A_TIME: usize = 1 << 18;
 
-fn matcher(device: &Device, min_similarity: f64, k: Option<usize>) -> Matcher {
-    k.into_iter().fold(Matcher::new(device).min_similarity(min_similarity), Matcher::best)
+fn matcher(device: &Device, min_similarity: f64, k: Option<usize>, cancelled: Arc<AtomicBool>) -> Matcher {
+    let matcher = Matcher::new(device).cancel_when(move || cancelled.load(Ordering::Relaxed));
+    k.into_iter().fold(matcher.min_similarity(min_similarity), Matcher::best)
 }
 
 /// The matches that are still to be taken.
 #[pyclass(module = "sparring._native")]
-pub struct Matches(Option<text::Matches>);
+pub struct Matches {
+    remaining: Option<text::Matches>,
+    /// It is set once Ctrl-C has ended a wait for some of them.
+    cancelled: Arc<AtomicBool>,
+}
 
 #[pymethods]
 impl Matches {
@@ -29,23 +37,25 @@ impl Matches {
         k: Option<usize>,
         device: &str,
     ) -> PyResult<Self> {
-        let matcher = matcher(&devices::named(py, device)?, min_similarity, k);
+        let cancelled = Arc::new(AtomicBool::new(false));
+        let matcher = matcher(&devices::named(py, device)?, min_similarity, k, cancelled.clone());
         let start =
             move || right.map_or_else(|| matcher.duplicates(&left), |right| matcher.pairs(&left, &right));
-        Ok(Self(Some(jobs::run_aside(py, start)?)))
+        Ok(Self { remaining: Some(jobs::run_aside(py, start)?), cancelled })
     }
 
     /// The next matches, or none at the end. Each is three 32-bit items: its left row, its right row, and the
     /// bits of its similarity.
     fn take<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        let mut matches = self.0.take();
+        let mut matches = self.remaining.take();
         let items;
-        (items, self.0) = jobs::run_aside(py, move || {
+        (items, self.remaining) = jobs::run_aside(py, move || {
             let pack =
                 |found: text::Match| [found.left as u32, found.right as u32, found.similarity.to_bits()];
             let next = matches.iter_mut().flatten().take(MATCHES_AT_A_TIME);
             Ok((next.map(|found| found.map(pack)).collect::<Result<Vec<_>>>()?, matches))
-        })?;
+        })
+        .inspect_err(|_| self.cancelled.store(true, Ordering::Relaxed))?;
         Ok(PyBytes::new(py, bytemuck::cast_slice(&items)))
     }
 }
@@ -58,6 +68,6 @@ pub fn group_names(
     k: Option<usize>,
     device: &str,
 ) -> PyResult<Vec<usize>> {
-    let matcher = matcher(&devices::named(py, device)?, min_similarity, k);
-    jobs::run_aside(py, move || matcher.groups(&names))
+    let device = devices::named(py, device)?;
+    jobs::run_cancellable(py, move |cancelled| matcher(&device, min_similarity, k, cancelled).groups(&names))
 }

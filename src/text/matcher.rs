@@ -1,7 +1,9 @@
 //! The options of matching, and its three jobs.
 
+use std::sync::Arc;
+
 use super::matches::Matches;
-use super::similar::Finder;
+use super::similar::{Cancellation, Finder};
 use super::spellings::Lists;
 use crate::error::{Result, ensure};
 use crate::runtime::device::Device;
@@ -13,12 +15,18 @@ pub struct Matcher {
     device: Device,
     min_similarity: f64,
     k: Option<usize>,
+    cancellation: Cancellation,
 }
 
 impl Matcher {
     /// It searches on this device, for all pairs with a similarity of 0.8 or more.
     pub fn new(device: &Device) -> Self {
-        Self { device: device.clone(), min_similarity: 0.8, k: None }
+        Self {
+            device: device.clone(),
+            min_similarity: 0.8,
+            k: None,
+            cancellation: Cancellation(Arc::new(|| false)),
+        }
     }
 
     /// Sets the least similarity of a match, from 0 to 1.
@@ -29,6 +37,12 @@ impl Matcher {
     /// Keeps only the best `k` matches of each left name.
     pub fn best(self, k: usize) -> Self {
         Self { k: Some(k), ..self }
+    }
+
+    /// Asks `is_cancelled` after each step of a search, and ends it with
+    /// [`Error::Cancelled`](crate::Error::Cancelled) once that is true.
+    pub fn cancel_when(self, is_cancelled: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self { cancellation: Cancellation(Arc::new(is_cancelled)), ..self }
     }
 
     /// The matches of each left name among the right ones.
@@ -91,7 +105,14 @@ impl Matcher {
         let (lists, spellings) = Lists::new(left, right)?;
         // In one list, a name's own spelling may have no other row.
         let most = self.k.map(|k| k.saturating_add(1));
-        let finder = Finder::new(&self.device, spellings, lists.right_rows.len(), least, most)?;
+        let finder = Finder::new(
+            &self.device,
+            spellings,
+            lists.right_rows.len(),
+            least,
+            most,
+            self.cancellation.clone(),
+        )?;
         Ok((lists, finder))
     }
 }

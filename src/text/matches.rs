@@ -38,16 +38,29 @@ pub struct Matches {
     similar: SimilarByRow,
     k: Option<usize>,
     next_row: usize,
-    pending: vec::IntoIter<Match>,
+    pending: vec::IntoIter<Rank>,
     /// With one list and a `k`, the worst match that each row so far has kept.
     worst_kept: Vec<Option<Rank>>,
 }
 
-/// Better matches sort first. A similarity is not negative, so its bits sort as it does.
-type Rank = (Reverse<u32>, Reverse<bool>, usize);
+/// A match of some left row. Better ones sort first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    /// A similarity is not negative, so its bits sort as it does.
+    similarity: Reverse<u32>,
+    is_copy: Reverse<bool>,
+    right: u32,
+}
 
-fn rank(lists: &Lists, Match { left, right, similarity }: Match) -> Rank {
-    (Reverse(similarity.to_bits()), Reverse(lists.copies.are_same(left, right)), right)
+impl Rank {
+    fn new(lists: &Lists, left: usize, right: u32, similarity: f32) -> Self {
+        let is_copy = similarity == 1.0 && lists.copies.are_same(left, right as usize);
+        Self { similarity: Reverse(similarity.to_bits()), is_copy: Reverse(is_copy), right }
+    }
+
+    fn to_match(self, left: usize) -> Match {
+        Match { left, right: self.right as usize, similarity: f32::from_bits(self.similarity.0) }
+    }
 }
 
 impl Matches {
@@ -56,7 +69,7 @@ impl Matches {
         Ok(Self { lists, similar, k, next_row: 0, pending: Vec::new().into_iter(), worst_kept: Vec::new() })
     }
 
-    fn matches_of(&mut self, left: usize) -> Result<Vec<Match>> {
+    fn matches_of(&mut self, left: usize) -> Result<Vec<Rank>> {
         let lists = &self.lists;
         let Some(spelling) = lists.left_spellings[left] else { return Ok(Vec::new()) };
         // In one list, one of a name's first rows may be the left row itself.
@@ -69,24 +82,24 @@ impl Matches {
                 None if lists.is_one_list => &rows[rows.partition_point(|&row| row as usize <= left)..],
                 None => rows,
             };
-            found.extend(rows.iter().map(|&right| Match { left, right: right as usize, similarity }));
+            found.extend(rows.iter().map(|&right| Rank::new(lists, left, right, similarity)));
         }
         // Exact copies rank first, even if they are not among the first rows of the first spellings.
         let copies = lists.copies.of(left).take(most.unwrap_or(0));
-        found.extend(copies.map(|right| Match { left, right: right as usize, similarity: 1.0 }));
-        found.retain(|found| !(lists.is_one_list && found.right == left));
-        found.sort_by_key(|&found| rank(lists, found));
+        found.extend(copies.map(|right| Rank::new(lists, left, right, 1.0)));
+        found.retain(|found| !(lists.is_one_list && found.right as usize == left));
+        found.sort();
         found.dedup();
         let Some(k) = self.k else { return Ok(found) };
 
         found.truncate(k);
         if lists.is_one_list {
             self.worst_kept.resize(left, None);
-            self.worst_kept.push(found.last().map(|&worst| rank(lists, worst)));
+            self.worst_kept.push(found.last().copied());
             // A pair that an earlier row has kept was listed there.
             found.retain(|&found| {
-                let mirrored = Match { left: found.right, right: left, ..found };
-                found.right > left || Some(rank(lists, mirrored)) > self.worst_kept[found.right]
+                let mirrored = Rank { right: left as u32, ..found };
+                found.right as usize > left || Some(mirrored) > self.worst_kept[found.right as usize]
             });
         }
         Ok(found)
@@ -158,7 +171,7 @@ impl Iterator for Matches {
             }
             self.next_row += 1;
         }
-        self.pending.next().map(Ok)
+        self.pending.next().map(|found| Ok(found.to_match(self.next_row - 1)))
     }
 }
 

@@ -3,6 +3,10 @@
 //! The device finds candidates in `f32`, with a margin. Their cosines are then computed again on the host in
 //! `f64`, so they are the same on every device and in both directions.
 
+use std::fmt;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use super::trigrams::Trigrams;
@@ -22,10 +26,21 @@ pub(super) type Similar = Vec<(u32, f32)>;
 /// A list for each spelling that was asked for. They are found as they are taken.
 pub(super) type SimilarLists = Box<dyn Iterator<Item = Result<Similar>> + Send>;
 
+/// Says whether the caller wants the search to stop.
+#[derive(Clone)]
+pub(super) struct Cancellation(pub(super) Arc<dyn Fn() -> bool + Send + Sync>);
+
+impl fmt::Debug for Cancellation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Cancellation")
+    }
+}
+
 pub(super) struct Finder {
     kinds: [(Trigrams, NeighborIndex<f32>); 2],
     search: Search,
     least: f32,
+    cancellation: Cancellation,
 }
 
 impl Finder {
@@ -37,6 +52,7 @@ impl Finder {
         right: usize,
         least: f64,
         most: Option<usize>,
+        cancellation: Cancellation,
     ) -> Result<Self> {
         let [joined, by_word] = Trigrams::both(&spellings)?;
         drop(spellings);
@@ -46,7 +62,7 @@ impl Finder {
         };
         let radius = 1.0 - least + MARGIN;
         let search = most.map_or(Search::within(radius), |most| Search::nearest(most).radius(radius));
-        Ok(Self { kinds: [indexed(joined)?, indexed(by_word)?], search, least: least as f32 })
+        Ok(Self { kinds: [indexed(joined)?, indexed(by_word)?], search, least: least as f32, cancellation })
     }
 
     pub(super) fn find(&self, spellings: &[u32]) -> Result<SimilarLists> {
@@ -77,7 +93,10 @@ impl Finder {
     ) -> Result<SimilarLists> {
         let queries = trigrams.0.select_rows(&spellings)?.cast()?.to_device(&index.device())?;
         let (trigrams, least) = (trigrams.clone(), self.least);
-        let lists = index.search_blocks(&queries, &self.search)?.flat_map(move |block| {
+        let Cancellation(is_cancelled) = self.cancellation.clone();
+        let watcher =
+            move |_| if is_cancelled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+        let lists = index.search_blocks(&queries, &self.search)?.watch(watcher).flat_map(move |block| {
             match block.and_then(|(positions, found)| Ok((positions, found.to_host()?))) {
                 Ok((positions, found)) => {
                     rescore(&trigrams, &spellings[positions], &found, least).map(Ok).collect()

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use fastrand::Rng;
+use sparring::Error;
 use sparring::text::{ListOptions, Matcher, Matches};
 
 use crate::support::assert_refused;
@@ -162,6 +163,13 @@ on_each_device! {
             assert_eq!(pairs(matcher.pairs(left, right)), []);
         }
         assert_eq!(matcher.groups(&["?", ""]).unwrap(), [0, 1]);
+    }
+
+    fn a_search_can_be_cancelled(device: &Device) {
+        let matcher = Matcher::new(device).cancel_when(|| true);
+        assert!(matches!(matcher.groups(&["a", "b"]), Err(Error::Cancelled)));
+        let mut found = matcher.duplicates(&["a", "a", "a"]).unwrap();
+        assert!(matches!((found.next(), found.next()), (Some(Err(Error::Cancelled)), None)));
     }
 
     fn bad_options_and_names_are_refused(device: &Device) {
