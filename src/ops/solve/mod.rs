@@ -30,9 +30,6 @@ use solution::{BestSoFar, Solution};
 /// cycles without a new lowest one.
 const MOST_FRUITLESS_CYCLES: usize = 10;
 
-/// Within a factor of two of the tolerance, the luck of rounding may still reach it, so more are allowed.
-const MOST_FRUITLESS_CYCLES_NEARBY: usize = 300;
-
 macro_rules! solve {
     ($($format:ident),*) => {$(
         impl<T: Scalar> $format<T> {
@@ -111,9 +108,7 @@ fn iterate<T: Scalar>(
         if residual < lowest {
             causes.clear();
         }
-        let is_nearby = best.solution.residual <= 2.0 * goal;
-        let most_fruitless = if is_nearby { MOST_FRUITLESS_CYCLES_NEARBY } else { MOST_FRUITLESS_CYCLES };
-        if let Some(cause) = failure.or((causes.len() >= most_fruitless).then(|| causes[0])) {
+        if let Some(cause) = failure.or((causes.len() == MOST_FRUITLESS_CYCLES).then(|| causes[0])) {
             best.offer_step_towards(x, r)?;
             return Ok(Some(cause));
         }
