@@ -1,5 +1,9 @@
 """Matrices on disk."""
 
+import pathlib
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal
 
 from numpy.typing import DTypeLike
@@ -50,3 +54,10 @@ def write(path: Path, matrix: Array, *, zero_based: bool = False) -> None:
     """
     given = Operand("the matrix", matrix)
     _native.write(path, given.matrix("cpu", given.is_double), True if zero_based else None)
+
+
+@contextmanager
+def scratch_file() -> Iterator[pathlib.Path]:
+    """A path whose file is deleted afterwards."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield pathlib.Path(folder, "index.sparring")

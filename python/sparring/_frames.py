@@ -3,8 +3,9 @@
 The frames are those of pandas, Polars and Arrow, none of which is imported here.
 """
 
+import json
 import sys
-from collections.abc import Hashable
+import zipfile
 from decimal import Decimal
 from numbers import Real
 from typing import TypeAlias
@@ -12,16 +13,19 @@ from typing import TypeAlias
 import numpy as np
 import scipy.sparse
 
-from sparring._arguments import Array, check_exact
+from sparring._arguments import Array, Path, check_exact
 
-Labels: TypeAlias = tuple[Hashable, ...]
-"""The names of a frame's columns or rows."""
+Labels: TypeAlias = tuple[str, ...]
+"""The names of a frame's columns or rows, as text."""
+
+_MEMBER = "labels.json"
+"""Where the archive of a saved index holds them."""
 
 
 def column_labels(given: Array) -> Labels | None:
     """None unless it is a frame."""
     if _is(given, "pandas", "DataFrame") or _is(given, "polars", "DataFrame"):
-        return tuple(given.columns)
+        return tuple(map(str, given.columns))
     is_arrow = _is(given, "pyarrow", "Table") or _is(given, "pyarrow", "RecordBatch")
     return tuple(given.column_names) if is_arrow else None
 
@@ -29,7 +33,7 @@ def column_labels(given: Array) -> Labels | None:
 def row_labels(given: Array) -> Labels | None:
     """None unless it is a frame or a series of pandas."""
     has_index = _is(given, "pandas", "DataFrame") or _is(given, "pandas", "Series")
-    return tuple(given.index) if has_index else None
+    return tuple(map(str, given.index)) if has_index else None
 
 
 def order_of(name: str, labels: Labels | None, known: Labels | None) -> list[int] | None:
@@ -41,12 +45,27 @@ def order_of(name: str, labels: Labels | None, known: Labels | None) -> list[int
         return None
     positions = {label: position for position, label in enumerate(labels)}
     if missing := [label for label in known if label not in positions]:
-        if any(each == tuple(range(len(each))) for each in (labels, known)):
+        if any(each == tuple(map(str, range(len(each)))) for each in (labels, known)):
             return None
         raise ValueError(f"{name} must have the label {missing[0]!r}, as the other frame does")
     if len(positions) < len(labels) or len(set(known)) < len(known):
         raise ValueError(f"{name} cannot be put in the other frame's order, as labels repeat")
     return [*(positions.pop(label) for label in known), *positions.values()]
+
+
+def append_labels(path: Path, labels: Labels) -> None:
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr(zipfile.ZipInfo(_MEMBER), json.dumps(labels))
+
+
+def saved_labels(path: Path) -> Labels | None:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if _MEMBER not in archive.namelist():
+                return None
+            return tuple(map(str, json.loads(archive.read(_MEMBER))))
+    except (zipfile.BadZipFile, EOFError, OSError, RuntimeError, TypeError, ValueError) as error:
+        raise ValueError(f"{path}: the index is damaged: {error}") from None
 
 
 def refuse_masked(name: str, given: object) -> None:
@@ -86,7 +105,7 @@ def _is(given: object, module: str, kind: str) -> bool:
     return isinstance(given, getattr(sys.modules.get(module), kind, ()))
 
 
-def _column(name: str, label: Hashable, column: Array) -> tuple[Array | None, Array]:
+def _column(name: str, label: str, column: Array) -> tuple[Array | None, Array]:
     """The rows that it stores, unless it is dense, and their values."""
     rows = None
     if getattr(column, "sp_index", None) is not None and column.sp_index.npoints < len(column):

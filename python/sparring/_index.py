@@ -1,8 +1,6 @@
 """Exact nearest neighbors."""
 
 import os
-import pathlib
-import tempfile
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +19,8 @@ from sparring._arguments import (
     value_type,
     wants_double,
 )
-from sparring._frames import Labels
+from sparring._files import scratch_file
+from sparring._frames import Labels, append_labels, saved_labels
 from sparring._native import Data, IndexSnapshot
 from sparring._operands import Operand, choose_device, row_numbers
 from sparring._weights import Scheme, Weighting
@@ -355,18 +354,24 @@ class NeighborIndex:
             self._index = self._index.widen(count("columns", columns))
 
     def save(self, path: Path) -> None:
-        """Writes the index to a file, whole or not at all. Rust and the command open it too.
-
-        The file holds the weights, but not the labels of a data frame, which a pickle keeps.
-        """
-        self._index.save(path)
+        """Writes the index to a file, whole or not at all. Rust and the command open it too."""
+        index, labels = self._index, self._settings.labels
+        if not labels:
+            index.save(path)
+            return
+        with scratch_file() as scratch:
+            index.save(scratch)
+            append_labels(scratch, labels)
+            _native.copy_whole(scratch, path)
 
     @classmethod
     def open(cls, path: Path, *, device: str = "auto", memory_limit: int | None = None) -> Self:
         """Reads a saved index, on any device. The keywords are those of the constructor."""
         memory_limit = optional_count("memory_limit", memory_limit)
         index = IndexSnapshot.open(path, str(device), memory_limit)
-        return cls.__new__(cls)._adopt(index, _Settings(str(device), memory_limit))
+        return cls.__new__(cls)._adopt(
+            index, _Settings(str(device), memory_limit, labels=saved_labels(path))
+        )
 
     def __copy__(self) -> Self:
         return self.__new__(type(self))._adopt(self._index, self._settings)
@@ -375,15 +380,13 @@ class NeighborIndex:
         return self.__copy__()
 
     def __getstate__(self) -> dict[str, Any]:
-        with tempfile.TemporaryDirectory() as folder:
-            path = pathlib.Path(folder, "index.sparring")
-            self.save(path)
+        with scratch_file() as path:
+            self._index.save(path)
             file = path.read_bytes()
         return {"file": file, **vars(self._settings)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            path = pathlib.Path(folder, "index.sparring")
+        with scratch_file() as path:
             path.write_bytes(state["file"])
             index = IndexSnapshot.open(path, state["device"], state["memory_limit"])
         self._adopt(index, _Settings(**{name: state[name] for name in state.keys() - {"file"}}))

@@ -1,9 +1,11 @@
 //! Matrices on disk.
 
+use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use pyo3::prelude::*;
-use sparring::io::{Format, IndexBase, Options, ValueType};
+use sparring::io::{Format, IndexBase, Options, OutputFile, ValueType};
 use sparring::{Device, Norm, Result};
 
 use crate::data::{Content, Data};
@@ -86,4 +88,15 @@ pub fn write(py: Python, path: PathBuf, matrix: &Data, zero_based: Option<bool>)
             }
         )
     })
+}
+
+/// Copies a file, whole or not at all.
+#[pyfunction]
+pub fn copy_whole(py: Python, source: PathBuf, target: PathBuf) -> io::Result<()> {
+    let copy = || {
+        let mut output = OutputFile::create(&target)?;
+        io::copy(&mut File::open(source)?, &mut output)?;
+        output.commit()
+    };
+    py.detach(copy).map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", target.display())))
 }

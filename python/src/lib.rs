@@ -55,7 +55,7 @@ mod _native {
         data::Data,
         devices::{find_device, gpu_count, gpus},
         exchange::{download, upload},
-        files::{read, write},
+        files::{copy_whole, read, write},
         jobs::limit_threads,
         logging::forward_logs,
         matrices::{cast, normalized_rows, row_norms, scaled, select_rows, slice_rows, to_device},

@@ -2,6 +2,7 @@ import pickle
 import tracemalloc
 from collections.abc import Callable
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,17 @@ def test_columns_go_by_their_names(frame: Callable[..., object]) -> None:
     assert_close(weighting.transform(second), weighting.transform(CELLS))
     with pytest.raises(ValueError, match="label 'figs'"):
         index.search(frame({"plums": [1], "pears": [1], "dates": [1]}), 1)
+
+
+def test_a_saved_index_keeps_its_labels(tmp_path: Path) -> None:
+    index, path = NeighborIndex(pd.DataFrame(FRUIT)), tmp_path / "a.sparring"
+    index.save(path)
+    assert NeighborIndex.open(path).search(pl.DataFrame(SHUFFLED), 1)[1].tolist() == [[0], [1], [2]]
+    path.write_bytes(path.read_bytes().replace(b"plums", b"limes"))
+    with pytest.raises(ValueError, match="damaged"):
+        NeighborIndex.open(path)
+    with pytest.raises(FileNotFoundError, match="missing"):
+        index.save(tmp_path / "missing/a.sparring")
 
 
 def test_a_right_factor_goes_by_its_index() -> None:
