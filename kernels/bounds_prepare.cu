@@ -16,20 +16,18 @@ __device__ inline u16 head_half(double share) {
 // Gives a slot to each column whose count in the survey is above `least`, and what slots are left to
 // columns whose count equals it. There are `above` of the former. `taken` is two counters that start at
 // 0, and `owners` is null unless columns are folded. A thread takes a column.
-extern "C" __global__ void choose_head(Head head, const u32* counts, const u32* owners, u32 least, u32 above,
-                                       double rows_per_sample, u32* taken) {
+extern "C" __global__ void choose_head(HeadColumns head, const u32* counts, const u32* owners, u32 least, u32 above,
+                                       u32* taken) {
   FOR_EACH(i, head.fold) {
     const u32 count = min(counts[i], SAMPLED_ROWS);
     const u32 slot = count > least ? atomicAdd(&taken[0], 1u) : count == least ? above + atomicAdd(&taken[1], 1u) : NONE;
     head.slots[i] = min(slot, head.size);
-    if (slot >= head.size) continue;
-    head.columns[slot] = owners ? owners[i] : i;
-    head.entries[slot] = count * rows_per_sample;
+    if (slot < head.size) head.columns[slot] = owners ? owners[i] : i;
   }
 }
 
-// Puts the summaries of the groups in the order of the threads that answer for them. A thread takes a group.
-extern "C" __global__ void deal_groups(Sets sorted, const __grid_constant__ Bounds index) {
+// Puts the summaries of the groups in the order of the threads that take them. A thread takes a group.
+extern "C" __global__ void deal_groups(RowRanges sorted, const __grid_constant__ Bounds index) {
   FOR_EACH(i, index.groups.count) {
     const u32 group = index.group_of(i / WARP / index.warps, i / WARP % index.warps, i % WARP);
     index.groups.first_ids[i] = group < sorted.count ? sorted.first_ids[group] : NONE;
@@ -46,7 +44,7 @@ __device__ inline bool is_trusted(const Task& task, u32 position) {
   return position != NONE && isfinite(task.rows.field(LENGTH_FIELD, position));
 }
 
-// Fills the values and the spans, and measures the extent, which begins at 0. The task has no batch.
+// Fills the values and the spans, and measures the range of the lifts, which begins at 0. The task has no batch.
 extern "C" __global__ void lift_rows(const __grid_constant__ Task task, const __grid_constant__ Bounds index, Teams teams) {
   const auto row_of = [&](u32 position) { return task.rows.id(position); };
   teams.for_each_row(task.corpus, task.rows.count, row_of, [&](u32 position, const TeamRow& row) {
@@ -63,8 +61,8 @@ extern "C" __global__ void lift_rows(const __grid_constant__ Task task, const __
     if (position != NONE && row.member() == 0) index.spans[position] = {begin, begin + row.entries.length};
     if (!is_trusted(task, position)) return;
     // Most rows change nothing, and a read is much quicker than an atomic operation on one address.
-    if (negative && !index.extent->negative) atomicOr(&index.extent->negative, 1ull);
-    if (row.member() == 0 && norm_bits > index.extent->norm_bits) atomicMax(&index.extent->norm_bits, norm_bits);
+    if (negative && !index.lift_range->negative) atomicOr(&index.lift_range->negative, 1ull);
+    if (row.member() == 0 && norm_bits > index.lift_range->norm_bits) atomicMax(&index.lift_range->norm_bits, norm_bits);
   });
 }
 
@@ -113,11 +111,11 @@ extern "C" __global__ void count_postings(const __grid_constant__ Task task, con
 // Fills the heads and the postings, which begin at 0.
 extern "C" __global__ void fill_index(const __grid_constant__ Task task, const __grid_constant__ Bounds index,
                                       Teams teams, const u32* notes) {
-  const double norm = index.extent->norm(), inverse = norm > 0 ? 1 / norm : 0;
+  const double norm = index.lift_range->norm(), inverse = norm > 0 ? 1 / norm : 0;
   for_each_lift(task, index, teams, [&](u32 position, u32 entry, u32 column, double lift) {
     const u32 tile = index.tile_of(position), slot = index.slot_of(position);
     if (const u32 in_head = index.head.slot_of(column, task.corpus.pattern.cols); in_head != NONE) {
-      const u64 row = (u64(tile) * index.tile_size() + slot) << index.bucket_bits | position % (1 << index.bucket_bits);
+      const u64 row = (u64(tile) * index.tile_size() + slot) << index.bucket_bits | position % index.bucket();
       index.heads[row * index.head.size + in_head] = head_half(lift * inverse);
       return;
     }
@@ -134,13 +132,13 @@ extern "C" __global__ void fill_index(const __grid_constant__ Task task, const _
 // The rows of a bucket may each add 1 times the most columns that can share a line.
 __device__ inline double fixed_one(const Bounds& index, const TeamRow& row) {
   const double folded = (row.columns + index.tail_fold - 1) / index.tail_fold;
-  const double reach = 1 + (1 << index.bucket_bits) * fmin(folded, sqrt(double(row.entries.length) * index.longest_row));
+  const double reach = 1 + index.bucket() * fmin(folded, sqrt(double(row.entries.length) * index.longest_row));
   return fmin(0x1p21, 0x1p29 / reach);
 }
 
-// Summarizes each query, and makes its head, its entries in the tail and its screen. The heads begin at 0.
-extern "C" __global__ void screen_queries(const __grid_constant__ Task task, const __grid_constant__ Bounds index,
-                                          const __grid_constant__ Screens batch, Teams teams) {
+// Summarizes each query, and makes its head, its entries in the tail and its QueryBound. The heads begin at 0.
+extern "C" __global__ void lift_queries(const __grid_constant__ Task task, const __grid_constant__ Bounds index,
+                                        const __grid_constant__ BoundedQueries batch, Teams teams) {
   summarize_queries(task, teams, [&](u32 q, const TeamRow& row, u32 start) {
     const auto lift_of = [&](u32 i) { return split::lift_query<double>(task.parameters, task.batch.values[start + i]); };
     PlainSum<double> squares;
@@ -148,7 +146,7 @@ extern "C" __global__ void screen_queries(const __grid_constant__ Task task, con
     const double norm = sqrt(over_team(squares, row.width)), inverse = norm > 0 ? 1 / norm : 0;
     const double one = fixed_one(index, row);
 
-    PlainSum<float> head_squares, head_count, negatives, head_products, tail_products;
+    PlainSum<float> head_squares, head_count, negatives, tail_products;
     for (u32 i = row.member(); i < row.entries.length; i += row.width) {
       const u32 column = row.entries.indices[i], slot = index.head.slot_of(column, row.columns);
       const double share = row.entries.values[i] != 0 ? lift_of(i) * inverse : 0;
@@ -158,7 +156,6 @@ extern "C" __global__ void screen_queries(const __grid_constant__ Task task, con
         head_squares.add(share * share);
         head_count.add(1);
         negatives.add(share < 0);
-        head_products.add(index.head.entries[slot]);
       } else if (row.entries.values[i] != 0 && slot == NONE) {
         entry = {index.line_of(column, share), u32(fmin(ceil(fabs(share) * one * (MARGIN * 65536 / 65535)), 2 * one))};
         tail_products.add(float(QUAD) * (index.starts[(entry.line + 1) * index.tiles] - index.starts[entry.line * index.tiles]));
@@ -167,41 +164,33 @@ extern "C" __global__ void screen_queries(const __grid_constant__ Task task, con
     }
     const double head_norm = sqrt(double(over_team(head_squares, row.width)));
     const double terms = over_team(head_count, row.width);
-    const bool is_signed = over_team(negatives, row.width) > 0 || index.extent->negative;
+    const bool is_signed = over_team(negatives, row.width) > 0 || index.lift_range->negative;
     const float tail_work = over_team(tail_products, row.width);
-    const float products = over_team(head_products, row.width) + tail_work + task.rows.count / ROWS_PER_PRODUCT;
     if (q == NONE || row.member() != 0) return;
 
     // Both factors and the result are rounded to halves, and a tensor core truncates as it adds.
     const double error = 3.1 * 0x1p-11 + terms * 0x1p-21;
     const double slack = is_signed ? 2.1 * (error * head_norm + SMALLEST_HALF / HEAD_SCALE * sqrt(terms)) : 0;
-    const double gain_unit = norm * index.extent->norm() / one;
-    batch.screens[q] = {gain_unit,
-                        float(one * MARGIN / (1 - error) / (HEAD_SCALE * HEAD_SCALE)),
-                        float(ceil(one * slack)),
-                        u32(fminf(tail_work + PRODUCTS_PER_LOOKUP * index.tiles * float(row.entries.length), 0x1p31f)),
-                        u32(fminf(products / PRODUCTS_PER_SCORED_ENTRY, 0x1p28f))};
+    const double gain_unit = norm * index.lift_range->norm() / one;
+    batch.bounds[q] = {gain_unit,
+                       float(one * MARGIN / (1 - error) / (HEAD_SCALE * HEAD_SCALE)),
+                       float(ceil(one * slack)),
+                       u32(fminf(tail_work + PRODUCTS_PER_LOOKUP * index.tiles * float(row.entries.length), 0x1p31f))};
     const bool trusted = isfinite(task.batch.queries[q].summary[LENGTH_FIELD]) && isfinite(gain_unit);
     batch.deferred[q] = !trusted || row.entries.length > LONGEST_BOUNDED_QUERY;
   });
 }
 
-// Orders the queries by their work, roughly, and opens the ledger with a share of their allowances. One
-// block does it, by a counting sort with four classes for each power of two.
-extern "C" __global__ void order_queries(Screens batch, u32 count) {
+// Orders the queries by their work, roughly, and clears the counters. One block does it, by a counting
+// sort with four classes for each power of two.
+extern "C" __global__ void order_queries(BoundedQueries batch, u32 count) {
   __shared__ u32 starts[BLOCK];
-  const auto class_of = [&](u32 q) { return BLOCK - 1 - ((__float_as_uint(batch.screens[q].work + 1.0f) >> 21) - 4 * 127); };
+  const auto class_of = [&](u32 q) { return BLOCK - 1 - ((__float_as_uint(batch.bounds[q].work + 1.0f) >> 21) - 4 * 127); };
   starts[threadIdx.x] = 0;
   __syncthreads();
-  u64 allowances = 0, deferred = 0;
-  for (u32 q = threadIdx.x; q < count; q += BLOCK) {
-    atomicAdd(&starts[class_of(q)], 1u);
-    allowances += batch.screens[q].allowance;
-    deferred += batch.deferred[q];
-  }
-  allowances = block_prefix_sum(allowances).total;
-  deferred = block_prefix_sum(deferred).total;
-  if (threadIdx.x == 0) *batch.ledger = {allowances / OPENING_FRACTION + FREE_ENTRIES, 0, deferred, 0, allowances, 0};
+  if (threadIdx.x == 0) *batch.counters = {};
+  for (u32 q = threadIdx.x; q < count; q += BLOCK) atomicAdd(&starts[class_of(q)], 1u);
+  __syncthreads();
   starts[threadIdx.x] = block_prefix_sum(starts[threadIdx.x]).before;
   __syncthreads();
   for (u32 q = threadIdx.x; q < count; q += BLOCK) batch.order[atomicAdd(&starts[class_of(q)], 1u)] = q;

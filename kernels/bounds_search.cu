@@ -1,85 +1,83 @@
 // The nearest rows of each query: bound every bucket, and score exactly only those that could still rank.
 //
-// A block takes a query, and has `index.warps` warps. A launch is a *pass* over some tiles, whose head
-// products are ready; the list so far waits in the query's places between passes. A query that scores
-// too much is deferred, and its places or what it collected are then meaningless.
+// A block takes a query, and has `index.warps` warps, or MOST_THREADS threads at most. A launch is a *pass*
+// over some tiles, whose head products are ready; the list so far waits in the query's places between
+// passes. A query that runs over its work budget is *deferred* to the postings engine: its places are then
+// meaningless, and it has collected nothing.
 //
-// Shared memory: 2 WAY_SIZE words that hold the query in the prelude's WAY, the sums of a tile, and the keys of a List.
+// Shared memory: the sums of a tile, 2 `pass.way_size` words that hold the query, and the keys of a List.
 #include "lib/lists.cuh"
 #include "lib/scorer.cuh"
 #include "lib/screen.cuh"
 
-// When a query is deferred, because it would hold up a pass.
-struct Patience {
-  u32 most_work;     // products in its tail
-  u32 most_entries;  // that it scores in one pass; NONE means that no query is ever deferred
-  u32 postings_tiles;
-
-  // The entries that a query of this length may score in this pass.
-  __device__ u32 budget(const Screen& account, u32 length) const {
-    if (most_entries == NONE) return NONE;
-    // A query that is held in chunks scores at most half as quickly.
-    const bool is_slow = WAY == HASHED && !HeldRow::may_fit(length, WAY_SIZE);
-    // The postings engine would split it by tiles, and then take as long as one of those does.
-    const u32 in_pass = (is_slow ? most_entries / 2 : most_entries) + account.allowance / postings_tiles;
-    const u32 in_all = account.allowance + FREE_ENTRIES;
-    return min(in_pass, in_all - min(in_all, account.spent));
-  }
+struct WorkBudget {
+  u32 postings;    // in a query's tail
+  u32 entries;     // that a query scores in one pass
+  u32 break_even;  // With this many scored entries for each query, a batch is slower than the postings engine.
+  u32 head_start;  // The mean counts this many more queries than have begun, so that a few cannot spoil it.
 };
 
 struct Pass {
   const u16* products;  // [query][tile of the pass][slot], in halves
   u32 first_tile, tiles;
-  // How many buckets a warp scores at once: while the list has no limit of its own, and after that.
+  // How many buckets a warp scores at once: while the list has no threshold of its own, and after that.
   u32 first_quota, quota;
-  Patience patience;
+  Way way;
+  u32 way_size;
+  WorkBudget budget;
 };
 
 extern "C" __global__ void __launch_bounds__(MOST_THREADS, BLOCKS)
-search(const __grid_constant__ Task task, const __grid_constant__ Bounds index, const __grid_constant__ Screens batch,
-       const __grid_constant__ Pass pass, const __grid_constant__ Selection selection, const __grid_constant__ Sink sink) {
-  extern __shared__ __align__(16) u32 words[];
-  i32* const sums = reinterpret_cast<i32*>(words + 2 * WAY_SIZE);
+search(const __grid_constant__ Task task, const __grid_constant__ Bounds index,
+       const __grid_constant__ BoundedQueries batch, const __grid_constant__ Pass pass,
+       const __grid_constant__ Selection selection, const __grid_constant__ Sink sink) {
+  extern __shared__ __align__(16) i32 sums[];
+  u32* const words = reinterpret_cast<u32*>(sums + index.tile_size());
   const u32 q = batch.order[blockIdx.x], query = task.batch.first + q;
-  if (batch.deferred[q]) return;
-  const bool may_defer = pass.patience.most_entries != NONE;
-  const bool is_overdrawn = threadIdx.x == 0 && may_defer && i64(__ldcg(&batch.ledger->balance)) < 0;
-  Screen& account = batch.screens[q];
+  const bool is_first = pass.first_tile == 0, was_deferred = batch.deferred[q];
+  if (was_deferred && !is_first) return;
+
+  const u64 begun = pass.budget.head_start + (is_first ? blockIdx.x : gridDim.x);
+  bool defers = was_deferred || batch.bounds[q].work > pass.budget.postings;
+  if (threadIdx.x == 0) defers |= __ldcg(&batch.counters->scored_entries) > begun * pass.budget.break_even;
 
   const Judge judge(task, query);
   const SparseRow<Value> entries = task.batch.matrix.row(query);
-  const u32 budget = pass.patience.budget(account, entries.length);
-  const HeldRow held(WAY, WAY_SIZE, entries.indices, entries.length, words);
+  // A query that is held in chunks scores at most half as quickly.
+  const bool is_slow = pass.way == HASHED && !HeldRow::may_fit(entries.length, pass.way_size);
+  const u32 budget = pass.budget.entries >> is_slow;
+  const HeldRow held(pass.way, pass.way_size, entries.indices, entries.length, words);
   Screener screener(judge, index, batch, sums);
   Scorer scorer(judge, index, held);
-  List best(sink, query, reinterpret_cast<Key*>(sums + index.tile_size()), selection.limit(query));
-  if (pass.first_tile > 0) offer_all(best, sink.places.k, [&](u32 place) { return sink.places.load(query, place); });
+  List best(sink, query, reinterpret_cast<Key*>(words + 2 * pass.way_size), selection.threshold(query));
+  if (!is_first) offer_all(best, sink.top_k.k, [&](u32 place) { return sink.top_k.load(query, place); });
 
-  bool gives_up = __syncthreads_or(is_overdrawn || account.work > pass.patience.most_work);
-  const bool has_begun = !gives_up || pass.first_tile > 0;
-  for (u32 n = 0; n < pass.tiles && !gives_up; n++) {
+  u64 foreseen = 0;
+  // What an open list has collected cannot be taken back, so its query is deferred at the start or never.
+  defers = __syncthreads_or(defers && (is_first || !List::IS_OPEN));
+  for (u32 n = 0; n < pass.tiles && !defers; n++) {
     screener.bound(pass.first_tile + n, pass.products + (u64(q) * pass.tiles + n) * index.tile_size());
-    while (__syncthreads_or(screener.promise < best.limit)) {
-      const u32 position = screener.pick(best.limit.row == NONE ? pass.first_quota : pass.quota, best.limit);
-      const Sum sum = scorer.score(position, budget);
-      gives_up = scorer.spent > budget;
-      if (gives_up) break;
-      if (__any_sync(ALL_LANES, position != NONE)) best.offer(judge.examine(position, &sum, selection, best.limit));
+    if (List::IS_OPEN && is_first && n == 0) {
+      // The threshold is fixed, and each tile is a fair sample of the corpus.
+      foreseen = screener.candidate_entries(best.threshold);
+      defers = foreseen * pass.tiles > budget;
+      if (defers) break;
+    }
+    while (__syncthreads_or(screener.group_bound < best.threshold)) {
+      const u32 position = screener.pick(best.threshold.row == NONE ? pass.first_quota : pass.quota, best.threshold);
+      const Sum sum = scorer.score(position, List::IS_OPEN ? NONE : budget);
+      defers = !List::IS_OPEN && scorer.spent > budget;
+      if (defers) break;
+      if (__any_sync(ALL_LANES, position != NONE)) best.offer(judge.examine(position, &sum, selection, best.threshold));
       best.merge();
     }
   }
 
   if (threadIdx.x == 0) {
-    account.spent += scorer.spent;
-    atomicAdd(&batch.ledger->balance, u64(pass.first_tile == 0 ? account.allowance : 0) - scorer.spent);
-    atomicAdd(&batch.ledger->spent, u64(scorer.spent));
-    batch.deferred[q] = gives_up;
-    if (gives_up) {
-      atomicAdd(&batch.ledger->deferred, 1ull);
-      atomicAdd(&batch.ledger->forfeited, u64(account.allowance));
-      atomicAdd(&batch.ledger->unfinished, u64(has_begun));
-    }
+    atomicAdd(&batch.counters->scored_entries, !List::IS_OPEN ? scorer.spent : defers ? 0 : foreseen * index.tiles);
+    if (defers) atomicAdd(&batch.counters->deferred_queries, 1ull);
+    batch.deferred[q] = defers;
   }
   best.finish();
-  store(sink.places, query, best);
+  store(sink.top_k, query, best);
 }

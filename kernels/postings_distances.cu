@@ -1,6 +1,6 @@
 // out[query][row] = the distance of every query to every row, through the inverted index.
 //
-// A block of THREADS threads takes one query and one tile. The plan splits no query, so it has a job for each.
+// A block of THREADS threads takes one query and one tile.
 // Shared memory: the sums of a tile.
 #include "lib/sweep.cuh"
 
@@ -40,7 +40,7 @@ distances(const __grid_constant__ Task task, const __grid_constant__ Postings in
   // rows are scattered over the output, so there they share a query.
   const bool by_tile = !rows.ids;
   const u32 tile = by_tile ? blockIdx.x / task.batch.count : blockIdx.x % index.tiles.count;
-  const u32 query = jobs.at(by_tile ? blockIdx.x % task.batch.count : blockIdx.x / index.tiles.count).query;
+  const u32 query = task.batch.first + (by_tile ? blockIdx.x % task.batch.count : blockIdx.x / index.tiles.count);
   const Sweep sweep(task, index, jobs, query, sums);
   out += u64(query) * rows.count;
   if (!sweep.accumulate<1>(tile)) __syncthreads();

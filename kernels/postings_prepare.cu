@@ -75,7 +75,7 @@ extern "C" __global__ void weigh_queries(const __grid_constant__ Task task, cons
 extern "C" __global__ void plan_jobs(const __grid_constant__ Task task, u32 tiles, Jobs jobs, const u64* work,
                                      u32 shares) {
   const Batch& batch = task.batch;
-  Plan& plan = *jobs.plan;
+  JobCounts& plan = *jobs.plan;
   const u64 share = plan.work / shares + 1;
   FOR_EACH(q, batch.count) {
     const u32 query = batch.first + q, parts = min(u64(tiles), (work[q] + share - 1) / share);

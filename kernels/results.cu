@@ -1,20 +1,26 @@
 // Checks the input of a distance, and puts a search's results in their final place.
-// One thread takes one item; no shared memory.
+// One thread takes one item.
 #include "lib/ranking.cuh"
 
-__device__ inline bool is_invalid(Value value, double floor) { return !isfinite(value) || value < Value(floor); }
-
-// *found, which starts at 0, becomes 1 if any value is not finite or is below `floor`.
-extern "C" __global__ void any_invalid(const Value* values, u32 count, double floor, u32* found) {
-  bool own = false;
-  FOR_EACH(i, count) own |= is_invalid(values[i], floor);
-  if (__syncthreads_or(own) && threadIdx.x == 0) *found = 1;
+// Finds values that are not finite or are below `floor`. A block that meets any writes where its first one
+// is, counted from 1, to `firsts[block]`. Shared memory: one word.
+extern "C" __global__ void find_invalid(const Value* values, u32 count, double floor, u32* firsts) {
+  __shared__ u32 first;
+  if (threadIdx.x == 0) first = NONE;
+  u32 own = NONE;
+#pragma unroll 4
+  FOR_EACH(i, count) own = min(own, isfinite(values[i]) && values[i] >= Value(floor) ? NONE : u32(i));
+  if (!__syncthreads_or(own != NONE)) return;
+  atomicMin(&first, own);
+  __syncthreads();
+  if (threadIdx.x == 0) firsts[blockIdx.x] = first + 1;
 }
 
-// *first, which starts at NONE, becomes the position of the first such value.
-extern "C" __global__ void find_invalid(const Value* values, u32 count, double floor, u32* first) {
-  FOR_EACH(i, count) {
-    if (is_invalid(values[i], floor)) atomicMin(first, u32(i));
+// Turns the lengths of lists that should all be full into their offsets. Sets *any_short if one is not.
+extern "C" __global__ void offset_full_lists(u32* lengths, u32 queries, u32 k, u32* any_short) {
+  FOR_EACH(q, u64(queries) + 1) {
+    if (q < queries && lengths[q] != k) *any_short = 1;
+    lengths[q] = q * k;
   }
 }
 

@@ -27,7 +27,7 @@ extern "C" __global__ void row_distances(const __grid_constant__ Parameters p, C
     const Value distance = exact_distance(p, prepared, held, corpus.row(row));
     if (!out) {
       const Key key = Key::of(oriented(distance), row);
-      found.add(query, lane_id() == 0 && key < selection.limit(query) ? key : Key::none());
+      found.add(query, lane_id() == 0 && key < selection.threshold(query) ? key : Key::none());
     } else if (lane_id() == 0) {
       out[first + i] = distance;
     }

@@ -49,7 +49,7 @@ extern "C" __global__ void narrow(const void* given, u32 bytes, u32 count, u32 b
   }
 }
 
-// Sets *bad unless the offsets rise from 0 to `entries`.
+// RowRanges *bad unless the offsets rise from 0 to `entries`.
 extern "C" __global__ void check_offsets(const u32* offsets, u32 count, u32 entries, u32* bad) {
   FOR_EACH(i, count) {
     if ((i == 0 ? offsets[i] != 0 : offsets[i] < offsets[i - 1]) || (i == count - 1 && offsets[i] != entries)) *bad = 1;

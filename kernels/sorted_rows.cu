@@ -34,7 +34,7 @@ extern "C" __global__ void reorder_summaries(SortedRows rows, const Work* by_row
 
 // Summarizes each set of `size` neighboring items, into `out`. A warp takes a set. The items are the
 // `parts` if there are any, and else the rows.
-extern "C" __global__ void summarize_sets(SortedRows rows, Sets parts, u32 size, Sets out) {
+extern "C" __global__ void summarize_sets(SortedRows rows, RowRanges parts, u32 size, RowRanges out) {
   const u32 items = parts.count ? parts.count : rows.count;
   for_each_team(out.count, WARP, [&](u32 set) {
     const auto reduce = [&](auto item, auto combine) {

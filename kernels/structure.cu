@@ -13,7 +13,7 @@ extern "C" __global__ void compress(const u32* majors, u32 entries, u32 count, u
   FOR_EACH(r, u64(count) + 1) offsets[r] = lower_bound(majors, 0, entries, r);
 }
 
-// Sets *disordered unless the coordinates strictly rise.
+// RowRanges *disordered unless the coordinates strictly rise.
 extern "C" __global__ void check_order(const u32* majors, const u32* minors, u32 entries, u32* disordered) {
   FOR_EACH(i, entries) {
     if (i > 0 && (majors[i] != majors[i - 1] ? majors[i] < majors[i - 1] : minors[i] <= minors[i - 1])) *disordered = 1;

@@ -4,7 +4,7 @@
 #include "lib/sparse.cuh"
 
 // All fields start at 0.
-struct Findings {
+struct SurveyCounts {
   // Of all rows:
   u64 squared_lengths;
   u32 longest_row, long_rows, empty_rows;
@@ -15,7 +15,7 @@ struct Findings {
   u32 columns_by_count[SAMPLED_ROWS];
 };
 
-// One row of each of `samples` equal stretches of the rows, at a hashed place that no period lines up with.
+// One row of each of `samples` equal ranges of the rows, at a hashed place that no period lines up with.
 // Only its first LONG_ROW entries are looked at.
 __device__ inline SparseRow<Value> sampled_row(const Compressed<Value>& corpus, u32 samples, u32 n) {
   const u32 begin = u64(n) * corpus.pattern.rows / samples, end = u64(n + 1) * corpus.pattern.rows / samples;
@@ -43,7 +43,7 @@ __device__ inline bool are_parallel(SparseRow<Value> a, SparseRow<Value> b) {
 // The grid has a warp for each of the `samples`, at least. If `counts` is given, it counts the sampled
 // rows of each column, modulo `fold`. If `owners` is given, it gets one of the columns of each count.
 extern "C" __global__ void survey_rows(Compressed<Value> corpus, u32 samples, double largest_value, u32 fold,
-                                       u32* counts, u32* owners, Findings* found) {
+                                       u32* counts, u32* owners, SurveyCounts* found) {
   u32 longest = 0, long_rows = 0, empty_rows = 0;
   u64 squared_lengths = 0;
   FOR_EACH(r, corpus.pattern.rows) {
@@ -81,7 +81,7 @@ extern "C" __global__ void survey_rows(Compressed<Value> corpus, u32 samples, do
 }
 
 // Makes the histogram of the counts. A thread takes a column. Shared memory: a block's own histogram.
-extern "C" __global__ void tally_counts(const u32* counts, u32 fold, Findings* found) {
+extern "C" __global__ void tally_counts(const u32* counts, u32 fold, SurveyCounts* found) {
   __shared__ u32 tally[SAMPLED_ROWS];
   for (u32 n = threadIdx.x; n < SAMPLED_ROWS; n += BLOCK) tally[n] = 0;
   __syncthreads();

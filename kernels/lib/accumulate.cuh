@@ -13,7 +13,7 @@ __device__ inline void add_term(double& sum, Work term, Work) { sum += term; }
 
 // One lane's part of a piece of postings. A piece is seldom read twice on one multiprocessor, so it
 // is kept out of that cache.
-struct Share {
+struct LanePostings {
   static constexpr u32 SIZE = PIECE / WARP;
   alignas(8) u16 slots[SIZE];
   alignas(16) Work values[SIZE];
@@ -108,7 +108,7 @@ template <u32 AT_ONCE> class Accumulator {
     add_terms(slot, terms);
   }
 
-  __device__ __forceinline__ void add_posting(Work a, const Share& share, u32 i) const {
+  __device__ __forceinline__ void add_posting(Work a, const LanePostings& share, u32 i) const {
     add_posting(a, share.slots[i], share.values[i]);
   }
 
@@ -118,19 +118,19 @@ template <u32 AT_ONCE> class Accumulator {
     while (piece * PIECE < run.end) {
       if (run.begin <= piece * PIECE && (piece + (AT_ONCE - 1) * STRIDE + 1) * PIECE <= run.end) {
         // Most postings lie in whole pieces, which need no tests.
-        Share whole[AT_ONCE];
+        LanePostings whole[AT_ONCE];
 #pragma unroll
         for (u32 n = 0; n < AT_ONCE; n++) whole[n].load(index, piece + n * STRIDE);
 #pragma unroll
-        for (u32 i = 0; i < AT_ONCE * Share::SIZE; i++) add_posting(run.value, whole[i / Share::SIZE], i % Share::SIZE);
+        for (u32 i = 0; i < AT_ONCE * LanePostings::SIZE; i++) add_posting(run.value, whole[i / LanePostings::SIZE], i % LanePostings::SIZE);
         piece += AT_ONCE * STRIDE;
       } else {
         const u32 first = piece * PIECE + lane_id() - run.begin, length = run.end - run.begin;
         if (first % WARP < length) {
-          Share share;
+          LanePostings share;
           share.load(index, piece);
 #pragma unroll
-          for (u32 i = 0; i < Share::SIZE; i++) {
+          for (u32 i = 0; i < LanePostings::SIZE; i++) {
             if (first + i * WARP < length) add_posting(run.value, share, i);
           }
         }

@@ -1,10 +1,10 @@
 // The bounds engine's index, and a batch of queries that is ready to meet it. docs/engines.md derives
 // the bounds.
 //
-// The formula's lifts turn a query into a vector x and a row into a vector y, whose product bounds what
+// The formula's lifts in_tile a query into a vector x and a row into a vector y, whose product bounds what
 // the pair gains from its shared columns. The frequent columns are the *head*, and the others the *tail*.
 // A *bucket* is a few neighboring rows, and a *group* is 32 neighboring buckets. Each thread of a block
-// answers for one group, and a block's groups make a *tile*.
+// takes one group, and a block's groups make a *tile*.
 #pragma once
 #include "lib/task.cuh"
 
@@ -20,7 +20,7 @@ constexpr float BIAS = 0x1.8p23f;
 constexpr i32 BIAS_BITS = 0x4b400000;
 
 // Measured over the rows that the formula trusts.
-struct Extent {
+struct LiftRange {
   u64 norm_bits;  // of the largest norm of any y, a double
   u64 negative;   // whether any lift is negative
 
@@ -33,11 +33,10 @@ struct alignas(8) Span {
 };
 
 // Which columns the head has.
-struct Head {
+struct HeadColumns {
   // Column c may have the slot `slots[c % fold]`. If columns are folded, it must also be that slot's own.
   u16* slots;
   u32* columns;
-  u32* entries;  // about how many entries each slot's column has
   u32 fold, size;
 
   // A column's slot, or NONE if it is in the tail.
@@ -49,18 +48,19 @@ struct Head {
 };
 
 struct Bounds {
-  Head head;
+  HeadColumns head;
   u16* heads;  // [tile][slot][row of the bucket][slot of the head], in halves
-  // The postings of a line of the tail in one tile are a *list*: the quads from `starts[line * tiles + tile]`
+  // A *line* is a column of the tail, or several that are folded together.
+  // Its postings in one tile are a *list*: the quads from `starts[line * tiles + tile]`
   // up to the next start. A quad is four postings, which one lane loads at once; zeros pad the last.
   u32* starts;
-  // The high half of a posting is |y| over the extent's norm, in steps of 1 / 65,535 and rounded up. The
+  // The high half of a posting is |y| over the largest norm, in steps of 1 / 65,535 and rounded up. The
   // low half is where its bucket's sum lies in shared memory, in bytes.
   u32* postings;
   Work* values;  // transformed, for each entry of the corpus; NaN for a stored zero
   Span* spans;   // for each position
-  Extent* extent;
-  Sets groups;  // [tile][thread]; one without rows has the first id NONE
+  LiftRange* lift_range;
+  RowRanges groups;  // [tile][thread]; one without rows has the first id NONE
   u32 tiles, warps, bucket_bits;
   u32 tail_fold, signs, longest_row;
 
@@ -75,10 +75,11 @@ struct Bounds {
 
   // The place of a row's bucket in its tile.
   __device__ u32 slot_of(u32 position) const {
-    const u32 bucket = position >> bucket_bits, turn = bucket / WARP / tiles;
-    return (turn % warps * WARP + turn / warps) * WARP + bucket % WARP;
+    const u32 bucket = position >> bucket_bits, in_tile = bucket / WARP / tiles;
+    return (in_tile % warps * WARP + in_tile / warps) * WARP + bucket % WARP;
   }
 
+  __device__ u32 bucket() const { return 1u << bucket_bits; }
   __device__ u32 tile_size() const { return warps * WARP * WARP; }
 };
 
@@ -91,29 +92,24 @@ struct alignas(8) TailEntry {
 };
 
 // How one query's bounds are made and read.
-struct Screen {
+struct QueryBound {
   double gain_unit;   // the gain that 1 in a sum stands for
   float head_factor;  // A bucket's sum starts as its head's product times this, plus the slack.
   float head_slack;
-  u32 work;       // its postings in the tail, to start the heavy queries first
-  u32 allowance;  // Scoring this many entries costs what the postings engine would.
-  u32 spent;      // entries scored so far
+  u32 work;  // its postings in the tail, to start the heavy queries first
   u32 padding;
 };
 
-// The account of a batch. Once its queries together have overspent, the rest are deferred at once.
-struct Ledger {
-  u64 balance;  // signed
-  u64 spent, deferred;
-  u64 unfinished;             // queries that gave up after they had begun
-  u64 allowances, forfeited;  // of all queries, and of those that gave up
+// Totals over the queries of a batch.
+struct BatchCounters {
+  u64 scored_entries, deferred_queries;
 };
 
-struct Screens {
-  Screen* screens;
+struct BoundedQueries {
+  QueryBound* bounds;
   u16* heads;       // [query][slot of the head], in halves
   TailEntry* tail;  // for each entry of the batch
   u32* order;       // the queries, heaviest first
   u32* deferred;    // whether each query is left to the postings engine
-  Ledger* ledger;
+  BatchCounters* counters;
 };

@@ -54,17 +54,17 @@ class Judge {
         unit(split::FIXED_POINT ? split::unit<Work>(task.parameters, summary.bound) : 1) {}
 
   // The key of the row at this lane's position, which has these sums; or `Key::none()` if the position
-  // is NONE, or the row is no result below `limit`. All lanes of a warp must call.
-  __device__ Key examine(u32 position, const Sum* sums, const Selection& selection, Key limit) const {
+  // is NONE, or the row is no result below `threshold`. All lanes of a warp must call.
+  __device__ Key examine(u32 position, const Sum* sums, const Selection& selection, Key threshold) const {
     Estimate found{0, true};
     u32 row = NONE;
     if (position != NONE) {
       row = task.rows.id(position);
       found = estimate(task.rows, position, sums);
-      if (!(Key::of(found.cost, row) < limit && selection.allows(query, row))) row = NONE;
+      if (!(Key::of(found.cost, row) < threshold && selection.allows(query, row))) row = NONE;
     }
     const Key key = Key::of(settle(found, row), row);
-    return row != NONE && key < limit ? key : Key::none();
+    return row != NONE && key < threshold ? key : Key::none();
   }
 
   __device__ Estimate estimate(const SortedRows& rows, u32 position, const Sum* sums) const {
@@ -89,7 +89,7 @@ class Judge {
   }
 
   // No row of a set whose sums lie in these ranges has a key below this one.
-  __device__ Key best_in(const Sets& sets, u32 set, const Work* least, const Work* most) const {
+  __device__ Key best_in(const RowRanges& sets, u32 set, const Work* least, const Work* most) const {
     Work low[FIELDS], high[FIELDS], cost;
 #pragma unroll
     for (u32 f = 0; f < FIELDS; f++) low[f] = sets.end(f, false, set), high[f] = sets.end(f, true, set);

@@ -1,9 +1,9 @@
-// Where a block keeps the keys that it finds for one query. The prelude's `List` names one of three
-// classes, which are used alike:
-//   limit         only keys below it can still enter
+// The top-k buffer, in which a block keeps the keys that it finds for one query.
+// The prelude's `List` names one of three classes, which are used alike:
+//   threshold     only keys below it can still enter
 //   offer(key)    takes a key of each lane, and returns false if that lane must try again after a merge;
 //                 the first offer of each thread in a round is always taken
-//   merge()       all threads call it between rounds of offers; it may lower the limit
+//   merge()       all threads call it between rounds of offers; it may lower the threshold
 //   finish()      after the last merge, it leaves the best keys in order
 // A barrier must come before the first offer, and between a merge and the next offer; `drain` holds both.
 // Keys are distinct, so the result does not depend on the order of the offers.
@@ -11,12 +11,12 @@
 #include "lib/ranking.cuh"
 
 // The results of a search that gives each query k places. An empty place holds the row NONE.
-struct Places {
+struct TopK {
   u32* rows;
   Value* distances;
-  u32* lengths;  // of each query's list; if no list can be short, where each list ends
+  u32* lengths;  // of each query's list
   Key* pools;    // `capacity` keys for each block; null if they lie in shared memory
-  u32 k, capacity, ragged;
+  u32 k, capacity;
 
   __device__ Key load(u32 query, u32 place) const {
     const u64 at = u64(query) * k + place;
@@ -26,7 +26,7 @@ struct Places {
 
 // A search fills one of the two.
 struct Sink {
-  Places places;
+  TopK top_k;
   Collector found;
 };
 
@@ -34,10 +34,10 @@ struct Sink {
 // It takes one offer from each thread in a round, and 2 k + blockDim.x keys of shared memory.
 class ShortList {
  public:
-  static constexpr bool ONE_OFFER_A_ROUND = true;
-  Key limit;
+  static constexpr bool ONE_OFFER_A_ROUND = true, IS_OPEN = false;
+  Key threshold;
 
-  __device__ ShortList(const Sink& sink, u32, Key* shared, Key limit) : limit(limit), memory(shared), k(sink.places.k) {
+  __device__ ShortList(const Sink& sink, u32, Key* shared, Key threshold) : threshold(threshold), memory(shared), k(sink.top_k.k) {
     if (threadIdx.x == 0) offers() = 0;
   }
 
@@ -45,7 +45,7 @@ class ShortList {
   __device__ Key operator[](u32 place) const { return memory[front + place]; }
 
   __device__ bool offer(Key key) {
-    if (key < limit) offered()[atomicAdd(&offers(), 1u)] = key;
+    if (key < threshold) offered()[atomicAdd(&offers(), 1u)] = key;
     return true;
   }
 
@@ -65,7 +65,7 @@ class ShortList {
     __syncthreads();
     if (threadIdx.x == 0) offers() = 0;
     count = min(k, count + fresh);
-    if (count == k) limit = memory[front + k - 1];
+    if (count == k) threshold = memory[front + k - 1];
   }
 
   __device__ void finish() {}
@@ -98,14 +98,14 @@ class ShortList {
 // room for k keys and a round of offers, and k is at least SAMPLES.
 class LongList {
  public:
-  static constexpr bool ONE_OFFER_A_ROUND = false;
-  Key limit;
+  static constexpr bool ONE_OFFER_A_ROUND = false, IS_OPEN = false;
+  Key threshold;
 
-  __device__ LongList(const Sink& sink, u32, Key* shared, Key limit)
-      : limit(limit),
-        keys(sink.places.pools ? sink.places.pools + u64(blockIdx.x) * sink.places.capacity : shared),
-        k(sink.places.k),
-        capacity(sink.places.capacity) {
+  __device__ LongList(const Sink& sink, u32, Key* shared, Key threshold)
+      : threshold(threshold),
+        keys(sink.top_k.pools ? sink.top_k.pools + u64(blockIdx.x) * sink.top_k.capacity : shared),
+        k(sink.top_k.k),
+        capacity(sink.top_k.capacity) {
     if (threadIdx.x == 0) offers() = 0;
   }
 
@@ -113,13 +113,13 @@ class LongList {
   __device__ Key operator[](u32 place) const { return keys[place]; }
 
   __device__ bool offer(Key key) {
-    if (!(key < limit)) return true;
+    if (!(key < threshold)) return true;
     const u32 at = atomicAdd(&offers(), 1u);
     if (at < capacity) keys[at] = key;
     return at < capacity;
   }
 
-  // A quarter more than k keys give the first limit. After that, thinning waits for a nearly full pool.
+  // A quarter more than k keys give the first threshold. After that, thinning waits for a nearly full pool.
   __device__ void merge() {
     __syncthreads();
     const u32 held = min(offers(), capacity), most = capacity - blockDim.x;
@@ -153,7 +153,7 @@ class LongList {
     below = block_prefix_sum(below).total;
     if (below < k || below > most) return cut_to_k(held);
 
-    limit = pivot;
+    threshold = pivot;
     if (threadIdx.x == 0) offers() = 0;
     // A key moves only to a place that has been read.
     for (u32 i = threadIdx.x; i - threadIdx.x < held; i += blockDim.x) {
@@ -187,7 +187,7 @@ class LongList {
     __syncthreads();
     count = min(k, held);
     if (threadIdx.x == 0) offers() = count;
-    if (count == k) limit = keys[k - 1];
+    if (count == k) threshold = keys[k - 1];
   }
 
   // Batcher's bitonic sort. A step with a stride of up to a warp stays within one warp's keys.
@@ -207,19 +207,19 @@ class LongList {
   }
 };
 
-// Every key below a fixed limit, handed straight to the collector. No shared memory.
+// Every key below a fixed threshold, handed straight to the collector. No shared memory.
 class OpenList {
  public:
-  static constexpr bool ONE_OFFER_A_ROUND = false;
-  const Key limit;
+  static constexpr bool ONE_OFFER_A_ROUND = false, IS_OPEN = true;
+  const Key threshold;
 
-  __device__ OpenList(const Sink& sink, u32 query, Key*, Key limit) : limit(limit), found(sink.found), query(query) {}
+  __device__ OpenList(const Sink& sink, u32 query, Key*, Key threshold) : threshold(threshold), found(sink.found), query(query) {}
 
   __device__ u32 size() const { return 0; }
   __device__ Key operator[](u32) const { return Key::none(); }
 
   __device__ bool offer(Key key) {
-    found.add(query, key < limit ? key : Key::none());
+    found.add(query, key < threshold ? key : Key::none());
     return true;
   }
 
@@ -235,8 +235,8 @@ class OpenList {
 // each. All threads of the block must call. It begins and ends with a barrier.
 template <class HasMore, class Next> __device__ __forceinline__ void drain(List& list, HasMore has_more, Next next) {
   Key waiting = Key::none();
-  const auto any_waits = [&] { return !List::ONE_OFFER_A_ROUND && __any_sync(ALL_LANES, waiting < list.limit); };
-  while (__syncthreads_or(has_more() || waiting < list.limit)) {
+  const auto any_waits = [&] { return !List::ONE_OFFER_A_ROUND && __any_sync(ALL_LANES, waiting < list.threshold); };
+  while (__syncthreads_or(has_more() || waiting < list.threshold)) {
     do {
       if (!any_waits()) {
         if (!__any_sync(ALL_LANES, has_more())) break;
@@ -260,13 +260,12 @@ template <class KeyAt> __device__ __forceinline__ void offer_all(List& list, u32
 }
 
 // Writes a finished list to its query's places. An open list has none.
-__device__ inline void store(const Places& places, u32 query, const List& list) {
-  if (!places.rows) return;
-  for (u32 place = threadIdx.x; place < places.k; place += blockDim.x) {
+__device__ inline void store(const TopK& top_k, u32 query, const List& list) {
+  if (!top_k.rows) return;
+  for (u32 place = threadIdx.x; place < top_k.k; place += blockDim.x) {
     const Key key = place < list.size() ? list[place] : Key::none();
-    places.rows[u64(query) * places.k + place] = key.row;
-    places.distances[u64(query) * places.k + place] = key.distance();
+    top_k.rows[u64(query) * top_k.k + place] = key.row;
+    top_k.distances[u64(query) * top_k.k + place] = key.distance();
   }
-  if (threadIdx.x == 0 && places.ragged) places.lengths[query] = list.size();
-  if (threadIdx.x == 0 && !places.ragged) places.lengths[query + 1] = (query + 1) * places.k;
+  if (threadIdx.x == 0) top_k.lengths[query] = list.size();
 }

@@ -22,7 +22,7 @@ struct Postings {
   // A posting is a row's slot in its tile, and its transformed value.
   const u16* slots;
   const Work* values;
-  Sets groups, tiles;
+  RowRanges groups, tiles;
   u32 column_count;
 };
 
@@ -38,14 +38,14 @@ struct alignas(16) Job {
 };
 
 // Counters that `plan_jobs` fills.
-struct Plan {
+struct JobCounts {
   u64 work;
   u32 heavy_jobs, light_jobs, slots, split_queries;
 };
 
 struct Jobs {
   Runs* runs;  // for each entry of the batch
-  Plan* plan;
+  JobCounts* plan;
   Job* list;    // heavy ones from the front, so that they start first; light ones from the back
   Job* splits;  // the first job of each query that is split
   u32 capacity;

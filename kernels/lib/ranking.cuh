@@ -78,7 +78,7 @@ struct Selection {
   u32 needs_shared_entry;  // whether it passes only rows that the query's postings reach
 
   // Only keys below this one are results.
-  __device__ Key limit(u32 query) const { return Key::of(oriented(radii ? radii[query] : Value(radius)), NONE); }
+  __device__ Key threshold(u32 query) const { return Key::of(oriented(radii ? radii[query] : Value(radius)), NONE); }
 
   __device__ bool allows(u32 query, u32 row) const {
     const u32 number = filter.numbering.of(row);

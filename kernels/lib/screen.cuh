@@ -11,15 +11,15 @@
 class Screener {
  public:
   // No row of this thread's group that is yet to be picked has a key below this.
-  Key promise;
+  Key group_bound;
 
-  __device__ Screener(const Judge& judge, const Bounds& index, const Screens& batch, i32* sums)
+  __device__ Screener(const Judge& judge, const Bounds& index, const BoundedQueries& batch, i32* sums)
       : judge(judge),
         index(index),
         batch(batch),
         sums(sums),
-        gain_unit(screen().gain_unit),
-        has_slack(screen().head_slack != 0) {}
+        gain_unit(query_bound().gain_unit),
+        has_slack(query_bound().head_slack != 0) {}
 
   // Bounds a tile whose `head` has these products. All threads of the block must call, after a barrier.
   __device__ __forceinline__ void bound(u32 next_tile, const u16* head) {
@@ -27,26 +27,39 @@ class Screener {
     start_from(head);
     add_tail();
     __syncthreads();
-    promise = best_key(lane_id(), largest_own_sum());
-    if (promise.row == NONE) promise = Key::none();
+    group_bound = best_key(lane_id(), largest_own_sum());
+    if (group_bound.row == NONE) group_bound = Key::none();
   }
 
-  // Picks the warp's most promising buckets that are below `limit`, `quota` at most, and gives a row of
-  // them to each lane. Returns that row's position, or NONE. All lanes must call.
-  __device__ __forceinline__ u32 pick(u32 quota, Key limit) {
-    u32 own_bucket = NONE;
-    for (u32 picked = 0; picked < quota && __any_sync(ALL_LANES, promise < limit);) {
-      const u32 owner = best_lane(promise, promise < limit);
-      i32& sum = sums[(warp_id() * WARP + owner) * WARP + lane_id()];
-      const Key key = best_key(owner, sum);
-      if (lane_id() == owner) promise = Key::none();
-      const u32 chosen = choose(owner, key, sum != PICKED && key < limit, quota - picked);
-      if (chosen >> lane_id() & 1) sum = PICKED;
-      for (u32 lanes = chosen; lanes; lanes &= lanes - 1, picked++) {
-        if (lane_id() / BUCKET == picked) own_bucket = index.group_of(tile, warp_id(), owner) * WARP + __ffs(lanes) - 1;
+  // About how many entries the buckets below `threshold` have. All threads of the block must call.
+  __device__ u64 candidate_entries(Key threshold) const {
+    u64 entries = 0;
+    for (u32 owners = __ballot_sync(ALL_LANES, group_bound < threshold); owners; owners &= owners - 1) {
+      const u32 owner = __ffs(owners) - 1;
+      const u32 position = (index.group_of(tile, warp_id(), owner) * WARP + lane_id()) << index.bucket_bits;
+      if (position < judge.task.rows.count && best_key(owner, sum_of(owner)) < threshold) {
+        entries += index.spans[position].end - index.spans[position].begin;
       }
     }
-    const u32 position = own_bucket * BUCKET + lane_id() % BUCKET;
+    return block_prefix_sum(entries).total << index.bucket_bits;
+  }
+
+  // Picks the warp's most promising buckets that are below `threshold`, `quota` at most, and gives a row of
+  // them to each lane. Returns that row's position, or NONE. All lanes must call.
+  __device__ __forceinline__ u32 pick(u32 quota, Key threshold) {
+    u32 own_bucket = NONE;
+    for (u32 picked = 0; picked < quota && __any_sync(ALL_LANES, group_bound < threshold);) {
+      const u32 owner = best_lane(group_bound, group_bound < threshold);
+      i32& sum = sum_of(owner);
+      const Key key = best_key(owner, sum);
+      if (lane_id() == owner) group_bound = Key::none();
+      const u32 chosen = choose(owner, key, sum != PICKED && key < threshold, quota - picked);
+      if (chosen >> lane_id() & 1) sum = PICKED;
+      for (u32 lanes = chosen; lanes; lanes &= lanes - 1, picked++) {
+        if (lane_id() >> index.bucket_bits == picked) own_bucket = index.group_of(tile, warp_id(), owner) * WARP + __ffs(lanes) - 1;
+      }
+    }
+    const u32 position = own_bucket << index.bucket_bits | (lane_id() & (index.bucket() - 1));
     return own_bucket != NONE && position < judge.task.rows.count ? position : NONE;
   }
 
@@ -58,20 +71,23 @@ class Screener {
 
   const Judge& judge;
   const Bounds& index;
-  const Screens& batch;
+  const BoundedQueries& batch;
   i32* const sums;
   const Work gain_unit;
   const bool has_slack;
   u32 tile;
 
-  __device__ const Screen& screen() const { return batch.screens[judge.query - judge.task.batch.first]; }
+  __device__ const QueryBound& query_bound() const { return batch.bounds[judge.query - judge.task.batch.first]; }
+
+  // The sum of this lane's bucket in the group of a lane of this warp.
+  __device__ i32& sum_of(u32 owner) const { return sums[(warp_id() * WARP + owner) * WARP + lane_id()]; }
 
   // Each lane has the key of a bucket of the owner's group. Returns the lanes of all that pass if there is
-  // `room`. If not, it returns those that no other group beats, and renews the owner's promise for the rest.
+  // `room`. If not, it returns those that no other group beats, and renews the owner's bound for the rest.
   __device__ __forceinline__ u32 choose(u32 owner, Key key, bool passes, u32 room) {
     const u32 passing = __ballot_sync(ALL_LANES, passes);
     if (__popc(passing) <= room) return passing;
-    const Rank rival = warp_min(promise.rank);
+    const Rank rival = warp_min(group_bound.rank);
     Rank best = warp_min(passes ? key.rank : ~Rank(0));
     u32 chosen = 0;
     do {
@@ -80,7 +96,7 @@ class Screener {
       passes &= lane_id() != lane;
       best = warp_min(passes ? key.rank : ~Rank(0));
     } while (--room > 0 && best <= rival);
-    if (lane_id() == owner) promise = {key.row, best};
+    if (lane_id() == owner) group_bound = {key.row, best};
     return chosen;
   }
 
@@ -88,7 +104,7 @@ class Screener {
     uint2 halves[CHUNKS];
 #pragma unroll
     for (u32 c = 0; c < CHUNKS; c++) halves[c] = __ldcs(reinterpret_cast<const uint2*>(head) + c * blockDim.x + threadIdx.x);
-    const float factor = screen().head_factor, offset = BIAS + screen().head_slack;
+    const float factor = query_bound().head_factor, offset = BIAS + query_bound().head_slack;
     const auto fixed = [&](u16 half) { return __float_as_int(__fmaf_ru(from_half(half), factor, offset)); };
 #pragma unroll
     for (u32 c = 0; c < CHUNKS; c++) {

@@ -17,26 +17,26 @@ class Sweep : public Judge {
     return Accumulator<at_once>(*this, index, jobs, sums).add_tile(tile);
   }
 
-  // Calls `visit(tile, promise)` for each of the job's tiles that might hold a key below `limit`, which
-  // the visits may lower. No row of this thread's group has a key below its `promise`.
+  // Calls `visit(tile, group_bound)` for each of the job's tiles that might hold a key below `threshold`, which
+  // the visits may lower. No row of this thread's group has a key below its `group_bound`.
   template <class Visit>
-  __device__ __forceinline__ void visit_tiles(const Job& job, const Selection& selection, const Key& limit,
+  __device__ __forceinline__ void visit_tiles(const Job& job, const Selection& selection, const Key& threshold,
                                               Visit visit) const {
     // The best key that each of 32 tiles could hold: whatever it shares with the query, and if nothing.
-    __shared__ Key prospects[2][WARP];
+    __shared__ Key tile_bounds[2][WARP];
     for (u32 tile = job.part, n = 0; tile < index.tiles.count; tile += job.parts, n = (n + 1) % WARP) {
       if (n == 0) {
         __syncthreads();
         const u32 own = tile + lane_id() * job.parts;
         const Work reach = warp_id() == 0 ? summary.bound : 0, least[2] = {-reach, -reach}, most[2] = {reach, reach};
         if (warp_id() < 2 && own < index.tiles.count) {
-          prospects[warp_id()][lane_id()] = best_in(index.tiles, own, least, most);
+          tile_bounds[warp_id()][lane_id()] = best_in(index.tiles, own, least, most);
         }
         __syncthreads();
       }
-      if (!(prospects[0][n] < limit)) continue;
+      if (!(tile_bounds[0][n] < threshold)) continue;
       const bool touched = accumulate<sizeof(Work) == 4 ? 2 : 1>(tile);
-      if (!touched && (selection.needs_shared_entry || !(prospects[1][n] < limit))) continue;
+      if (!touched && (selection.needs_shared_entry || !(tile_bounds[1][n] < threshold))) continue;
       visit(tile, screen(tile, touched));
       __syncwarp();
       if (touched) clear_group();
@@ -45,11 +45,11 @@ class Sweep : public Judge {
   }
 
   // The key of this lane's row in the group of thread `owner`, or `Key::none()` if the row is no
-  // result below `limit`. All lanes of a warp must call, with one owner.
-  __device__ Key examine(u32 tile, u32 owner, const Selection& selection, Key limit) const {
+  // result below `threshold`. All lanes of a warp must call, with one owner.
+  __device__ Key examine(u32 tile, u32 owner, const Selection& selection, Key threshold) const {
     const u32 slot = owner * GROUP + lane_id(), position = tile * TILE + slot;
     const bool is_row = lane_id() < GROUP && position < task.rows.count;
-    return Judge::examine(is_row ? position : NONE, sums + slot * SUMS, selection, limit);
+    return Judge::examine(is_row ? position : NONE, sums + slot * SUMS, selection, threshold);
   }
 
  private:

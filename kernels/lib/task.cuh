@@ -33,8 +33,8 @@ struct SortedRows {
   }
 };
 
-// What is known of each of `count` sets of neighboring rows.
-struct Sets {
+// The range of each field of the summaries, over each of `count` sets of neighboring rows.
+struct RowRanges {
   Work* ranges;    // [kept field][low, high][set]
   u32* first_ids;  // the lowest row of each set
   u32 count;

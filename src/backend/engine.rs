@@ -1,9 +1,11 @@
-//! An engine is a corpus made ready for queries. Each back end has several, and picks by the data.
+//! An engine is a corpus made ready for queries. Each back end has several, and its
+//! `distances/planner` picks by the data.
 
 #[cfg(test)]
 mod tests;
 
 use super::distances::{Corpus, Purpose, Request};
+use crate::algebra::estimator::Estimator;
 use crate::algebra::number::Real;
 use crate::data::compressed::Compressed;
 use crate::data::neighbors::Neighbors;
@@ -43,6 +45,18 @@ pub(crate) enum Choice {
 }
 
 impl Choice {
+    /// The form of the metric that goes through an index, or `None` if the direct engine is to serve.
+    pub(super) fn estimator<T>(self, corpus: &Corpus<T>) -> Result<Option<&dyn Estimator>> {
+        let reason = match (self, corpus.measure.estimator.as_deref()) {
+            (Self::Direct, _) => "an index would not repay its build",
+            (Self::Auto, None) => "its formula does not split",
+            (_, None) => return Err(self.refused(corpus)),
+            (_, estimator) => return Ok(estimator),
+        };
+        log::debug!("{} goes through the direct engine, as {reason}", corpus.measure.name);
+        Ok(None)
+    }
+
     /// The error of a back end that cannot build this engine for a corpus.
     pub(super) fn refused<T>(self, corpus: &Corpus<T>) -> Error {
         Error::InvalidInput(format!("the engine {self:?} cannot serve {}", corpus.measure.name))

@@ -1,6 +1,8 @@
 //! Every kernel file with each prelude that it is used with, and every struct that a kernel takes.
 //! The tests here compile them without a GPU, and check that Rust and CUDA lay the structs out alike.
 
+use std::collections::HashSet;
+
 use num_complex::{Complex32, Complex64};
 use rayon::prelude::*;
 
@@ -84,7 +86,7 @@ fn entries<T: Scalar + CudaLayout>(sources: Vec<AnySource>) -> Vec<CatalogEntry>
         let taken = PARAMETER_TYPES.iter().filter(|(file, _)| *file == source.file);
         CatalogEntry { assertions: taken.map(assert_layout).collect(), source }
     };
-    sources.into_iter().map(entry).collect()
+    HashSet::<_>::from_iter(sources).into_iter().map(entry).collect()
 }
 
 fn for_indices() -> Vec<AnySource> {
@@ -135,8 +137,8 @@ fn for_reals<T: Real>(limits: &GpuLimits) -> Vec<AnySource> {
 
 /// The kernels of each metric.
 fn for_each_metric<T: Real>(limits: &GpuLimits) -> Vec<Vec<AnySource>> {
-    let of_metric = |(turn, metric): (usize, Metric)| {
-        distances::catalog::sources::<T>(limits, &metric.into_measure(false).unwrap(), turn)
+    let of_metric = |(variant, metric): (usize, Metric)| {
+        distances::catalog::sources::<T>(limits, &metric.into_measure(false).unwrap(), variant)
     };
     Metric::all().enumerate().map(of_metric).collect()
 }

@@ -11,6 +11,7 @@ use cudarc::driver::sys::CUfunction_attribute::{
 };
 use cudarc::driver::sys::{CUfunction, CUmodule};
 use once_cell::sync::OnceCell;
+use xxhash_rust::xxh3::Xxh3DefaultBuilder;
 
 use super::compiler::Compiler;
 use super::context::Context;
@@ -25,7 +26,7 @@ pub(crate) struct Programs {
     driver: &'static Driver,
     context: Context,
     compiler: Compiler,
-    loaded: Mutex<HashMap<AnySource, &'static OnceCell<Module>>>,
+    loaded: Mutex<HashMap<AnySource, &'static OnceCell<Module>, Xxh3DefaultBuilder>>,
 }
 
 impl Programs {

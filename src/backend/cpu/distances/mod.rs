@@ -73,16 +73,14 @@ impl Engines for Cpu {
         purpose: Purpose,
         choice: Choice,
     ) -> Result<Box<dyn Engine<T>>> {
-        let needs_screen = matches!(choice, Choice::Bounds { .. } | Choice::Gemm { .. });
-        match (choice, corpus.measure.estimator.as_deref()) {
-            (Choice::Direct, _) | (Choice::Auto, None) => {
-                log::debug!("{} is computed pair by pair", corpus.measure.name);
-                Ok(Box::new(DirectEngine(corpus.clone())))
-            }
-            (_, Some(estimator)) if !needs_screen || estimator.layout().screen.is_some() => {
-                Ok(Box::new(IndexEngine::new(corpus, estimator, purpose, choice)?))
-            }
-            _ => Err(choice.refused(corpus)),
+        let Some(estimator) = choice.estimator(corpus)? else {
+            return Ok(Box::new(DirectEngine(corpus.clone())));
+        };
+        if matches!(choice, Choice::Bounds { .. } | Choice::Gemm { .. })
+            && estimator.layout().screen.is_none()
+        {
+            return Err(choice.refused(corpus));
         }
+        Ok(Box::new(IndexEngine::new(corpus, estimator, purpose, choice)?))
     }
 }

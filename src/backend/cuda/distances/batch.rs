@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::design::QUERY_FIELDS;
+use super::metric_kernels::QUERY_FIELDS;
 use super::sorted_rows::{RawSortedRows, SortedRows, Teams};
 use super::tuning::BATCH_ENTRIES;
 use crate::algebra::number::Real;
@@ -48,9 +48,9 @@ pub(super) fn batches(queries: &Pattern, rows: Range<usize>, most: usize) -> Res
 /// Some queries, with room for their summaries and transformed values. An engine's kernels fill that
 /// room, on the session's stream alone.
 pub(super) struct Batch<'a, T> {
-    rows: &'a SortedRows<T>,
+    pub(super) rows: &'a SortedRows<T>,
     matrix: &'a Compressed<T>,
-    pub(super) range: Range<usize>,
+    range: Range<usize>,
     pub(super) entries: Range<usize>,
     queries: GpuBuffer<u8>,
     values: GpuBuffer<u8>,
@@ -63,9 +63,9 @@ impl<'a, T: Real> Batch<'a, T> {
         matrix: &'a Compressed<T>,
         Part { rows: range, entries }: Part,
     ) -> Result<Self> {
-        let queries = session.alloc(range.len() * QUERY_FIELDS * rows.design.work_bytes())?;
+        let queries = session.alloc(range.len() * QUERY_FIELDS * rows.kernels.precision.work_bytes)?;
         // Scoring reads the first value in place of an absent one.
-        let values = session.alloc(entries.len().max(1) * rows.design.work_bytes())?;
+        let values = session.alloc(entries.len().max(1) * rows.kernels.precision.work_bytes)?;
         Ok(Self { rows, matrix, range, entries, queries, values })
     }
 
@@ -111,7 +111,7 @@ impl<'a, T: Real> Argument<'a> for &'a Batch<'_, T> {
 
     fn lower(self, session: &'a Session) -> Result<Self::Raw> {
         Ok(Task {
-            parameters: self.rows.design.code.parameters,
+            parameters: self.rows.kernels.code.parameters,
             corpus: self.rows.corpus.rows.lower(session)?,
             rows: self.rows.lower(session)?,
             batch: RawBatch {

@@ -1,69 +1,75 @@
 //! The sources and structs of distances and search, for the back end's catalog.
 
-use super::design::Design;
+use bytemuck::Zeroable;
+
+use super::metric_kernels::MetricKernels;
+use super::planner::Planner;
 use super::sink::List;
-use super::{batch, bounds, collected, direct, postings, results_source, sink, sorted_rows, survey};
+use super::survey::{Statistics, SurveyCounts};
+use super::{batch, bounds, collected, direct, engine, postings, results, sink, sorted_rows, survey};
 use crate::algebra::measure::Measure;
 use crate::algebra::number::Real;
-use crate::data::pattern::Pattern;
+use crate::backend::distances::Purpose;
+use crate::backend::engine::Choice;
 use crate::runtime::cuda::layout::{CudaLayout, Listed, listed};
 use crate::runtime::cuda::limits::GpuLimits;
 use crate::runtime::cuda::source::{AnySource, sources};
-use crate::runtime::device::Device;
 use crate::scalar::Scalar;
 
-/// One source of each file that a measure can use. Each `turn` takes other settings, so that a few
+/// One source of each file that a measure can use. Each `variant` takes other settings, so that a few
 /// measures together reach them all.
-pub(in crate::backend::cuda) fn sources<T: Real>(
-    limits: &GpuLimits,
-    measure: &Measure,
-    turn: usize,
-) -> Vec<AnySource> {
+pub(crate) fn sources<T: Real>(limits: &GpuLimits, measure: &Measure, variant: usize) -> Vec<AnySource> {
     let mut sources = sources![
-        results_source::<T>(measure.similarity),
+        results::source::<T>(measure.similarity),
         direct::source::<T>(measure),
         survey::source::<T>()
     ];
     let Some(estimator) = &measure.estimator else { return sources };
-    let design = Design::new::<T>(measure, estimator.layout(), turn % 4 == 3);
-    let list = [List::Short, List::Long, List::Open][turn % 3];
 
-    let shape = postings::Shape::new(limits, &design, turn % 2 == 1);
-    sources.extend(sources![
-        design.source::<_, T>(sorted_rows::source()),
-        design.source::<_, T>(shape.prepare_source()),
-        design.source::<_, T>(shape.search_source(list)),
-        design.source::<_, T>(shape.distances_source())
-    ]);
-    if design.layout.lift.is_some() {
-        let (head, bucket) = [(32, 8), (96, 2), (128, 4), (256, 1)][turn % 4];
-        let shape = bounds::Shape::new(limits, 1000, head, bucket);
-        let columns = [1 << 20, 100][turn % 2];
-        let row = Pattern::from_coordinates(&Device::cpu(), (1, columns), &[0; 50], &Vec::from_iter(0..50))
-            .unwrap();
-        sources.extend(sources![
-            design.source::<_, T>(bounds::Shape::prepare_source()),
-            design.source::<_, T>(shape.search_source(list, &row))
-        ]);
-        sources.extend(shape.head_source(limits));
-    }
-    sources.extend(measure.for_full_rows.iter().flat_map(|other| self::sources::<T>(limits, other, turn)));
+    let (head, bucket) = [(32, 4), (96, 2), (128, 4), (256, 1)][variant % 4];
+    let planner = Planner {
+        limits,
+        has_cublas: || true,
+        metric: &measure.name,
+        layout: estimator.layout(),
+        purpose: Purpose::Search,
+        choice: Choice::Bounds { head, bucket },
+    };
+    // Short rows halve the blocks, and long ones widen the terms.
+    let found = SurveyCounts { long_rows: if variant % 4 == 3 { 2 } else { 0 }, ..Zeroable::zeroed() };
+    let entries = [50_000, 1000][variant % 2];
+    let plan = planner.plan_index(&Statistics {
+        rows: 1000,
+        columns: 1000,
+        entries,
+        value_bytes: size_of::<T>(),
+        found,
+    });
+
+    let kernels = MetricKernels::<T>::new(measure, plan.precision);
+    let list = [List::Short, List::Long, List::Open][variant % 3];
+    sources.extend(engine::sources(limits, &kernels, &plan, Some(list)));
+    sources.extend(engine::sources(limits, &kernels, &plan, None));
+    sources.extend(measure.for_full_rows.iter().flat_map(|other| self::sources::<T>(limits, other, variant)));
     sources
 }
 
 /// The structs that those sources' kernels take.
-pub(in crate::backend::cuda) fn twins<T: Scalar + CudaLayout>() -> Vec<Listed> {
-    let mut twins = vec![
+pub(crate) fn twins<T: Scalar + CudaLayout>() -> Vec<Listed> {
+    vec![
         listed::<batch::Task<T>>(),
+        listed::<bounds::Pass>(),
+        listed::<bounds::RawBoundedQueries>(),
+        listed::<bounds::RawBoundsIndex>(),
+        listed::<bounds::RawHeadColumns>(),
         listed::<collected::RawCollector>(),
+        listed::<postings::RawJobs>(),
+        listed::<postings::RawPostingsIndex>(),
         listed::<sink::RawSelection<T>>(),
         listed::<sink::RawSink<T>>(),
-        listed::<sorted_rows::RawSets>(),
+        listed::<sorted_rows::RawRowRanges>(),
         listed::<sorted_rows::RawSortedRows>(),
         listed::<sorted_rows::Teams>(),
-        listed::<survey::Findings>(),
-    ];
-    twins.extend(postings::twins());
-    twins.extend(bounds::twins());
-    twins
+        listed::<SurveyCounts>(),
+    ]
 }

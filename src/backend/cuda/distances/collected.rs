@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::results_source;
+use super::results;
 use crate::algebra::number::Real;
 use crate::backend::cuda::Cuda;
 use crate::backend::cuda::primitives::{exclusive_sum, sort_pairs};
@@ -43,23 +43,6 @@ impl Collected {
         session.download(&self.counts, 0..self.counts.len())
     }
 
-    /// The number of items so far, to [`rewind`](Self::rewind) to.
-    pub(super) fn mark(&self, session: &Session) -> Result<GpuBuffer<u64>> {
-        session.slice(&self.total, 0..1)
-    }
-
-    /// Forgets what was collected since a mark, which was all for these queries.
-    pub(super) fn rewind(
-        &mut self,
-        session: &Session,
-        mark: &GpuBuffer<u64>,
-        queries: Range<usize>,
-    ) -> Result<()> {
-        session.copy(mark, 0..1, &mut self.total, 0)?;
-        let zeros = session.zeros(queries.len())?;
-        session.copy(&zeros, 0..queries.len(), &mut self.counts, queries.start - self.first_query)
-    }
-
     /// Sorts the items, whose counts add up to `count` and fit the capacity, and moves them into the result.
     pub(super) fn store<T: Real>(
         mut self,
@@ -88,7 +71,7 @@ impl Collected {
         let arguments =
             (&mut self, order.gpu(), count as u32, offsets.gpu(), ids.gpu_mut(), distances.gpu_mut());
         // SAFETY: all `count` items were written, and the kernel keeps each inside its query's list.
-        unsafe { session.for_each(&results_source::<T>(similarity), STORE_COLLECTED, count, arguments) }
+        unsafe { session.for_each(&results::source::<T>(similarity), STORE_COLLECTED, count, arguments) }
     }
 }
 

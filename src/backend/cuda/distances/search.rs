@@ -8,8 +8,8 @@
 use std::ops::Range;
 
 use super::collected::Collected;
-use super::places::Places;
 use super::sink::Sink;
+use super::top_k::TopK;
 use super::tuning::COLLECTED_ITEMS;
 use crate::algebra::number::Real;
 use crate::backend::cuda::Cuda;
@@ -25,14 +25,14 @@ pub(super) fn search<T: Real>(
     request: &Request<T>,
     scan: impl Fn(Range<usize>, &mut Sink<T>) -> Result<()>,
 ) -> Result<Neighbors<T>> {
-    if !Places::suit(count, request) {
+    if !TopK::suits(count, request) {
         return collect(session, corpus, count, request, |range, found| {
             scan(range, &mut Sink::Collected(found))
         });
     }
-    let mut places = Places::new(session, count, request)?;
-    scan(0..count, &mut Sink::Places(&mut places))?;
-    places.into_neighbors(session, request, corpus.rows.pattern.rows())
+    let mut top_k = TopK::new(session, count, request)?;
+    scan(0..count, &mut Sink::TopK(&mut top_k))?;
+    top_k.into_neighbors(session, request, corpus.rows.pattern.rows())
 }
 
 /// As [`search`], but always by collecting and sorting.

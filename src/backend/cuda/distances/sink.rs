@@ -1,7 +1,7 @@
 //! What a kernel of search takes beside its index: which rows it may return, and where they go.
 
 use super::collected::{Collected, RawCollector};
-use super::places::{Places, RawPlaces};
+use super::top_k::{RawTopK, TopK};
 use super::tuning::BATCH_QUERIES;
 use crate::algebra::number::Real;
 use crate::backend::cuda::views::{RawBitmap, RawCsr, RawNumbering, RawPattern};
@@ -28,15 +28,15 @@ impl List {
 }
 
 pub(super) enum Sink<'a, T> {
-    Places(&'a mut Places<T>),
+    TopK(&'a mut TopK<T>),
     Collected(&'a mut Collected),
 }
 
 impl<T: Real> Sink<'_, T> {
     pub(super) fn list(&self) -> List {
         match self {
-            Self::Places(places) if places.is_short() => List::Short,
-            Self::Places(_) => List::Long,
+            Self::TopK(top_k) if top_k.is_short() => List::Short,
+            Self::TopK(_) => List::Long,
             Self::Collected(_) => List::Open,
         }
     }
@@ -44,7 +44,7 @@ impl<T: Real> Sink<'_, T> {
     /// The size of a finished list of keys, which each part of a split query leaves behind.
     pub(super) fn list_bytes(&self) -> usize {
         match self {
-            Self::Places(places) => places.list_bytes(),
+            Self::TopK(top_k) => top_k.list_bytes(),
             Self::Collected(_) => 0,
         }
     }
@@ -52,23 +52,23 @@ impl<T: Real> Sink<'_, T> {
     /// The shared memory of a list, in a block of this many threads.
     pub(super) fn shared_bytes(&self, threads: usize) -> usize {
         match self {
-            Self::Places(places) => places.shared_bytes(threads),
+            Self::TopK(top_k) => top_k.shared_bytes(threads),
             Self::Collected(_) => 0,
         }
     }
 
-    /// The most blocks that one launch may have.
-    pub(super) fn most_blocks(&self) -> usize {
+    /// The most queries in a batch. A launch may have twice as many blocks.
+    pub(super) fn most_queries(&self) -> usize {
         match self {
-            Self::Places(places) => places.most_blocks(),
-            Self::Collected(_) => 2 * BATCH_QUERIES,
+            Self::TopK(top_k) => top_k.most_queries(),
+            Self::Collected(_) => BATCH_QUERIES,
         }
     }
 
     /// The most memory that it takes beside the result.
     pub(super) fn scratch_bytes(&self) -> usize {
         match self {
-            Self::Places(places) => places.scratch_bytes(),
+            Self::TopK(top_k) => top_k.scratch_bytes(),
             Self::Collected(found) => found.bytes(),
         }
     }
@@ -76,11 +76,9 @@ impl<T: Real> Sink<'_, T> {
     /// The sink as a launch of this many blocks takes it.
     pub(super) fn bind<'a>(&'a mut self, session: &'a Session, blocks: usize) -> Result<RawSink<'a, T>> {
         Ok(match self {
-            Self::Places(places) => {
-                RawSink { places: places.bind(session, blocks)?, found: RawCollector::UNUSED }
-            }
+            Self::TopK(top_k) => RawSink { top_k: top_k.bind(session, blocks)?, found: RawCollector::UNUSED },
             Self::Collected(found) => {
-                RawSink { places: RawPlaces::UNUSED, found: (&mut **found).lower(session)? }
+                RawSink { top_k: RawTopK::UNUSED, found: (&mut **found).lower(session)? }
             }
         })
     }
@@ -89,7 +87,7 @@ impl<T: Real> Sink<'_, T> {
 twin! {
     /// `Sink` of `lists.cuh`.
     pub(super) struct RawSink<'a, T> as Sink {
-        places: RawPlaces<'a, T>,
+        top_k: RawTopK<'a, T>,
         found: RawCollector<'a>,
     }
 }

@@ -1,11 +1,12 @@
 //! A corpus with a summary of each row, in the order of an index: `kernels/sorted_rows.cu`.
 //! The postings engine and the bounds engine both build on it.
 
-use super::design::Design;
-use super::survey::Survey;
+use super::metric_kernels::MetricKernels;
+use super::shapes::Precision;
+use super::survey::Statistics;
 use super::tuning::{self, BLOCK, ORDER_BITS, WARP};
 use crate::algebra::number::Real;
-use crate::backend::cuda::primitives::sort_pairs;
+use crate::backend::cuda::primitives::{self, sort_pairs};
 use crate::backend::distances::{Corpus, Purpose};
 use crate::data::pattern::Pattern;
 use crate::error::Result;
@@ -16,10 +17,15 @@ use crate::runtime::cuda::kernels::sorted_rows::{
 use crate::runtime::cuda::launch::{Argument, Grid};
 use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
 use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::source::{Source, constants};
+use crate::runtime::cuda::source::{AnySource, Source, constants, sources};
 use crate::runtime::cuda::twin::twin;
 
-pub(super) fn source() -> Source<SortedRowsCu> {
+/// What sorting and summarizing compile.
+pub(super) fn sources<T: Real>(kernels: &MetricKernels<T>) -> Vec<AnySource> {
+    sources![kernels.source(source()), primitives::source()]
+}
+
+fn source() -> Source<SortedRowsCu> {
     Source::new("").with(constants![BLOCK, ORDER_BITS])
 }
 
@@ -58,14 +64,14 @@ impl Teams {
     }
 }
 
-fn mean_length(matrix: &Pattern) -> usize {
+pub(super) fn mean_length(matrix: &Pattern) -> usize {
     matrix.nnz() / matrix.rows().max(1)
 }
 
 pub(super) struct SortedRows<T> {
     pub(super) gpu: &'static Gpu,
     pub(super) corpus: Corpus<T>,
-    pub(super) design: Design,
+    pub(super) kernels: MetricKernels<T>,
     /// The row at each position, unless the corpus kept its order.
     pub(super) ids: Option<GpuBuffer<u32>>,
     /// An array of `Work`.
@@ -77,16 +83,16 @@ impl<T: Real> SortedRows<T> {
     pub(super) fn new(
         session: &Session,
         corpus: &Corpus<T>,
-        design: Design,
-        survey: &Survey,
+        kernels: MetricKernels<T>,
+        statistics: &Statistics,
         purpose: Purpose,
     ) -> Result<Self> {
-        let program = design.program::<_, T>(session, source())?;
+        let program = kernels.program(session, source())?;
         let count = corpus.rows.pattern.rows();
         let teams = Teams::of(&corpus.rows.pattern);
-        let mut summaries = session.alloc::<u8>(count * design.summary_bytes())?;
+        let mut summaries = session.alloc::<u8>(count * kernels.precision.summary_bytes())?;
         let mut keys = session.alloc::<u32>(count)?;
-        let arguments = (design.code.parameters, &corpus.rows, teams, &mut summaries, &mut keys);
+        let arguments = (kernels.code.parameters, &corpus.rows, teams, &mut summaries, &mut keys);
         // SAFETY: both arrays have room for each row.
         unsafe {
             session.launch(
@@ -97,14 +103,20 @@ impl<T: Real> SortedRows<T> {
             )?
         };
 
-        let mut rows =
-            Self { gpu: session.gpu, corpus: corpus.clone(), design, ids: None, summaries, first_summary: 0 };
+        let mut rows = Self {
+            gpu: session.gpu,
+            corpus: corpus.clone(),
+            kernels,
+            ids: None,
+            summaries,
+            first_summary: 0,
+        };
         if purpose == Purpose::Search {
             let [_, order] = sort_pairs(session, &keys, None, ORDER_BITS)?;
             rows.ids = Some(order);
-            rows.first_summary = (survey.found.empty_rows as usize).saturating_sub(1);
+            rows.first_summary = (statistics.found.empty_rows as usize).saturating_sub(1);
             let kept = count - rows.first_summary;
-            let mut reordered = session.alloc(kept * rows.design.summary_bytes())?;
+            let mut reordered = session.alloc(kept * rows.kernels.precision.summary_bytes())?;
             let arguments = (&rows, &rows.summaries, &mut reordered);
             // SAFETY: the ids are a permutation of the rows, and each kept summary has room.
             unsafe { session.launch(program, REORDER_SUMMARIES, Grid::over(kept), arguments)? };
@@ -117,10 +129,6 @@ impl<T: Real> SortedRows<T> {
         &self.corpus.rows.pattern
     }
 
-    pub(super) fn purpose(&self) -> Purpose {
-        if self.ids.is_some() { Purpose::Search } else { Purpose::AllDistances }
-    }
-
     pub(super) fn count(&self) -> usize {
         self.pattern().rows()
     }
@@ -131,13 +139,18 @@ impl<T: Real> SortedRows<T> {
 
     /// Summarizes each set of `size` neighboring `parts`, or of that many rows if no parts are given.
     /// Only a search reads them, so for rows that kept their order they are only counted.
-    pub(super) fn sets(&self, session: &Session, parts: Option<&Sets>, size: usize) -> Result<Sets> {
+    pub(super) fn sets(
+        &self,
+        session: &Session,
+        parts: Option<&RowRanges>,
+        size: usize,
+    ) -> Result<RowRanges> {
         let count = parts.map_or(self.count(), |parts| parts.count).div_ceil(size);
-        let stored = if self.purpose() == Purpose::Search { count } else { 0 };
-        let sets = Sets { count, ..Sets::alloc(session, &self.design, stored)? };
-        let no_parts = RawSets { ranges: Ptr::NULL, first_ids: Ptr::NULL, count: 0 };
+        let stored = if self.ids.is_some() { count } else { 0 };
+        let sets = RowRanges { count, ..RowRanges::alloc(session, self.kernels.precision, stored)? };
+        let no_parts = RawRowRanges { ranges: Ptr::NULL, first_ids: Ptr::NULL, count: 0 };
         let parts = parts.map_or(Ok(no_parts), |parts| parts.lower(session))?;
-        let program = self.design.program::<_, T>(session, source())?;
+        let program = self.kernels.program(session, source())?;
         // SAFETY: each set has an item and room for its summary, in arrays that no other stream has seen.
         unsafe {
             session.launch(
@@ -174,19 +187,19 @@ impl<'a, T: Real> Argument<'a> for &'a SortedRows<T> {
     }
 }
 
-/// What is known of each of some sets of neighboring rows.
-pub(super) struct Sets {
+/// The range of each field of the summaries, over each of some sets of neighboring rows.
+pub(super) struct RowRanges {
     /// An array of `Work`.
     ranges: GpuBuffer<u8>,
     first_ids: GpuBuffer<u32>,
     pub(super) count: usize,
 }
 
-impl Sets {
-    /// Sets of arbitrary content.
-    pub(super) fn alloc(session: &Session, design: &Design, count: usize) -> Result<Self> {
+impl RowRanges {
+    /// Ranges of arbitrary content.
+    pub(super) fn alloc(session: &Session, precision: Precision, count: usize) -> Result<Self> {
         Ok(Self {
-            ranges: session.alloc(2 * count * design.summary_bytes())?,
+            ranges: session.alloc(2 * count * precision.summary_bytes())?,
             first_ids: session.alloc(count)?,
             count,
         })
@@ -198,19 +211,19 @@ impl Sets {
 }
 
 twin! {
-    /// `Sets` of `task.cuh`.
-    pub(super) struct RawSets<'a> as Sets {
+    /// `RowRanges` of `task.cuh`.
+    pub(super) struct RawRowRanges<'a> as RowRanges {
         ranges: Ptr<'a, u8>,
         first_ids: Ptr<'a, u32>,
         count: u32,
     }
 }
 
-impl<'a> Argument<'a> for &'a Sets {
-    type Raw = RawSets<'a>;
+impl<'a> Argument<'a> for &'a RowRanges {
+    type Raw = RawRowRanges<'a>;
 
     fn lower(self, session: &'a Session) -> Result<Self::Raw> {
-        Ok(RawSets {
+        Ok(RawRowRanges {
             ranges: session.read(&self.ranges)?,
             first_ids: session.read(&self.first_ids)?,
             count: self.count as u32,

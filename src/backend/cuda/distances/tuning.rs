@@ -105,6 +105,12 @@ pub(super) const SHORT_RUN: usize = 64;
 /// The widest head that our own kernel multiplies. Its queries must fit the registers.
 pub(super) const WIDEST_OWN_HEAD: usize = 256;
 
+/// The most rows in a bucket. More would loosen its bound by more than they save.
+pub(super) const LARGEST_BUCKET: usize = 4;
+
+/// The tail has at most one postings list for this many of the corpus's entries.
+pub(super) const ENTRIES_PER_TAIL_LIST: usize = 3;
+
 /// The most queries in a batch. With more, a pass would cover too few tiles.
 pub(super) const BOUNDED_QUERIES: usize = 1 << 13;
 
@@ -112,7 +118,7 @@ pub(super) const BOUNDED_QUERIES: usize = 1 << 13;
 pub(super) const LONGEST_BOUNDED_QUERY: usize = 1 << 15;
 
 /// The sizes of a block, with the registers that each thread then gets. With fewer it spills. Larger blocks
-/// mean fewer tiles, and so fewer rounds.
+/// mean fewer tiles, and so fewer barriers.
 pub(super) const BOUNDS_BLOCKS: [(usize, usize); 3] = [(384, 56), (256, 64), (128, 64)];
 
 /// A lane loads this many postings of the tail at once.
@@ -121,27 +127,14 @@ pub(super) const QUAD: usize = 4;
 /// Pieces of the tail that a warp loads before it adds any.
 pub(super) const TAIL_AT_ONCE: usize = 2;
 
-/// The entries that a lane may load at once as it scores. The least that covers the mean row is taken.
-pub(super) const SCORED_AT_ONCE: [usize; 3] = [4, 6, 8];
+/// The entries that a lane loads at once as it scores.
+pub(super) const SCORED_AT_ONCE: usize = 4;
 
-/// Up to this many columns, a query is held as a bitmap, which takes 8 KB.
+/// Up to this many columns, a query is held as a bitmap, which takes up to 8 KB.
 pub(super) const BITMAP_COLUMNS: usize = 1 << 15;
 
 /// With more columns it is held in a hash table of this many slots.
 pub(super) const QUERY_SLOTS: usize = 1024;
 
-/// A warp scores about this many entries before the block lowers its limit again.
+/// A warp scores about this many entries before the block lowers its threshold again.
 pub(super) const ENTRIES_PER_ROUND: usize = 4096;
-
-/// Scoring one entry of a row costs this many products.
-pub(super) const PRODUCTS_PER_SCORED_ENTRY: usize = 3;
-
-/// In all its passes, one query may score this many entries beyond its allowance before it is deferred.
-pub(super) const FREE_ENTRIES: usize = 1 << 19;
-
-/// After a batch for which bounds lost to the postings engine, this many go straight there. Trying again
-/// then costs a few percent.
-pub(super) const BATCHES_OF_REST: usize = 32;
-
-/// A batch may overspend by this fraction of all its allowances before the rest of it is deferred.
-pub(super) const OPENING_FRACTION: usize = 8;

@@ -4,7 +4,7 @@ use sparring_sys::cublas::{
     cublasComputeType_t, cublasContext, cublasGemmAlgo_t, cublasMath_t, cublasOperation_t, cudaDataType,
 };
 
-use super::shape::{Shape, group_bytes};
+use crate::backend::cuda::distances::shapes::{BoundsShape, group_bytes};
 use crate::backend::cuda::distances::tuning::WARP;
 use crate::error::Result;
 use crate::runtime::cuda::cublas::{cublas, new_cublas};
@@ -31,8 +31,8 @@ const MOST_TILES: usize = 4;
 
 /// The heads of some queries and of the rows of some tiles, and room for a product of each query with each
 /// bucket.
-pub(super) struct Product<'a> {
-    pub(super) shape: Shape,
+pub(super) struct HeadProduct<'a> {
+    pub(super) shape: BoundsShape,
     pub(super) queries: Ptr<'a, u16>,
     pub(super) count: usize,
     pub(super) rows: Ptr<'a, u16>,
@@ -40,7 +40,7 @@ pub(super) struct Product<'a> {
     pub(super) out: Ptr<'a, u16>,
 }
 
-impl Product<'_> {
+impl HeadProduct<'_> {
     /// # Safety
     /// The arrays have those sizes.
     pub(super) unsafe fn compute(&self, session: &Session) -> Result<()> {
@@ -50,7 +50,7 @@ impl Product<'_> {
             return unsafe { self.by_cublas(session, buckets) };
         }
         let limits = &session.gpu.limits;
-        let kernel = Kernel::new(limits, self.shape);
+        let kernel = HeadKernel::new(limits, self.shape);
         let groups = buckets / WARP;
         let query_blocks = self.count.div_ceil(THREADS / WARP * kernel.query_tiles * TILE_QUERIES);
         let slices = (limits.multiprocessors * kernel.blocks / query_blocks).clamp(1, groups);
@@ -108,17 +108,18 @@ impl FloatSums {
     }
 }
 
-/// The sizes that our own kernel is compiled with.
-pub(super) struct Kernel {
-    shape: Shape,
+/// The sizes that our own kernel is compiled with. It keeps its queries in registers, whose number must be
+/// fixed. There are 12 such kernels, which all metrics and corpora share.
+pub(super) struct HeadKernel {
+    shape: BoundsShape,
     /// A warp holds this many tiles of queries. More share each load of the rows, but need more registers.
     query_tiles: usize,
     /// Blocks that fit a multiprocessor at once.
     blocks: usize,
 }
 
-impl Kernel {
-    pub(super) fn new(limits: &GpuLimits, shape: Shape) -> Self {
+impl HeadKernel {
+    pub(super) fn new(limits: &GpuLimits, shape: BoundsShape) -> Self {
         // A tile takes a register for every 4 columns, and 16 for its results.
         let tile_registers = shape.head / 4 + 16;
         let query_tiles = (QUERY_REGISTERS / tile_registers).min(MOST_TILES);
@@ -128,7 +129,7 @@ impl Kernel {
     }
 
     pub(super) fn source(&self) -> Source<BoundsHeadCu> {
-        let Shape { head, bucket, .. } = self.shape;
+        let BoundsShape { head, bucket, .. } = self.shape;
         let sizes =
             [("HEAD", head), ("BUCKET", bucket), ("QUERY_TILES", self.query_tiles), ("BLOCKS", self.blocks)];
         Source::new(define(&sizes)).with(constants![THREADS])

@@ -1,162 +1,124 @@
 //! The bounds engine bounds the frequent columns on tensor cores, walks only the others, and scores exactly
 //! the few rows that could still rank. Its kernels are `kernels/bounds_*.cu`.
-//!
-//! It leaves to the postings engine whatever that does better: all distances, a few queries, long lists,
-//! and queries whose bounds rule out too little. Both give the same bits.
 
-mod forecast;
 mod head;
 mod index;
-mod passes;
-mod screens;
-mod shape;
-mod surveyed;
+mod queries;
+mod sources;
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-
-use once_cell::sync::OnceCell;
-
-pub(super) use self::forecast::Forecast;
-use self::index::Index;
-use self::passes::Passes;
-pub(super) use self::shape::Shape;
-pub(super) use self::surveyed::Surveyed;
-use super::batch::{Batch, Part, batches};
-use super::postings::Postings;
-use super::search::search;
-use super::sink::Sink;
-use super::sorted_rows::SortedRows;
-use super::survey::Survey;
-use super::tuning::BATCHES_OF_REST;
-use crate::algebra::number::Real;
-use crate::backend::cuda::Cuda;
-use crate::backend::distances::Request;
-use crate::backend::engine::Engine;
-use crate::data::compressed::Compressed;
-use crate::data::neighbors::Neighbors;
-use crate::error::Result;
-use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::cublas;
-
-pub(super) struct Bounds<T> {
-    rows: Arc<SortedRows<T>>,
-    shape: Shape,
-    /// Absent if a test forced this engine, which then answers every query that it can.
-    forecast: Option<Forecast>,
-    index: Index,
-    /// Built by the first call that needs it.
-    postings: OnceCell<Postings<T>>,
-    /// After bounds have lost to the postings engine, this many batches go straight there.
-    rest: AtomicUsize,
-}
-
-impl<T: Real> Bounds<T> {
-    /// The survey counted the columns, the rows are sorted, and their formula has a lift and a bound.
-    pub(super) fn build(
-        session: &Cuda,
-        rows: Arc<SortedRows<T>>,
-        survey: &Survey,
-        shape: Shape,
-        forecast: Option<Forecast>,
-    ) -> Result<Self> {
-        let index = Index::build(session, &rows, survey, shape)?;
-        Ok(Self { rows, shape, forecast, index, postings: OnceCell::new(), rest: AtomicUsize::new(0) })
-    }
-
-    fn postings(&self) -> Result<&Postings<T>> {
-        self.postings.get_or_try_init(|| Postings::build(&Cuda::new(self.rows.gpu)?, self.rows.clone()))
-    }
-
-    /// Why the postings engine should take a whole search, if it should.
-    fn reason_to_decline(&self, forecast: Forecast, queries: usize) -> Option<&'static str> {
-        if !forecast.pays(&self.rows.gpu.limits, queries) {
-            return Some("the queries are few or short, or their lists long");
-        }
-        (self.shape.by_cublas && cublas::library().is_err()).then_some("cuBLAS is missing")
-    }
-
-    fn scan_batch(
-        &self,
-        passes: &Passes<T>,
-        queries: &Compressed<T>,
-        part: Part,
-        sink: &mut Sink<T>,
-    ) -> Result<()> {
-        let Passes { session, request, forecast, .. } = *passes;
-        let range = part.rows.clone();
-        if self.rest.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |rest| rest.checked_sub(1)).is_ok() {
-            log::debug!("search: the postings engine answers, as bounds ruled out too little of late");
-            return self.postings()?.scan(session, queries, range, None, request, sink);
-        }
-        let mark = match sink {
-            Sink::Places(_) => None,
-            Sink::Collected(found) => Some(found.mark(session)?),
-        };
-        let count = range.len();
-        let outcome = passes.search(&Batch::new(session, &self.rows, queries, part)?, sink)?;
-        log::debug!(
-            "search: bounds left {} entries a query to score, and deferred {} of {count} queries",
-            outcome.scored_entries / count,
-            outcome.deferred_queries
-        );
-
-        // What was collected for one query cannot be taken back, so its whole batch is done again.
-        let mark = mark.filter(|_| outcome.any_unfinished);
-        let redone = if mark.is_some() { 1.0 } else { outcome.deferred_share };
-        if forecast.is_some_and(|forecast| forecast.has_lost(outcome.scored_entries / count, redone)) {
-            self.rest.store(BATCHES_OF_REST, Ordering::Relaxed);
-        }
-        if outcome.deferred_queries == 0 {
-            return Ok(());
-        }
-        let mut wanted = Some(&outcome.is_deferred);
-        if let (Sink::Collected(found), Some(mark)) = (&mut *sink, mark) {
-            found.rewind(session, &mark, range.clone())?;
-            wanted = None;
-        }
-        self.postings()?.scan(session, queries, range, wanted, request, sink)
-    }
-}
-
-impl<T: Real> Engine<T> for Bounds<T> {
-    fn bytes(&self) -> usize {
-        self.rows.bytes() + self.index.bytes() + self.postings.get().map_or(0, Postings::own_bytes)
-    }
-
-    fn bytes_to_come(&self) -> usize {
-        self.forecast.filter(|_| self.postings.get().is_none()).map_or(0, |forecast| forecast.postings_bytes)
-    }
-
-    fn search(&self, queries: &Compressed<T>, request: &Request<T>) -> Result<Neighbors<T>> {
-        let count = queries.pattern.rows();
-        let forecast = self.forecast.map(|forecast| forecast.for_search(&queries.pattern, request));
-        if let Some(reason) = forecast.and_then(|forecast| self.reason_to_decline(forecast, count)) {
-            log::debug!("search: the postings engine answers, as {reason}");
-            return self.postings()?.search(queries, request);
-        }
-        let session = &Cuda::new(self.rows.gpu)?;
-        let passes =
-            Passes { session, rows: &self.rows, index: &self.index, shape: self.shape, request, forecast };
-        search(session, &self.rows.corpus, count, request, |range, sink| {
-            let parts = batches(&queries.pattern, range, passes.most_queries(sink))?;
-            parts.into_iter().try_for_each(|part| self.scan_batch(&passes, queries, part, sink))
-        })
-    }
-
-    fn distances(&self, queries: &Compressed<T>) -> Result<Buffer<T>> {
-        self.postings()?.distances(queries)
-    }
-}
-
-/// The structs that only this engine's kernels take.
+use self::head::HeadProduct;
+pub(super) use self::index::BoundsIndex;
+use self::queries::BoundedQueries;
+use self::sources::search_source;
+pub(super) use self::sources::sources;
 #[cfg(test)]
-pub(super) fn twins() -> [crate::runtime::cuda::layout::Listed; 4] {
-    use crate::runtime::cuda::layout::listed;
-    [
-        listed::<index::RawIndex>(),
-        listed::<index::RawHead>(),
-        listed::<screens::RawScreens>(),
-        listed::<passes::Pass>(),
-    ]
+pub(super) use self::{index::RawBoundsIndex, index::RawHeadColumns, queries::RawBoundedQueries};
+use super::batch::Batch;
+use super::planner::{CallCosts, WorkBudget};
+use super::shapes::way_to_hold;
+use super::sink::Sink;
+use super::sorted_rows::mean_length;
+use super::tuning::{
+    BATCH_ENTRIES, BOUNDED_QUERIES, BYTES_PER_BATCH_ENTRY, ENTRIES_PER_ROUND, GROUP_BYTES, SCRATCH_BYTES,
+    WARP,
+};
+use crate::algebra::number::Real;
+use crate::backend::distances::Request;
+use crate::error::Result;
+use crate::runtime::cuda::kernels::bounds_search::SEARCH;
+use crate::runtime::cuda::launch::{Argument, Grid};
+use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
+use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::twin::twin;
+
+impl BoundsIndex {
+    /// The most queries in a batch: each needs its head, and the products of a tile.
+    pub(super) fn most_queries<T: Real>(&self, sink: &Sink<T>) -> usize {
+        let each = self.shape.head + self.shape.tile_buckets();
+        (spare_halves(sink, BATCH_ENTRIES) / each).clamp(1, BOUNDED_QUERIES.min(sink.most_queries()))
+    }
+
+    /// Finds the neighbors of a batch, in passes over as many tiles as there is room for the products of.
+    /// If any query was deferred, returns 1 for each of those and 0 for the others.
+    pub(super) fn search<T: Real>(
+        &self,
+        session: &Session,
+        batch: &Batch<T>,
+        costs: CallCosts,
+        request: &Request<T>,
+        sink: &mut Sink<T>,
+    ) -> Result<Option<GpuBuffer<u32>>> {
+        let shape = self.shape;
+        let count = batch.count();
+        let corpus = batch.rows.pattern();
+        let queries = BoundedQueries::new(session, self, batch)?;
+
+        let halves = spare_halves(sink, batch.entries.len()).saturating_sub(queries.heads.len());
+        let passes = shape.tiles.div_ceil((halves / (count * shape.tile_buckets())).max(1));
+        let tiles_per_pass = shape.tiles.div_ceil(passes);
+        let mut products = session.alloc::<u16>(count * tiles_per_pass * shape.tile_buckets())?;
+        let products = session.write(&mut products)?;
+
+        let bucket_entries = shape.bucket * mean_length(corpus).max(1);
+        let quota = (ENTRIES_PER_ROUND / bucket_entries).clamp(1, WARP / shape.bucket);
+        // The first threshold comes from about one and a half times as many buckets as neighbors are wanted.
+        let first_quota = (3 * request.k).div_ceil(2 * shape.threads / WARP).min(quota);
+        let held = way_to_hold(corpus.cols());
+        let (way, way_size) = held.raw();
+
+        let program = batch.rows.kernels.program(session, search_source(&session.gpu.limits, sink.list()))?;
+        let shared_bytes =
+            shape.threads * GROUP_BYTES + held.shared_bytes() + sink.shared_bytes(shape.threads);
+        let grid = Grid::new(count, shape.threads).shared(shared_bytes);
+        let sink = sink.bind(session, count)?;
+        let selection = request.lower(session)?;
+        for first_tile in (0..shape.tiles).step_by(tiles_per_pass) {
+            let tiles = tiles_per_pass.min(shape.tiles - first_tile);
+            let rows = session.read(&self.heads)?.skip(first_tile * shape.tile_halves());
+            let heads = HeadProduct {
+                shape,
+                queries: session.read(&queries.heads)?,
+                count,
+                rows,
+                tiles,
+                out: products,
+            };
+            let pass = Pass {
+                products,
+                first_tile: first_tile as u32,
+                tiles: tiles as u32,
+                first_quota: first_quota as u32,
+                quota: quota as u32,
+                way,
+                way_size,
+                budget: costs.budget(count, tiles),
+            };
+            // SAFETY: the products have room for the pass. The batch and its queries are prepared for this
+            // index, the sink has room for them, and each block has the shared memory that it needs.
+            unsafe {
+                heads.compute(session)?;
+                session.launch(program, SEARCH, grid, (batch, self, &queries, pass, selection, sink))?;
+            }
+        }
+        queries.into_deferred(session)
+    }
+}
+
+/// The scratch that is left for heads and products, beside a sink and a batch with this many entries.
+fn spare_halves<T: Real>(sink: &Sink<T>, entries: usize) -> usize {
+    SCRATCH_BYTES.saturating_sub(sink.scratch_bytes() + entries * BYTES_PER_BATCH_ENTRY) / size_of::<u16>()
+}
+
+twin! {
+    /// `Pass` of `bounds_search.cu`.
+    pub(super) struct Pass<'a> as Pass {
+        products: Ptr<'a, u16>,
+        first_tile: u32,
+        tiles: u32,
+        first_quota: u32,
+        quota: u32,
+        way: u32,
+        way_size: u32,
+        budget: WorkBudget,
+    }
 }

@@ -1,10 +1,11 @@
 //! The inverted index, and how it is built. Time and memory are linear in the corpus's entries and rows.
 
 use super::directory::Directory;
-use super::shape::Shape;
+use super::sources::prepare_source;
 use crate::algebra::number::Real;
 use crate::backend::cuda::Cuda;
-use crate::backend::cuda::distances::sorted_rows::{RawSets, Sets, SortedRows, Teams};
+use crate::backend::cuda::distances::shapes::PostingsShape;
+use crate::backend::cuda::distances::sorted_rows::{RawRowRanges, RowRanges, SortedRows, Teams};
 use crate::backend::cuda::distances::tuning::PIECE;
 use crate::backend::cuda::primitives::{exclusive_sum, sort_pairs};
 use crate::backend::structure::key_bits;
@@ -16,34 +17,33 @@ use crate::runtime::cuda::session::Session;
 use crate::runtime::cuda::twin::twin;
 
 /// The fields are those of `Postings` in `postings.cuh`.
-pub(super) struct Index {
+pub(crate) struct PostingsIndex {
+    pub(super) shape: PostingsShape,
     directory: Directory,
     slots: GpuBuffer<u16>,
     /// An array of `Work`.
     values: GpuBuffer<u8>,
-    groups: Sets,
-    tiles: Sets,
+    groups: RowRanges,
+    tiles: RowRanges,
 }
 
-impl Index {
-    pub(super) fn build<T: Real>(session: &Cuda, rows: &SortedRows<T>, shape: Shape) -> Result<Self> {
-        let program = rows.design.program::<_, T>(session, shape.prepare_source())?;
+impl PostingsIndex {
+    pub(in super::super) fn build<T: Real>(
+        session: &Cuda,
+        rows: &SortedRows<T>,
+        shape: PostingsShape,
+    ) -> Result<Self> {
+        let program = rows.kernels.program(session, prepare_source(shape))?;
         let pattern = rows.pattern();
         let entries = pattern.nnz();
-        let work_bytes = rows.design.work_bytes();
+        let work_bytes = rows.kernels.precision.work_bytes;
 
         let mut sorted_starts = None;
         if let Some(ids) = &rows.ids {
             let starts = sorted_starts.insert(session.alloc::<u32>(ids.len() + 1)?);
+            let grid = Grid::over(starts.len());
             // SAFETY: the ids are a permutation of the rows, and there is a length for each, and one more.
-            unsafe {
-                session.launch(
-                    program,
-                    MEASURE_SORTED_ROWS,
-                    Grid::over(starts.len()),
-                    (pattern, ids, &mut *starts),
-                )?
-            };
+            unsafe { session.launch(program, MEASURE_SORTED_ROWS, grid, (pattern, ids, &mut *starts))? };
             exclusive_sum(session, starts)?;
         }
         let starts = sorted_starts.as_ref().unwrap_or(pattern.offsets().gpu());
@@ -52,7 +52,7 @@ impl Index {
         let mut positions = session.alloc::<u32>(entries)?;
         let mut listed = session.alloc::<u8>(entries * work_bytes)?;
         let teams = Teams::of(pattern);
-        let parameters = rows.design.code.parameters;
+        let parameters = rows.kernels.code.parameters;
         let arguments =
             (parameters, &rows.corpus.rows, teams, rows, starts, &mut columns, &mut positions, &mut listed);
         // SAFETY: `starts` gives each row, in the index's order, room for its entries.
@@ -71,14 +71,14 @@ impl Index {
         let groups = rows.sets(session, None, shape.group)?;
         let tiles = rows.sets(session, Some(&groups), shape.threads)?;
         let directory = Directory::new(session, &sorted_columns.into(), &posting_tiles.into())?;
-        Ok(Self { directory, slots, values, groups, tiles })
+        Ok(Self { shape, directory, slots, values, groups, tiles })
     }
 
     pub(super) fn tiles(&self) -> usize {
         self.tiles.count
     }
 
-    pub(super) fn bytes(&self) -> usize {
+    pub(crate) fn bytes(&self) -> usize {
         let postings = size_of::<u16>() * self.slots.len() + self.values.len();
         self.directory.bytes() + postings + self.groups.bytes() + self.tiles.bytes()
     }
@@ -86,25 +86,25 @@ impl Index {
 
 twin! {
     /// `Postings` of `postings.cuh`.
-    pub(super) struct RawIndex<'a> as Postings {
+    pub(crate) struct RawPostingsIndex<'a> as Postings {
         columns: Ptr<'a, u32>,
         column_runs: Ptr<'a, u32>,
         run_tiles: Ptr<'a, u32>,
         run_starts: Ptr<'a, u32>,
         slots: Ptr<'a, u16>,
         values: Ptr<'a, u8>,
-        groups: RawSets<'a>,
-        tiles: RawSets<'a>,
+        groups: RawRowRanges<'a>,
+        tiles: RawRowRanges<'a>,
         column_count: u32,
     }
 }
 
-impl<'a> Argument<'a> for &'a Index {
-    type Raw = RawIndex<'a>;
+impl<'a> Argument<'a> for &'a PostingsIndex {
+    type Raw = RawPostingsIndex<'a>;
 
     fn lower(self, session: &'a Session) -> Result<Self::Raw> {
         let Directory { columns, column_runs, run_tiles, run_starts } = &self.directory;
-        Ok(RawIndex {
+        Ok(RawPostingsIndex {
             columns: session.read(columns.gpu())?,
             column_runs: session.read(column_runs.gpu())?,
             run_tiles: session.read(run_tiles.gpu())?,

@@ -2,23 +2,21 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::index::Index;
+use super::index::PostingsIndex;
+use super::sources::prepare_source;
 use crate::algebra::number::Real;
 use crate::backend::cuda::distances::batch::Batch;
 use crate::error::Result;
-use crate::runtime::cuda::kernels::postings_prepare::{
-    FIND_COLUMNS, PLAN_JOBS, PostingsPrepareCu, WEIGH_QUERIES,
-};
+use crate::runtime::cuda::kernels::postings_prepare::{FIND_COLUMNS, PLAN_JOBS, WEIGH_QUERIES};
 use crate::runtime::cuda::launch::{Argument, Grid};
 use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
-use crate::runtime::cuda::program::Program;
 use crate::runtime::cuda::session::Session;
 use crate::runtime::cuda::twin::twin;
 
 /// The arrays of `Jobs` in `postings.cuh`, filled. They are used on their session's stream alone.
-pub(super) struct Jobs {
+pub(crate) struct Jobs {
     runs: GpuBuffer<Runs>,
-    plan: GpuBuffer<Plan>,
+    plan: GpuBuffer<JobCounts>,
     list: GpuBuffer<Job>,
     splits: GpuBuffer<Job>,
     /// The most slots that the plan hands out to the parts of split queries.
@@ -26,16 +24,17 @@ pub(super) struct Jobs {
 }
 
 impl Jobs {
-    /// Summarizes the batch, and cuts its work into `shares`. If `wanted` is given, it has an item for each
-    /// query, and those that are 0 get no job.
+    /// Summarizes the batch, finds the postings of its entries, and cuts its work into about `shares`
+    /// parts; with no shares, it makes no jobs. If `wanted` is given, it has an item for each query, and
+    /// those that are 0 get no job.
     pub(super) fn plan<T: Real>(
         session: &Session,
-        program: Program<PostingsPrepareCu, T>,
-        index: &Index,
+        index: &PostingsIndex,
         batch: &Batch<T>,
         shares: usize,
-        wanted: Ptr<u32>,
+        wanted: Option<&GpuBuffer<u32>>,
     ) -> Result<Self> {
+        let program = batch.rows.kernels.program(session, prepare_source(index.shape))?;
         let count = batch.count();
         let entries = batch.entries.len();
         let jobs = Self {
@@ -50,24 +49,14 @@ impl Jobs {
         // SAFETY: each array has the size that `postings_prepare.cu` states. The kernels write to the batch
         // and the jobs, which no other stream has seen.
         unsafe {
-            session.launch(
-                program,
-                FIND_COLUMNS,
-                Grid::over(entries.max(1)),
-                (batch, index, &jobs, entries as u32),
-            )?;
-            session.launch(
-                program,
-                WEIGH_QUERIES,
-                teams.grid(count, entries),
-                (batch, index, &jobs, teams, wanted, &mut work),
-            )?;
-            session.launch(
-                program,
-                PLAN_JOBS,
-                Grid::over(count),
-                (batch, index.tiles() as u32, &jobs, &work, shares as u32),
-            )?;
+            let arguments = (batch, index, &jobs, entries as u32);
+            session.launch(program, FIND_COLUMNS, Grid::over(entries.max(1)), arguments)?;
+            let arguments = (batch, index, &jobs, teams, wanted, &mut work);
+            session.launch(program, WEIGH_QUERIES, teams.grid(count, entries), arguments)?;
+            if shares > 0 {
+                let arguments = (batch, index.tiles() as u32, &jobs, &work, shares as u32);
+                session.launch(program, PLAN_JOBS, Grid::over(count), arguments)?;
+            }
         }
         Ok(jobs)
     }
@@ -102,9 +91,9 @@ twin! {
 }
 
 twin! {
-    /// `Plan` of `postings.cuh`.
+    /// `JobCounts` of `postings.cuh`.
     #[derive(Pod, Zeroable)]
-    struct Plan {
+    struct JobCounts {
         work: u64,
         heavy_jobs: u32,
         light_jobs: u32,
@@ -115,9 +104,9 @@ twin! {
 
 twin! {
     /// `Jobs` of `postings.cuh`.
-    pub(super) struct RawJobs<'a> as Jobs {
+    pub(crate) struct RawJobs<'a> as Jobs {
         runs: Ptr<'a, Runs>,
-        plan: Ptr<'a, Plan>,
+        plan: Ptr<'a, JobCounts>,
         list: Ptr<'a, Job>,
         splits: Ptr<'a, Job>,
         capacity: u32,

@@ -1,7 +1,7 @@
-//! The results of a search that gives each query `k` places: `Places` of `kernels/lib/lists.cuh`.
+//! The top-k buffers of a search, with `k` places for each query: `TopK` of `kernels/lib/lists.cuh`.
 
-use super::design::key_bytes;
-use super::results_source;
+use super::metric_kernels::key_bytes;
+use super::results;
 use super::tuning::{
     BATCH_QUERIES, BLOCK, LONGEST_LIST, PADDING_BYTES, POOL_BYTES, SHARED_POOL_BYTES, SHORT_LIST,
 };
@@ -9,25 +9,26 @@ use crate::algebra::number::Real;
 use crate::backend::cuda::primitives::exclusive_sum;
 use crate::backend::distances::Request;
 use crate::data::neighbors::Neighbors;
-use crate::error::{MAX_SIZE, Result};
-use crate::runtime::cuda::kernels::results::PACK_LISTS;
+use crate::error::{MAX_SIZE, Result, ensure};
+use crate::runtime::cuda::kernels::results::{OFFSET_FULL_LISTS, PACK_LISTS};
 use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
+use crate::runtime::cuda::readback::read_back;
 use crate::runtime::cuda::session::Session;
 use crate::runtime::cuda::twin::twin;
 
 /// Where a block keeps the best keys of its query.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Keeping {
+enum Buffering {
     Sorted,
     /// A pool of this many keys in shared memory.
     SharedPool(usize),
     GlobalPool(usize),
 }
 
-pub(super) struct Places<T> {
+pub(super) struct TopK<T> {
     k: usize,
     ragged: bool,
-    keeping: Keeping,
+    buffering: Buffering,
     ids: GpuBuffer<u32>,
     distances: GpuBuffer<T>,
     lengths: GpuBuffer<u32>,
@@ -35,10 +36,10 @@ pub(super) struct Places<T> {
     pools: GpuBuffer<u8>,
 }
 
-impl<T: Real> Places<T> {
+impl<T: Real> TopK<T> {
     /// Whether a block can keep a list, and giving each query `k` places wastes little. A radius may leave
     /// most places empty; a filter seldom leaves any.
-    pub(super) fn suit(queries: usize, request: &Request<T>) -> bool {
+    pub(super) fn suits(queries: usize, request: &Request<T>) -> bool {
         let most_places = if request.radius.is_some() { PADDING_BYTES / key_bytes::<T>() } else { MAX_SIZE };
         request.k <= LONGEST_LIST && queries * request.k <= most_places
     }
@@ -47,20 +48,20 @@ impl<T: Real> Places<T> {
         let k = request.k;
         // Half as many keys again, and a round of offers, make sorts rare.
         let capacity = (k + k / 2 + BLOCK).next_power_of_two();
-        let keeping = if k <= SHORT_LIST {
-            Keeping::Sorted
+        let buffering = if k <= SHORT_LIST {
+            Buffering::Sorted
         } else if capacity * key_bytes::<T>()
             <= SHARED_POOL_BYTES.min(session.gpu.limits.shared_per_block / 4)
         {
-            Keeping::SharedPool(capacity)
+            Buffering::SharedPool(capacity)
         } else {
-            Keeping::GlobalPool(capacity)
+            Buffering::GlobalPool(capacity)
         };
-        log::debug!("search: each query has {k} places, and its best keys are kept as {keeping:?}");
+        log::debug!("search: the top-k buffers of {k} rows are {buffering:?}");
         Ok(Self {
             k,
             ragged: request.is_ragged(),
-            keeping,
+            buffering,
             ids: session.alloc(queries * k)?,
             distances: session.alloc(queries * k)?,
             lengths: session.zeros(queries + 1)?,
@@ -69,7 +70,7 @@ impl<T: Real> Places<T> {
     }
 
     pub(super) fn is_short(&self) -> bool {
-        self.keeping == Keeping::Sorted
+        self.buffering == Buffering::Sorted
     }
 
     pub(super) fn list_bytes(&self) -> usize {
@@ -78,34 +79,33 @@ impl<T: Real> Places<T> {
 
     /// The shared memory of a list, in a block of this many threads.
     pub(super) fn shared_bytes(&self, threads: usize) -> usize {
-        match self.keeping {
-            Keeping::Sorted => (2 * self.k + threads) * key_bytes::<T>(),
-            Keeping::SharedPool(capacity) => capacity * key_bytes::<T>(),
-            Keeping::GlobalPool(_) => 0,
+        match self.buffering {
+            Buffering::Sorted => (2 * self.k + threads) * key_bytes::<T>(),
+            Buffering::SharedPool(capacity) => capacity * key_bytes::<T>(),
+            Buffering::GlobalPool(_) => 0,
         }
     }
 
-    /// The most blocks that one launch may have.
-    pub(super) fn most_blocks(&self) -> usize {
-        match self.keeping {
-            Keeping::GlobalPool(capacity) => POOL_BYTES / (capacity * key_bytes::<T>()),
-            _ => 2 * BATCH_QUERIES,
+    pub(super) fn most_queries(&self) -> usize {
+        match self.buffering {
+            Buffering::GlobalPool(capacity) => POOL_BYTES / (2 * capacity * key_bytes::<T>()),
+            _ => BATCH_QUERIES,
         }
     }
 
     /// The most memory that it takes beside the result.
     pub(super) fn scratch_bytes(&self) -> usize {
-        let pools = if matches!(self.keeping, Keeping::GlobalPool(_)) { POOL_BYTES } else { 0 };
+        let pools = if matches!(self.buffering, Buffering::GlobalPool(_)) { POOL_BYTES } else { 0 };
         let padding = if self.ragged { PADDING_BYTES.min(self.ids.len() * key_bytes::<T>()) } else { 0 };
         pools + padding
     }
 
-    /// The places as a launch of this many blocks takes them.
-    pub(super) fn bind<'a>(&'a mut self, session: &'a Session, blocks: usize) -> Result<RawPlaces<'a, T>> {
-        let (capacity, pools) = match self.keeping {
-            Keeping::Sorted => (0, Ptr::NULL),
-            Keeping::SharedPool(capacity) => (capacity, Ptr::NULL),
-            Keeping::GlobalPool(capacity) => {
+    /// The buffers as a launch of this many blocks takes them.
+    pub(super) fn bind<'a>(&'a mut self, session: &'a Session, blocks: usize) -> Result<RawTopK<'a, T>> {
+        let (capacity, pools) = match self.buffering {
+            Buffering::Sorted => (0, Ptr::NULL),
+            Buffering::SharedPool(capacity) => (capacity, Ptr::NULL),
+            Buffering::GlobalPool(capacity) => {
                 let bytes = blocks * capacity * key_bytes::<T>();
                 if self.pools.len() < bytes {
                     self.pools = session.alloc(0)?;
@@ -114,14 +114,13 @@ impl<T: Real> Places<T> {
                 (capacity, session.write(&mut self.pools)?)
             }
         };
-        Ok(RawPlaces {
+        Ok(RawTopK {
             rows: session.write(&mut self.ids)?,
             distances: session.write(&mut self.distances)?,
             lengths: session.write(&mut self.lengths)?,
             pools,
             k: self.k as u32,
             capacity: capacity as u32,
-            ragged: self.ragged.into(),
         })
     }
 
@@ -144,28 +143,36 @@ impl<T: Real> Places<T> {
                 let arguments =
                     (&offsets, queries as u32, k as u32, &ids, &distances, &mut packed_ids, &mut packed);
                 // SAFETY: no list is longer than `k`, and together they have `total` items.
-                unsafe { session.for_each(&results_source::<T>(false), PACK_LISTS, ids.len(), arguments)? };
+                unsafe { session.for_each(&results::source::<T>(false), PACK_LISTS, ids.len(), arguments)? };
                 (ids, distances) = (packed_ids, packed);
             }
+        } else {
+            // SAFETY: there is a length for each query and one more, and the kernel writes one number.
+            let any_short: Vec<u32> = unsafe {
+                read_back(session, 1, |any_short| {
+                    let arguments = (&mut offsets, queries as u32, k as u32, any_short);
+                    session.for_each(&results::source::<T>(false), OFFSET_FULL_LISTS, queries + 1, arguments)
+                })?
+            };
+            ensure!(any_short == [0], "a search without a filter found fewer than {k} rows for a query");
         }
         Ok(Neighbors { corpus_rows, offsets: offsets.into(), ids: ids.into(), distances: distances.into() })
     }
 }
 
 twin! {
-    /// `Places` of `lists.cuh`.
-    pub(super) struct RawPlaces<'a, T> {
+    /// `TopK` of `lists.cuh`.
+    pub(super) struct RawTopK<'a, T> {
         rows: Ptr<'a, u32>,
         distances: Ptr<'a, T>,
         lengths: Ptr<'a, u32>,
         pools: Ptr<'a, u8>,
         k: u32,
         capacity: u32,
-        ragged: u32,
     }
 }
 
-impl<T> RawPlaces<'_, T> {
+impl<T> RawTopK<'_, T> {
     pub(super) const UNUSED: Self = Self {
         rows: Ptr::NULL,
         distances: Ptr::NULL,
@@ -173,6 +180,5 @@ impl<T> RawPlaces<'_, T> {
         pools: Ptr::NULL,
         k: 0,
         capacity: 0,
-        ragged: 0,
     };
 }
