@@ -3,6 +3,8 @@
 
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+pub(super) mod workloads;
 
 use super::distances::{Corpus, Purpose, Request};
 use crate::algebra::estimator::Estimator;

@@ -2,9 +2,10 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::head::{Head, TOGETHER};
+use super::head::TOGETHER;
 use super::index::InvertedIndex;
 use super::lists::{self, Batching, ListSearch};
+use super::planner::head_pays;
 use super::products::Products;
 use super::ranking::Collector;
 use super::sweep::Sweep;
@@ -40,27 +41,17 @@ impl<T: Real> IndexEngine<T> {
     ) -> Result<Self> {
         let engine =
             Self { corpus: corpus.clone(), index: InvertedIndex::build(corpus, estimator, purpose, choice)? };
-        let name = &corpus.measure.name;
-        let Some(head) = &engine.index.head else {
-            log::debug!("{name} adds all postings");
-            return Ok(engine);
-        };
-        if choice == Choice::Auto && !engine.head_pays(head)? {
-            log::debug!("{name} gives up its head, whose bounds leave too many rows to score");
+        if let (Choice::Auto, Some(head)) = (choice, &engine.index.head)
+            && !head_pays(head.saved_products * engine.index.ids.len() as f64, engine.trial_scoring()?)
+        {
             drop(engine);
             return Self::new(corpus, estimator, purpose, Choice::Postings);
         }
-        let way = if head.by_gemm { "a matrix product" } else { "16-bit products" };
-        log::debug!(
-            "{name} bounds a head of {} columns by {way}, and adds the other postings",
-            head.columns.len()
-        );
         Ok(engine)
     }
 
-    /// Whether the rows that a few searches leave to score cost under half of the postings that the
-    /// head saves. They do not if the lift is loose, or if rows differ by less than the cells' error.
-    fn head_pays(&self, head: &Head) -> Result<bool> {
+    /// What scoring costs a search for one of the corpus's rows, in postings.
+    fn trial_scoring(&self) -> Result<f64> {
         let ids = &self.index.ids;
         let request = Request::<T>::nearest(TRIAL_NEIGHBORS);
         let work = AtomicUsize::new(0);
@@ -71,10 +62,7 @@ impl<T: Real> IndexEngine<T> {
             work.fetch_add(std::mem::take(&mut sweep.scorer.work), Ordering::Relaxed);
             Ok(())
         })?;
-        let scoring = (work.into_inner() / TRIAL_QUERIES) as f64;
-        let saved = head.saved_products * ids.len() as f64;
-        log::debug!("a trial query scores rows worth {scoring:.0} postings, and saves {saved:.0}");
-        Ok(scoring < saved / 2.0)
+        Ok((work.into_inner() / TRIAL_QUERIES) as f64)
     }
 
     fn batching(&self) -> Batching {

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::cells::{self, Cells, Weight};
 use super::groups::Rows;
-use super::plan::HeadPlan;
+use super::planner::HeadPlan;
 use super::scratch;
 use super::sums::Gains;
 use super::tuning::{GROUP, GROUPS_PER_STRIP};

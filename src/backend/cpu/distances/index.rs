@@ -11,7 +11,7 @@ use super::copies::Copies;
 use super::groups::BAND;
 use super::head::Head;
 use super::passes::BuildPasses;
-use super::plan::HeadPlan;
+use super::planner::HeadPlan;
 use super::postings::Postings;
 use super::scratch;
 use super::screen::Envelopes;
@@ -77,12 +77,7 @@ impl InvertedIndex {
             Purpose::Search => Copies::find(CompressedView::new(&corpus.rows), rows)?,
             Purpose::AllDistances => (Copies::default(), host::tabulate(rows, |row| row as u32)?),
         };
-        let wants_head = purpose == Purpose::Search && choice != Choice::Postings && layout.screen.is_some();
-        let plan = if wants_head {
-            HeadPlan::new(corpus, &distinct, &numbers, choice)?
-        } else {
-            HeadPlan::default()
-        };
+        let plan = HeadPlan::new(corpus, layout, &distinct, &numbers, purpose, choice)?;
 
         let passes = BuildPasses::new(&corpus.rows, estimator, &numbers, &plan)?;
         let facts = passes.summarize(&distinct)?;

@@ -12,7 +12,7 @@ mod head;
 mod index;
 mod lists;
 mod passes;
-mod plan;
+mod planner;
 mod postings;
 mod products;
 pub(super) mod ranking;

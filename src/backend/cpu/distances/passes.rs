@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::columns::ColumnNumbers;
 use super::head::{self, HeadEntries};
-use super::plan::HeadPlan;
+use super::planner::HeadPlan;
 use super::postings::Postings;
 use super::ranking::Key;
 use super::rows::{RowEntries, nonzeros};

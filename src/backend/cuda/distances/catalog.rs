@@ -9,6 +9,7 @@ use super::survey::{Statistics, SurveyCounts};
 use super::{batch, bounds, collected, direct, engine, postings, results, sink, sorted_rows, survey};
 use crate::algebra::measure::Measure;
 use crate::algebra::number::Real;
+use crate::backend::cuda::structure;
 use crate::backend::distances::Purpose;
 use crate::backend::engine::Choice;
 use crate::runtime::cuda::layout::{CudaLayout, Listed, listed};
@@ -51,6 +52,8 @@ pub(crate) fn sources<T: Real>(limits: &GpuLimits, measure: &Measure, variant: u
     sources.extend(engine::sources(limits, &kernels, &plan, Some(list)));
     sources.extend(engine::sources(limits, &kernels, &plan, None));
     sources.extend(measure.for_full_rows.iter().flat_map(|other| self::sources::<T>(limits, other, variant)));
+    // The `Value` of this one is no `T`, and the back end's catalog lists it already.
+    sources.retain(|source| *source != structure::indices_source().untyped);
     sources
 }
 

@@ -4,20 +4,18 @@ use bytemuck::Zeroable;
 
 use super::*;
 use crate::algebra::metric::{IntoMeasure, Metric};
+use crate::backend::engine::workloads::Workload;
 
 fn statistics(workload: &str) -> Statistics {
-    let mut lines = include_str!("workloads.txt").lines().map(|line| line.split([' ', ':']));
-    let fields = lines.find_map(|mut fields| (fields.next()? == workload).then_some(fields)).unwrap();
-    let numbers: Vec<usize> = fields.map(|field| field.parse().unwrap()).collect();
-    let (&[rows, columns, entries, squared_lengths, long_rows, signed_rows], counts) =
-        numbers.split_first_chunk().unwrap();
+    let Workload { rows, columns, entries, squared_lengths, long_rows, signed_rows, counts } =
+        Workload::named(workload);
     let mut found = SurveyCounts {
         squared_lengths: squared_lengths as u64,
         long_rows: long_rows as u32,
         signed_rows: signed_rows as u32,
         ..Zeroable::zeroed()
     };
-    counts.chunks(2).for_each(|pair| found.columns_by_count[pair[0] - 1] += pair[1] as u32);
+    counts.into_iter().for_each(|(count, columns)| found.columns_by_count[count - 1] += columns as u32);
     Statistics { rows, columns, entries, value_bytes: size_of::<f32>(), found }
 }
 
