@@ -84,7 +84,7 @@ extern "C" __global__ void cut_long(Matrix a, const u32* columns, u32 count, u32
 }
 
 // The entries of a long column in one tile, and that column's entry of x.
-struct Stretch {
+struct TileRun {
   u32 begin, end, x_position;
 };
 
@@ -96,10 +96,10 @@ add_long(Semiring ring, Matrix a, LongColumns long_columns, const u32* x_indices
          Sums sums, u32 height) {
   __shared__ Value tile[TILE];
   __shared__ bool has_term[TILE];
-  __shared__ Stretch stretches[BLOCK];
+  __shared__ TileRun runs[BLOCK];
   const u32 first_row = blockIdx.x * TILE;
 
-  Stretch own = {0, 0, NONE};
+  TileRun own = {0, 0, NONE};
   if (threadIdx.x < long_columns.count) {
     const u32* starts = long_columns.starts + blockIdx.x * long_columns.count + threadIdx.x;
     own = {starts[0], starts[long_columns.count], find_sorted(x_indices, 0, x_count, long_columns.columns[threadIdx.x])};
@@ -107,24 +107,24 @@ add_long(Semiring ring, Matrix a, LongColumns long_columns, const u32* x_indices
   const bool is_chosen = own.x_position != NONE && own.begin < own.end;
   const Prefix<u32> chosen = block_prefix_sum(u32(is_chosen));
   if (chosen.total == 0) return;
-  if (is_chosen) stretches[chosen.before] = own;
+  if (is_chosen) runs[chosen.before] = own;
   for (u32 i = threadIdx.x; i < TILE; i += BLOCK) tile[i] = ring.zero, has_term[i] = false;
   __syncthreads();
 
   for (u32 n = 0; n < chosen.total; n++) {
-    const Stretch stretch = stretches[n];
-    const Value factor = x_values[stretch.x_position];
-    for (u32 base = stretch.begin + threadIdx.x; base < stretch.end; base += LOADS * BLOCK) {
+    const TileRun run = runs[n];
+    const Value factor = x_values[run.x_position];
+    for (u32 base = run.begin + threadIdx.x; base < run.end; base += LOADS * BLOCK) {
       u32 rows[LOADS];
       Value values[LOADS];
 #pragma unroll
       for (u32 i = 0; i < LOADS; i++) {
-        const u32 at = min(base + i * BLOCK, stretch.end - 1);
+        const u32 at = min(base + i * BLOCK, run.end - 1);
         rows[i] = load_once(a.minors + at) - first_row, values[i] = a.read(load_once(a.values + at));
       }
 #pragma unroll
       for (u32 i = 0; i < LOADS; i++) {
-        if (base + i * BLOCK >= stretch.end) break;
+        if (base + i * BLOCK >= run.end) break;
         tile[rows[i]] = ring.add(tile[rows[i]], ring.multiply(values[i], factor));
         has_term[rows[i]] = true;
       }

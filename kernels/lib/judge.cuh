@@ -1,5 +1,5 @@
-// Turns accumulated sums into what a search ranks by: a row's key, or the best key that a set of rows
-// could hold. Both engines add the same integers and judge them here, so they give the same bits.
+// A *judge* turns one query's sums into what a search ranks by: a row's key, or the best key that a set of
+// rows could hold. Both engines add the same integers and end here, so they give the same bits.
 #pragma once
 #include "lib/task.cuh"
 

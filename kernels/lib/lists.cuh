@@ -1,5 +1,5 @@
 // The top-k buffer, in which a block keeps the keys that it finds for one query.
-// The prelude's `List` names one of three classes, which are used alike:
+// A *round* is the offers between two merges. The prelude's `List` names one of three classes, used alike:
 //   threshold     only keys below it can still enter
 //   offer(key)    takes a key of each lane, and returns false if that lane must try again after a merge;
 //                 the first offer of each thread in a round is always taken

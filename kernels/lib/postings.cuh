@@ -1,7 +1,7 @@
 // The postings engine's inverted index, and the jobs that a batch of queries is cut into.
 //
-// The prelude gives the sizes THREADS of a block and GROUP of a group. Each thread of a block answers
-// for one group of neighboring rows, and a block's groups make a tile.
+// The prelude gives the sizes THREADS of a block and GROUP of a group. Each thread of a block takes
+// one group of neighboring rows, and a block's groups make a tile.
 #pragma once
 #include "lib/task.cuh"
 

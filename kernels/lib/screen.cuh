@@ -1,4 +1,5 @@
-// One block's bounds for one query and one tile, and each warp's choice of the buckets to score.
+// *Screening* rules rows out by an upper bound on their gain. Here a block bounds one tile for one query,
+// and each warp picks the buckets that are left to score.
 //
 // Shared memory: a sum for each bucket of the tile. With its bias taken off, and times the query's
 // `gain_unit`, it is at least the gain of each of the bucket's rows.

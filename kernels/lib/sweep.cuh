@@ -1,5 +1,5 @@
-// One block's pass of one query over tiles of the index. For each tile it accumulates, screens each
-// group of rows by its best possible result, and examines the rows of groups that might rank.
+// One block's pass of one query over tiles of the index. For each tile it accumulates, *screens* each
+// group of rows by holding its best possible key against the threshold, and examines the groups that pass.
 //
 // Shared memory: TILE * SUMS sums, which are zero between tiles. A group's sums take 128 bytes.
 #pragma once

@@ -30,13 +30,13 @@ pub(crate) fn is_mostly_empty(len: usize, entries: usize) -> bool {
 }
 
 /// The rows or the columns that have entries.
-struct Axis {
+struct UsedAxis {
     len: usize,
     /// The old number of each, rising.
     used: Indices,
 }
 
-impl Axis {
+impl UsedAxis {
     /// The axis of these indices, and the same indices in its numbering.
     fn compact(backend: &impl Selection, indices: &Indices, len: usize) -> Result<(Self, Indices)> {
         let sorted = backend.sort(indices, len)?.keys;
@@ -80,7 +80,7 @@ impl<T: Scalar> Restricted<T> {
 struct Compacted<T> {
     matrix: Matrix<T>,
     /// The stored rows and columns, each if it was compacted.
-    axes: [Option<Axis>; 2],
+    axes: [Option<UsedAxis>; 2],
 }
 
 enum Matrix<T> {
@@ -100,7 +100,7 @@ impl<T: Scalar> Compacted<T> {
         };
         let renumber = |indices: &mut Indices, len: &mut usize| {
             let axis;
-            (axis, *indices) = Axis::compact(backend, indices, *len)?;
+            (axis, *indices) = UsedAxis::compact(backend, indices, *len)?;
             *len = axis.used.len();
             Ok(axis)
         };
@@ -122,8 +122,8 @@ impl<T: Scalar> Compacted<T> {
 fn compact_columns<T: Scalar>(
     backend: &impl Selection,
     matrix: &Compressed<T>,
-) -> Result<(Axis, Compressed<T>)> {
-    let (cols, indices) = Axis::compact(backend, matrix.pattern.indices(), matrix.pattern.cols())?;
+) -> Result<(UsedAxis, Compressed<T>)> {
+    let (cols, indices) = UsedAxis::compact(backend, matrix.pattern.indices(), matrix.pattern.cols())?;
     let compacted = with_columns(matrix, cols.used.len(), indices)?;
     Ok((cols, compacted))
 }
@@ -140,7 +140,7 @@ fn with_compacted<T: Scalar, S, O>(
     backend: &impl Selection,
     problem: &Problem<T, S>,
     result_is_dense: bool,
-    job: impl FnOnce(&Problem<T, S>, Option<&Axis>) -> Result<O>,
+    job: impl FnOnce(&Problem<T, S>, Option<&UsedAxis>) -> Result<O>,
 ) -> Result<O> {
     let Problem { a, x, alpha, mask, semiring } = *problem;
     let (rows, cols) = a.shape();
@@ -223,14 +223,14 @@ pub(crate) fn coo_product<T: Scalar>(
     b: &Coo<T>,
 ) -> Result<Coo<T>> {
     let device = a.device();
-    let (inner, b_rows) = Axis::compact(backend, &b.entries.rows, b.shape().0)?;
+    let (inner, b_rows) = UsedAxis::compact(backend, &b.entries.rows, b.shape().0)?;
     let right = Triplets { rows: b_rows, ..b.entries.to_device(&device)? };
     let right = backend.compress_entries((inner.used.len(), b.shape().1), right)?;
 
     // An entry of `a` that meets an empty row of `b` adds nothing.
     let meeting = backend.find_among(&a.entries.cols, &inner.used)?;
     let old_rows = backend.gather_indices(&a.entries.rows, &meeting.positions)?;
-    let (rows, a_rows) = Axis::compact(backend, &old_rows, a.shape().0)?;
+    let (rows, a_rows) = UsedAxis::compact(backend, &old_rows, a.shape().0)?;
     let values = backend.gather(&a.entries.values, &meeting.positions)?;
     let left = Triplets { rows: a_rows, cols: meeting.places, values };
     let left = backend.compress_entries((rows.used.len(), inner.used.len()), left)?;

@@ -13,12 +13,12 @@ use crate::scalar::{Scalar, ValueType};
 const BLOCK: usize = 256;
 
 /// The cells of the result, which threads write side by side.
-struct Target<T>(*mut T);
+struct OutputCells<T>(*mut T);
 
 // SAFETY: each thread writes only to the cells of its own block.
-unsafe impl<T: Send> Sync for Target<T> {}
+unsafe impl<T: Send> Sync for OutputCells<T> {}
 
-impl<T> Target<T> {
+impl<T> OutputCells<T> {
     fn at(&self, position: usize) -> *mut T {
         self.0.wrapping_add(position)
     }
@@ -28,7 +28,7 @@ impl<T> Target<T> {
 pub(super) fn multiply<T: Scalar>(alpha: T, a: DenseView<T>, b: DenseView<T>, beta: T, c: DenseViewMut<T>) {
     let (rows, cols) = c.shape();
     let window = c.window;
-    let target = Target(c.cells.host_mut().as_mut_ptr());
+    let target = OutputCells(c.cells.host_mut().as_mut_ptr());
     let across = cols.div_ceil(BLOCK);
     (0..rows.div_ceil(BLOCK) * across).into_par_iter().for_each(|block| {
         let top = block / across * BLOCK;
@@ -69,7 +69,7 @@ impl<T: Scalar> GemmCall<T> {
     #[rustfmt::skip]
     unsafe fn run(self) {
         let Self { shape: [m, k, n], alpha, a, b, beta, c, strides: [[ra, ca], [rb, cb], [rc, cc]] } = self;
-        // SAFETY: the caller answers for the cells, and each routine takes the type that the tag names.
+        // SAFETY: the caller vouches for the cells, and each routine takes the type that the tag names.
         // A complex number is laid out as the pair of its parts.
         unsafe {
             match T::TYPE {

@@ -29,7 +29,7 @@ impl<T: Scalar> RawSemiring<T> {
 }
 
 /// A GPU, a kernel file, a value type and a built-in semiring.
-type Key = (usize, &'static str, &'static str, BuiltIn);
+type ProgramKey = (usize, &'static str, &'static str, BuiltIn);
 
 /// The kernels of a file that includes `semiring.cuh`, and the semiring to pass them. A built-in
 /// one is traced only once.
@@ -38,7 +38,7 @@ pub(super) fn semiring_program<F: KernelFile, T: Scalar, S: Semiring>(
     source: impl FnOnce(&Code) -> Source<F, T>,
     semiring: &S,
 ) -> Result<(Program<F, T>, RawSemiring<T>)> {
-    static KNOWN: Mutex<Vec<(Key, &'static Module)>> = Mutex::new(Vec::new());
+    static KNOWN: Mutex<Vec<(ProgramKey, &'static Module)>> = Mutex::new(Vec::new());
     let argument = |parameters| RawSemiring::new(semiring, parameters);
     let key = S::BUILT_IN.map(|built_in| (session.gpu.ordinal, F::NAME, T::CUDA_TYPE, built_in));
     let known =

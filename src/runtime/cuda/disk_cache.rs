@@ -9,7 +9,7 @@ use std::{env, io};
 
 use xxhash_rust::xxh3::xxh3_128;
 
-/// Every metric in both precisions takes about a fifth of this, for one GPU and one version.
+/// A program takes some 70 KB, and a metric needs about five. So this holds those of many versions and GPUs.
 const MOST_BYTES: u64 = 256 << 20;
 
 /// A file is named by its key, in this many hexadecimal digits.

@@ -5,7 +5,7 @@
 use multiversion::multiversion;
 use rayon::prelude::*;
 
-use super::groups::Rows;
+use super::groups::RowBits;
 use super::scratch;
 use super::tuning::{CACHE_LINE, GROUP, GROUPS_PER_STRIP};
 use crate::error::Result;
@@ -156,14 +156,14 @@ pub(super) fn products(weights: &[Weight], strip: &[StripColumn], group: usize, 
 
 /// The rows of one group of a strip that have any of a query's head columns.
 #[multiversion(targets = "simd")]
-pub(super) fn sharing_rows(weights: &[Weight], strip: &[StripColumn], group: usize) -> Rows {
+pub(super) fn sharing_rows(weights: &[Weight], strip: &[StripColumn], group: usize) -> RowBits {
     let mut any = [0i16; GROUP];
     for weight in weights {
         for (any, &cell) in any.iter_mut().zip(&strip[usize::from(weight.place)][group % GROUPS_PER_STRIP]) {
             *any |= cell;
         }
     }
-    any.iter().enumerate().fold(0, |rows, (row, &any)| rows | Rows::from(any != 0) << row)
+    any.iter().enumerate().fold(0, |rows, (row, &any)| rows | RowBits::from(any != 0) << row)
 }
 
 /// For each group of a strip, the [peak](peak_of) of a query's products.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::tuning::{GROUP, LONG_TILE, SHORT_TILE};
 
 /// A bit for each row of a group.
-pub(super) type Rows = u32;
+pub(super) type RowBits = u32;
 
 /// Groups are tested in *bands* of this many, as the bits of a `u32`.
 pub(super) const BAND: usize = u32::BITS as usize;

@@ -1,7 +1,7 @@
-//! Guesses the limit of a long list from a sample of the rows.
+//! Guesses the threshold of a long list from a sample of the rows.
 //!
-//! A list that starts without a limit takes in about `k ln(rows / k)` rows, and drops most again. With
-//! a limit near its last row it takes in little more than `k`. A guess cannot change a result: if it
+//! A list that starts without a threshold takes in about `k ln(rows / k)` rows, and drops most again. With
+//! a threshold near its last row it takes in little more than `k`. A guess cannot change a result: if it
 //! leaves fewer than `k` rows, the query is searched again without it.
 
 use super::lists::Searcher;
@@ -24,51 +24,53 @@ const POSTINGS_PER_NEIGHBOR: usize = 100;
 const DEVIATIONS: f64 = 3.5;
 
 impl<T: Real> Searcher for Sweep<'_, T> {
-    fn search(&mut self, selections: &mut [&mut Collector]) -> Result<()> {
+    fn search(&mut self, collectors: &mut [&mut Collector]) -> Result<()> {
         let mut guessed = Vec::new();
         let mut samples = Vec::new();
-        for (number, selection) in selections.iter().enumerate() {
-            if self.repays_a_guess(selection)? {
-                let share = (selection.k / STEP) as f64;
+        for (number, collector) in collectors.iter().enumerate() {
+            if self.repays_a_guess(collector)? {
+                let share = (collector.k / STEP) as f64;
                 scratch::push(
                     &mut samples,
-                    selection.renewed((share + DEVIATIONS * share.sqrt()) as usize, selection.limit),
+                    collector.renewed((share + DEVIATIONS * share.sqrt()) as usize, collector.threshold),
                 )?;
-                scratch::push(&mut guessed, (number, selection.limit))?;
+                scratch::push(&mut guessed, (number, collector.threshold))?;
             }
         }
         if guessed.is_empty() {
-            return self.pass(selections, 1);
+            return self.pass(collectors, 1);
         }
         self.pass(&mut scratch::collect(samples.iter_mut())?, STEP)?;
         for (&(number, _), mut sample) in guessed.iter().zip(samples) {
-            // Sorting also brings the limit up to date.
+            // Sorting also brings the threshold up to date.
             sample.sorted();
-            selections[number].limit = sample.limit;
+            collectors[number].threshold = sample.threshold;
         }
-        self.pass(selections, 1)?;
+        self.pass(collectors, 1)?;
 
-        guessed.retain(|&(number, limit)| {
-            selections[number].len() < selections[number].k && selections[number].limit != limit
+        guessed.retain(|&(number, threshold)| {
+            collectors[number].len() < collectors[number].k && collectors[number].threshold != threshold
         });
         let mut again = scratch::collect(
-            guessed.iter().map(|&(number, limit)| selections[number].renewed(selections[number].k, limit)),
+            guessed
+                .iter()
+                .map(|&(number, threshold)| collectors[number].renewed(collectors[number].k, threshold)),
         )?;
         self.pass(&mut scratch::collect(again.iter_mut())?, 1)?;
-        guessed.iter().zip(again).for_each(|(&(number, _), selection)| *selections[number] = selection);
+        guessed.iter().zip(again).for_each(|(&(number, _), collector)| *collectors[number] = collector);
         Ok(())
     }
 }
 
 impl<T: Real> Sweep<'_, T> {
-    fn repays_a_guess(&mut self, selection: &Collector) -> Result<bool> {
+    fn repays_a_guess(&mut self, collector: &Collector) -> Result<bool> {
         let index = self.scorer.index;
-        let is_long = (SHORTEST_LIST..index.ids.len() / STEP).contains(&selection.k);
-        if !is_long || !selection.has_room() || index.head.as_ref().is_some_and(|head| head.by_gemm) {
+        let is_long = (SHORTEST_LIST..index.ids.len() / STEP).contains(&collector.k);
+        if !is_long || !collector.has_room() || index.head.as_ref().is_some_and(|head| head.by_gemm) {
             return Ok(false);
         }
-        let probe = self.scorer.probe(selection.query)?;
+        let probe = self.scorer.probe(collector.query)?;
         let postings: usize = probe.cursors.iter().map(|cursor| index.postings.remaining(cursor)).sum();
-        Ok(postings < selection.k * POSTINGS_PER_NEIGHBOR)
+        Ok(postings < collector.k * POSTINGS_PER_NEIGHBOR)
     }
 }

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::cells::{self, Cells, Weight};
-use super::groups::Rows;
+use super::groups::RowBits;
 use super::planner::HeadPlan;
 use super::scratch;
 use super::sums::Gains;
@@ -103,7 +103,7 @@ impl Head {
     }
 
     /// The rows of a group that have any of a query's head columns.
-    pub(super) fn sharing_rows(&self, query: &QueryHead, group: usize) -> Rows {
+    pub(super) fn sharing_rows(&self, query: &QueryHead, group: usize) -> RowBits {
         cells::sharing_rows(
             &query.weights,
             self.cells.strip(group / GROUPS_PER_STRIP),

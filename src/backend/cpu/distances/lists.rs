@@ -45,9 +45,9 @@ pub(super) struct Batching {
     pub(super) query_bytes: usize,
 }
 
-/// One thread's way to fill the selections of a batch.
+/// One thread's way to fill the collectors of a batch.
 pub(super) trait Searcher {
-    fn search(&mut self, selections: &mut [&mut Collector]) -> Result<()>;
+    fn search(&mut self, collectors: &mut [&mut Collector]) -> Result<()>;
 }
 
 /// Runs tasks on up to `threads` threads, each with scratch of its own.
@@ -172,19 +172,19 @@ impl<'a, T: Real> ListSearch<'a, T> {
             threads,
             searcher,
             |searcher, (batch, lengths)| {
-                let mut selections =
-                    scratch::collect(batch.queries.clone().map(|query| self.selection(query, k, room)))?;
-                self.search_batch(searcher, &mut selections)?;
-                lengths.iter_mut().zip(&selections).for_each(|(length, list)| *length = list.len() as u32);
-                let total = selections.iter().map(Collector::len).sum();
+                let mut collectors =
+                    scratch::collect(batch.queries.clone().map(|query| self.collector(query, k, room)))?;
+                self.search_batch(searcher, &mut collectors)?;
+                lengths.iter_mut().zip(&collectors).for_each(|(length, list)| *length = list.len() as u32);
+                let total = collectors.iter().map(Collector::len).sum();
                 if self.request.max_total < MAX_SIZE {
                     self.request.check_result_size(found.fetch_add(total, Ordering::Relaxed) + total)?;
                 }
-                if selections.iter_mut().all(|selection| selection.sorted().is_some())
+                if collectors.iter_mut().all(|collector| collector.sorted().is_some())
                     && held.fetch_add(total, Ordering::Relaxed) + total <= KEPT_NEIGHBORS
                 {
                     let kept = batch.kept.insert(host::with_capacity(total)?);
-                    kept.extend(selections.iter_mut().filter_map(Collector::sorted).flatten());
+                    kept.extend(collectors.iter_mut().filter_map(Collector::sorted).flatten());
                 }
                 Ok(())
             },
@@ -213,38 +213,38 @@ impl<'a, T: Real> ListSearch<'a, T> {
             return Ok(());
         }
         let wanted = batch.queries.map(|query| (query, lengths[query] as usize)).filter(|&(_, k)| k > 0);
-        let mut selections = scratch::collect(wanted.map(|(query, k)| self.selection(query, k, usize::MAX)))?;
-        self.search_batch(searcher, &mut selections)?;
-        selections.iter_mut().filter_map(Collector::sorted).for_each(write);
+        let mut collectors = scratch::collect(wanted.map(|(query, k)| self.collector(query, k, usize::MAX)))?;
+        self.search_batch(searcher, &mut collectors)?;
+        collectors.iter_mut().filter_map(Collector::sorted).for_each(write);
         Ok(())
     }
 
-    /// Fills a batch's selections. Its empty queries all take their rows from one search.
-    fn search_batch(&self, searcher: &mut impl Searcher, selections: &mut [Collector]) -> Result<()> {
+    /// Fills a batch's collectors. Its empty queries all take their rows from one search.
+    fn search_batch(&self, searcher: &mut impl Searcher, collectors: &mut [Collector]) -> Result<()> {
         let pattern = PatternView::new(&self.queries.pattern);
-        let mut empty = host::with_capacity(selections.len())?;
-        let mut others = host::with_capacity(selections.len())?;
-        for selection in selections {
-            let is_shared = pattern.entries(selection.query).is_empty()
-                && selection.is_unfiltered()
-                && selection.k <= KEPT_LIST;
-            if is_shared { &mut empty } else { &mut others }.push(selection);
+        let mut empty = host::with_capacity(collectors.len())?;
+        let mut others = host::with_capacity(collectors.len())?;
+        for collector in collectors {
+            let is_shared = pattern.entries(collector.query).is_empty()
+                && collector.is_unfiltered()
+                && collector.k <= KEPT_LIST;
+            if is_shared { &mut empty } else { &mut others }.push(collector);
         }
         searcher.search(&mut others)?;
         // One more row makes up for a query's own.
         let Some(mut shared) =
-            empty.iter().max_by_key(|selection| selection.k).map(|longest| longest.unfiltered(longest.k + 1))
+            empty.iter().max_by_key(|collector| collector.k).map(|longest| longest.unfiltered(longest.k + 1))
         else {
             return Ok(());
         };
         // Each query may have a radius of its own.
-        shared.limit = empty.iter().map(|selection| selection.limit).fold(shared.limit, Key::max);
+        shared.threshold = empty.iter().map(|collector| collector.threshold).fold(shared.threshold, Key::max);
         searcher.search(&mut [&mut shared])?;
         let keys = shared.sorted().unwrap_or_default();
-        empty.into_iter().try_for_each(|selection| keys.iter().try_for_each(|&key| selection.offer(key)))
+        empty.into_iter().try_for_each(|collector| keys.iter().try_for_each(|&key| collector.offer(key)))
     }
 
-    fn selection(&self, query: usize, k: usize, room: usize) -> Collector<'a> {
+    fn collector(&self, query: usize, k: usize, room: usize) -> Collector<'a> {
         Collector::new(self.request, self.corpus.measure.similarity, query, k, room)
     }
 }

@@ -53,7 +53,7 @@ impl HeadPlaces {
 /// What the first pass learns of a row.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-pub(super) struct Facts {
+pub(super) struct RowFacts {
     pub(super) summary: Summary<f64>,
     pub(super) head_norm: f32,
     pub(super) head_entries: u32,
@@ -89,8 +89,8 @@ impl<'a, T: Real> BuildPasses<'a, T> {
         })
     }
 
-    pub(super) fn summarize(&self, rows: &[u32]) -> Result<Vec<Facts>> {
-        let mut facts = scratch::large_array::<Facts>(rows.len())?;
+    pub(super) fn summarize(&self, rows: &[u32]) -> Result<Vec<RowFacts>> {
+        let mut facts = scratch::large_array::<RowFacts>(rows.len())?;
         let chunk = self.rows_per_task;
         facts.par_chunks_mut(chunk).zip(rows.par_chunks(chunk)).try_for_each(|(facts, rows)| {
             let mut entries = RowEntries::default();
@@ -106,11 +106,11 @@ impl<'a, T: Real> BuildPasses<'a, T> {
     }
 
     /// `stored` is scratch, with a place for each entry.
-    fn facts(&self, entries: &RowEntries, stored: &mut [f64]) -> Facts {
+    fn facts(&self, entries: &RowEntries, stored: &mut [f64]) -> RowFacts {
         let summary =
             self.estimator.prepare(Side::Corpus, &entries.values, self.width as f64, stored).summary;
         let Some(lift) = self.layout.lift.filter(|_| !self.head.0.is_empty()) else {
-            return Facts { summary, head_norm: 0.0, head_entries: 0 };
+            return RowFacts { summary, head_norm: 0.0, head_entries: 0 };
         };
         store(Some(lift), Side::Corpus, stored);
         // Moves the head's values to the front, without a branch that is hard to predict.
@@ -120,11 +120,11 @@ impl<'a, T: Real> BuildPasses<'a, T> {
             count += usize::from(self.head.of(self.numbers.of(column)).is_some());
         }
         let head_norm = head::rounded_up(head::norm(lift, Side::Corpus, stored[..count].iter().copied()));
-        Facts { summary, head_norm, head_entries: count as u32 }
+        RowFacts { summary, head_norm, head_entries: count as u32 }
     }
 
     /// The key at each position, whose row is a place in `facts`.
-    pub(super) fn order(&self, facts: &[Facts], purpose: Purpose, similarity: bool) -> Result<Vec<Key>> {
+    pub(super) fn order(&self, facts: &[RowFacts], purpose: Purpose, similarity: bool) -> Result<Vec<Key>> {
         let sign = if similarity { -1.0 } else { 1.0 };
         let field =
             self.layout.screen.map_or(Some(self.layout.order_field), |screen| screen.offset.or(screen.scale));

@@ -124,9 +124,9 @@ impl Products {
         ahead: &[StripColumn],
         share: Option<usize>,
     ) {
-        for (turn, &(number, query)) in queries.iter().enumerate() {
+        for (nth, &(number, query)) in queries.iter().enumerate() {
             if let Some(share) = share {
-                ahead.iter().skip(turn * share).take(share).flatten().for_each(scratch::prefetch);
+                ahead.iter().skip(nth * share).take(share).flatten().for_each(scratch::prefetch);
             } else {
                 let columns = query.weights.iter().filter_map(|weight| ahead.get(usize::from(weight.place)));
                 columns.flatten().for_each(scratch::prefetch);

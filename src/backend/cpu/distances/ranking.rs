@@ -9,7 +9,7 @@ use crate::error::Result;
 
 const SIGN: u64 = 1 << 63;
 
-/// A list of up to this many keys is kept sorted, which keeps its limit tight. A longer one grows
+/// A list of up to this many keys is kept sorted, which keeps its threshold tight. A longer one grows
 /// by half, and is then cut back by a selection in linear time.
 const SORTED_LIST: usize = 32;
 
@@ -53,7 +53,7 @@ impl Key {
 pub(super) struct Collector<'a> {
     pub(super) query: usize,
     /// Only keys below this one can still enter.
-    pub(super) limit: Key,
+    pub(super) threshold: Key,
     pub(super) k: usize,
     keys: Vec<Key>,
     /// The most keys to hold. If more enter, they are only counted.
@@ -65,7 +65,7 @@ pub(super) struct Collector<'a> {
 }
 
 impl<'a> Collector<'a> {
-    /// The room in which a selection of `k` rows never has to drop its keys.
+    /// The room in which a collector of `k` rows never has to drop its keys.
     pub(super) fn room_for(k: usize) -> usize {
         k.saturating_add(k / 2 + 1)
     }
@@ -82,7 +82,7 @@ impl<'a> Collector<'a> {
         let excluded = request.excluded.map(|(pattern, first)| PatternView::new(pattern).row(first + query));
         Self {
             query,
-            limit: Key::new(oriented(radius, similarity), u32::MAX),
+            threshold: Key::new(oriented(radius, similarity), u32::MAX),
             k,
             keys: Vec::new(),
             room,
@@ -103,12 +103,12 @@ impl<'a> Collector<'a> {
         self.room >= Self::room_for(self.k)
     }
 
-    /// An empty selection of the same query and filters, for `k` keys below a limit.
-    pub(super) fn renewed(&self, k: usize, limit: Key) -> Self {
-        Self { k, limit, keys: Vec::new(), counted: 0, ..*self }
+    /// An empty collector of the same query and filters, for `k` keys below a threshold.
+    pub(super) fn renewed(&self, k: usize, threshold: Key) -> Self {
+        Self { k, threshold, keys: Vec::new(), counted: 0, ..*self }
     }
 
-    /// A fresh selection of the same query that only the index filters, and that keeps `k`.
+    /// A fresh collector of the same query that only the index filters, and that keeps `k`.
     pub(super) fn unfiltered(&self, k: usize) -> Self {
         Self { k, keys: Vec::new(), room: usize::MAX, own_row: None, excluded: &[], ..*self }
     }
@@ -129,13 +129,13 @@ impl<'a> Collector<'a> {
     /// Takes a key, unless it is too far or its row is filtered out.
     #[inline]
     pub(super) fn offer(&mut self, key: Key) -> Result<()> {
-        if key < self.limit && self.allows(key.row()) { self.insert(key) } else { Ok(()) }
+        if key < self.threshold && self.allows(key.row()) { self.insert(key) } else { Ok(()) }
     }
 
     /// Offers later rows, in rising order, at the cost of `key`.
     pub(super) fn offer_copies(&mut self, key: Key, rows: &[u32]) -> Result<()> {
         for (at, &row) in rows.iter().enumerate() {
-            if key.with_row(row) >= self.limit {
+            if key.with_row(row) >= self.threshold {
                 break;
             }
             if self.counted > 0 && self.excluded.is_empty() && self.filter.is_none() {
@@ -164,7 +164,7 @@ impl<'a> Collector<'a> {
             }
             self.keys[at] = key;
             self.keys.truncate(self.k);
-            self.limit = if length >= self.k { self.keys[self.k - 1] } else { self.limit };
+            self.threshold = if length >= self.k { self.keys[self.k - 1] } else { self.threshold };
         } else if length == self.k || length == Self::room_for(self.k) {
             self.cut_back();
         }
@@ -172,14 +172,14 @@ impl<'a> Collector<'a> {
     }
 
     fn cut_back(&mut self) {
-        self.limit = *self.keys.select_nth_unstable(self.k - 1).1;
+        self.threshold = *self.keys.select_nth_unstable(self.k - 1).1;
         self.keys.truncate(self.k);
     }
 
     fn count(&mut self, more: usize) {
         self.counted += more;
         if self.counted >= self.k {
-            self.limit = Key::new(f64::NEG_INFINITY, 0);
+            self.threshold = Key::new(f64::NEG_INFINITY, 0);
         }
     }
 

@@ -129,11 +129,11 @@ fn align(a: &RowEntries, b: &RowEntries, aligned: &mut Vec<[f64; 2]>) -> Result<
 }
 
 impl<T: Real> Searcher for DirectScorer<'_, T> {
-    fn search(&mut self, selections: &mut [&mut Collector]) -> Result<()> {
-        for selection in selections {
+    fn search(&mut self, collectors: &mut [&mut Collector]) -> Result<()> {
+        for collector in collectors {
             for row in 0..self.shape.0 as u32 {
-                if selection.allows(row) {
-                    selection.offer(self.key(selection.query, row)?)?;
+                if collector.allows(row) {
+                    collector.offer(self.key(collector.query, row)?)?;
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! A query made ready for the index, and the exact scoring of rows once their tail is accumulated.
 //! Every result of an index comes from here, so that a search and `distances` give the same bits.
 
-use super::groups::{Rows, each_bit};
+use super::groups::{RowBits, each_bit};
 use super::head::QueryHead;
 use super::index::{InvertedIndex, Tile};
 use super::passes::store;
@@ -31,7 +31,7 @@ const MOST_LISTED: usize = 2 * GROUP;
 const LISTED_SHARE: usize = 16;
 
 /// A query on its way through the tiles.
-pub(super) struct Probe {
+pub(super) struct PreparedQuery {
     row: usize,
     pub(super) query: Query<f64>,
     /// One for each entry in the tail.
@@ -90,7 +90,7 @@ impl<'a, T: Real> Scorer<'a, T> {
         }
     }
 
-    pub(super) fn probe(&mut self, row: usize) -> Result<Probe> {
+    pub(super) fn probe(&mut self, row: usize) -> Result<PreparedQuery> {
         self.entries.load(self.queries, row)?;
         scratch::resize(&mut self.stored, self.entries.values.len())?;
         let query = self.estimator.prepare(Side::Query, &self.entries.values, self.columns, &mut self.stored);
@@ -109,27 +109,27 @@ impl<'a, T: Real> Scorer<'a, T> {
             }
         }
         let head = head.filter(|_| !head_entries.is_empty()).map(|head| QueryHead::new(head, &head_entries));
-        Ok(Probe { row, query, cursors, head: head.transpose()? })
+        Ok(PreparedQuery { row, query, cursors, head: head.transpose()? })
     }
 
-    pub(super) fn accumulate(&self, probe: &mut Probe, tile: &Tile, sums: &mut Sums) {
+    pub(super) fn accumulate(&self, probe: &mut PreparedQuery, tile: &Tile, sums: &mut Sums) {
         sums.accumulate(&self.index.postings, &mut probe.cursors, &tile.positions, self.gains);
     }
 
     /// No row of a group or a tile whose gains lie in these ranges has a key below this.
     #[inline]
-    pub(super) fn best_key(&self, probe: &Probe, rows: &Ranges, gains: PerSum<Interval<f64>>) -> Key {
+    pub(super) fn best_key(&self, probe: &PreparedQuery, rows: &Ranges, gains: PerSum<Interval<f64>>) -> Key {
         let cost = self.estimator.least_cost(Self::NARROW, &probe.query, &rows.fields, gains);
         Key::new(T::constant(cost), rows.first_id)
     }
 
     /// Lists some rows of a tile's group for scoring. There must be room for them.
     #[inline]
-    pub(super) fn list(&mut self, tile: &Tile, group: usize, rows: Rows) {
+    pub(super) fn list(&mut self, tile: &Tile, group: usize, rows: RowBits) {
         let first = tile.positions.start + group * GROUP;
         // The last group may not be full.
-        let existing = Rows::MAX >> (first + GROUP).saturating_sub(tile.positions.end);
-        if rows != Rows::MAX {
+        let existing = RowBits::MAX >> (first + GROUP).saturating_sub(tile.positions.end);
+        if rows != RowBits::MAX {
             each_bit(rows & existing).for_each(|row| self.index.prefetch_row(first + row));
         }
         for row in each_bit(rows & existing) {
@@ -138,16 +138,16 @@ impl<'a, T: Real> Scorer<'a, T> {
         }
     }
 
-    /// Whether the list should be scored now. A long list waits for its memory less, but a selection of
-    /// few rows gains more from a limit that is up to date.
+    /// Whether the list should be scored now. A long list waits for its memory less, but a collector of
+    /// few rows gains more from a threshold that is up to date.
     #[inline]
-    pub(super) fn is_due(&self, selection: &Collector) -> bool {
-        self.count > GROUP.min(selection.k / LISTED_SHARE)
+    pub(super) fn is_due(&self, collector: &Collector) -> bool {
+        self.count > GROUP.min(collector.k / LISTED_SHARE)
     }
 
     /// Fills the first verdicts with those of the listed rows, and empties the list. Returns their number.
     #[inline]
-    fn judge(&mut self, probe: &Probe, sums: &Sums, tile: &Tile) -> Result<usize> {
+    fn judge(&mut self, probe: &PreparedQuery, sums: &Sums, tile: &Tile) -> Result<usize> {
         let count = std::mem::take(&mut self.count);
         let listed = &self.listed[..count];
         for (&position, row) in listed.iter().zip(&mut self.rows) {
@@ -166,10 +166,10 @@ impl<'a, T: Real> Scorer<'a, T> {
     /// Scores the listed rows, and offers them and their copies.
     pub(super) fn offer(
         &mut self,
-        probe: &Probe,
+        probe: &PreparedQuery,
         sums: &Sums,
         tile: &Tile,
-        selection: &mut Collector,
+        collector: &mut Collector,
     ) -> Result<()> {
         if self.count == 0 {
             return Ok(());
@@ -181,23 +181,29 @@ impl<'a, T: Real> Scorer<'a, T> {
         for (&position, verdict) in self.listed[..count].iter().zip(&self.verdicts) {
             let id = self.index.ids[position];
             let mut key = Key::new(T::constant(verdict.least), id);
-            if key >= selection.limit {
+            if key >= collector.threshold {
                 continue;
             }
             let copies = self.index.copies.of(id);
-            if !verdict.certain && (selection.allows(id) || !copies.is_empty()) {
+            if !verdict.certain && (collector.allows(id) || !copies.is_empty()) {
                 key = self.direct.key(probe.row, id)?;
             }
-            selection.offer(key)?;
+            collector.offer(key)?;
             if !copies.is_empty() {
-                selection.offer_copies(key, copies)?;
+                collector.offer_copies(key, copies)?;
             }
         }
         Ok(())
     }
 
     /// Scores the listed rows, and writes the distance of each, and of its copies, to its place in `line`.
-    pub(super) fn write(&mut self, probe: &Probe, sums: &Sums, tile: &Tile, line: &mut [T]) -> Result<()> {
+    pub(super) fn write(
+        &mut self,
+        probe: &PreparedQuery,
+        sums: &Sums,
+        tile: &Tile,
+        line: &mut [T],
+    ) -> Result<()> {
         let count = self.judge(probe, sums, tile)?;
         for (&position, verdict) in self.listed[..count].iter().zip(&self.verdicts) {
             let id = self.index.ids[position];

@@ -4,7 +4,7 @@
 use multiversion::multiversion;
 
 use super::cells::Conversion;
-use super::groups::{BAND, GroupSet, MOST_GROUPS, Rows, each_bit};
+use super::groups::{BAND, GroupSet, MOST_GROUPS, RowBits, each_bit};
 use super::head::Head;
 use super::summaries::Summaries;
 use super::sums::{larger, smaller};
@@ -47,9 +47,9 @@ impl Envelopes {
 
     /// From the largest gain of a group's tails, and of its heads if they had norm 1.
     #[inline(always)]
-    fn reach(&self, bar: &Bar, at: usize, tail_gain: f64, head_gain: f64) -> f64 {
-        let toll = smaller(bar.slope * self.least_offsets[at], bar.slope * self.largest_offsets[at]);
-        (tail_gain + head_gain * self.norms[at] + bar.margin) * self.largest_scales[at] - toll
+    fn reach(&self, needed: &GainThreshold, at: usize, tail_gain: f64, head_gain: f64) -> f64 {
+        let toll = smaller(needed.slope * self.least_offsets[at], needed.slope * self.largest_offsets[at]);
+        (tail_gain + head_gain * self.norms[at] + needed.margin) * self.largest_scales[at] - toll
     }
 }
 
@@ -64,11 +64,11 @@ pub(super) struct TileView<'a> {
 }
 
 impl TileView<'_> {
-    /// The left side of the bar's test, for the best case of a group.
+    /// The left side of the threshold's test, for the best case of a group.
     #[inline(always)]
-    pub(super) fn reach(&self, bar: &Bar, group: usize) -> f64 {
+    pub(super) fn reach(&self, needed: &GainThreshold, group: usize) -> f64 {
         self.envelopes[group / BAND].reach(
-            bar,
+            needed,
             group % BAND,
             self.tops[group],
             self.conversion.apply(self.peaks[group]),
@@ -80,9 +80,9 @@ impl TileView<'_> {
     }
 }
 
-/// Keeps those of a tile's groups that may reach the bar.
+/// Keeps those of a tile's groups that may reach the threshold.
 #[multiversion(targets = "simd")]
-pub(super) fn admitted_groups(bar: &Bar, tile: &TileView, groups: &mut GroupSet) {
+pub(super) fn admitted_groups(needed: &GainThreshold, tile: &TileView, groups: &mut GroupSet) {
     let inputs =
         tile.tops.as_chunks::<BAND>().0.iter().zip(tile.peaks.as_chunks::<BAND>().0).zip(tile.envelopes);
     for (bits, ((tops, peaks), envelopes)) in
@@ -90,8 +90,8 @@ pub(super) fn admitted_groups(bar: &Bar, tile: &TileView, groups: &mut GroupSet)
     {
         let mut short = 0;
         for at in 0..BAND {
-            let reach = envelopes.reach(bar, at, tops[at], tile.conversion.apply(peaks[at]));
-            short |= u32::from(bar.rules_out(reach)) << at;
+            let reach = envelopes.reach(needed, at, tops[at], tile.conversion.apply(peaks[at]));
+            short |= u32::from(needed.rules_out(reach)) << at;
         }
         *bits &= !short;
     }
@@ -99,14 +99,14 @@ pub(super) fn admitted_groups(bar: &Bar, tile: &TileView, groups: &mut GroupSet)
 
 /// What a row must reach to rank: `(gain + margin) x scale - slope x offset >= base`.
 #[derive(Clone, Copy)]
-pub(super) struct Bar {
+pub(super) struct GainThreshold {
     base: f64,
     slope: f64,
     pub(super) margin: f64,
 }
 
-impl Bar {
-    /// The bar for results of at most this cost, in `f32` if they are `narrow`. A query that cannot
+impl GainThreshold {
+    /// The threshold for results of at most this cost, in `f32` if they are `narrow`. A query that cannot
     /// be trusted has an infinite length, and so rules out nothing.
     pub(super) fn new(screen: Screen, query: &Query<f64>, cost: f64, narrow: bool) -> Self {
         let slack = (query.summary[LENGTH] + ROUNDINGS) * SLACK_PER_ROUNDING;
@@ -142,7 +142,7 @@ pub(super) struct GroupView<'a> {
 }
 
 impl GroupView<'_> {
-    /// The most that a row's gain can be, but for the bar's margin.
+    /// The most that a row's gain can be, but for the threshold's margin.
     #[inline(always)]
     fn most_gain(&self, row: usize) -> f64 {
         let head_gain =
@@ -150,29 +150,30 @@ impl GroupView<'_> {
         self.head.as_ref().map_or(self.tail_gains[row], |head| self.tail_gains[row] + head_gain(head))
     }
 
-    /// The most that the gain of any of these rows can be, but for the bar's margin.
-    pub(super) fn most_gain_among(&self, rows: Rows) -> f64 {
+    /// The most that the gain of any of these rows can be, but for the threshold's margin.
+    pub(super) fn most_gain_among(&self, rows: RowBits) -> f64 {
         each_bit(rows).map(|row| self.most_gain(row)).fold(f64::NEG_INFINITY, larger)
     }
 }
 
-/// The rows of a group that may reach the bar.
+/// The rows of a group that may reach the threshold.
 #[multiversion(targets = "simd")]
-pub(super) fn admitted_rows(bar: &Bar, group: &GroupView) -> Rows {
+pub(super) fn admitted_rows(needed: &GainThreshold, group: &GroupView) -> RowBits {
     let mut short = 0;
     for row in 0..GROUP {
-        let reach = (group.most_gain(row) + bar.margin) * group.scales[row] - bar.slope * group.offsets[row];
-        short |= Rows::from(bar.rules_out(reach)) << row;
+        let reach =
+            (group.most_gain(row) + needed.margin) * group.scales[row] - needed.slope * group.offsets[row];
+        short |= RowBits::from(needed.rules_out(reach)) << row;
     }
     !short
 }
 
 /// The rows of a group whose gain is not 0.
 #[multiversion(targets = "simd")]
-pub(super) fn touched_rows(gains: &[f64; GROUP]) -> Rows {
+pub(super) fn touched_rows(gains: &[f64; GROUP]) -> RowBits {
     let mut touched = 0;
     for (row, &gain) in gains.iter().enumerate() {
-        touched |= Rows::from(gain != 0.0) << row;
+        touched |= RowBits::from(gain != 0.0) << row;
     }
     touched
 }

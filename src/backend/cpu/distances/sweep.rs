@@ -4,13 +4,15 @@
 use std::ops::Range;
 
 use super::cells::Conversion;
-use super::groups::{BAND, GroupSet, MOST_GROUPS, Rows};
+use super::groups::{BAND, GroupSet, MOST_GROUPS, RowBits};
 use super::index::{InvertedIndex, Tile};
 use super::products::Products;
 use super::ranking::{Collector, Key};
-use super::scoring::{Probe, Scorer};
+use super::scoring::{PreparedQuery, Scorer};
 use super::scratch;
-use super::screen::{Bar, GroupView, HeadBound, TileView, admitted_groups, admitted_rows, touched_rows};
+use super::screen::{
+    GainThreshold, GroupView, HeadBound, TileView, admitted_groups, admitted_rows, touched_rows,
+};
 use super::sums::Sums;
 use super::tuning::GROUP;
 use crate::algebra::hints::{Lift, Screen};
@@ -22,7 +24,7 @@ use crate::data::compressed::Compressed;
 use crate::error::Result;
 use crate::runtime::host;
 
-/// If this many rows of a group pass the screen, they may tie with the limit. The screen cannot
+/// If this many rows of a group pass the screen, they may tie with the threshold. The screen cannot
 /// break ties, so the group is first judged as a whole, by its lowest row number.
 const LIKELY_TIES: u32 = 8;
 
@@ -30,7 +32,7 @@ const LIKELY_TIES: u32 = 8;
 const FIRST_ROUND: usize = 16;
 
 /// A longer list takes a tile's groups in their own order, which is kinder to the cache, as one tile
-/// changes its limit little.
+/// changes its threshold little.
 const BEST_FIRST_LIST: usize = 100;
 
 /// One thread's scratch for the index.
@@ -40,13 +42,13 @@ pub(super) struct Sweep<'a, T> {
     sums: Box<Sums>,
     products: Products,
     tops: [f64; MOST_GROUPS],
-    /// Groups of a tile, each as the row of a key that orders them by promise.
+    /// Groups of a tile, each as the row of a key that orders them by their bounds.
     promising: Vec<Key>,
 }
 
-/// One query's turn at one tile.
-struct Turn<'a> {
-    probe: &'a Probe,
+/// One query's visit to one tile.
+struct TileVisit<'a> {
+    probe: &'a PreparedQuery,
     /// The query's place in its batch.
     number: usize,
     tile: &'a Tile,
@@ -72,15 +74,15 @@ impl<'a, T: Real> Sweep<'a, T> {
         })
     }
 
-    /// Offers the selections the rows of every `step`-th group, where the step divides a band.
-    pub(super) fn pass(&mut self, selections: &mut [&mut Collector], step: usize) -> Result<()> {
-        if selections.is_empty() {
+    /// Offers the collectors the rows of every `step`-th group, where the step divides a band.
+    pub(super) fn pass(&mut self, collectors: &mut [&mut Collector], step: usize) -> Result<()> {
+        if collectors.is_empty() {
             return Ok(());
         }
         let index = self.index;
-        let mut probes = host::with_capacity(selections.len())?;
-        for selection in &*selections {
-            probes.push(self.scorer.probe(selection.query)?);
+        let mut probes = host::with_capacity(collectors.len())?;
+        for collector in &*collectors {
+            probes.push(self.scorer.probe(collector.query)?);
         }
         if let Some(head) = &index.head {
             self.products.start_batch(
@@ -100,7 +102,7 @@ impl<'a, T: Real> Sweep<'a, T> {
                 order
                     .iter()
                     .copied()
-                    .filter(|&at| self.may_rank(&mut probes[at], tile, selections[at].limit)),
+                    .filter(|&at| self.may_rank(&mut probes[at], tile, collectors[at].threshold)),
             );
             if let Some(head) = &index.head {
                 let heads = active.iter().filter_map(|&number| Some((number, probes[number].head.as_ref()?)));
@@ -108,8 +110,8 @@ impl<'a, T: Real> Sweep<'a, T> {
             }
             for &number in &active {
                 self.scorer.accumulate(&mut probes[number], tile, &mut self.sums);
-                let turn = Turn { probe: &probes[number], number, tile, groups, only_touched: false };
-                self.examine(turn, selections[number])?;
+                let visit = TileVisit { probe: &probes[number], number, tile, groups, only_touched: false };
+                self.examine(visit, collectors[number])?;
             }
         }
         Ok(())
@@ -140,7 +142,7 @@ impl<'a, T: Real> Sweep<'a, T> {
                     self.sums.add_to_each(head_gains.iter().map(|gains| gains[lane]));
                 }
                 for group in 0..tile.groups().len() {
-                    self.scorer.list(tile, group, Rows::MAX);
+                    self.scorer.list(tile, group, RowBits::MAX);
                     self.scorer.write(probe, &self.sums, tile, line)?;
                 }
                 self.sums.clear(self.scorer.layout.sums);
@@ -149,34 +151,35 @@ impl<'a, T: Real> Sweep<'a, T> {
         Ok(())
     }
 
-    /// Whether a row of a tile could have a key below the limit, whatever its values are.
-    fn may_rank(&self, probe: &mut Probe, tile: &Tile, limit: Key) -> bool {
+    /// Whether a row of a tile could have a key below the threshold, whatever its values are.
+    fn may_rank(&self, probe: &mut PreparedQuery, tile: &Tile, threshold: Key) -> bool {
         let mut reach = probe.query.bound;
         if self.scorer.layout.unit_terms && probe.head.is_none() {
             let present =
                 probe.cursors.iter_mut().map(|cursor| self.index.postings.reaches(cursor, &tile.positions));
             reach = present.filter(|&present| present).count() as f64;
         }
-        self.scorer.best_key(probe, &tile.ranges, [Interval { low: -reach, high: reach }; MAX_SUMS]) < limit
+        self.scorer.best_key(probe, &tile.ranges, [Interval { low: -reach, high: reach }; MAX_SUMS])
+            < threshold
     }
 
     /// Offers the rows of an accumulated tile that could rank, and clears its sums.
-    fn examine(&mut self, mut turn: Turn, selection: &mut Collector) -> Result<()> {
-        if turn.probe.head.is_none() && selection.needs_shared_entry() {
-            turn.groups.keep(&self.sums.touched_groups());
+    fn examine(&mut self, mut visit: TileVisit, collector: &mut Collector) -> Result<()> {
+        if visit.probe.head.is_none() && collector.needs_shared_entry() {
+            visit.groups.keep(&self.sums.touched_groups());
         }
-        self.drop_untouched(&mut turn, selection.limit);
+        self.drop_untouched(&mut visit, collector.threshold);
         match self.scorer.layout.screen {
-            _ if turn.groups.is_empty() => {}
+            _ if visit.groups.is_empty() => {}
             Some(screen) => {
                 self.sums.tops(&mut self.tops);
-                let most = if selection.k <= BEST_FIRST_LIST { FIRST_ROUND } else { MOST_GROUPS };
-                if !self.screen(screen, &mut turn, most, selection)? {
-                    self.drop_untouched(&mut turn, selection.limit);
-                    self.screen(screen, &mut turn, MOST_GROUPS, selection)?;
+                let most = if collector.k <= BEST_FIRST_LIST { FIRST_ROUND } else { MOST_GROUPS };
+                if !self.screen(screen, &mut visit, most, collector)? {
+                    self.drop_untouched(&mut visit, collector.threshold);
+                    self.screen(screen, &mut visit, MOST_GROUPS, collector)?;
                 }
             }
-            None => self.assess(&turn, selection)?,
+            None => self.assess(&visit, collector)?,
         }
         self.sums.clear(self.scorer.layout.sums);
         Ok(())
@@ -184,64 +187,67 @@ impl<'a, T: Real> Sweep<'a, T> {
 
     /// If no row that shares nothing with the query can rank, keeps only the groups that it touched.
     #[inline]
-    fn drop_untouched(&self, turn: &mut Turn, limit: Key) {
+    fn drop_untouched(&self, visit: &mut TileVisit, threshold: Key) {
         let nothing = [Interval::point(0.0); MAX_SUMS];
-        if turn.probe.head.is_none() && self.scorer.best_key(turn.probe, &turn.tile.ranges, nothing) >= limit
+        if visit.probe.head.is_none()
+            && self.scorer.best_key(visit.probe, &visit.tile.ranges, nothing) >= threshold
         {
-            turn.only_touched = true;
-            turn.groups.keep(&self.sums.touched_groups());
+            visit.only_touched = true;
+            visit.groups.keep(&self.sums.touched_groups());
         }
     }
 
     /// For a metric without a screen: judges each group by intervals.
-    fn assess(&mut self, turn: &Turn, selection: &mut Collector) -> Result<()> {
+    fn assess(&mut self, visit: &TileVisit, collector: &mut Collector) -> Result<()> {
         let Self { scorer, index, sums, promising, .. } = self;
-        let ranges = &index.summaries.groups[turn.tile.groups()];
+        let ranges = &index.summaries.groups[visit.tile.groups()];
         let best_key = |scorer: &Scorer<T>, group: usize| {
-            scorer.best_key(turn.probe, &ranges[group], sums.ranges(group, scorer.layout.sums))
+            scorer.best_key(visit.probe, &ranges[group], sums.ranges(group, scorer.layout.sums))
         };
         promising.clear();
-        turn.groups.for_each(|group| {
+        visit.groups.for_each(|group| {
             let key = best_key(scorer, group);
-            promising.extend((key < selection.limit).then(|| key.with_row(group as u32)));
+            promising.extend((key < collector.threshold).then(|| key.with_row(group as u32)));
         });
         promising.sort_unstable();
         for key in promising.iter() {
             let group = key.row() as usize;
-            if key.with_row(ranges[group].first_id) < selection.limit {
-                let only_touched = turn.only_touched && scorer.layout.sums == 1;
-                let rows = if only_touched { touched_rows(sums.of_group(group)) } else { Rows::MAX };
-                scorer.list(turn.tile, group, rows);
-                scorer.offer(turn.probe, sums, turn.tile, selection)?;
+            if key.with_row(ranges[group].first_id) < collector.threshold {
+                let only_touched = visit.only_touched && scorer.layout.sums == 1;
+                let rows = if only_touched { touched_rows(sums.of_group(group)) } else { RowBits::MAX };
+                scorer.list(visit.tile, group, rows);
+                scorer.offer(visit.probe, sums, visit.tile, collector)?;
             }
         }
         Ok(())
     }
 
-    /// For a metric with a screen: tests the groups against the bar, and then the rows of the `most`
-    /// that promise most. Returns whether that was all.
+    /// For a metric with a screen: tests the groups against the threshold, and then the rows of the `most`
+    /// with the best bounds. Returns whether that was all.
     fn screen(
         &mut self,
         screen: Screen,
-        turn: &mut Turn,
+        visit: &mut TileVisit,
         most: usize,
-        selection: &mut Collector,
+        collector: &mut Collector,
     ) -> Result<bool> {
         let Self { scorer, index, sums, products, tops, promising } = self;
-        let head = turn.probe.head.as_ref();
+        let head = visit.probe.head.as_ref();
         let tile = TileView {
             tops,
-            peaks: head.map_or(&[0.0; MOST_GROUPS], |_| products.peaks(turn.number)),
+            peaks: head.map_or(&[0.0; MOST_GROUPS], |_| products.peaks(visit.number)),
             conversion: head.map_or(Conversion::default(), |head| products.conversion(head)),
-            envelopes: &index.envelopes[turn.tile.groups().start / BAND..],
+            envelopes: &index.envelopes[visit.tile.groups().start / BAND..],
         };
-        let bar_for = |limit: Key| Bar::new(screen, &turn.probe.query, limit.cost(), Scorer::<T>::NARROW);
-        let mut bar = bar_for(selection.limit);
-        admitted_groups(&bar, &tile, &mut turn.groups);
+        let needed_for = |threshold: Key| {
+            GainThreshold::new(screen, &visit.probe.query, threshold.cost(), Scorer::<T>::NARROW)
+        };
+        let mut needed = needed_for(collector.threshold);
+        admitted_groups(&needed, &tile, &mut visit.groups);
         promising.clear();
-        let best_first = selection.k <= BEST_FIRST_LIST;
-        let cost = |group| if best_first { -tile.reach(&bar, group) } else { 0.0 };
-        turn.groups.for_each(|group| promising.push(Key::new(cost(group), group as u32)));
+        let best_first = collector.k <= BEST_FIRST_LIST;
+        let cost = |group| if best_first { -tile.reach(&needed, group) } else { 0.0 };
+        visit.groups.for_each(|group| promising.push(Key::new(cost(group), group as u32)));
         let is_all = promising.len() <= most;
         if !is_all {
             promising.select_nth_unstable(most);
@@ -251,57 +257,57 @@ impl<'a, T: Real> Sweep<'a, T> {
 
         let mut room = [0.0; GROUP];
         for group in promising.iter().map(|key| key.row() as usize) {
-            turn.groups.remove(group);
-            if best_first && bar.rules_out(tile.reach(&bar, group)) {
+            visit.groups.remove(group);
+            if best_first && needed.rules_out(tile.reach(&needed, group)) {
                 continue;
             }
-            let in_index = turn.tile.groups().start + group;
+            let in_index = visit.tile.groups().start + group;
             let field = |field: Option<usize>, otherwise| {
                 field.map_or(otherwise, |field| index.summaries.of_group(field, in_index))
             };
             let view = GroupView {
                 tail_gains: sums.of_group(group),
                 head: index.head.as_ref().zip(head).map(|(head, query)| HeadBound {
-                    products: products.of_group(head, turn.number, query, in_index, &mut room),
+                    products: products.of_group(head, visit.number, query, in_index, &mut room),
                     norms: head.norms(in_index),
                     conversion: tile.conversion,
                 }),
                 scales: field(screen.scale, &[1.0; GROUP]),
                 offsets: field(screen.offset, &[0.0; GROUP]),
             };
-            let mut rows = if tile.is_trusted(group) { admitted_rows(&bar, &view) } else { Rows::MAX };
+            let mut rows = if tile.is_trusted(group) { admitted_rows(&needed, &view) } else { RowBits::MAX };
             if rows.count_ones() >= LIKELY_TIES {
-                rows = without_ties(scorer, turn, &view, in_index, rows, bar.margin, selection.limit);
+                rows = without_ties(scorer, visit, &view, in_index, rows, needed.margin, collector.threshold);
             }
-            scorer.list(turn.tile, group, rows);
-            if scorer.is_due(selection) {
-                scorer.offer(turn.probe, sums, turn.tile, selection)?;
-                bar = bar_for(selection.limit);
+            scorer.list(visit.tile, group, rows);
+            if scorer.is_due(collector) {
+                scorer.offer(visit.probe, sums, visit.tile, collector)?;
+                needed = needed_for(collector.threshold);
             }
         }
-        scorer.offer(turn.probe, sums, turn.tile, selection)?;
+        scorer.offer(visit.probe, sums, visit.tile, collector)?;
         Ok(is_all)
     }
 }
 
-/// Drops rows of a group that could at best tie with the limit, and would lose by their row numbers:
+/// Drops rows of a group that could at best tie with the threshold, and would lose by their row numbers:
 /// first those that share nothing with the query, and then all.
 fn without_ties<T: Real>(
     scorer: &Scorer<T>,
-    turn: &Turn,
+    visit: &TileVisit,
     view: &GroupView,
     group: usize,
-    mut rows: Rows,
+    mut rows: RowBits,
     margin: f64,
-    limit: Key,
-) -> Rows {
+    threshold: Key,
+) -> RowBits {
     let ranges = &scorer.index.summaries.groups[group];
     let loses_with =
-        |gain: f64| scorer.best_key(turn.probe, ranges, [Interval::point(gain); MAX_SUMS]) >= limit;
-    let heads = scorer.index.head.as_ref().zip(turn.probe.head.as_ref());
+        |gain: f64| scorer.best_key(visit.probe, ranges, [Interval::point(gain); MAX_SUMS]) >= threshold;
+    let heads = scorer.index.head.as_ref().zip(visit.probe.head.as_ref());
     let touched =
         touched_rows(view.tail_gains) | heads.map_or(0, |(head, query)| head.sharing_rows(query, group));
-    if rows & !touched != 0 && (turn.only_touched || loses_with(0.0)) {
+    if rows & !touched != 0 && (visit.only_touched || loses_with(0.0)) {
         rows &= touched;
     }
     let most_gain = || view.most_gain_among(rows) + heads.map_or(0.0, |_| margin);

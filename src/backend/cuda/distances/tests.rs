@@ -68,22 +68,35 @@ fn queries_that_score_too_much_are_answered_by_the_postings_engine() {
             let queries = corpus.slice_rows(rows.clone()).unwrap();
             assert_same_as_postings(&index, &corpus, &queries, &search);
             assert!(index.memory_bytes() > without_postings, "no query was deferred");
-            assert_same_as_postings(&index, &corpus, &queries, &search);
         }
     }
 }
 
 #[test]
 #[ignore = "needs a GPU"]
-fn an_engine_foretells_the_memory_of_the_postings_that_stand_by() {
+fn an_engine_predicts_the_memory_of_the_postings_that_it_builds_later() {
     let rows = full_rows(100_000, 0);
     let engine = Corpus::new(&rows, Metric::Cosine).unwrap().engine(Purpose::Search, Choice::Auto).unwrap();
     let before = engine.bytes();
-    let foretold = engine.bytes_to_come();
+    let predicted = engine.bytes_to_come();
     engine.search(&rows.slice_rows(0..1).unwrap().0, &Request::nearest(1)).unwrap();
     let added = engine.bytes() - before;
-    assert!(foretold / 2 < added && added <= foretold, "{added} bytes came, and {foretold} were foretold");
+    assert!(
+        predicted / 2 < added && added <= predicted,
+        "{added} bytes came, and {predicted} were predicted"
+    );
     assert_eq!(engine.bytes_to_come(), 0);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_list_that_is_short_for_no_filter_is_an_error() {
+    let rows = full_rows(3, 0);
+    let engine =
+        Corpus::new(&rows, Metric::Cosine).unwrap().engine(Purpose::Search, Choice::Postings).unwrap();
+    assert_eq!(engine.search(&rows.0, &Request::nearest(3)).unwrap().total(), 9);
+    let error = engine.search(&rows.0, &Request::nearest(4)).unwrap_err();
+    assert!(error.to_string().contains("fewer than 4 rows"), "{error}");
 }
 
 /// It makes few and small launches, so it is also the test to run under a race checker.

@@ -136,5 +136,5 @@ pub(super) const BITMAP_COLUMNS: usize = 1 << 15;
 /// With more columns it is held in a hash table of this many slots.
 pub(super) const QUERY_SLOTS: usize = 1024;
 
-/// A warp scores about this many entries before the block lowers its threshold again.
+/// A warp scores about this many entries in a round, before the block lowers its threshold again.
 pub(super) const ENTRIES_PER_ROUND: usize = 4096;

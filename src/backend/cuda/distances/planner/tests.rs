@@ -4,6 +4,9 @@ use bytemuck::Zeroable;
 
 use super::*;
 use crate::algebra::metric::{IntoMeasure, Metric};
+use crate::backend::cuda::distances::engine;
+use crate::backend::cuda::distances::metric_kernels::MetricKernels;
+use crate::backend::cuda::distances::sink::List;
 use crate::backend::engine::workloads::Workload;
 
 fn statistics(workload: &str) -> Statistics {
@@ -73,6 +76,21 @@ fn few_queries_short_queries_and_long_lists_go_to_the_postings_engine() {
     assert!(!by_bounds(1, 29, Some(10)));
     assert!(!by_bounds(4096, 2, Some(10)));
     assert!(!by_bounds(4096, 29, Some(100)));
+}
+
+#[test]
+fn another_corpus_compiles_nothing_new_but_the_product_of_the_heads() {
+    let measure = Metric::Cosine.into_measure(true).unwrap();
+    let sources = |workload| {
+        let plan = planner(Metric::Cosine).plan_index(&statistics(workload));
+        let kernels = MetricKernels::<f32>::new(&measure, plan.precision);
+        let mut sources = engine::sources(&GpuLimits::H100, &kernels, &plan, Some(List::Short));
+        sources.retain(|source| source.file != "bounds_head.cu");
+        sources
+    };
+    for other in ["tenfold", "names", "molecules", "cells"] {
+        assert!(sources(other) == sources("gcide"), "{other}");
+    }
 }
 
 #[test]
