@@ -115,7 +115,7 @@ extern "C" __global__ void fill_index(const __grid_constant__ Task task, const _
   for_each_lift(task, index, teams, [&](u32 position, u32 entry, u32 column, double lift) {
     const u32 tile = index.tile_of(position), slot = index.slot_of(position);
     if (const u32 in_head = index.head.slot_of(column, task.corpus.pattern.cols); in_head != NONE) {
-      const u64 row = (u64(tile) * index.tile_size() + slot) << index.bucket_bits | position % index.bucket();
+      const u64 row = (u64(tile) * index.tile_size() + slot) << index.bucket_bits | position % (1 << index.bucket_bits);
       index.heads[row * index.head.size + in_head] = head_half(lift * inverse);
       return;
     }
@@ -132,7 +132,7 @@ extern "C" __global__ void fill_index(const __grid_constant__ Task task, const _
 // The rows of a bucket may each add 1 times the most columns that can share a line.
 __device__ inline double fixed_one(const Bounds& index, const TeamRow& row) {
   const double folded = (row.columns + index.tail_fold - 1) / index.tail_fold;
-  const double reach = 1 + index.bucket() * fmin(folded, sqrt(double(row.entries.length) * index.longest_row));
+  const double reach = 1 + (1 << index.bucket_bits) * fmin(folded, sqrt(double(row.entries.length) * index.longest_row));
   return fmin(0x1p21, 0x1p29 / reach);
 }
 

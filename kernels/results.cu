@@ -16,14 +16,6 @@ extern "C" __global__ void find_invalid(const Value* values, u32 count, double f
   if (threadIdx.x == 0) firsts[blockIdx.x] = first + 1;
 }
 
-// Turns the lengths of lists that should all be full into their offsets. Sets *any_short if one is not.
-extern "C" __global__ void offset_full_lists(u32* lengths, u32 queries, u32 k, u32* any_short) {
-  FOR_EACH(q, u64(queries) + 1) {
-    if (q < queries && lengths[q] != k) *any_short = 1;
-    lengths[q] = q * k;
-  }
-}
-
 // Closes the gaps between lists that were given k places each.
 extern "C" __global__ void pack_lists(const u32* offsets, u32 queries, u32 k, const u32* padded_rows,
                                       const Value* padded_distances, u32* rows, Value* distances) {

@@ -79,7 +79,6 @@ struct Bounds {
     return (in_tile % warps * WARP + in_tile / warps) * WARP + bucket % WARP;
   }
 
-  __device__ u32 bucket() const { return 1u << bucket_bits; }
   __device__ u32 tile_size() const { return warps * WARP * WARP; }
 };
 

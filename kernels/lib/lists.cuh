@@ -14,7 +14,8 @@
 struct TopK {
   u32* rows;
   Value* distances;
-  u32* lengths;  // of each query's list
+  u32* lengths;  // of each query's list; if all should be full, where each list ends
+  u32* any_short;  // null unless all should be full; it becomes 1 if one is not
   Key* pools;    // `capacity` keys for each block; null if they lie in shared memory
   u32 k, capacity;
 
@@ -259,13 +260,16 @@ template <class KeyAt> __device__ __forceinline__ void offer_all(List& list, u32
   drain(list, [&] { return next < count; }, take);
 }
 
-// Writes a finished list to its query's places. An open list has none.
-__device__ inline void store(const TopK& top_k, u32 query, const List& list) {
+// Writes a list to its query's places, as the result or to be carried on. An open list has none.
+__device__ inline void store(const TopK& top_k, u32 query, const List& list, bool is_result = true) {
   if (!top_k.rows) return;
   for (u32 place = threadIdx.x; place < top_k.k; place += blockDim.x) {
     const Key key = place < list.size() ? list[place] : Key::none();
     top_k.rows[u64(query) * top_k.k + place] = key.row;
     top_k.distances[u64(query) * top_k.k + place] = key.distance();
   }
-  if (threadIdx.x == 0) top_k.lengths[query] = list.size();
+  if (threadIdx.x != 0) return;
+  if (top_k.any_short) top_k.lengths[query + 1] = (query + 1) * top_k.k;
+  else top_k.lengths[query] = list.size();
+  if (top_k.any_short && is_result && list.size() < top_k.k) *top_k.any_short = 1;
 }

@@ -1,7 +1,7 @@
 // Adds up the rows that a block's warps have picked, exactly as the postings engine would.
 //
 // The rows go into one queue, since a few warps often pick them all. Each bucket is cut into pieces with
-// SCORED_AT_ONCE entries for each lane, which are dealt round the warps. The rows of a bucket share the lanes.
+// SCORED_AT_ONCE entries for each lane, which are dealt round the warps. A row has WARP / BUCKET lanes.
 // Shared memory: a span and a sum for each thread.
 #pragma once
 #include "lib/balance.cuh"
@@ -30,14 +30,14 @@ class Scorer {
   __device__ __forceinline__ Sum score(u32 position, u32 budget) {
     const u32 place = enqueue(position);
     __syncthreads();
-    const u32 buckets = queue().length >> index.bucket_bits;
+    const u32 buckets = queue().length / BUCKET;
     for (u32 first = 0, next = warp_id(); first < buckets; first += WARP) {
       const WarpPieces<SCORED_AT_ONCE * WARP> pieces(0, first + lane_id() < buckets ? room_of(first + lane_id()) : 0);
       spent += pieces.count() * SCORED_AT_ONCE * WARP;
       if (spent > budget) break;
       for (; next < pieces.count(); next += index.warps) {
         const auto piece = pieces[next];
-        add_piece(((first + piece.owner) << index.bucket_bits) + (lane_id() << index.bucket_bits) / WARP, piece.begin >> index.bucket_bits);
+        add_piece((first + piece.owner) * BUCKET + lane_id() / WIDTH, piece.begin / BUCKET);
       }
       next -= pieces.count();
     }
@@ -47,6 +47,8 @@ class Scorer {
   }
 
  private:
+  static constexpr u32 WIDTH = WARP / BUCKET;
+
   struct Queue {
     Span spans[MOST_THREADS];
     Sum sums[MOST_THREADS];
@@ -66,7 +68,7 @@ class Scorer {
 
   // Appends the warp's rows in whole buckets, and returns the place of this lane's.
   __device__ u32 enqueue(u32 position) const {
-    const u32 rows = (WARP - __clz(__ballot_sync(ALL_LANES, position != NONE)) + index.bucket() - 1) & -index.bucket();
+    const u32 rows = (WARP - __clz(__ballot_sync(ALL_LANES, position != NONE)) + BUCKET - 1) / BUCKET * BUCKET;
     if (rows == 0) return NONE;
     const Span span = position == NONE ? Span{} : index.spans[position];
     const u32 first = lane_id() == 0 ? atomicAdd(&queue().length, rows) : 0;
@@ -79,23 +81,22 @@ class Scorer {
   __device__ u32 room_of(u32 bucket) const {
     u32 longest = 0;
 #pragma unroll
-    for (u32 n = 0; n < LARGEST_BUCKET; n++) {
-      const u32 row = bucket << index.bucket_bits | (n & (index.bucket() - 1));
+    for (u32 row = bucket * BUCKET; row < (bucket + 1) * BUCKET; row++) {
       longest = max(longest, queue().spans[row].end - queue().spans[row].begin);
     }
-    return longest << index.bucket_bits;
+    return longest * BUCKET;
   }
 
   // The lanes of a row add its entries from `offset` on. A lane without an entry reads the first of the
   // array in its place, which spares branches.
   __device__ __forceinline__ void add_piece(u32 row, u32 offset) const {
     const Span span = queue().spans[row];
-    const u32 width = WARP >> index.bucket_bits, first = span.begin + offset + (lane_id() & (width - 1));
+    const u32 first = span.begin + offset + lane_id() % WIDTH;
     u32 found[SCORED_AT_ONCE];
     Work b[SCORED_AT_ONCE];
 #pragma unroll
     for (u32 n = 0; n < SCORED_AT_ONCE; n++) {
-      const u32 at = first + n * width < span.end ? first + n * width : 0;
+      const u32 at = first + n * WIDTH < span.end ? first + n * WIDTH : 0;
       found[n] = __ldg(&task.corpus.pattern.indices[at]);
       b[n] = __ldg(&index.values[at]);
     }
@@ -103,15 +104,14 @@ class Scorer {
     Sum sum = 0;
 #pragma unroll
     for (u32 n = 0; n < SCORED_AT_ONCE; n++) {
-      const bool is_shared = first + n * width < span.end && found[n] != NONE;
+      const bool is_shared = first + n * WIDTH < span.end && found[n] != NONE;
       const Work a = __ldg(&task.batch.values[is_shared ? query_start + found[n] : 0]);
       Work terms[2];
       split::contribution<Work>(task.parameters, a, b[n], terms);
       // NaN marks a stored zero.
       sum += is_shared && a == a && b[n] == b[n] ? to_fixed(terms[0], scale) : 0;
     }
-    if (width == WARP) sum = warp_sum(sum);
-    else sum = warp_reduce<WARP / LARGEST_BUCKET>(sum, [](Sum a, Sum b) { return a + b; });
-    if (lane_id() % (width == WARP ? WARP : WARP / LARGEST_BUCKET) == 0) add_atomically(queue().sums[row], sum);
+    sum = BUCKET == 1 ? warp_sum(sum) : warp_reduce<WIDTH>(sum, [](Sum a, Sum b) { return a + b; });
+    if (lane_id() % WIDTH == 0) add_atomically(queue().sums[row], sum);
   }
 };

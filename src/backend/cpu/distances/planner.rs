@@ -212,13 +212,13 @@ mod tests {
             cheapest(densities, size.affordable_head(layout(Metric::Cosine)))
         };
         let choices = [
-            ("gcide", (0, false)),
-            ("names", (0, false)),
+            ("gcide", (100, false)),
+            ("names", (355, false)),
             ("wordnet", (0, false)),
-            ("ratings", (0, false)),
-            ("cells", (0, true)),
-            ("molecules", (0, false)),
-            ("dense", (0, false)),
+            ("ratings", (547, false)),
+            ("cells", (3926, true)),
+            ("molecules", (245, false)),
+            ("dense", (50, false)),
         ];
         assert_eq!(choices.map(|(name, _)| (name, choose(name))), choices);
     }

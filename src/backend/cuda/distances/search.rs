@@ -16,6 +16,7 @@ use crate::backend::cuda::Cuda;
 use crate::backend::distances::{Corpus, Request};
 use crate::data::neighbors::Neighbors;
 use crate::error::{Result, ensure};
+use crate::runtime::cuda::readback::read_back;
 
 /// Searches for `count` queries. `scan` finds the rows that the request allows for a range of them.
 pub(super) fn search<T: Real>(
@@ -31,7 +32,10 @@ pub(super) fn search<T: Real>(
         });
     }
     let mut top_k = TopK::new(session, count, request)?;
-    scan(0..count, &mut Sink::TopK(&mut top_k))?;
+    // SAFETY: the kernels write one number there.
+    let any_short =
+        unsafe { read_back(session, 1, |flag| scan(0..count, &mut Sink::TopK(&mut top_k, flag)))? };
+    ensure!(any_short == [0], "a search without a filter found fewer than {} rows for a query", request.k);
     top_k.into_neighbors(session, request, corpus.rows.pattern.rows())
 }
 

@@ -82,6 +82,8 @@ pub(super) struct BoundsShape {
     pub(super) tail_fold: usize,
     /// It is 2 if negative values have lists of their own, and else 1.
     pub(super) signs: usize,
+    /// How a block holds its query.
+    pub(super) held: Way,
 }
 
 impl BoundsShape {
@@ -94,6 +96,11 @@ impl BoundsShape {
             || group_bytes(head, bucket) > limits.shared_per_block;
         let bucket = if by_cublas { 1 } else { bucket.min(LARGEST_BUCKET) };
         let signs = if corpus.found.signed_rows > 0 { 2 } else { 1 };
+        // Either way takes a multiple of 16 bytes, so the keys after it are aligned.
+        let held = match corpus.columns {
+            ..=BITMAP_COLUMNS => Way::Dense { columns: corpus.columns.max(1).next_multiple_of(64) },
+            _ => Way::Hashed { slots: QUERY_SLOTS },
+        };
         let groups = corpus.rows.div_ceil(WARP * bucket);
 
         let with_block = |(most_threads, blocks): (usize, usize)| {
@@ -102,7 +109,7 @@ impl BoundsShape {
             // An odd fold spreads columns that are a power of two apart.
             let tail_fold =
                 corpus.columns.clamp(1, (corpus.entries / (ENTRIES_PER_TAIL_LIST * signs * tiles)) | 1);
-            Self { head, bucket, by_cublas, tiles, threads, blocks, tail_fold, signs }
+            Self { head, bucket, by_cublas, tiles, threads, blocks, tail_fold, signs, held }
         };
         let fewest_empty_groups =
             bounds_blocks(limits).into_iter().map(with_block).min_by_key(|shape| shape.tiles * shape.threads);
@@ -137,14 +144,6 @@ pub(super) fn bounds_blocks(limits: &GpuLimits) -> Vec<(usize, usize)> {
     let fitting: Vec<_> =
         [large, medium].into_iter().filter(|&(_, blocks)| blocks >= FEWEST_RESIDENT_BLOCKS).collect();
     if fitting.is_empty() { vec![small] } else { fitting }
-}
-
-/// How a block of the bounds engine holds its query. Either way takes a multiple of 16 bytes.
-pub(super) fn way_to_hold(columns: usize) -> Way {
-    match columns {
-        ..=BITMAP_COLUMNS => Way::Dense { columns: columns.max(1).next_multiple_of(64) },
-        _ => Way::Hashed { slots: QUERY_SLOTS },
-    }
 }
 
 /// The size of the heads of a group.

@@ -28,15 +28,16 @@ impl List {
 }
 
 pub(super) enum Sink<'a, T> {
-    TopK(&'a mut TopK<T>),
+    /// With a flag for a list that should be full, and is not.
+    TopK(&'a mut TopK<T>, Ptr<'a, u32>),
     Collected(&'a mut Collected),
 }
 
 impl<T: Real> Sink<'_, T> {
     pub(super) fn list(&self) -> List {
         match self {
-            Self::TopK(top_k) if top_k.is_short() => List::Short,
-            Self::TopK(_) => List::Long,
+            Self::TopK(top_k, _) if top_k.is_short() => List::Short,
+            Self::TopK(_, _) => List::Long,
             Self::Collected(_) => List::Open,
         }
     }
@@ -44,7 +45,7 @@ impl<T: Real> Sink<'_, T> {
     /// The size of a finished list of keys, which each part of a split query leaves behind.
     pub(super) fn list_bytes(&self) -> usize {
         match self {
-            Self::TopK(top_k) => top_k.list_bytes(),
+            Self::TopK(top_k, _) => top_k.list_bytes(),
             Self::Collected(_) => 0,
         }
     }
@@ -52,7 +53,7 @@ impl<T: Real> Sink<'_, T> {
     /// The shared memory of a list, in a block of this many threads.
     pub(super) fn shared_bytes(&self, threads: usize) -> usize {
         match self {
-            Self::TopK(top_k) => top_k.shared_bytes(threads),
+            Self::TopK(top_k, _) => top_k.shared_bytes(threads),
             Self::Collected(_) => 0,
         }
     }
@@ -60,7 +61,7 @@ impl<T: Real> Sink<'_, T> {
     /// The most queries in a batch. A launch may have twice as many blocks.
     pub(super) fn most_queries(&self) -> usize {
         match self {
-            Self::TopK(top_k) => top_k.most_queries(),
+            Self::TopK(top_k, _) => top_k.most_queries(),
             Self::Collected(_) => BATCH_QUERIES,
         }
     }
@@ -68,7 +69,7 @@ impl<T: Real> Sink<'_, T> {
     /// The most memory that it takes beside the result.
     pub(super) fn scratch_bytes(&self) -> usize {
         match self {
-            Self::TopK(top_k) => top_k.scratch_bytes(),
+            Self::TopK(top_k, _) => top_k.scratch_bytes(),
             Self::Collected(found) => found.bytes(),
         }
     }
@@ -76,7 +77,9 @@ impl<T: Real> Sink<'_, T> {
     /// The sink as a launch of this many blocks takes it.
     pub(super) fn bind<'a>(&'a mut self, session: &'a Session, blocks: usize) -> Result<RawSink<'a, T>> {
         Ok(match self {
-            Self::TopK(top_k) => RawSink { top_k: top_k.bind(session, blocks)?, found: RawCollector::UNUSED },
+            Self::TopK(top_k, any_short) => {
+                RawSink { top_k: top_k.bind(session, blocks, *any_short)?, found: RawCollector::UNUSED }
+            }
             Self::Collected(found) => {
                 RawSink { top_k: RawTopK::UNUSED, found: (&mut **found).lower(session)? }
             }

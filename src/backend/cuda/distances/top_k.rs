@@ -9,10 +9,9 @@ use crate::algebra::number::Real;
 use crate::backend::cuda::primitives::exclusive_sum;
 use crate::backend::distances::Request;
 use crate::data::neighbors::Neighbors;
-use crate::error::{MAX_SIZE, Result, ensure};
-use crate::runtime::cuda::kernels::results::{OFFSET_FULL_LISTS, PACK_LISTS};
+use crate::error::{MAX_SIZE, Result};
+use crate::runtime::cuda::kernels::results::PACK_LISTS;
 use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
-use crate::runtime::cuda::readback::read_back;
 use crate::runtime::cuda::session::Session;
 use crate::runtime::cuda::twin::twin;
 
@@ -100,8 +99,14 @@ impl<T: Real> TopK<T> {
         pools + padding
     }
 
-    /// The buffers as a launch of this many blocks takes them.
-    pub(super) fn bind<'a>(&'a mut self, session: &'a Session, blocks: usize) -> Result<RawTopK<'a, T>> {
+    /// The buffers as a launch of this many blocks takes them. If lists should be full, the kernel sets
+    /// `any_short` for one that is not.
+    pub(super) fn bind<'a>(
+        &'a mut self,
+        session: &'a Session,
+        blocks: usize,
+        any_short: Ptr<'a, u32>,
+    ) -> Result<RawTopK<'a, T>> {
         let (capacity, pools) = match self.buffering {
             Buffering::Sorted => (0, Ptr::NULL),
             Buffering::SharedPool(capacity) => (capacity, Ptr::NULL),
@@ -118,6 +123,7 @@ impl<T: Real> TopK<T> {
             rows: session.write(&mut self.ids)?,
             distances: session.write(&mut self.distances)?,
             lengths: session.write(&mut self.lengths)?,
+            any_short: if self.ragged { Ptr::NULL } else { any_short },
             pools,
             k: self.k as u32,
             capacity: capacity as u32,
@@ -146,15 +152,6 @@ impl<T: Real> TopK<T> {
                 unsafe { session.for_each(&results::source::<T>(false), PACK_LISTS, ids.len(), arguments)? };
                 (ids, distances) = (packed_ids, packed);
             }
-        } else {
-            // SAFETY: there is a length for each query and one more, and the kernel writes one number.
-            let any_short: Vec<u32> = unsafe {
-                read_back(session, 1, |any_short| {
-                    let arguments = (&mut offsets, queries as u32, k as u32, any_short);
-                    session.for_each(&results::source::<T>(false), OFFSET_FULL_LISTS, queries + 1, arguments)
-                })?
-            };
-            ensure!(any_short == [0], "a search without a filter found fewer than {k} rows for a query");
         }
         Ok(Neighbors { corpus_rows, offsets: offsets.into(), ids: ids.into(), distances: distances.into() })
     }
@@ -166,6 +163,7 @@ twin! {
         rows: Ptr<'a, u32>,
         distances: Ptr<'a, T>,
         lengths: Ptr<'a, u32>,
+        any_short: Ptr<'a, u32>,
         pools: Ptr<'a, u8>,
         k: u32,
         capacity: u32,
@@ -177,6 +175,7 @@ impl<T> RawTopK<'_, T> {
         rows: Ptr::NULL,
         distances: Ptr::NULL,
         lengths: Ptr::NULL,
+        any_short: Ptr::NULL,
         pools: Ptr::NULL,
         k: 0,
         capacity: 0,

@@ -15,7 +15,6 @@ pub(super) use self::sources::sources;
 pub(super) use self::{index::RawBoundsIndex, index::RawHeadColumns, queries::RawBoundedQueries};
 use super::batch::Batch;
 use super::planner::{CallCosts, WorkBudget};
-use super::shapes::way_to_hold;
 use super::sink::Sink;
 use super::sorted_rows::mean_length;
 use super::tuning::{
@@ -50,7 +49,6 @@ impl BoundsIndex {
     ) -> Result<Option<GpuBuffer<u32>>> {
         let shape = self.shape;
         let count = batch.count();
-        let corpus = batch.rows.pattern();
         let queries = BoundedQueries::new(session, self, batch)?;
 
         let halves = spare_halves(sink, batch.entries.len()).saturating_sub(queries.heads.len());
@@ -59,16 +57,16 @@ impl BoundsIndex {
         let mut products = session.alloc::<u16>(count * tiles_per_pass * shape.tile_buckets())?;
         let products = session.write(&mut products)?;
 
-        let bucket_entries = shape.bucket * mean_length(corpus).max(1);
+        let bucket_entries = shape.bucket * mean_length(batch.rows.pattern()).max(1);
         let quota = (ENTRIES_PER_ROUND / bucket_entries).clamp(1, WARP / shape.bucket);
         // The first threshold comes from about one and a half times as many buckets as neighbors are wanted.
         let first_quota = (3 * request.k).div_ceil(2 * shape.threads / WARP).min(quota);
-        let held = way_to_hold(corpus.cols());
-        let (way, way_size) = held.raw();
+        let (_, way_size) = shape.held.raw();
 
-        let program = batch.rows.kernels.program(session, search_source(&session.gpu.limits, sink.list()))?;
+        let program =
+            batch.rows.kernels.program(session, search_source(&session.gpu.limits, shape, sink.list()))?;
         let shared_bytes =
-            shape.threads * GROUP_BYTES + held.shared_bytes() + sink.shared_bytes(shape.threads);
+            shape.threads * GROUP_BYTES + shape.held.shared_bytes() + sink.shared_bytes(shape.threads);
         let grid = Grid::new(count, shape.threads).shared(shared_bytes);
         let sink = sink.bind(session, count)?;
         let selection = request.lower(session)?;
@@ -89,7 +87,6 @@ impl BoundsIndex {
                 tiles: tiles as u32,
                 first_quota: first_quota as u32,
                 quota: quota as u32,
-                way,
                 way_size,
                 budget: costs.budget(count, tiles),
             };
@@ -117,7 +114,6 @@ twin! {
         tiles: u32,
         first_quota: u32,
         quota: u32,
-        way: u32,
         way_size: u32,
         budget: WorkBudget,
     }

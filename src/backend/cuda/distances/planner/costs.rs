@@ -2,9 +2,8 @@
 //! adds one posting. The constants were fitted on an H200.
 
 use super::profile::Profile;
-use crate::backend::cuda::distances::shapes::{BoundsShape, way_to_hold};
+use crate::backend::cuda::distances::shapes::BoundsShape;
 use crate::backend::cuda::distances::tuning::WARP;
-use crate::backend::cuda::held_rows::Way;
 use crate::runtime::cuda::limits::GpuLimits;
 use crate::runtime::cuda::twin::twin;
 
@@ -43,10 +42,8 @@ const SKEW_THAT_DOUBLES: f64 = 2.75;
 /// One query may score for this share of the time that its pass should take.
 const SHARE_OF_A_PASS: f64 = 0.125;
 
-/// It may score this many entries more, as deferring it takes time too. A bitmap is quick for a query of
-/// any length, so there deferring pays later than with a hash table.
-const SPARE_ENTRIES_IN_A_BITMAP: f64 = 500_000.0;
-const SPARE_ENTRIES_IN_A_TABLE: f64 = 200_000.0;
+/// It may score this many entries more, as deferring it takes time too.
+const SPARE_ENTRIES: f64 = 500_000.0;
 
 /// A query may always have this many postings in the tail.
 const SPARE_POSTINGS: f64 = 3e6;
@@ -62,7 +59,6 @@ pub(crate) struct CostModel {
     /// The same for bounds, before any row is scored.
     bounding: [f64; 2],
     scoring_per_neighbor: f64,
-    spare_entries: f64,
     postings_tiles: f64,
     bounds_tiles: f64,
     /// How many queries the bounds engine runs at once. A block takes a whole query.
@@ -99,7 +95,6 @@ impl CostModel {
         let detour = if counts { skew * skew } else { 1.0 };
         let bucket_entries = shape.bucket as f64 * (scored_length + WARP as f64);
 
-        let is_bitmap = matches!(way_to_hold(corpus.statistics.columns), Way::Dense { .. });
         Self {
             postings: [width * rows * ROW_COST, adding],
             bounding: [
@@ -107,7 +102,6 @@ impl CostModel {
                 walking * (1.0 + (skew / SKEW_THAT_DOUBLES).powi(2)),
             ],
             scoring_per_neighbor: detour * width * scored_buckets * bucket_entries * SCORED_ENTRY_COST,
-            spare_entries: if is_bitmap { SPARE_ENTRIES_IN_A_BITMAP } else { SPARE_ENTRIES_IN_A_TABLE },
             postings_tiles,
             bounds_tiles: shape.tiles as f64,
             wave: (limits.multiprocessors * shape.blocks) as f64,
@@ -151,7 +145,7 @@ impl CallCosts {
         let scoring = self.scoring + SHARE_OF_A_PASS * pass + self.postings / model.postings_tiles;
         WorkBudget {
             postings: batch.max(SPARE_POSTINGS) as u32,
-            entries: (model.spare_entries + scoring / SCORED_ENTRY_COST).min(i32::MAX.into()) as u32,
+            entries: (SPARE_ENTRIES + scoring / SCORED_ENTRY_COST).min(i32::MAX.into()) as u32,
             break_even: (self.postings / SCORED_ENTRY_COST) as u32,
             head_start: (HEAD_START * queries as f64).ceil() as u32,
         }

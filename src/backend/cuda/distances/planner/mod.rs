@@ -27,6 +27,10 @@ const USUAL_K: usize = 10;
 const SPEEDUP_TO_BUILD: f64 = 1.45;
 const SPEEDUP_TO_USE: f64 = 1.2;
 
+/// Where a row's own size does not count against it, as under cosine, only its bound can rule it out. On
+/// rows with no near neighbors that leaves about three times as many to score, so bounds need more in hand.
+const SPEEDUP_TO_BUILD_ON_BOUNDS_ALONE: f64 = 1.55;
+
 /// Heads for cuBLAS grow by this factor, in multiples of this many columns, up to the widest.
 const WIDE_GROWTH: f64 = 1.2;
 const WIDE_STEP: usize = 256;
@@ -99,7 +103,7 @@ impl Planner<'_> {
             log::debug!("{metric} goes through the postings engine, as no bounds fit the memory");
             return plan;
         };
-        if speedup > SPEEDUP_TO_BUILD || is_forced {
+        if self.is_worth_building(speedup) || is_forced {
             log::debug!(
                 "{metric} goes through the bounds engine, as it should be {speedup:.2} times as quick: {shape:?}"
             );
@@ -111,6 +115,11 @@ impl Planner<'_> {
             );
         }
         plan
+    }
+
+    fn is_worth_building(&self, speedup: f64) -> bool {
+        let size_counts = self.layout.screen.is_some_and(|screen| screen.offset.is_some());
+        speedup > if size_counts { SPEEDUP_TO_BUILD } else { SPEEDUP_TO_BUILD_ON_BOUNDS_ALONE }
     }
 
     /// Why terms in `f32` would leave many pairs to be computed directly, if they would.
@@ -160,7 +169,7 @@ impl Planner<'_> {
             shapes.filter(|&shape| profile.bounds_bytes(shape) <= room).map(price).collect();
         fitting.sort_by(|(.., a), (.., b)| b.total_cmp(a));
         fitting.into_iter().find(|&(shape, _, speedup)| {
-            !shape.by_cublas || speedup <= SPEEDUP_TO_BUILD || (self.has_cublas)()
+            !shape.by_cublas || !self.is_worth_building(speedup) || (self.has_cublas)()
         })
     }
 }

@@ -79,7 +79,7 @@ fn few_queries_short_queries_and_long_lists_go_to_the_postings_engine() {
 }
 
 #[test]
-fn another_corpus_compiles_nothing_new_but_the_product_of_the_heads() {
+fn corpora_of_other_sizes_compile_nothing_new_but_the_product_of_the_heads() {
     let measure = Metric::Cosine.into_measure(true).unwrap();
     let sources = |workload| {
         let plan = planner(Metric::Cosine).plan_index(&statistics(workload));
@@ -88,8 +88,10 @@ fn another_corpus_compiles_nothing_new_but_the_product_of_the_heads() {
         sources.retain(|source| source.file != "bounds_head.cu");
         sources
     };
-    for other in ["tenfold", "names", "molecules", "cells"] {
-        assert!(sources(other) == sources("gcide"), "{other}");
+    for (one, other) in
+        [("gcide", "tenfold"), ("gcide", "unseen-gcide"), ("names", "molecules"), ("names", "dense")]
+    {
+        assert!(sources(one) == sources(other), "{one} and {other}");
     }
 }
 
