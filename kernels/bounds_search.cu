@@ -14,8 +14,8 @@
 struct WorkBudget {
   u32 postings;    // in a query's tail
   u32 entries;     // that a query scores in one pass
-  u32 break_even;  // With this many scored entries for each query, a batch is slower than the postings engine.
-  u32 head_start;  // The mean counts this many more queries than have begun, so that a few cannot spoil it.
+  u32 break_even;  // Scoring this many entries costs what the postings engine does for a query.
+  u32 head_start;  // A batch may cost that much for each query that has begun, and for this many more.
 };
 
 struct Pass {
@@ -39,7 +39,7 @@ search(const __grid_constant__ Task task, const __grid_constant__ Bounds index,
 
   const u64 begun = pass.budget.head_start + (is_first ? blockIdx.x : gridDim.x);
   bool defers = was_deferred || batch.bounds[q].work > pass.budget.postings;
-  if (threadIdx.x == 0) defers |= __ldcg(&batch.counters->scored_entries) > begun * pass.budget.break_even;
+  if (threadIdx.x == 0) defers |= __ldcg(&batch.counters->cost) > begun * pass.budget.break_even;
 
   const Judge judge(task, query);
   const SparseRow<Value> entries = task.batch.matrix.row(query);
@@ -74,7 +74,8 @@ search(const __grid_constant__ Task task, const __grid_constant__ Bounds index,
   }
 
   if (threadIdx.x == 0) {
-    atomicAdd(&batch.counters->scored_entries, !List::IS_OPEN ? scorer.spent : defers ? 0 : foreseen * index.tiles);
+    const u64 scored = !List::IS_OPEN ? scorer.spent : defers ? 0 : foreseen * index.tiles;
+    atomicAdd(&batch.counters->cost, scored + (defers && !was_deferred ? pass.budget.break_even : 0));
     if (defers) atomicAdd(&batch.counters->deferred_queries, 1ull);
     batch.deferred[q] = defers;
   }

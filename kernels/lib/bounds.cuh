@@ -101,7 +101,8 @@ struct QueryBound {
 
 // Totals over the queries of a batch.
 struct BatchCounters {
-  u64 scored_entries, deferred_queries;
+  u64 cost;  // the entries that they scored, and what the deferred ones will cost in the same unit
+  u64 deferred_queries;
 };
 
 struct BoundedQueries {

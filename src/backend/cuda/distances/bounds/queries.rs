@@ -49,11 +49,11 @@ impl BoundedQueries {
 
     /// Waits for the search. If it deferred any query, returns 1 for each of those and 0 for the others.
     pub(super) fn into_deferred(self, session: &Session) -> Result<Option<GpuBuffer<u32>>> {
-        let BatchCounters { scored_entries, deferred_queries } = session.item(&self.counters, 0)?;
+        let BatchCounters { cost, deferred_queries } = session.item(&self.counters, 0)?;
         let count = self.deferred.len() as u64;
-        let mean = scored_entries / count;
+        let mean = cost / count;
         log::debug!(
-            "search: bounds left {mean} entries a query to score, and deferred {deferred_queries} of {count}"
+            "search: bounds deferred {deferred_queries} of {count} queries, and the mean one cost {mean} entries"
         );
         Ok((deferred_queries > 0).then_some(self.deferred))
     }
@@ -84,7 +84,7 @@ twin! {
     /// `BatchCounters` of `bounds.cuh`.
     #[derive(Pod, Zeroable)]
     struct BatchCounters {
-        scored_entries: u64,
+        cost: u64,
         deferred_queries: u64,
     }
 }

@@ -48,7 +48,7 @@ const SPARE_ENTRIES: f64 = 500_000.0;
 /// A query may always have this many postings in the tail.
 const SPARE_POSTINGS: f64 = 3e6;
 
-/// A batch is judged as if this share of its queries more had begun, and had scored nothing.
+/// A batch may run over the cost of the postings engine by this share, before all its queries are deferred.
 const HEAD_START: f64 = 0.125;
 
 /// The costs of a corpus with bounds of one shape, for queries of any length.
