@@ -20,7 +20,7 @@ fn choices(device: &Device) -> Vec<Choice> {
     let bounds = |(head, bucket)| Choice::Bounds { head, bucket };
     let mut choices = vec![Choice::Auto, Choice::Postings];
     if device.is_cuda() {
-        choices.extend([(32, 4), (64, 8), (128, 2), (256, 4), (512, 1)].map(bounds));
+        choices.extend([(32, 4), (64, 1), (128, 2), (256, 4), (512, 1)].map(bounds));
     } else {
         choices.extend([bounds((16, 1)), Choice::Gemm { head: 64 }]);
     }

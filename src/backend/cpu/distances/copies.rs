@@ -18,14 +18,14 @@ const ROWS_PER_TASK: usize = 64;
 
 /// Each copy and its original, sorted by the original and then by the copy.
 #[derive(Default)]
-pub(super) struct Copies {
+pub(super) struct DuplicateRows {
     originals: Vec<u32>,
     rows: Vec<u32>,
     /// A bit for each row of the corpus, which says whether it has copies. Empty if none has.
     copied: Vec<u64>,
 }
 
-impl Copies {
+impl DuplicateRows {
     /// Also returns the rows that are no copies, rising.
     pub(super) fn find<T: Real>(corpus: CompressedView<T>, count: usize) -> Result<(Self, Vec<u32>)> {
         let mut keys = host::with_capacity(count)?;

@@ -69,7 +69,7 @@ impl HeadEntries {
     }
 }
 
-pub(super) struct Head {
+pub(super) struct HeadIndex {
     lift: Lift,
     /// The numbers of its columns, rising.
     pub(super) columns: Vec<u32>,
@@ -83,7 +83,7 @@ pub(super) struct Head {
     pub(super) saved_products: f64,
 }
 
-impl Head {
+impl HeadIndex {
     pub(super) fn new(lift: Lift, plan: HeadPlan, entries: HeadEntries, norms: Vec<f32>) -> Result<Self> {
         let HeadPlan { head: columns, by_gemm, head_products: saved_products } = plan;
         let cells = Cells::new(entries.starts.len() - 1, columns.len(), |position| {
@@ -194,7 +194,7 @@ pub(super) struct QueryHead {
 
 impl QueryHead {
     /// From the place and the stored value of each head entry.
-    pub(super) fn new(head: &Head, entries: &[(u16, f64)]) -> Result<Self> {
+    pub(super) fn new(head: &HeadIndex, entries: &[(u16, f64)]) -> Result<Self> {
         let norm = norm(head.lift, Side::Query, entries.iter().map(|&(_, value)| value));
         let weight = |&(place, value): &(u16, f64)| {
             Weight::new(place, lifted(head.lift, Side::Query, value) * inverse(norm))

@@ -7,9 +7,9 @@
 use std::ops::Range;
 
 use super::columns::ColumnNumbers;
-use super::copies::Copies;
+use super::copies::DuplicateRows;
 use super::groups::BAND;
-use super::head::Head;
+use super::head::HeadIndex;
 use super::passes::BuildPasses;
 use super::planner::HeadPlan;
 use super::postings::Postings;
@@ -54,13 +54,13 @@ pub(super) struct InvertedIndex {
     pub(super) numbers: ColumnNumbers,
     /// The row at each position.
     pub(super) ids: Vec<u32>,
-    pub(super) copies: Copies,
+    pub(super) copies: DuplicateRows,
     pub(super) summaries: Summaries,
     pub(super) tiles: Vec<Tile>,
     /// One for each band of groups, if the metric has a screen.
     pub(super) envelopes: Vec<Envelopes>,
     pub(super) postings: Postings,
-    pub(super) head: Option<Head>,
+    pub(super) head: Option<HeadIndex>,
 }
 
 impl InvertedIndex {
@@ -74,8 +74,8 @@ impl InvertedIndex {
         let layout = estimator.layout();
         let numbers = ColumnNumbers::new(&corpus.rows.pattern)?;
         let (copies, distinct) = match purpose {
-            Purpose::Search => Copies::find(CompressedView::new(&corpus.rows), rows)?,
-            Purpose::AllDistances => (Copies::default(), host::tabulate(rows, |row| row as u32)?),
+            Purpose::Search => DuplicateRows::find(CompressedView::new(&corpus.rows), rows)?,
+            Purpose::AllDistances => (DuplicateRows::default(), host::tabulate(rows, |row| row as u32)?),
         };
         let plan = HeadPlan::new(corpus, layout, &distinct, &numbers, purpose, choice)?;
 
@@ -97,7 +97,7 @@ impl InvertedIndex {
 
         let (postings, entries) = passes.invert(&ids, starts)?;
         let lift = layout.lift.filter(|_| headed_rows > 0);
-        let head = lift.map(|lift| Head::new(lift, plan, entries, norms)).transpose()?;
+        let head = lift.map(|lift| HeadIndex::new(lift, plan, entries, norms)).transpose()?;
         let envelopes = match layout.screen {
             Some(screen) => host::tabulate(summaries.groups.len().div_ceil(BAND), |band| {
                 Envelopes::new(screen, &summaries, head.as_ref(), band)
@@ -126,7 +126,7 @@ impl InvertedIndex {
     pub(super) fn bytes(&self) -> usize {
         let rows = size_of_val(&self.ids[..]) + self.copies.bytes() + self.summaries.bytes();
         let columns =
-            self.numbers.bytes() + self.postings.bytes() + self.head.as_ref().map_or(0, Head::bytes);
+            self.numbers.bytes() + self.postings.bytes() + self.head.as_ref().map_or(0, HeadIndex::bytes);
         rows + size_of_val(&self.tiles[..]) + size_of_val(&self.envelopes[..]) + columns
     }
 }

@@ -9,7 +9,7 @@ use multiversion::multiversion;
 
 use super::cells::{self, Conversion, StripColumn, peak_of};
 use super::groups::{BAND, GroupSet};
-use super::head::{Head, QueryHead};
+use super::head::{HeadIndex, QueryHead};
 use super::scratch;
 use super::tuning::{GROUP, GROUPS_PER_STRIP, LONG_TILE, SHORT_TILE};
 use crate::error::Result;
@@ -48,7 +48,7 @@ pub(super) struct Products {
 
 impl Products {
     /// What a query of a batch takes.
-    pub(super) fn query_bytes(head: &Head) -> usize {
+    pub(super) fn query_bytes(head: &HeadIndex) -> usize {
         let floats =
             if head.by_gemm { SHORT_TILE / GROUP + head.columns.len() + PITCH } else { LONG_TILE / GROUP };
         floats * size_of::<f32>()
@@ -57,7 +57,7 @@ impl Products {
     /// No tile has more than `groups` groups.
     pub(super) fn start_batch<'a>(
         &mut self,
-        head: &Head,
+        head: &HeadIndex,
         groups: usize,
         queries: impl ExactSizeIterator<Item = Option<&'a QueryHead>>,
     ) -> Result<()> {
@@ -84,7 +84,7 @@ impl Products {
     /// Finds the peaks of some queries in the `wanted` ones of a tile's groups.
     pub(super) fn multiply(
         &mut self,
-        head: &Head,
+        head: &HeadIndex,
         groups: Range<usize>,
         wanted: &GroupSet,
         queries: &[(usize, &QueryHead)],
@@ -136,7 +136,7 @@ impl Products {
         }
     }
 
-    fn gemm(&mut self, head: &Head, first_strip: usize, rows: usize) {
+    fn gemm(&mut self, head: &HeadIndex, first_strip: usize, rows: usize) {
         assert!(rows <= SHORT_TILE);
         let width = head.columns.len();
         let queries = self.fractions.len() / width;
@@ -181,7 +181,7 @@ impl Products {
     #[inline(always)]
     pub(super) fn of_group<'a>(
         &'a self,
-        head: &Head,
+        head: &HeadIndex,
         number: usize,
         query: &QueryHead,
         group: usize,

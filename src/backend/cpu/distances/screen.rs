@@ -5,7 +5,7 @@ use multiversion::multiversion;
 
 use super::cells::Conversion;
 use super::groups::{BAND, GroupSet, MOST_GROUPS, RowBits, each_bit};
-use super::head::Head;
+use super::head::HeadIndex;
 use super::summaries::Summaries;
 use super::sums::{larger, smaller};
 use super::tuning::GROUP;
@@ -28,7 +28,7 @@ pub(super) struct Envelopes {
 }
 
 impl Envelopes {
-    pub(super) fn new(screen: Screen, summaries: &Summaries, head: Option<&Head>, band: usize) -> Self {
+    pub(super) fn new(screen: Screen, summaries: &Summaries, head: Option<&HeadIndex>, band: usize) -> Self {
         let each = |value: &dyn Fn(usize) -> f64| {
             std::array::from_fn(|group| value((band * BAND + group).min(summaries.groups.len() - 1)))
         };
