@@ -9,9 +9,9 @@ use crate::backend::staging::Staging;
 use crate::data::view::{DenseView, DenseViewMut, Window};
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
+use crate::runtime::cuda::Ptr;
 use crate::runtime::cuda::cublas::{cublas, with_cublas};
 use crate::runtime::cuda::library::{AlignedScalar, by_type};
-use crate::runtime::cuda::memory::Ptr;
 use crate::scalar::Scalar;
 
 impl Blas for Cuda {

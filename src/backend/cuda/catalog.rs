@@ -18,8 +18,7 @@ use crate::algebra::weighting::{Brevity, Log1p, Presence, Saturation};
 use crate::runtime::cuda::compiler::Compiler;
 use crate::runtime::cuda::kernels::{FILES, PARAMETER_TYPES};
 use crate::runtime::cuda::layout::{self, CudaLayout, Listed, listed};
-use crate::runtime::cuda::limits::GpuLimits;
-use crate::runtime::cuda::source::{AnySource, sources};
+use crate::runtime::cuda::{AnySource, GpuLimits, sources};
 use crate::scalar::Scalar;
 
 /// The structs in the parameters of kernels whose `Value` is `T`.

@@ -13,8 +13,7 @@ use crate::data::view::Window;
 use crate::error::{Error, MAX_SIZE, Result};
 use crate::runtime::cuda::cusparse::{cusparse, data_type};
 use crate::runtime::cuda::library::Owned;
-use crate::runtime::cuda::memory::Ptr;
-use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::{Ptr, Session};
 use crate::scalar::Scalar;
 
 pub(super) type SparseDescriptor = Owned<cusparseSpMatDescr>;

@@ -18,14 +18,10 @@ use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::kernels::gemv::{
     ADD_LONG, COMPACT, COUNT_TOUCHED, FILL, FINISH, GemvCu, LIST_COLUMNS, PUSH, SPREAD, SWEEP,
 };
-use crate::runtime::cuda::launch::{Argument, Grid};
-use crate::runtime::cuda::limits::GpuLimits;
-use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
-use crate::runtime::cuda::program::Program;
 use crate::runtime::cuda::readback::{capacity, read_back};
-use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::source::{Source, constants, define};
-use crate::runtime::cuda::twin::{ByValue, twin};
+use crate::runtime::cuda::{
+    Argument, ByValue, GpuBuffer, GpuLimits, Grid, Program, Ptr, Session, Source, constants, define, twin,
+};
 use crate::scalar::Scalar;
 
 const WORD: usize = u32::BITS as usize;
@@ -184,12 +180,8 @@ impl<'a, T: Scalar> Call<'a, T> {
                 // SAFETY: each column has a value and a bit in x, and each row a sum and a bit.
                 unsafe {
                     session.launch(program, SPREAD, Grid::over(stored), lay_out)?;
-                    session.launch(
-                        program,
-                        SWEEP,
-                        self.balanced_grid(a.nnz()),
-                        (ring, a, &*spread, &*present, sums),
-                    )
+                    let grid = self.balanced_grid(a.nnz());
+                    session.launch(program, SWEEP, grid, (ring, a, &*spread, &*present, sums))
                 }
             }
             (AnyVector::Dense(_), _) => {

@@ -12,12 +12,8 @@ use super::tuning::{
 use crate::backend::structure::{Structure, key_bits};
 use crate::data::pattern::Pattern;
 use crate::error::{MAX_SIZE, Result};
-use crate::runtime::cuda::kernels;
 use crate::runtime::cuda::kernels::row_buckets::RowBucketsCu;
-use crate::runtime::cuda::launch::Grid;
-use crate::runtime::cuda::memory::Ptr;
-use crate::runtime::cuda::source::Source;
-use crate::runtime::cuda::twin::twin;
+use crate::runtime::cuda::{Grid, Ptr, Source, kernels, twin};
 
 pub(super) fn source() -> Source<RowBucketsCu> {
     Source::new("")

@@ -5,11 +5,7 @@ use super::tuning::{BLOCK, ROWS_PER_LONG_ENTRY, SHORTEST_LONG_COLUMN, TILE_BYTES
 use crate::data::operand::Operand;
 use crate::error::Result;
 use crate::runtime::cuda::kernels::gemv::{CUT_LONG, FIND_LONG, GemvCu};
-use crate::runtime::cuda::launch::{Argument, Grid};
-use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
-use crate::runtime::cuda::program::Program;
-use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::twin::twin;
+use crate::runtime::cuda::{GpuBuffer, Grid, Program, Ptr, Session, twin};
 use crate::scalar::Scalar;
 
 pub(super) struct LongColumns {
@@ -34,15 +30,9 @@ impl LongColumns {
         while least <= rows.min(a.nnz()) {
             let mut columns = session.alloc::<u32>(BLOCK)?;
             let mut counter = session.zeros::<u32>(1)?;
+            let arguments = (a, least as u32, &mut counter, &mut columns);
             // SAFETY: the kernel counts all such columns, but lists no more than BLOCK.
-            unsafe {
-                session.launch(
-                    program,
-                    FIND_LONG,
-                    Grid::over(cols),
-                    (a, least as u32, &mut counter, &mut columns),
-                )?
-            };
+            unsafe { session.launch(program, FIND_LONG, Grid::over(cols), arguments)? };
             let count = session.item(&counter, 0)? as usize;
             if count == 0 {
                 break;
@@ -55,15 +45,9 @@ impl LongColumns {
             let tiles = rows.div_ceil(TILE_BYTES / size_of::<T>());
             let mut starts = session.alloc::<u32>((tiles + 1) * count)?;
             let grid = Grid::over(starts.len());
+            let arguments = (a, &columns, count as u32, tiles as u32, &mut starts);
             // SAFETY: the columns are the matrix's, and there is a start for each of them and each tile, and one more.
-            unsafe {
-                session.launch(
-                    program,
-                    CUT_LONG,
-                    grid,
-                    (a, &columns, count as u32, tiles as u32, &mut starts),
-                )?
-            };
+            unsafe { session.launch(program, CUT_LONG, grid, arguments)? };
             log::debug!("gemv: {count} columns have {least} entries or more, and are added by tiles");
             return Ok(Some(Self { least, tiles, columns, starts }));
         }
@@ -73,22 +57,9 @@ impl LongColumns {
 
 twin! {
     /// `LongColumns` of `gemv.cu`.
-    pub(super) struct RawLongColumns<'a> as LongColumns {
-        columns: Ptr<'a, u32>,
-        starts: Ptr<'a, u32>,
-        count: u32,
-    }
-}
-
-impl<'a> Argument<'a> for &'a LongColumns {
-    type Raw = RawLongColumns<'a>;
-
-    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
-        let count = self.columns.len() as u32;
-        Ok(RawLongColumns {
-            columns: session.read(&self.columns)?,
-            starts: session.read(&self.starts)?,
-            count,
-        })
+    pub(super) struct RawLongColumns<'a> as LongColumns from long: &'a LongColumns {
+        columns: Ptr<'a, u32> = &long.columns,
+        starts: Ptr<'a, u32> = &long.starts,
+        count: u32 = long.columns.len() as u32,
     }
 }

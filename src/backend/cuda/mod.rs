@@ -27,8 +27,7 @@ mod views;
 use std::ops::Deref;
 
 use crate::error::Result;
-use crate::runtime::cuda::gpu::Gpu;
-use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::{Gpu, Session};
 
 /// The back end of a GPU, for the length of one operation. It allocates, copies and launches through
 /// its [`Session`]; a helper that needs no more than that takes a `&Session`.

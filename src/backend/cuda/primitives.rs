@@ -2,12 +2,10 @@
 
 use super::tuning::{BLOCK, SCAN_BLOCKS, SCAN_SPAN, SORT_SPAN, SORT_WARPS, WARP};
 use crate::error::Result;
-use crate::runtime::cuda::kernels;
-use crate::runtime::cuda::kernels::primitives::PrimitivesCu;
-use crate::runtime::cuda::launch::Grid;
-use crate::runtime::cuda::memory::GpuBuffer;
-use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::source::{Source, constants};
+use crate::runtime::cuda::kernels::primitives::{
+    COUNT_DIGITS, PLACE_DIGITS, PrimitivesCu, SCAN_SPANS, SUM_SPANS,
+};
+use crate::runtime::cuda::{GpuBuffer, Grid, Session, Source, constants};
 
 const DIGIT_BITS: usize = 8;
 
@@ -27,9 +25,9 @@ pub(super) fn exclusive_sum(session: &Session, items: &mut GpuBuffer<u32>) -> Re
     // SAFETY: the spans cover the items, and only blocks after the first read totals.
     unsafe {
         if let Some(totals) = &mut totals {
-            session.launch(program, kernels::primitives::SUM_SPANS, grid, (&*items, count, span, totals))?;
+            session.launch(program, SUM_SPANS, grid, (&*items, count, span, totals))?;
         }
-        session.launch(program, kernels::primitives::SCAN_SPANS, grid, (items, count, span, totals.as_ref()))
+        session.launch(program, SCAN_SPANS, grid, (items, count, span, totals.as_ref()))
     }
 }
 
@@ -55,15 +53,10 @@ pub(super) fn sort_pairs(
         // SAFETY: the warps' spans cover the keys, `starts` has a counter for each digit and
         // warp, and its prefix sum gives each key a place of its own.
         unsafe {
-            session.launch(
-                program,
-                kernels::primitives::COUNT_DIGITS,
-                grid,
-                (keys, count, span, shift, &mut starts),
-            )?;
+            session.launch(program, COUNT_DIGITS, grid, (keys, count, span, shift, &mut starts))?;
             exclusive_sum(session, &mut starts)?;
             let arguments = (keys, count, span, shift, &starts, order, &mut new_keys, &mut new_order);
-            session.launch(program, kernels::primitives::PLACE_DIGITS, grid, arguments)?;
+            session.launch(program, PLACE_DIGITS, grid, arguments)?;
         }
         Ok([new_keys, new_order])
     };

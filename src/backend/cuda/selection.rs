@@ -12,11 +12,8 @@ use crate::backend::structure::{Indices, Structure};
 use crate::data::pattern::Pattern;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::kernels;
 use crate::runtime::cuda::kernels::selection::SelectionCu;
-use crate::runtime::cuda::memory::GpuBuffer;
-use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::source::Source;
+use crate::runtime::cuda::{GpuBuffer, Session, Source, kernels};
 use crate::scalar::{Index, Scalar};
 
 pub(super) fn source() -> Source<SelectionCu> {

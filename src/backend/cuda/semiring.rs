@@ -6,10 +6,8 @@ use crate::algebra::semiring::{Arithmetic, BuiltIn, Semiring};
 use crate::algebra::symbolic::{Code, Parameters};
 use crate::error::Result;
 use crate::runtime::cuda::kernels::KernelFile;
-use crate::runtime::cuda::program::{Module, Program};
-use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::source::Source;
-use crate::runtime::cuda::twin::twin;
+use crate::runtime::cuda::program::Module;
+use crate::runtime::cuda::{Program, Session, Source, twin};
 use crate::runtime::host::lock;
 use crate::scalar::Scalar;
 

@@ -9,10 +9,8 @@ use crate::data::pattern::Pattern;
 use crate::data::view::DenseView;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::kernels;
 use crate::runtime::cuda::kernels::sparsify::SparsifyCu;
-use crate::runtime::cuda::memory::Ptr;
-use crate::runtime::cuda::source::{Source, constants};
+use crate::runtime::cuda::{Ptr, Source, constants, kernels};
 use crate::scalar::Scalar;
 
 /// The cells of a row that one warp tests.
@@ -43,15 +41,9 @@ impl Sparsify for Cuda {
         let mut offsets = self.alloc::<u32>(rows + 1)?;
         let mut indices = self.alloc::<u32>(count)?;
         list_kept(self.read(&starts)?, Ptr::NULL, self.write(&mut indices)?)?;
+        let arguments = (&starts, rows as u32, per_row as u32, &mut offsets);
         // SAFETY: `starts` has an item for each span, and one more.
-        unsafe {
-            self.for_each(
-                &source,
-                kernels::sparsify::PICK_OFFSETS,
-                rows + 1,
-                (&starts, rows as u32, per_row as u32, &mut offsets),
-            )?
-        };
+        unsafe { self.for_each(&source, kernels::sparsify::PICK_OFFSETS, rows + 1, arguments)? };
         Ok(Pattern::from_canonical(cols, offsets.into(), indices.into()))
     }
 
@@ -59,15 +51,9 @@ impl Sparsify for Cuda {
         let count = pattern.nnz();
         let source = source(&Keep::<T>::nonzero());
         let mut out = self.alloc::<T>(count)?;
+        let arguments = (values, pattern, count as u32, &mut out);
         // SAFETY: the shapes agree, and `out` has an item for each entry.
-        unsafe {
-            self.for_each(
-                &source,
-                kernels::sparsify::VALUES_AT,
-                count,
-                (values, pattern, count as u32, &mut out),
-            )?
-        };
+        unsafe { self.for_each(&source, kernels::sparsify::VALUES_AT, count, arguments)? };
         Ok(out.into())
     }
 }

@@ -17,8 +17,7 @@ use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::cusparse::{cusparse, data_type, with_cusparse};
 use crate::runtime::cuda::driver::output;
 use crate::runtime::cuda::library::{AlignedScalar, Owned, by_type};
-use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
-use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::{GpuBuffer, Ptr, Session};
 use crate::scalar::Scalar;
 
 /// The quickest algorithm. It runs out of resources on wide operands, however few their rows.

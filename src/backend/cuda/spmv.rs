@@ -10,8 +10,7 @@ use crate::error::Result;
 use crate::runtime::cuda::cusparse::{cusparse, data_type, library, with_cusparse};
 use crate::runtime::cuda::driver::output;
 use crate::runtime::cuda::library::{AlignedScalar, Owned};
-use crate::runtime::cuda::memory::GpuBuffer;
-use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::{GpuBuffer, Session};
 use crate::scalar::Scalar;
 
 /// Stays with the matrix that it describes. The workspace holds what cuSPARSE learned of it.

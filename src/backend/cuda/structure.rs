@@ -9,12 +9,9 @@ use crate::backend::structure::{Indices, Sorted, Structure, key_bits};
 use crate::data::view::{DenseView, DenseViewMut};
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::kernels;
 use crate::runtime::cuda::kernels::structure::StructureCu;
 use crate::runtime::cuda::kernels::values::ValuesCu;
-use crate::runtime::cuda::memory::GpuBuffer;
-use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::source::Source;
+use crate::runtime::cuda::{GpuBuffer, Session, Source, kernels};
 use crate::scalar::Scalar;
 
 pub(super) fn source() -> Source<StructureCu> {
@@ -35,15 +32,9 @@ fn list_marked(session: &Session, marks: &mut GpuBuffer<u32>) -> Result<GpuBuffe
     let count = marks.len() - 1;
     exclusive_sum(session, marks)?;
     let mut positions = session.alloc(session.item(marks, count)? as usize + 1)?;
+    let arguments = (&*marks, count as u32, &mut positions);
     // SAFETY: every rank is at most the last one, which sized `positions`.
-    unsafe {
-        session.for_each(
-            &source(),
-            kernels::structure::LIST_MARKED,
-            count + 1,
-            (&*marks, count as u32, &mut positions),
-        )?
-    };
+    unsafe { session.for_each(&source(), kernels::structure::LIST_MARKED, count + 1, arguments)? };
     Ok(positions)
 }
 
@@ -96,15 +87,9 @@ impl Structure for Cuda {
 
     fn shift_down(&self, mut offsets: Indices, amount: usize) -> Result<Indices> {
         let count = offsets.len();
+        let arguments = (offsets.gpu_mut(), count as u32, amount as u32);
         // SAFETY: the count is the array's own.
-        unsafe {
-            self.for_each(
-                &source(),
-                kernels::structure::SHIFT_DOWN,
-                count,
-                (offsets.gpu_mut(), count as u32, amount as u32),
-            )?
-        };
+        unsafe { self.for_each(&source(), kernels::structure::SHIFT_DOWN, count, arguments)? };
         Ok(offsets)
     }
 

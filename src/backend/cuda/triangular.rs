@@ -20,8 +20,7 @@ use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::cusparse::{cusparse, data_type, with_cusparse};
 use crate::runtime::cuda::driver::output;
 use crate::runtime::cuda::library::{AlignedScalar, Owned};
-use crate::runtime::cuda::memory::GpuBuffer;
-use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::{GpuBuffer, Session};
 use crate::scalar::Scalar;
 
 /// An analysis, with everything that it may point to.

@@ -21,10 +21,7 @@ use crate::runtime::cuda::kernels::map::MapCu;
 use crate::runtime::cuda::kernels::norms::NormsCu;
 use crate::runtime::cuda::kernels::relax::RelaxCu;
 use crate::runtime::cuda::kernels::{self, elementwise};
-use crate::runtime::cuda::launch::Grid;
-use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::source::{Source, constants};
-use crate::runtime::cuda::twin::ByValue;
+use crate::runtime::cuda::{ByValue, Grid, Session, Source, constants};
 use crate::scalar::{Element, Scalar};
 
 /// The norms, as `norms.cu` names them.

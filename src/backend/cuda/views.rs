@@ -7,29 +7,17 @@ use crate::data::row_numbers::{Bitmap, Numbering};
 use crate::data::view::{DenseView, DenseViewMut, Window};
 use crate::error::Result;
 use crate::runtime::cuda::kernels::types;
-use crate::runtime::cuda::launch::Argument;
-use crate::runtime::cuda::memory::Ptr;
-use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::twin::{Fits, Twin, twin};
+use crate::runtime::cuda::twin::{Fits, Twin};
+use crate::runtime::cuda::{Argument, Ptr, Session, twin};
 use crate::scalar::Scalar;
 
 twin! {
     /// `Pattern` of `sparse.cuh`.
-    pub(crate) struct RawPattern<'a> as Pattern {
-        offsets: Ptr<'a, u32>,
-        indices: Ptr<'a, u32>,
-        rows: u32,
-        cols: u32,
-    }
-}
-
-impl<'a> Argument<'a> for &'a Pattern {
-    type Raw = RawPattern<'a>;
-
-    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
-        let offsets = session.read(self.offsets().gpu())?;
-        let indices = session.read(self.indices().gpu())?;
-        Ok(RawPattern { offsets, indices, rows: self.rows() as u32, cols: self.cols() as u32 })
+    pub(crate) struct RawPattern<'a> as Pattern from pattern: &'a Pattern {
+        offsets: Ptr<'a, u32> = pattern.offsets().gpu(),
+        indices: Ptr<'a, u32> = pattern.indices().gpu(),
+        rows: u32 = pattern.rows() as u32,
+        cols: u32 = pattern.cols() as u32,
     }
 }
 
@@ -45,17 +33,9 @@ impl<'a> Argument<'a> for Option<&'a Pattern> {
 
 twin! {
     /// `Compressed<T>` of `sparse.cuh`.
-    pub(crate) struct RawCsr<'a, T> as Compressed {
-        pattern: RawPattern<'a>,
-        values: Ptr<'a, T>,
-    }
-}
-
-impl<'a, T: Scalar> Argument<'a> for &'a Compressed<T> {
-    type Raw = RawCsr<'a, T>;
-
-    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
-        Ok(RawCsr { pattern: self.pattern.lower(session)?, values: session.read(self.values.gpu())? })
+    pub(crate) struct RawCsr<'a, T> as Compressed from<T: Scalar> matrix: &'a Compressed<T> {
+        pattern: RawPattern<'a> = &matrix.pattern,
+        values: Ptr<'a, T> = matrix.values.gpu(),
     }
 }
 
@@ -109,38 +89,18 @@ impl<'a, T: Scalar> Argument<'a> for DenseViewMut<'a, T> {
 }
 
 twin! {
-    /// `Bitmap` of `row_numbers.cuh`.
-    pub(crate) struct RawBitmap<'a> as Bitmap {
-        words: Ptr<'a, u32>,
-        length: u32,
-    }
-}
-
-/// An absent set has a null pointer.
-impl<'a> Argument<'a> for Option<&'a Bitmap> {
-    type Raw = RawBitmap<'a>;
-
-    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
-        let words = self.map(|bitmap| bitmap.words().gpu());
-        Ok(RawBitmap { words: words.lower(session)?, length: words.map_or(0, |words| words.len() as u32) })
+    /// `Bitmap` of `row_numbers.cuh`. An absent set has a null pointer.
+    pub(crate) struct RawBitmap<'a> as Bitmap from set: Option<&'a Bitmap> {
+        words: Ptr<'a, u32> = set.map(|set| set.words().gpu()),
+        length: u32 = set.map_or(0, |set| set.words().len() as u32),
     }
 }
 
 twin! {
-    /// `Numbering` of `row_numbers.cuh`.
-    pub(crate) struct RawNumbering<'a> as Numbering {
-        listed: Ptr<'a, u32>,
-        first: u32,
-    }
-}
-
-/// Without a numbering, each row keeps its own number.
-impl<'a> Argument<'a> for Option<&'a Numbering> {
-    type Raw = RawNumbering<'a>;
-
-    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
-        let listed = self.and_then(Numbering::listed).map(|listed| listed.gpu());
-        Ok(RawNumbering { listed: listed.lower(session)?, first: self.map_or(0, Numbering::first) })
+    /// `Numbering` of `row_numbers.cuh`. Without one, each row keeps its own number.
+    pub(crate) struct RawNumbering<'a> as Numbering from numbering: Option<&'a Numbering> {
+        listed: Ptr<'a, u32> = numbering.and_then(Numbering::listed).map(|listed| listed.gpu()),
+        first: u32 = numbering.map_or(0, Numbering::first),
     }
 }
 

@@ -46,7 +46,7 @@ impl Grid {
 
 /// One argument of a kernel: a buffer to read, a buffer to write, or a [`Twin`] as it is.
 pub(crate) trait Argument<'a> {
-    type Raw: Twin;
+    type Raw;
 
     /// What the kernel receives. A buffer's earlier uses are ordered before the session's work.
     fn lower(self, session: &'a Session) -> Result<Self::Raw>;

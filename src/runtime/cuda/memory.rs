@@ -78,6 +78,12 @@ pub(crate) struct Ptr<'a, T> {
     buffer: PhantomData<&'a T>,
 }
 
+impl<T> Default for Ptr<'_, T> {
+    fn default() -> Self {
+        Self::NULL
+    }
+}
+
 impl<T> Ptr<'_, T> {
     pub(crate) const NULL: Self = Self { address: 0, buffer: PhantomData };
 

@@ -29,3 +29,13 @@ pub(crate) mod stream;
 mod tests;
 pub(crate) mod twin;
 mod upload_arena;
+
+// What nearly every launch needs.
+pub(crate) use self::gpu::Gpu;
+pub(crate) use self::launch::{Argument, Grid};
+pub(crate) use self::limits::GpuLimits;
+pub(crate) use self::memory::{GpuBuffer, Ptr};
+pub(crate) use self::program::Program;
+pub(crate) use self::session::Session;
+pub(crate) use self::source::{AnySource, Source, constants, define, sources};
+pub(crate) use self::twin::{ByValue, twin};

@@ -20,7 +20,30 @@ pub(crate) trait ItemOf<C, V> {}
 /// A struct that appears in a kernel's parameters names its CUDA type, as in
 /// `struct RawPattern<'a> as Pattern { ... }`, and is listed in the catalog's `twins`. One that is only
 /// reached through another needs neither. The catalog has the compiler check every size and offset.
+///
+/// With `from rows: &'a Rows` after that, and `= rows.field` after each field, `&Rows` becomes a kernel's
+/// [`Argument`](super::launch::Argument) that is passed as this struct.
 macro_rules! twin {
+    (
+        $(#[$attribute:meta])*
+        $visibility:vis struct $name:ident <$($generic:tt),+> $(as $cuda:ident)?
+        from $(<$parameter:ident: $bound:path>)? $owner:ident: $source:ty {
+            $($field:ident: $type:ty = $value:expr),+ $(,)?
+        }
+    ) => {
+        $crate::runtime::cuda::twin! {
+            $(#[$attribute])* $visibility struct $name<$($generic),+> $(as $cuda)? { $($field: $type),+ }
+        }
+
+        impl<'a, $($parameter: $bound)?> $crate::runtime::cuda::Argument<'a> for $source {
+            type Raw = $name<$($generic),+>;
+
+            fn lower(self, session: &'a $crate::runtime::cuda::Session) -> $crate::error::Result<Self::Raw> {
+                let $owner = self;
+                Ok($name { $($field: $crate::runtime::cuda::Argument::lower($value, session)?),+ })
+            }
+        }
+    };
     (
         $(#[$attribute:meta])*
         $visibility:vis struct $name:ident $(<$($generic:tt),+>)? $(as $cuda:ident)? {

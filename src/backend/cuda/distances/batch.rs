@@ -11,10 +11,7 @@ use crate::backend::cuda::views::RawCsr;
 use crate::data::compressed::Compressed;
 use crate::data::pattern::Pattern;
 use crate::error::Result;
-use crate::runtime::cuda::launch::Argument;
-use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
-use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::twin::twin;
+use crate::runtime::cuda::{Argument, GpuBuffer, Ptr, Session, twin};
 
 /// Some neighboring queries, and their entries.
 pub(super) struct Part {

@@ -13,8 +13,7 @@ use crate::backend::cuda::structure;
 use crate::backend::distances::Purpose;
 use crate::backend::engine::Choice;
 use crate::runtime::cuda::layout::{CudaLayout, Listed, listed};
-use crate::runtime::cuda::limits::GpuLimits;
-use crate::runtime::cuda::source::{AnySource, sources};
+use crate::runtime::cuda::{AnySource, GpuLimits, sources};
 use crate::scalar::Scalar;
 
 /// One source of each file that a measure can use. Each `variant` takes other settings, so that a few

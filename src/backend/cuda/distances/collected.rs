@@ -11,10 +11,7 @@ use crate::data::neighbors::Neighbors;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::kernels::results::STORE_COLLECTED;
-use crate::runtime::cuda::launch::Argument;
-use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
-use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::twin::twin;
+use crate::runtime::cuda::{Argument, GpuBuffer, Ptr, Session, twin};
 
 /// The arrays of a `Collector`.
 pub(super) struct Collected {
@@ -77,6 +74,7 @@ impl Collected {
 
 twin! {
     /// `Collector` of `ranking.cuh`.
+    #[derive(Default)]
     pub(super) struct RawCollector<'a> as Collector {
         total: Ptr<'a, u64>,
         counts: Ptr<'a, u32>,
@@ -87,19 +85,6 @@ twin! {
         first_query: u32,
         capacity: u32,
     }
-}
-
-impl RawCollector<'_> {
-    pub(super) const UNUSED: Self = Self {
-        total: Ptr::NULL,
-        counts: Ptr::NULL,
-        queries: Ptr::NULL,
-        rows: Ptr::NULL,
-        low_ranks: Ptr::NULL,
-        high_ranks: Ptr::NULL,
-        first_query: 0,
-        capacity: 0,
-    };
 }
 
 impl<'a> Argument<'a> for &'a mut Collected {

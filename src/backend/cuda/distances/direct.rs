@@ -16,12 +16,8 @@ use crate::data::neighbors::Neighbors;
 use crate::data::pattern::Pattern;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::gpu::Gpu;
-use crate::runtime::cuda::kernels;
 use crate::runtime::cuda::kernels::row_distances::RowDistancesCu;
-use crate::runtime::cuda::launch::Argument;
-use crate::runtime::cuda::memory::Ptr;
-use crate::runtime::cuda::source::{Source, constants};
+use crate::runtime::cuda::{Argument, Gpu, Ptr, Source, constants, kernels};
 
 pub(super) fn source<T: Real>(measure: &Measure) -> Source<RowDistancesCu, T> {
     Source::with_values(&measure.code(None).text).with(constants![BLOCK, DENSE, HASHED, CHUNKED])
@@ -79,7 +75,7 @@ fn distances_of<T: Real>(
         held,
         corpus,
         pairs,
-        (session.write(&mut out)?, &everything, RawCollector::UNUSED),
+        (session.write(&mut out)?, &everything, RawCollector::default()),
     )?;
     Ok(out.into())
 }

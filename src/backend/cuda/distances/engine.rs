@@ -20,8 +20,7 @@ use crate::data::compressed::Compressed;
 use crate::data::neighbors::Neighbors;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::limits::GpuLimits;
-use crate::runtime::cuda::source::AnySource;
+use crate::runtime::cuda::{AnySource, GpuLimits};
 
 pub(super) struct IndexEngine<T> {
     plan: IndexPlan,

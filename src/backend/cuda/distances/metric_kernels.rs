@@ -11,9 +11,8 @@ use crate::algebra::summary::{FIELDS, LENGTH};
 use crate::algebra::symbolic::Code;
 use crate::error::Result;
 use crate::runtime::cuda::kernels::KernelFile;
-use crate::runtime::cuda::program::{Module, Program};
-use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::source::{AnySource, Source, define};
+use crate::runtime::cuda::program::Module;
+use crate::runtime::cuda::{AnySource, Program, Session, Source, define};
 use crate::runtime::host::lock;
 
 /// The kernels' `Query` holds this many `Work`s: a summary, a bound and the number of columns.

@@ -4,11 +4,8 @@ use super::tuning::BLOCK;
 use crate::algebra::number::Real;
 use crate::error::Result;
 use crate::runtime::cuda::kernels::results::{FIND_INVALID, ResultsCu};
-use crate::runtime::cuda::launch::Grid;
-use crate::runtime::cuda::memory::GpuBuffer;
 use crate::runtime::cuda::readback::{capacity, read_back};
-use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::source::Source;
+use crate::runtime::cuda::{GpuBuffer, Grid, Session, Source};
 
 pub(super) fn source<T: Real>(similarity: bool) -> Source<ResultsCu, T> {
     Source::with_values(&format!("constexpr bool SIMILARITY = {similarity};"))

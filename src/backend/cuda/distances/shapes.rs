@@ -8,7 +8,7 @@ use super::tuning::{
 };
 use crate::algebra::split::Layout;
 use crate::backend::cuda::held_rows::Way;
-use crate::runtime::cuda::limits::GpuLimits;
+use crate::runtime::cuda::GpuLimits;
 
 /// A head has a multiple of this many columns, which is one step of its product.
 pub(super) const HEAD_STEP: usize = 32;

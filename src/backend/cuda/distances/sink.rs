@@ -7,11 +7,8 @@ use crate::algebra::number::Real;
 use crate::backend::cuda::views::{RawBitmap, RawCsr, RawNumbering, RawPattern};
 use crate::backend::distances::{Filter, Request};
 use crate::error::Result;
-use crate::runtime::cuda::launch::Argument;
-use crate::runtime::cuda::memory::Ptr;
-use crate::runtime::cuda::session::Session;
 use crate::runtime::cuda::source::NONE;
-use crate::runtime::cuda::twin::twin;
+use crate::runtime::cuda::{Argument, Ptr, Session, twin};
 
 /// The class of `lists.cuh` that a kernel is compiled with.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -78,10 +75,10 @@ impl<T: Real> Sink<'_, T> {
     pub(super) fn bind<'a>(&'a mut self, session: &'a Session, blocks: usize) -> Result<RawSink<'a, T>> {
         Ok(match self {
             Self::TopK(top_k, any_short) => {
-                RawSink { top_k: top_k.bind(session, blocks, *any_short)?, found: RawCollector::UNUSED }
+                RawSink { top_k: top_k.bind(session, blocks, *any_short)?, found: RawCollector::default() }
             }
             Self::Collected(found) => {
-                RawSink { top_k: RawTopK::UNUSED, found: (&mut **found).lower(session)? }
+                RawSink { top_k: RawTopK::default(), found: (&mut **found).lower(session)? }
             }
         })
     }
@@ -97,55 +94,26 @@ twin! {
 
 twin! {
     /// `Filter` of `ranking.cuh`. It is only ever part of a `Selection`.
-    pub(crate) struct RawFilter<'a, T> {
-        numbering: RawNumbering<'a>,
-        removed: RawBitmap<'a>,
-        among: RawBitmap<'a>,
-        queries: RawCsr<'a, T>,
-        rows: RawCsr<'a, T>,
-    }
-}
-
-impl<'a, T: Real> RawFilter<'a, T> {
-    fn new(session: &'a Session, filter: &Filter<'a, T>) -> Result<Self> {
-        Ok(Self {
-            numbering: filter.numbering.lower(session)?,
-            removed: filter.removed.lower(session)?,
-            among: filter.among.lower(session)?,
-            queries: filter.overlap.map(|overlap| overlap.queries).lower(session)?,
-            rows: filter.overlap.map(|overlap| overlap.rows).lower(session)?,
-        })
+    pub(crate) struct RawFilter<'a, T> from<T: Real> filter: &'a Filter<'a, T> {
+        numbering: RawNumbering<'a> = filter.numbering,
+        removed: RawBitmap<'a> = filter.removed,
+        among: RawBitmap<'a> = filter.among,
+        queries: RawCsr<'a, T> = filter.overlap.map(|overlap| overlap.queries),
+        rows: RawCsr<'a, T> = filter.overlap.map(|overlap| overlap.rows),
     }
 }
 
 twin! {
     /// `Selection` of `ranking.cuh`.
-    pub(crate) struct RawSelection<'a, T> as Selection {
-        excluded: RawPattern<'a>,
-        filter: RawFilter<'a, T>,
-        radii: Ptr<'a, T>,
-        radius: f64,
-        first_excluded: u32,
-        first_self: u32,
-        is_filtered: u32,
-        needs_shared_entry: u32,
-    }
-}
-
-impl<'a, T: Real> Argument<'a> for &'a Request<'a, T> {
-    type Raw = RawSelection<'a, T>;
-
-    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
-        let (excluded, first_excluded) = self.excluded.unzip();
-        Ok(RawSelection {
-            excluded: excluded.lower(session)?,
-            filter: RawFilter::new(session, &self.filter)?,
-            radii: self.radii.map(|radii| radii.gpu()).lower(session)?,
-            radius: self.radius.map_or(f64::NAN, Into::into),
-            first_excluded: first_excluded.unwrap_or(0) as u32,
-            first_self: self.first_self.and_then(|row| row.try_into().ok()).unwrap_or(NONE),
-            is_filtered: (!self.filter.is_idle()).into(),
-            needs_shared_entry: self.filter.needs_shared_entry().into(),
-        })
+    pub(crate) struct RawSelection<'a, T> as Selection
+    from<T: Real> request: &'a Request<'a, T> {
+        excluded: RawPattern<'a> = request.excluded.map(|(pattern, _)| pattern),
+        filter: RawFilter<'a, T> = &request.filter,
+        radii: Ptr<'a, T> = request.radii.map(|radii| radii.gpu()),
+        radius: f64 = request.radius.map_or(f64::NAN, Into::into),
+        first_excluded: u32 = request.excluded.map_or(0, |(_, first)| first as u32),
+        first_self: u32 = request.first_self.and_then(|row| row.try_into().ok()).unwrap_or(NONE),
+        is_filtered: u32 = u32::from(!request.filter.is_idle()),
+        needs_shared_entry: u32 = u32::from(request.filter.needs_shared_entry()),
     }
 }

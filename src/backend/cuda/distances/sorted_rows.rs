@@ -10,15 +10,12 @@ use crate::backend::cuda::primitives::{self, sort_pairs};
 use crate::backend::distances::{Corpus, Purpose};
 use crate::data::pattern::Pattern;
 use crate::error::Result;
-use crate::runtime::cuda::gpu::Gpu;
 use crate::runtime::cuda::kernels::sorted_rows::{
     REORDER_SUMMARIES, SUMMARIZE_CORPUS, SUMMARIZE_SETS, SortedRowsCu,
 };
-use crate::runtime::cuda::launch::{Argument, Grid};
-use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
-use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::source::{AnySource, Source, constants, sources};
-use crate::runtime::cuda::twin::twin;
+use crate::runtime::cuda::{
+    AnySource, Argument, Gpu, GpuBuffer, Grid, Ptr, Session, Source, constants, sources, twin,
+};
 
 /// What sorting and summarizing compile.
 pub(super) fn sources<T: Real>(kernels: &MetricKernels<T>) -> Vec<AnySource> {
@@ -151,39 +148,20 @@ impl<T: Real> SortedRows<T> {
         let no_parts = RawRowRanges { ranges: Ptr::NULL, first_ids: Ptr::NULL, count: 0 };
         let parts = parts.map_or(Ok(no_parts), |parts| parts.lower(session))?;
         let program = self.kernels.program(session, source())?;
+        let arguments = (self, parts, size as u32, &sets);
         // SAFETY: each set has an item and room for its summary, in arrays that no other stream has seen.
-        unsafe {
-            session.launch(
-                program,
-                SUMMARIZE_SETS,
-                Grid::over(stored * WARP),
-                (self, parts, size as u32, &sets),
-            )?
-        };
+        unsafe { session.launch(program, SUMMARIZE_SETS, Grid::over(stored * WARP), arguments)? };
         Ok(sets)
     }
 }
 
 twin! {
     /// `SortedRows` of `task.cuh`.
-    pub(super) struct RawSortedRows<'a> as SortedRows {
-        ids: Ptr<'a, u32>,
-        summaries: Ptr<'a, u8>,
-        count: u32,
-        first_summary: u32,
-    }
-}
-
-impl<'a, T: Real> Argument<'a> for &'a SortedRows<T> {
-    type Raw = RawSortedRows<'a>;
-
-    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
-        Ok(RawSortedRows {
-            ids: self.ids.as_ref().lower(session)?,
-            summaries: session.read(&self.summaries)?,
-            count: self.count() as u32,
-            first_summary: self.first_summary as u32,
-        })
+    pub(super) struct RawSortedRows<'a> as SortedRows from<T: Real> rows: &'a SortedRows<T> {
+        ids: Ptr<'a, u32> = rows.ids.as_ref(),
+        summaries: Ptr<'a, u8> = &rows.summaries,
+        count: u32 = rows.count() as u32,
+        first_summary: u32 = rows.first_summary as u32,
     }
 }
 
@@ -212,21 +190,9 @@ impl RowRanges {
 
 twin! {
     /// `RowRanges` of `task.cuh`.
-    pub(super) struct RawRowRanges<'a> as RowRanges {
-        ranges: Ptr<'a, u8>,
-        first_ids: Ptr<'a, u32>,
-        count: u32,
-    }
-}
-
-impl<'a> Argument<'a> for &'a RowRanges {
-    type Raw = RawRowRanges<'a>;
-
-    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
-        Ok(RawRowRanges {
-            ranges: session.read(&self.ranges)?,
-            first_ids: session.read(&self.first_ids)?,
-            count: self.count as u32,
-        })
+    pub(super) struct RawRowRanges<'a> as RowRanges from sets: &'a RowRanges {
+        ranges: Ptr<'a, u8> = &sets.ranges,
+        first_ids: Ptr<'a, u32> = &sets.first_ids,
+        count: u32 = sets.count as u32,
     }
 }

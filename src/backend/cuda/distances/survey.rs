@@ -8,11 +8,7 @@ use crate::algebra::number::Real;
 use crate::data::compressed::Compressed;
 use crate::error::Result;
 use crate::runtime::cuda::kernels::survey::{SURVEY_ROWS, SurveyCu, TALLY_COUNTS};
-use crate::runtime::cuda::launch::{Argument, Grid};
-use crate::runtime::cuda::memory::GpuBuffer;
-use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::source::{Source, constants};
-use crate::runtime::cuda::twin::twin;
+use crate::runtime::cuda::{Argument, GpuBuffer, Grid, Session, Source, constants, twin};
 
 /// Columns are counted modulo this prime at most, so that 2 billion hashed columns cost nothing.
 const MOST_COUNTS: usize = (1 << 20) - 3;

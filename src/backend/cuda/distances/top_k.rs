@@ -11,9 +11,7 @@ use crate::backend::distances::Request;
 use crate::data::neighbors::Neighbors;
 use crate::error::{MAX_SIZE, Result};
 use crate::runtime::cuda::kernels::results::PACK_LISTS;
-use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
-use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::twin::twin;
+use crate::runtime::cuda::{GpuBuffer, Ptr, Session, twin};
 
 /// Where a block keeps the best keys of its query.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -159,6 +157,7 @@ impl<T: Real> TopK<T> {
 
 twin! {
     /// `TopK` of `lists.cuh`.
+    #[derive(Default)]
     pub(super) struct RawTopK<'a, T> {
         rows: Ptr<'a, u32>,
         distances: Ptr<'a, T>,
@@ -168,16 +167,4 @@ twin! {
         k: u32,
         capacity: u32,
     }
-}
-
-impl<T> RawTopK<'_, T> {
-    pub(super) const UNUSED: Self = Self {
-        rows: Ptr::NULL,
-        distances: Ptr::NULL,
-        lengths: Ptr::NULL,
-        any_short: Ptr::NULL,
-        pools: Ptr::NULL,
-        k: 0,
-        capacity: 0,
-    };
 }

@@ -20,14 +20,8 @@ use crate::data::pattern::Pattern;
 use crate::data::view::Window;
 use crate::error::{Result, check_size};
 use crate::runtime::buffer::Buffer;
-use crate::runtime::cuda::kernels;
 use crate::runtime::cuda::kernels::masked::MaskedCu;
-use crate::runtime::cuda::launch::{Argument, Grid};
-use crate::runtime::cuda::memory::Ptr;
-use crate::runtime::cuda::program::Program;
-use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::source::{Source, constants};
-use crate::runtime::cuda::twin::twin;
+use crate::runtime::cuda::{Argument, Grid, Program, Ptr, Session, Source, constants, kernels, twin};
 
 /// The cells of a dense mask that one warp tests.
 const SPAN: usize = 1024;
@@ -137,15 +131,9 @@ fn compute_each_cell<T: Real>(
     let bytes = unsafe { std::slice::from_raw_parts(list.as_ptr().cast::<u8>(), size_of_val(&list[..])) };
     let uploaded = (list.len() > 1).then(|| session.upload(bytes)).transpose()?;
     let arguments = (compiled.semiring, compiled.predicate, first, uploaded.as_ref(), list.len() as u32);
+    let grid = Grid::new(total.div_ceil(BLOCK / WARP), BLOCK);
     // SAFETY: each product's shapes fit, its spans cover its mask, and its output is borrowed alone.
-    unsafe {
-        session.launch(
-            compiled.program,
-            kernels::masked::MASKED_PRODUCTS,
-            Grid::new(total.div_ceil(BLOCK / WARP), BLOCK),
-            arguments,
-        )
-    }
+    unsafe { session.launch(compiled.program, kernels::masked::MASKED_PRODUCTS, grid, arguments) }
 }
 
 /// How many warps a product takes.

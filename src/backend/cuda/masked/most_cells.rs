@@ -14,8 +14,7 @@ use crate::data::dense::DenseMatrix;
 use crate::data::mask::MaskCells;
 use crate::data::view::DenseViewMut;
 use crate::error::Result;
-use crate::runtime::cuda::kernels;
-use crate::runtime::cuda::launch::Grid;
+use crate::runtime::cuda::{Grid, kernels};
 
 /// How many of A's rows go into one SpMM, in whole warps; 0 if even one warp's need too much scratch.
 fn rows_at_once<T: Real>(product: &MaskedProduct<T>) -> usize {
@@ -41,15 +40,9 @@ pub(super) fn pays<T: Real, S: Semiring>(
     } else {
         let mut allowed = session.zeros::<u32>(1)?;
         let grid = Grid::new(MASK_SAMPLES / BLOCK, BLOCK);
+        let arguments = (compiled.predicate, mask, &mut allowed);
         // SAFETY: there are products, so the mask is not empty.
-        unsafe {
-            session.launch(
-                compiled.program,
-                kernels::masked::SAMPLE_MASK,
-                grid,
-                (compiled.predicate, mask, &mut allowed),
-            )?
-        };
+        unsafe { session.launch(compiled.program, kernels::masked::SAMPLE_MASK, grid, arguments)? };
         f64::from(session.item(&allowed, 0)?) / MASK_SAMPLES as f64
     };
     let pays = share > tuning::SPMM_LEAST_SHARE;

@@ -18,12 +18,9 @@ use crate::data::view::DenseView;
 use crate::error::Result;
 use crate::runtime::cuda::cusparse::{cusparse, data_type, with_cusparse};
 use crate::runtime::cuda::driver::output;
-use crate::runtime::cuda::kernels;
-use crate::runtime::cuda::kernels::sampled::SampledCu;
-use crate::runtime::cuda::launch::Grid;
+use crate::runtime::cuda::kernels::sampled::{DENSE_BY_DENSE, DENSE_BY_SPARSE, SPARSE_BY_SPARSE, SampledCu};
 use crate::runtime::cuda::library::AlignedScalar;
-use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
-use crate::runtime::cuda::source::{Source, constants};
+use crate::runtime::cuda::{GpuBuffer, Grid, Ptr, Source, constants};
 
 pub(super) fn source<T: Real>(semiring: &Code) -> Source<SampledCu, T> {
     Source::with_values(&semiring.text).with(constants![TEAM, DENSE, HASHED, CHUNKED])
@@ -55,26 +52,21 @@ pub(super) fn compute<T: Real, S: Semiring>(
     unsafe {
         match (a, b) {
             (FactorRows::Dense(a), FactorRows::Dense(b)) => {
-                session.launch(program, kernels::sampled::DENSE_BY_DENSE, grid, (ring, a, b, pattern, out))
+                session.launch(program, DENSE_BY_DENSE, grid, (ring, a, b, pattern, out))
             }
             (FactorRows::Dense(dense), FactorRows::Sparse(sparse))
             | (FactorRows::Sparse(sparse), FactorRows::Dense(dense)) => {
                 let swapped = u32::from(matches!(a, FactorRows::Sparse(_)));
                 session.launch(
                     program,
-                    kernels::sampled::DENSE_BY_SPARSE,
+                    DENSE_BY_SPARSE,
                     grid,
                     (ring, dense, &sparse.0, swapped, pattern, out),
                 )
             }
             (FactorRows::Sparse(a), FactorRows::Sparse(b)) => HeldRows::new(a.pattern(), 0..pattern.rows())
                 .for_each_bucket(session, Partners::Listed(pattern), TEAM, |grid, bucket| {
-                    session.launch(
-                        program,
-                        kernels::sampled::SPARSE_BY_SPARSE,
-                        grid,
-                        (ring, &a.0, &b.0, bucket, pattern, out),
-                    )
+                    session.launch(program, SPARSE_BY_SPARSE, grid, (ring, &a.0, &b.0, bucket, pattern, out))
                 }),
         }?;
     }

@@ -9,12 +9,8 @@ use crate::backend::cuda::distances::tuning::WARP;
 use crate::error::Result;
 use crate::runtime::cuda::cublas::{cublas, new_cublas};
 use crate::runtime::cuda::kernels::bounds_head::{BOUND_HEAD, BoundsHeadCu};
-use crate::runtime::cuda::launch::Grid;
 use crate::runtime::cuda::library::Owned;
-use crate::runtime::cuda::limits::GpuLimits;
-use crate::runtime::cuda::memory::Ptr;
-use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::source::{Source, constants, define};
+use crate::runtime::cuda::{GpuLimits, Grid, Ptr, Session, Source, constants, define};
 
 /// Queries in a tile of the tensor cores.
 const TILE_QUERIES: usize = 16;

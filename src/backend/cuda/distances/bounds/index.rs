@@ -15,11 +15,7 @@ use crate::error::Result;
 use crate::runtime::cuda::kernels::bounds_prepare::{
     BoundsPrepareCu, CHOOSE_HEAD, COUNT_POSTINGS, DEAL_GROUPS, FILL_INDEX, LIFT_ROWS,
 };
-use crate::runtime::cuda::launch::{Argument, Grid};
-use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
-use crate::runtime::cuda::program::Program;
-use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::twin::twin;
+use crate::runtime::cuda::{GpuBuffer, Grid, Program, Ptr, Session, twin};
 
 /// The fields are those of `Bounds` in `bounds.cuh`.
 pub(crate) struct BoundsIndex {
@@ -124,24 +120,11 @@ impl HeadColumns {
 
 twin! {
     /// `HeadColumns` of `bounds.cuh`.
-    pub(crate) struct RawHeadColumns<'a> as HeadColumns {
-        slots: Ptr<'a, u16>,
-        columns: Ptr<'a, u32>,
-        fold: u32,
-        size: u32,
-    }
-}
-
-impl<'a> Argument<'a> for &'a HeadColumns {
-    type Raw = RawHeadColumns<'a>;
-
-    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
-        Ok(RawHeadColumns {
-            slots: session.read(&self.slots)?,
-            columns: session.read(&self.columns)?,
-            fold: self.slots.len() as u32,
-            size: self.columns.len() as u32,
-        })
+    pub(crate) struct RawHeadColumns<'a> as HeadColumns from head: &'a HeadColumns {
+        slots: Ptr<'a, u16> = &head.slots,
+        columns: Ptr<'a, u32> = &head.columns,
+        fold: u32 = head.slots.len() as u32,
+        size: u32 = head.columns.len() as u32,
     }
 }
 
@@ -165,43 +148,20 @@ twin! {
 
 twin! {
     /// `Bounds` of `bounds.cuh`.
-    pub(crate) struct RawBoundsIndex<'a> as Bounds {
-        head: RawHeadColumns<'a>,
-        heads: Ptr<'a, u16>,
-        starts: Ptr<'a, u32>,
-        postings: Ptr<'a, u32>,
-        values: Ptr<'a, u8>,
-        spans: Ptr<'a, Span>,
-        lift_range: Ptr<'a, LiftRange>,
-        groups: RawRowRanges<'a>,
-        tiles: u32,
-        warps: u32,
-        bucket_bits: u32,
-        tail_fold: u32,
-        signs: u32,
-        longest_row: u32,
-    }
-}
-
-impl<'a> Argument<'a> for &'a BoundsIndex {
-    type Raw = RawBoundsIndex<'a>;
-
-    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
-        Ok(RawBoundsIndex {
-            head: self.head.lower(session)?,
-            heads: session.read(&self.heads)?,
-            starts: session.read(&self.starts)?,
-            postings: session.read(&self.postings)?,
-            values: session.read(&self.values)?,
-            spans: session.read(&self.spans)?,
-            lift_range: session.read(&self.lift_range)?,
-            groups: self.groups.lower(session)?,
-            tiles: self.shape.tiles as u32,
-            warps: (self.shape.threads / WARP) as u32,
-            bucket_bits: self.shape.bucket.ilog2(),
-            tail_fold: self.shape.tail_fold as u32,
-            signs: self.shape.signs as u32,
-            longest_row: self.longest_row,
-        })
+    pub(crate) struct RawBoundsIndex<'a> as Bounds from index: &'a BoundsIndex {
+        head: RawHeadColumns<'a> = &index.head,
+        heads: Ptr<'a, u16> = &index.heads,
+        starts: Ptr<'a, u32> = &index.starts,
+        postings: Ptr<'a, u32> = &index.postings,
+        values: Ptr<'a, u8> = &index.values,
+        spans: Ptr<'a, Span> = &index.spans,
+        lift_range: Ptr<'a, LiftRange> = &index.lift_range,
+        groups: RawRowRanges<'a> = &index.groups,
+        tiles: u32 = index.shape.tiles as u32,
+        warps: u32 = (index.shape.threads / WARP) as u32,
+        bucket_bits: u32 = index.shape.bucket.ilog2(),
+        tail_fold: u32 = index.shape.tail_fold as u32,
+        signs: u32 = index.shape.signs as u32,
+        longest_row: u32 = index.longest_row,
     }
 }

@@ -25,10 +25,7 @@ use crate::algebra::number::Real;
 use crate::backend::distances::Request;
 use crate::error::Result;
 use crate::runtime::cuda::kernels::bounds_search::SEARCH;
-use crate::runtime::cuda::launch::{Argument, Grid};
-use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
-use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::twin::twin;
+use crate::runtime::cuda::{Argument, GpuBuffer, Grid, Ptr, Session, twin};
 
 impl BoundsIndex {
     /// The most queries in a batch: each needs its head, and the products of a tile.

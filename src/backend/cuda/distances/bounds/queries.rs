@@ -9,10 +9,7 @@ use crate::backend::cuda::distances::batch::Batch;
 use crate::backend::cuda::distances::tuning::BLOCK;
 use crate::error::Result;
 use crate::runtime::cuda::kernels::bounds_prepare::{LIFT_QUERIES, ORDER_QUERIES};
-use crate::runtime::cuda::launch::{Argument, Grid};
-use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
-use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::twin::twin;
+use crate::runtime::cuda::{GpuBuffer, Grid, Ptr, Session, twin};
 
 /// The arrays of `BoundedQueries` in `bounds.cuh`, filled. They are used on their session's stream alone.
 pub(crate) struct BoundedQueries {
@@ -91,27 +88,12 @@ twin! {
 
 twin! {
     /// `BoundedQueries` of `bounds.cuh`.
-    pub(crate) struct RawBoundedQueries<'a> as BoundedQueries {
-        bounds: Ptr<'a, QueryBound>,
-        heads: Ptr<'a, u16>,
-        tail: Ptr<'a, TailEntry>,
-        order: Ptr<'a, u32>,
-        deferred: Ptr<'a, u32>,
-        counters: Ptr<'a, BatchCounters>,
-    }
-}
-
-impl<'a> Argument<'a> for &'a BoundedQueries {
-    type Raw = RawBoundedQueries<'a>;
-
-    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
-        Ok(RawBoundedQueries {
-            bounds: session.read(&self.bounds)?,
-            heads: session.read(&self.heads)?,
-            tail: session.read(&self.tail)?,
-            order: session.read(&self.order)?,
-            deferred: session.read(&self.deferred)?,
-            counters: session.read(&self.counters)?,
-        })
+    pub(crate) struct RawBoundedQueries<'a> as BoundedQueries from queries: &'a BoundedQueries {
+        bounds: Ptr<'a, QueryBound> = &queries.bounds,
+        heads: Ptr<'a, u16> = &queries.heads,
+        tail: Ptr<'a, TailEntry> = &queries.tail,
+        order: Ptr<'a, u32> = &queries.order,
+        deferred: Ptr<'a, u32> = &queries.deferred,
+        counters: Ptr<'a, BatchCounters> = &queries.counters,
     }
 }

@@ -12,8 +12,7 @@ use crate::backend::cuda::distances::tuning::{
 use crate::backend::cuda::held_rows::{CHUNKED, DENSE, HASHED};
 use crate::runtime::cuda::kernels::bounds_prepare::BoundsPrepareCu;
 use crate::runtime::cuda::kernels::bounds_search::BoundsSearchCu;
-use crate::runtime::cuda::limits::GpuLimits;
-use crate::runtime::cuda::source::{AnySource, Source, constants, define, sources};
+use crate::runtime::cuda::{AnySource, GpuLimits, Source, constants, define, sources};
 
 /// The sources of the build, and of a search with this kind of list.
 pub(crate) fn sources<T: Real>(

@@ -4,8 +4,7 @@
 use super::profile::Profile;
 use crate::backend::cuda::distances::shapes::BoundsShape;
 use crate::backend::cuda::distances::tuning::WARP;
-use crate::runtime::cuda::limits::GpuLimits;
-use crate::runtime::cuda::twin::twin;
+use crate::runtime::cuda::{GpuLimits, twin};
 
 /// Our kernel and cuBLAS do this many multiplications of the head in the time of one product.
 const OWN_CELLS_PER_PRODUCT: f64 = 220.0;

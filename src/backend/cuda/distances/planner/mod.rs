@@ -17,7 +17,7 @@ use super::tuning::{LARGEST_BUCKET, SHORT_ROWS, WIDEST_OWN_HEAD};
 use crate::algebra::split::Layout;
 use crate::backend::distances::Purpose;
 use crate::backend::engine::Choice;
-use crate::runtime::cuda::limits::GpuLimits;
+use crate::runtime::cuda::GpuLimits;
 
 /// The `k` that an index is planned for, and that a search by radius is taken to have.
 const USUAL_K: usize = 10;

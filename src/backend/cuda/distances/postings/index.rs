@@ -11,10 +11,7 @@ use crate::backend::cuda::primitives::{exclusive_sum, sort_pairs};
 use crate::backend::structure::key_bits;
 use crate::error::Result;
 use crate::runtime::cuda::kernels::postings_prepare::{FILL_POSTINGS, LIST_ENTRIES, MEASURE_SORTED_ROWS};
-use crate::runtime::cuda::launch::{Argument, Grid};
-use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
-use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::twin::twin;
+use crate::runtime::cuda::{GpuBuffer, Grid, Ptr, twin};
 
 /// The fields are those of `Postings` in `postings.cuh`.
 pub(crate) struct PostingsIndex {
@@ -86,34 +83,15 @@ impl PostingsIndex {
 
 twin! {
     /// `Postings` of `postings.cuh`.
-    pub(crate) struct RawPostingsIndex<'a> as Postings {
-        columns: Ptr<'a, u32>,
-        column_runs: Ptr<'a, u32>,
-        run_tiles: Ptr<'a, u32>,
-        run_starts: Ptr<'a, u32>,
-        slots: Ptr<'a, u16>,
-        values: Ptr<'a, u8>,
-        groups: RawRowRanges<'a>,
-        tiles: RawRowRanges<'a>,
-        column_count: u32,
-    }
-}
-
-impl<'a> Argument<'a> for &'a PostingsIndex {
-    type Raw = RawPostingsIndex<'a>;
-
-    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
-        let Directory { columns, column_runs, run_tiles, run_starts } = &self.directory;
-        Ok(RawPostingsIndex {
-            columns: session.read(columns.gpu())?,
-            column_runs: session.read(column_runs.gpu())?,
-            run_tiles: session.read(run_tiles.gpu())?,
-            run_starts: session.read(run_starts.gpu())?,
-            slots: session.read(&self.slots)?,
-            values: session.read(&self.values)?,
-            groups: self.groups.lower(session)?,
-            tiles: self.tiles.lower(session)?,
-            column_count: columns.len() as u32,
-        })
+    pub(crate) struct RawPostingsIndex<'a> as Postings from index: &'a PostingsIndex {
+        columns: Ptr<'a, u32> = index.directory.columns.gpu(),
+        column_runs: Ptr<'a, u32> = index.directory.column_runs.gpu(),
+        run_tiles: Ptr<'a, u32> = index.directory.run_tiles.gpu(),
+        run_starts: Ptr<'a, u32> = index.directory.run_starts.gpu(),
+        slots: Ptr<'a, u16> = &index.slots,
+        values: Ptr<'a, u8> = &index.values,
+        groups: RawRowRanges<'a> = &index.groups,
+        tiles: RawRowRanges<'a> = &index.tiles,
+        column_count: u32 = index.directory.columns.len() as u32,
     }
 }

@@ -8,10 +8,7 @@ use crate::algebra::number::Real;
 use crate::backend::cuda::distances::batch::Batch;
 use crate::error::Result;
 use crate::runtime::cuda::kernels::postings_prepare::{FIND_COLUMNS, PLAN_JOBS, WEIGH_QUERIES};
-use crate::runtime::cuda::launch::{Argument, Grid};
-use crate::runtime::cuda::memory::{GpuBuffer, Ptr};
-use crate::runtime::cuda::session::Session;
-use crate::runtime::cuda::twin::twin;
+use crate::runtime::cuda::{GpuBuffer, Grid, Ptr, Session, twin};
 
 /// The arrays of `Jobs` in `postings.cuh`, filled. They are used on their session's stream alone.
 pub(crate) struct Jobs {
@@ -104,25 +101,11 @@ twin! {
 
 twin! {
     /// `Jobs` of `postings.cuh`.
-    pub(crate) struct RawJobs<'a> as Jobs {
-        runs: Ptr<'a, Runs>,
-        plan: Ptr<'a, JobCounts>,
-        list: Ptr<'a, Job>,
-        splits: Ptr<'a, Job>,
-        capacity: u32,
-    }
-}
-
-impl<'a> Argument<'a> for &'a Jobs {
-    type Raw = RawJobs<'a>;
-
-    fn lower(self, session: &'a Session) -> Result<Self::Raw> {
-        Ok(RawJobs {
-            runs: session.read(&self.runs)?,
-            plan: session.read(&self.plan)?,
-            list: session.read(&self.list)?,
-            splits: session.read(&self.splits)?,
-            capacity: self.list.len() as u32,
-        })
+    pub(crate) struct RawJobs<'a> as Jobs from jobs: &'a Jobs {
+        runs: Ptr<'a, Runs> = &jobs.runs,
+        plan: Ptr<'a, JobCounts> = &jobs.plan,
+        list: Ptr<'a, Job> = &jobs.list,
+        splits: Ptr<'a, Job> = &jobs.splits,
+        capacity: u32 = jobs.list.len() as u32,
     }
 }

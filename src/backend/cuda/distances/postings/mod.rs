@@ -20,9 +20,7 @@ use crate::backend::distances::Request;
 use crate::error::Result;
 use crate::runtime::cuda::kernels::postings_distances::DISTANCES;
 use crate::runtime::cuda::kernels::postings_search::{MERGE_PARTS, SEARCH};
-use crate::runtime::cuda::launch::{Argument, Grid};
-use crate::runtime::cuda::memory::GpuBuffer;
-use crate::runtime::cuda::session::Session;
+use crate::runtime::cuda::{Argument, GpuBuffer, Grid, Session};
 
 impl PostingsIndex {
     /// Finds the neighbors of a batch, which has at most [`Sink::most_queries`]. If `wanted` is given, it

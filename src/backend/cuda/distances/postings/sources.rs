@@ -12,7 +12,7 @@ use crate::runtime::cuda::kernels::KernelFile;
 use crate::runtime::cuda::kernels::postings_distances::PostingsDistancesCu;
 use crate::runtime::cuda::kernels::postings_prepare::PostingsPrepareCu;
 use crate::runtime::cuda::kernels::postings_search::PostingsSearchCu;
-use crate::runtime::cuda::source::{AnySource, Source, constants, define, sources};
+use crate::runtime::cuda::{AnySource, Source, constants, define, sources};
 
 /// The sources of the build, and of a search with this kind of list; without one, of all distances.
 pub(crate) fn sources<T: Real>(
