@@ -86,7 +86,8 @@ impl HeadPlan {
         let [head_products, products] = [chosen, &columns]
             .map(|columns| columns.iter().map(|(_, density)| density * density).sum::<f64>());
         log::debug!(
-            "{metric} goes through the {} engine, as {} columns hold {head_products:.2} of a pair's {products:.2} products",
+            "{metric} goes through the {} engine, as {} columns hold \
+             {head_products:.2} of a pair's {products:.2} products",
             if by_gemm { "gemm" } else { "bounds" },
             head.len()
         );
@@ -117,7 +118,8 @@ pub(super) fn head_pays(saved: f64, scoring: f64) -> bool {
     let pays = scoring < saved / 2.0;
     let verdict = if pays { "stays" } else { "is given up" };
     log::debug!(
-        "the head {verdict}, as it saves {saved:.0} postings a query and leaves rows worth {scoring:.0} to score"
+        "the head {verdict}, as it saves {saved:.0} postings a query \
+         and leaves rows worth {scoring:.0} to score"
     );
     pays
 }

@@ -93,7 +93,8 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Whether no rows are left out but the query's own, and those that the index leaves out for any empty query.
+    /// Whether no rows are left out but the query's own, and those that the index leaves out for any
+    /// empty query.
     pub(super) fn is_unfiltered(&self) -> bool {
         self.excluded.is_empty()
     }

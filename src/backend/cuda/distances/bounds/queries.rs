@@ -50,7 +50,7 @@ impl BoundedQueries {
         let count = self.deferred.len() as u64;
         let mean = cost / count;
         log::debug!(
-            "search: bounds deferred {deferred_queries} of {count} queries, and the mean one cost {mean} entries"
+            "search: bounds deferred {deferred_queries} of {count} queries, at a mean cost of {mean}"
         );
         Ok((deferred_queries > 0).then_some(self.deferred))
     }

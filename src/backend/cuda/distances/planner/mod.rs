@@ -105,7 +105,8 @@ impl Planner<'_> {
         };
         if self.is_worth_building(speedup) || is_forced {
             log::debug!(
-                "{metric} goes through the bounds engine, as it should be {speedup:.2} times as quick: {shape:?}"
+                "{metric} goes through the bounds engine, as it should be {speedup:.2} times as quick: \
+                 {shape:?}"
             );
             plan.bounds = Some((shape, model));
             plan.postings_bytes = profile.postings_bytes();
@@ -186,7 +187,8 @@ impl IndexPlan {
         let speedup = costs.speedup(queries);
         let engine = if speedup > SPEEDUP_TO_USE { "bounds" } else { "postings" };
         log::debug!(
-            "search: the {engine} engine answers, as bounds should be {speedup:.2} times as quick for {queries} queries"
+            "search: the {engine} engine answers, as bounds should be {speedup:.2} times as quick \
+             for {queries} queries"
         );
         (speedup > SPEEDUP_TO_USE).then_some(costs)
     }
