@@ -14,7 +14,7 @@ pub(crate) mod number;
 pub(crate) mod predicate;
 pub(crate) mod probes;
 pub(crate) mod semiring;
-mod slices;
+pub(crate) mod slices;
 pub(crate) mod split;
 pub(crate) mod summary;
 pub(crate) mod symbolic;

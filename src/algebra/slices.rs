@@ -5,7 +5,7 @@ use super::formula::{Operand, Pair, Row};
 /// A compensated sum: Knuth's TwoSum recovers what each addition rounds off, so that the error does
 /// not grow with the number of terms.
 #[inline]
-fn compensated_sum(terms: impl Iterator<Item = f64>) -> f64 {
+pub(crate) fn compensated_sum(terms: impl Iterator<Item = f64>) -> f64 {
     let mut sum = 0.0;
     let mut lost = 0.0;
     for term in terms {

@@ -2,6 +2,7 @@
 //! search against those distances, bit for bit. A bound that is too tight by one rounding drops a row.
 
 mod corpora;
+mod graphs;
 #[allow(dead_code, unreachable_patterns)]
 #[path = "../../../tests/integration/distances/textbook.rs"]
 mod textbook;

@@ -9,10 +9,11 @@ pub(super) trait RowTest {
     /// The index's number for a row of the engine.
     fn number_of(&self, row: u32) -> u32;
 
-    fn passes(&self, query: usize, row: u32, number: u32) -> bool;
+    /// Whether a row of this number is neither removed nor outside the set.
+    fn passes(&self, number: u32) -> bool;
 
-    /// Whether a row must share one of the engine's own entries with the query.
-    fn needs_shared_entry(&self) -> bool;
+    /// Whether a row of the engine overlaps the query, or need not.
+    fn overlaps(&self, query: usize, row: u32) -> bool;
 }
 
 impl<T: Real> RowTest for Filter<'_, T> {
@@ -20,21 +21,23 @@ impl<T: Real> RowTest for Filter<'_, T> {
         self.numbering.map_or(row, |numbering| numbering.of(row))
     }
 
-    fn passes(&self, query: usize, row: u32, number: u32) -> bool {
+    fn passes(&self, number: u32) -> bool {
         !self.removed.is_some_and(|removed| removed.contains(number))
             && self.among.is_none_or(|among| among.contains(number))
-            && self.overlap.is_none_or(|overlap| share_a_column(overlap, query, row as usize))
     }
 
-    fn needs_shared_entry(&self) -> bool {
-        Filter::needs_shared_entry(self)
+    fn overlaps(&self, query: usize, row: u32) -> bool {
+        self.overlap.is_none_or(|Overlap { queries, rows, .. }| {
+            share_a_column([
+                CompressedView::new(queries).row(query),
+                CompressedView::new(rows).row(row as usize),
+            ])
+        })
     }
 }
 
 /// Looks each entry of the shorter row up in the longer one.
-fn share_a_column<T: Real>(overlap: Overlap<T>, query: usize, row: usize) -> bool {
-    let mut rows =
-        [CompressedView::new(overlap.queries).row(query), CompressedView::new(overlap.rows).row(row)];
+pub(super) fn share_a_column<T: Real>(mut rows: [(&[u32], &[T]); 2]) -> bool {
     rows.sort_unstable_by_key(|(columns, _)| columns.len());
     let [(columns, values), (other_columns, other_values)] = rows;
     columns.iter().zip(values).any(|(column, value)| {

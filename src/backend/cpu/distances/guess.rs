@@ -70,7 +70,7 @@ impl<T: Real> Sweep<'_, T> {
             return Ok(false);
         }
         let probe = self.scorer.probe(collector.query)?;
-        let postings: usize = probe.cursors.iter().map(|cursor| index.postings.remaining(cursor)).sum();
-        Ok(postings < collector.k * POSTINGS_PER_NEIGHBOR)
+        let postings = index.postings.remaining(&probe.cursors);
+        Ok(postings < collector.k * POSTINGS_PER_NEIGHBOR && !self.goes_by_rows(&probe, collector))
     }
 }

@@ -11,7 +11,7 @@ use super::copies::DuplicateRows;
 use super::groups::BAND;
 use super::head::HeadIndex;
 use super::passes::BuildPasses;
-use super::planner::HeadPlan;
+use super::planner::{HeadPlan, PostingsLimits};
 use super::postings::Postings;
 use super::scratch;
 use super::screen::Envelopes;
@@ -37,10 +37,7 @@ impl Tile {
     /// Cuts the groups of some rows into tiles of this many rows.
     fn cut(groups: &[Ranges], rows: usize, height: usize) -> Result<Vec<Self>> {
         scratch::collect((0..).step_by(height).zip(groups.chunks(height / GROUP)).map(|(first, groups)| {
-            Self {
-                positions: first..rows.min(first + height),
-                ranges: groups.iter().copied().fold(groups[0], Ranges::join),
-            }
+            Self { positions: first..rows.min(first + height), ranges: Ranges::of_all(groups) }
         }))
     }
 
@@ -61,6 +58,7 @@ pub(super) struct InvertedIndex {
     pub(super) envelopes: Vec<Envelopes>,
     pub(super) postings: Postings,
     pub(super) head: Option<HeadIndex>,
+    pub(super) by_rows: PostingsLimits,
 }
 
 impl InvertedIndex {
@@ -110,7 +108,8 @@ impl InvertedIndex {
             && head.as_ref().is_none_or(|head| !head.by_gemm);
         let tiles =
             Tile::cut(&summaries.groups, ids.len(), if has_many_runs { LONG_TILE } else { SHORT_TILE })?;
-        Ok(Self { numbers, ids, copies, summaries, tiles, envelopes, postings, head })
+        let by_rows = PostingsLimits::new(layout, ids.len(), choice);
+        Ok(Self { numbers, ids, copies, summaries, tiles, envelopes, postings, head, by_rows })
     }
 
     /// Asks for what scoring reads first of a position.

@@ -184,7 +184,7 @@ impl<'a, T: Real> ListSearch<'a, T> {
                     && held.fetch_add(total, Ordering::Relaxed) + total <= KEPT_NEIGHBORS
                 {
                     let kept = batch.kept.insert(host::with_capacity(total)?);
-                    kept.extend(collectors.iter_mut().filter_map(Collector::sorted).flatten());
+                    collectors.iter_mut().filter_map(Collector::sorted).for_each(|keys| kept.extend(keys));
                 }
                 Ok(())
             },

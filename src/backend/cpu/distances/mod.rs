@@ -1,6 +1,7 @@
 //! Distances and search on the CPU. Queries are shared among threads, and every result is computed in
 //! `f64`. `docs/engines-cpu.md` explains the index.
 
+mod accumulator;
 mod cells;
 mod columns;
 mod copies;
@@ -8,9 +9,11 @@ mod engine;
 mod filter;
 mod groups;
 mod guess;
+mod gustavson;
 mod head;
 mod index;
 mod lists;
+mod lopsided;
 mod passes;
 mod planner;
 mod postings;
@@ -23,14 +26,15 @@ mod screen;
 mod summaries;
 mod sums;
 mod sweep;
+mod touched;
 mod tuning;
 
 use rayon::prelude::*;
 
 use self::engine::IndexEngine;
-use self::rows::{DirectEngine, fill_directly};
+use self::gustavson::GustavsonEngine;
+use self::rows::DirectEngine;
 use super::Cpu;
-use super::views::{PatternView, cut};
 use crate::algebra::number::Real;
 use crate::backend::distances::{Corpus, Distances, Purpose};
 use crate::backend::engine::{Choice, Engine, Engines};
@@ -38,7 +42,7 @@ use crate::data::compressed::Compressed;
 use crate::data::pattern::Pattern;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
-use crate::runtime::host::{self, GRAIN};
+use crate::runtime::host::GRAIN;
 
 impl Distances for Cpu {
     fn first_invalid<T: Real>(&self, values: &Buffer<T>, floor: f64) -> Result<Option<usize>> {
@@ -55,14 +59,7 @@ impl Distances for Cpu {
         corpus: &Corpus<T>,
         pairs: &Pattern,
     ) -> Result<Buffer<T>> {
-        let mut out = host::zeros(pairs.nnz())?;
-        let partners = PatternView::new(pairs);
-        cut(&mut out, pairs.offsets().host())?.into_par_iter().enumerate().try_for_each(
-            |(query, line)| {
-                fill_directly(queries, corpus, query, line, |at| partners.row(query)[at] as usize)
-            },
-        )?;
-        Ok(out.into())
+        rows::pair_distances(queries, corpus, pairs).map(Buffer::from)
     }
 }
 
@@ -80,6 +77,9 @@ impl Engines for Cpu {
             && estimator.layout().screen.is_none()
         {
             return Err(choice.refused(corpus));
+        }
+        if planner::suits_gustavson(corpus, estimator.layout(), purpose, choice)? {
+            return Ok(Box::new(GustavsonEngine::new(corpus)?));
         }
         Ok(Box::new(IndexEngine::new(corpus, estimator, purpose, choice)?))
     }

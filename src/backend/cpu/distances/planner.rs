@@ -4,6 +4,8 @@
 //! A column that a share `d` of the rows have is in about that share of the queries. For each row
 //! and query, it costs `d^2` postings in the tail, `d` cells in the head, and one cell in a matrix
 //! product. The plan with the least total wins.
+//!
+//! Where rows seldom share a column, a query goes by the rows that it touches, and not by tiles.
 
 use std::cmp::Reverse;
 
@@ -12,9 +14,10 @@ use super::columns::ColumnNumbers;
 use super::rows::nonzeros;
 use super::scratch;
 use super::tuning::{
-    GEMM_CELL_COST, GROUP, GROUPS_PER_STRIP, HEAD_COST, POSTING_COST, SHORT_CELL_COST, STREAMED_CELL_COST,
-    WIDE_CELL_COST,
+    GEMM_CELL_COST, GROUP, GROUPS_PER_STRIP, HEAD_COST, POSTING_COST, SHORT_CELL_COST, SHORT_TILE,
+    STREAMED_CELL_COST, WIDE_CELL_COST,
 };
+use crate::algebra::hints::Lift;
 use crate::algebra::number::Real;
 use crate::algebra::split::Layout;
 use crate::backend::cpu::views::CompressedView;
@@ -37,6 +40,84 @@ const LARGEST_HEAD: usize = u16::MAX as usize;
 const ENTRY_BYTES: usize = 12;
 const ROW_BYTES: usize = 40;
 const COLUMN_BYTES: usize = 9;
+
+/// The mean products of a pair are estimated from the pairs of this many rows.
+const PAIRED_ROWS: usize = 512;
+
+/// A query with this few products is quickest without an index, however small the corpus.
+const FEW_PRODUCTS: f64 = 4096.0;
+
+/// With at most one posting for this many rows, a query is quicker by rows than by tiles.
+const ROWS_PER_POSTING: usize = 64;
+
+/// Tiles cannot tell a row that shares nothing from one whose sum is 0, which slows them if only overlapping
+/// rows are wanted.
+const ROWS_PER_OVERLAPPING_POSTING: usize = 4;
+
+/// Under `euclidean` and `manhattan`, short rows rank without sharing a column. A sweep meets them first, and
+/// skips this many other rows in the time that it takes to descend to them.
+const DESCENT_ROWS: usize = 24 * SHORT_TILE;
+
+/// Whether a search is for inner products, and its queries have too few to repay an index.
+pub(super) fn suits_gustavson<T: Real>(
+    corpus: &Corpus<T>,
+    layout: Layout,
+    purpose: Purpose,
+    choice: Choice,
+) -> Result<bool> {
+    let is_inner_product = corpus.measure.similarity && layout.lift == Some(Lift::Identity);
+    if !is_inner_product || purpose != Purpose::Search || choice != Choice::Auto {
+        return Ok(false);
+    }
+    let products = products_of_a_pair(corpus)?;
+    let suits =
+        products * POSTING_COST <= HEAD_COST || products * corpus.rows.pattern.rows() as f64 <= FEW_PRODUCTS;
+    if suits {
+        log::debug!(
+            "{} goes through the gustavson engine, as a pair has {products:.1e} products",
+            corpus.measure.name
+        );
+    }
+    Ok(suits)
+}
+
+/// How many columns two different rows of a sample share, on average.
+fn products_of_a_pair<T: Real>(corpus: &Corpus<T>) -> Result<f64> {
+    let view = CompressedView::new(&corpus.rows);
+    let rows = corpus.rows.pattern.rows();
+    let step =
+        rows.div_ceil(PAIRED_ROWS).max(corpus.rows.pattern.nnz() / SAMPLED_ENTRIES).min(rows.div_ceil(2));
+    let sample = (0..rows).step_by(step);
+    let pairs = |count: usize| count as f64 * (count as f64 - 1.0);
+    let all_pairs = pairs(sample.len()).max(1.0);
+    let mut columns = scratch::collect(sample.flat_map(|row| nonzeros(view, row)).map(|(column, _)| column))?;
+    columns.sort_unstable();
+    Ok(columns.chunk_by(u32::eq).map(|same| pairs(same.len())).sum::<f64>() / all_pairs)
+}
+
+/// A query without a head [goes by rows](super::touched) if it has fewer postings than a limit. No limit admits
+/// a dense column.
+pub(super) struct PostingsLimits {
+    any: usize,
+    overlapping: usize,
+}
+
+impl PostingsLimits {
+    pub(super) fn new(layout: Layout, rows: usize, choice: Choice) -> Self {
+        let goes_by_norms = choice == Choice::Auto && layout.shift_free && layout.screen.is_some();
+        let any =
+            rows.saturating_sub(if goes_by_norms { DESCENT_ROWS } else { 0 }).div_ceil(ROWS_PER_POSTING);
+        let overlapping = rows.div_ceil(ROWS_PER_OVERLAPPING_POSTING);
+        log::debug!(
+            "a query goes by rows if it has under {any} postings, or {overlapping} if rows must overlap"
+        );
+        Self { any, overlapping }
+    }
+
+    pub(super) fn admit(&self, postings: usize, only_overlapping: bool) -> bool {
+        postings < if only_overlapping { self.overlapping } else { self.any }
+    }
+}
 
 #[derive(Default)]
 pub(super) struct HeadPlan {
@@ -196,6 +277,7 @@ mod tests {
     use super::*;
     use crate::algebra::metric::{IntoMeasure, Metric};
     use crate::backend::engine::workloads::{SAMPLES, Workload};
+    use crate::{Csr, Device};
 
     fn layout(metric: Metric) -> Layout {
         metric.into_measure(true).unwrap().estimator.as_ref().unwrap().layout()
@@ -223,6 +305,32 @@ mod tests {
             ("dense", (50, false)),
         ];
         assert_eq!(choices.map(|(name, _)| (name, choose(name))), choices);
+    }
+
+    #[test]
+    fn only_inner_products_of_rows_that_seldom_share_a_column_go_without_an_index() {
+        let suits = |metric, columns: usize, choice| {
+            let rows: Vec<_> = (0..20_000).collect();
+            let links: Vec<_> = rows.iter().map(|row| row * row % 19_997 % columns).collect();
+            let shape = (rows.len(), columns);
+            let matrix = Csr::from_triplets(&Device::cpu(), shape, &rows, &links, &vec![1.0f32; shape.0]);
+            let corpus = Corpus::new(&matrix.unwrap(), metric).unwrap();
+            suits_gustavson(&corpus, layout(metric), Purpose::Search, choice).unwrap()
+        };
+        assert!(suits(Metric::InnerProduct, 1000, Choice::Auto));
+        assert!(!suits(Metric::InnerProduct, 2, Choice::Auto));
+        assert!(!suits(Metric::InnerProduct, 1000, Choice::Postings));
+        assert!(!suits(Metric::Cosine, 1000, Choice::Auto));
+    }
+
+    #[test]
+    fn a_query_goes_by_rows_if_it_has_few_postings_and_never_with_a_dense_column() {
+        let limits = |metric, rows| PostingsLimits::new(layout(metric), rows, Choice::Auto);
+        let cosine = limits(Metric::Cosine, 50_000);
+        assert!(cosine.admit(100, false) && !cosine.admit(10_000, false) && cosine.admit(10_000, true));
+        assert!(!limits(Metric::Euclidean, 50_000).admit(100, false));
+        assert!(limits(Metric::Euclidean, 500_000).admit(100, false));
+        assert!((1..100).all(|rows| !limits(Metric::Cosine, rows).admit(rows, true)));
     }
 
     #[test]

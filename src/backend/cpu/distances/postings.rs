@@ -50,7 +50,7 @@ pub(super) enum Run<'a> {
 
 impl Postings {
     /// The start of a column, if it has postings.
-    #[inline]
+    #[inline(always)]
     pub(super) fn cursor(&self, column: usize, value: f64) -> Option<Cursor> {
         let cursor = Cursor { value, next: 0, start: self.starts[column], end: self.starts[column + 1] };
         if cursor.start < cursor.end {
@@ -78,8 +78,15 @@ impl Postings {
             let column = &self.dense_values[cursor.start as usize * self.rows..][..self.rows];
             return Run::Dense(&column[tile.clone()]);
         }
+        let (positions, values) = self.ahead(cursor);
+        Run::Sparse(positions, values)
+    }
+
+    /// The positions and the values that lie ahead of the cursor of a sparse column.
+    #[inline(always)]
+    pub(super) fn ahead(&self, cursor: &Cursor) -> (&[u32], &[f64]) {
         let ahead = cursor.start as usize..cursor.end as usize;
-        Run::Sparse(&self.positions[ahead.clone()], &self.values[ahead])
+        (&self.positions[ahead.clone()], &self.values[ahead])
     }
 
     /// Asks for the next postings of a cursor ahead of their use.
@@ -92,6 +99,14 @@ impl Postings {
         }
     }
 
+    /// Asks for the first postings of a column ahead of their use.
+    #[inline(always)]
+    pub(super) fn prefetch_column(&self, column: usize) {
+        let start = self.starts[column] as usize;
+        scratch::prefetch_start(&self.positions[start..], 1);
+        scratch::prefetch_start(&self.values[start..], 2);
+    }
+
     /// Moves the cursor of a sparse column past some postings.
     #[inline(always)]
     pub(super) fn advance(&self, cursor: &mut Cursor, postings: usize) {
@@ -100,9 +115,16 @@ impl Postings {
             if cursor.start < cursor.end { self.positions[cursor.start as usize] } else { u32::MAX };
     }
 
-    /// The postings that lie ahead of a cursor.
-    pub(super) fn remaining(&self, cursor: &Cursor) -> usize {
-        if cursor.end == DENSE { self.rows } else { (cursor.end - cursor.start) as usize }
+    /// The postings that lie ahead of some cursors. A dense column has one for every row.
+    pub(super) fn remaining(&self, cursors: &[Cursor]) -> usize {
+        let of = |cursor: &Cursor| {
+            if cursor.end == DENSE { self.rows } else { (cursor.end - cursor.start) as usize }
+        };
+        cursors.iter().map(of).sum()
+    }
+
+    pub(super) fn rows(&self) -> usize {
+        self.rows
     }
 
     pub(super) fn has_dense_columns(&self) -> bool {

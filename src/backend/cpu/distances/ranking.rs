@@ -4,7 +4,7 @@ use super::filter::RowTest;
 use super::scratch;
 use crate::algebra::number::Real;
 use crate::backend::cpu::views::PatternView;
-use crate::backend::distances::Request;
+use crate::backend::distances::{Filter, Request};
 use crate::error::Result;
 
 const SIGN: u64 = 1 << 63;
@@ -61,7 +61,10 @@ pub(super) struct Collector<'a> {
     counted: usize,
     own_row: Option<usize>,
     excluded: &'a [u32],
-    filter: Option<&'a dyn RowTest>,
+    filter: &'a dyn RowTest,
+    /// Whether the filter renumbers a row, or leaves one out by its number.
+    goes_by_numbers: bool,
+    needs_shared_entry: bool,
 }
 
 impl<'a> Collector<'a> {
@@ -89,7 +92,9 @@ impl<'a> Collector<'a> {
             counted: 0,
             own_row: request.first_self.map(|first| first.saturating_add(query)),
             excluded: excluded.unwrap_or_default(),
-            filter: (!request.filter.is_idle()).then_some(&request.filter),
+            filter: &request.filter,
+            goes_by_numbers: !Filter { overlap: None, ..request.filter }.is_idle(),
+            needs_shared_entry: request.filter.needs_shared_entry(),
         }
     }
 
@@ -114,20 +119,27 @@ impl<'a> Collector<'a> {
         Self { k, keys: Vec::new(), room: usize::MAX, own_row: None, excluded: &[], ..*self }
     }
 
+    /// Whether no filter leaves a row out, [overlap](Self::overlaps) aside.
     #[inline]
     pub(super) fn allows(&self, row: u32) -> bool {
-        let number = self.filter.map_or(row, |filter| filter.number_of(row));
+        let number = if self.goes_by_numbers { self.filter.number_of(row) } else { row };
         self.own_row != Some(number as usize)
             && self.excluded.binary_search(&number).is_err()
-            && self.filter.is_none_or(|filter| filter.passes(self.query, row, number))
+            && (!self.goes_by_numbers || self.filter.passes(number))
+    }
+
+    /// Whether a row overlaps the query, or need not. An engine often knows that without comparing them, and
+    /// a row's copies need no test of their own.
+    pub(super) fn overlaps(&self, row: u32) -> bool {
+        self.filter.overlaps(self.query, row)
     }
 
     /// Whether only rows that share an entry with the query can enter.
     pub(super) fn needs_shared_entry(&self) -> bool {
-        self.filter.is_some_and(RowTest::needs_shared_entry)
+        self.needs_shared_entry
     }
 
-    /// Takes a key, unless it is too far or its row is filtered out.
+    /// Takes the key of a row that [overlaps](Self::overlaps), unless it is too far or is filtered out.
     #[inline]
     pub(super) fn offer(&mut self, key: Key) -> Result<()> {
         if key < self.threshold && self.allows(key.row()) { self.insert(key) } else { Ok(()) }
@@ -139,7 +151,7 @@ impl<'a> Collector<'a> {
             if key.with_row(row) >= self.threshold {
                 break;
             }
-            if self.counted > 0 && self.excluded.is_empty() && self.filter.is_none() {
+            if self.counted > 0 && self.excluded.is_empty() && !self.goes_by_numbers {
                 let is_left = |own: usize| rows[at..].binary_search_by_key(&own, |&row| row as usize).is_ok();
                 self.count(rows.len() - at - usize::from(self.own_row.is_some_and(is_left)));
                 break;
@@ -149,21 +161,26 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
+    #[inline(never)]
     fn insert(&mut self, key: Key) -> Result<()> {
         if self.counted > 0 || self.keys.len() == self.room {
             let dropped = std::mem::take(&mut self.keys);
             self.count(dropped.len() + 1);
             return Ok(());
         }
-        scratch::push(&mut self.keys, key)?;
+        if self.keys.len() == self.keys.capacity() {
+            scratch::reserve(&mut self.keys, self.k.min(SORTED_LIST) + 1)?;
+        }
+        self.keys.push(key);
         let length = self.keys.len();
         if self.k <= SORTED_LIST {
+            let keys = &mut self.keys[..];
             let mut at = length - 1;
-            while at > 0 && self.keys[at - 1] > key {
-                self.keys[at] = self.keys[at - 1];
+            while at > 0 && keys[at - 1] > key {
+                keys[at] = keys[at - 1];
                 at -= 1;
             }
-            self.keys[at] = key;
+            keys[at] = key;
             self.keys.truncate(self.k);
             self.threshold = if length >= self.k { self.keys[self.k - 1] } else { self.threshold };
         } else if length == self.k || length == Self::room_for(self.k) {

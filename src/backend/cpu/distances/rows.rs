@@ -1,22 +1,26 @@
-//! Distances computed directly, by merging two sorted rows. A pair costs the entries of both.
+//! Distances computed directly from two sorted rows: by merging them, unless they are [lopsided](super::lopsided).
 
 use rayon::prelude::*;
 
+use super::filter::share_a_column;
 use super::lists::{Batching, ListSearch, Searcher};
+use super::lopsided::{self, LoadedRow, is_lopsided};
 use super::ranking::{Collector, Key, oriented};
 use super::scratch;
+use crate::algebra::estimator::Estimator;
 use crate::algebra::measure::Measure;
 use crate::algebra::number::Real;
-use crate::backend::cpu::views::CompressedView;
+use crate::backend::cpu::views::{CompressedView, PatternView};
 use crate::backend::distances::{Corpus, Request};
 use crate::backend::engine::Engine;
 use crate::data::compressed::Compressed;
 use crate::data::neighbors::Neighbors;
+use crate::data::pattern::Pattern;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::host;
 
-/// A thread takes this many of a query's direct distances.
+/// A thread takes at least this many direct distances.
 const PAIRS_PER_TASK: usize = 256;
 
 /// The columns and the values of a row's nonzero entries.
@@ -61,10 +65,10 @@ pub(super) struct DirectScorer<'a, T> {
     corpus: CompressedView<'a, T>,
     shape: (usize, usize),
     measure: &'a Measure,
-    /// The query whose entries are in `a`.
-    loaded: Option<usize>,
-    a: RowEntries,
-    b: RowEntries,
+    /// The estimator for lopsided pairs, once one came.
+    estimator: Option<Option<&'a dyn Estimator>>,
+    /// The last query and the last row of the corpus.
+    loaded: [LoadedRow; 2],
     aligned: Vec<[f64; 2]>,
 }
 
@@ -75,14 +79,47 @@ impl<'a, T: Real> DirectScorer<'a, T> {
             corpus: CompressedView::new(&corpus.rows),
             shape: corpus.rows.pattern.shape(),
             measure: &corpus.measure,
-            loaded: None,
-            a: RowEntries::default(),
-            b: RowEntries::default(),
+            estimator: None,
+            loaded: Default::default(),
             aligned: Vec::new(),
         }
     }
 
-    pub(super) fn distance(&mut self, query: usize, row: usize) -> Result<T> {
+    fn load(&mut self, query: usize, row: usize) -> Result<()> {
+        for (loaded, (matrix, number)) in
+            self.loaded.iter_mut().zip([(self.queries, query), (self.corpus, row)])
+        {
+            if loaded.number.take() != Some(number) {
+                loaded.summary = None;
+                loaded.entries.load(matrix, number)?;
+            }
+            loaded.number = Some(number);
+        }
+        Ok(())
+    }
+
+    pub(super) fn share_a_column(&self, query: usize, row: u32) -> bool {
+        share_a_column([self.queries.row(query), self.corpus.row(row as usize)])
+    }
+
+    /// A lopsided pair costs its shorter row, if the pair before it had the same long one.
+    fn distance(&mut self, query: usize, row: usize) -> Result<T> {
+        self.load(query, row)?;
+        let [a, b] = self.loaded.each_ref().map(|row| row.entries.values.len());
+        let narrow = size_of::<T>() == size_of::<f32>();
+        if is_lopsided(a.max(b), a.min(b))
+            && let Some(estimator) =
+                *self.estimator.get_or_insert_with(|| lopsided::faithful_estimator(self.measure))
+            && let Some(cost) =
+                lopsided::cost(estimator, &mut self.loaded, self.shape.1 as f64, narrow, &mut self.aligned)?
+        {
+            return Ok(oriented(T::constant(cost), self.measure.similarity));
+        }
+        self.merged(query, row)
+    }
+
+    /// The distance by the metric's definition, at the cost of both rows.
+    pub(super) fn merged(&mut self, query: usize, row: usize) -> Result<T> {
         // Most close pairs are a row and itself, or a copy of it. Only a constant row can lack a direction.
         let (_, values) = self.queries.row(query);
         let common = values.first().filter(|_| values.len() == self.shape.1).copied().unwrap_or(T::zero());
@@ -92,20 +129,16 @@ impl<'a, T: Real> DirectScorer<'a, T> {
         {
             return Ok(T::zero());
         }
-        if self.loaded.take() != Some(query) {
-            self.a.load(self.queries, query)?;
-        }
-        self.loaded = Some(query);
-        self.b.load(self.corpus, row)?;
-        align(&self.a, &self.b, &mut self.aligned)?;
-        let columns = self.shape.1 as f64;
+        self.load(query, row)?;
+        let [a, b] = self.loaded.each_ref().map(|row| &row.entries);
+        align(a, b, &mut self.aligned)?;
         let distance =
-            self.measure.definition.distance(&self.a.values, &self.b.values, &mut self.aligned, columns);
+            self.measure.definition.distance(&a.values, &b.values, &mut self.aligned, self.shape.1 as f64);
         // Adding zero turns -0 into 0.
         Ok(T::constant(distance) + T::zero())
     }
 
-    pub(super) fn key(&mut self, query: usize, row: u32) -> Result<Key> {
+    fn key(&mut self, query: usize, row: u32) -> Result<Key> {
         Ok(Key::new(oriented(self.distance(query, row as usize)?, self.measure.similarity), row))
     }
 }
@@ -132,7 +165,7 @@ impl<T: Real> Searcher for DirectScorer<'_, T> {
     fn search(&mut self, collectors: &mut [&mut Collector]) -> Result<()> {
         for collector in collectors {
             for row in 0..self.shape.0 as u32 {
-                if collector.allows(row) {
+                if collector.allows(row) && collector.overlaps(row) {
                     collector.offer(self.key(collector.query, row)?)?;
                 }
             }
@@ -141,21 +174,61 @@ impl<T: Real> Searcher for DirectScorer<'_, T> {
     }
 }
 
-/// Fills `line` with the query's distances to the rows `partner(0), partner(1), ...`.
-pub(super) fn fill_directly<T: Real>(
+/// Fills `out` with the distances of some pairs, each a query and a row. `pairs` lists them from a place of
+/// `out` on, and has `None` for one to leave out. A thread takes a long run of them, and so seldom changes rows.
+fn fill_directly<T: Real, Pairs: Iterator<Item = Option<[usize; 2]>>>(
     queries: &Compressed<T>,
     corpus: &Corpus<T>,
-    query: usize,
-    line: &mut [T],
-    partner: impl Fn(usize) -> usize + Sync,
+    out: &mut [T],
+    pairs: impl Fn(usize) -> Pairs + Sync,
 ) -> Result<()> {
-    line.par_chunks_mut(PAIRS_PER_TASK).enumerate().try_for_each(|(task, part)| {
-        let mut direct = DirectScorer::new(queries, corpus);
-        for (at, distance) in (task * PAIRS_PER_TASK..).zip(part) {
-            *distance = direct.distance(query, partner(at))?;
+    let new_scorer = || DirectScorer::new(queries, corpus);
+    out.par_chunks_mut(PAIRS_PER_TASK).enumerate().try_for_each_init(new_scorer, |direct, (task, part)| {
+        for (distance, pair) in part.iter_mut().zip(pairs(task * PAIRS_PER_TASK)) {
+            if let Some([query, row]) = pair {
+                *distance = direct.distance(query, row)?;
+            }
         }
         Ok(())
     })
+}
+
+/// The distance for each entry of `pairs`. Those whose long row is the corpus's are taken last, in the order of
+/// those rows.
+pub(super) fn pair_distances<T: Real>(
+    queries: &Compressed<T>,
+    corpus: &Corpus<T>,
+    pairs: &Pattern,
+) -> Result<Vec<T>> {
+    let [of_queries, of_corpus, partners] =
+        [&queries.pattern, &corpus.rows.pattern, pairs].map(PatternView::new);
+    let comes_last =
+        |[query, row]: [usize; 2]| is_lopsided(of_corpus.entries(row).len(), of_queries.entries(query).len());
+    let pairs_from = |entry: usize| {
+        let first = pairs.offsets().host().partition_point(|&offset| offset as usize <= entry) - 1;
+        (first..pairs.rows()).flat_map(move |query| {
+            let done = entry.saturating_sub(partners.entries(query).start);
+            partners.row(query)[done..].iter().map(move |&row| [query, row as usize])
+        })
+    };
+    let mut out = host::zeros(pairs.nnz())?;
+    if out.is_empty() {
+        return Ok(out);
+    }
+    fill_directly(queries, corpus, &mut out, |entry| {
+        pairs_from(entry).map(|pair| (!comes_last(pair)).then_some(pair))
+    })?;
+
+    let last = pairs_from(0).enumerate().filter(|&(_, pair)| comes_last(pair));
+    let mut last =
+        scratch::collect(last.map(|(entry, [query, row])| [row, query, entry].map(|at| at as u32)))?;
+    last.par_sort_unstable();
+    let mut distances = host::zeros(last.len())?;
+    fill_directly(queries, corpus, &mut distances, |first| {
+        last[first..].iter().map(|&[row, query, _]| Some([query as usize, row as usize]))
+    })?;
+    last.iter().zip(distances).for_each(|(&[.., entry], distance)| out[entry as usize] = distance);
+    Ok(out)
 }
 
 /// The engine without an index.
@@ -175,8 +248,9 @@ impl<T: Real> Engine<T> for DirectEngine<T> {
     fn distances(&self, queries: &Compressed<T>) -> Result<Buffer<T>> {
         let rows = self.0.rows.pattern.rows();
         let mut out = host::zeros(queries.pattern.rows() * rows)?;
-        let lines = out.par_chunks_mut(rows).enumerate();
-        lines.try_for_each(|(query, line)| fill_directly(queries, &self.0, query, line, |at| at))?;
+        fill_directly(queries, &self.0, &mut out, |first| {
+            (first..).map(move |at| Some([at / rows, at % rows]))
+        })?;
         Ok(out.into())
     }
 }

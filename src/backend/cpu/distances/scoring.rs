@@ -32,7 +32,7 @@ const LISTED_SHARE: usize = 16;
 
 /// A query on its way through the tiles.
 pub(super) struct PreparedQuery {
-    row: usize,
+    pub(super) row: usize,
     pub(super) query: Query<f64>,
     /// One for each entry in the tail.
     pub(super) cursors: Vec<Cursor>,
@@ -45,7 +45,7 @@ pub(super) struct Scorer<'a, T> {
     pub(super) index: &'a InvertedIndex,
     pub(super) layout: Layout,
     estimator: &'a dyn Estimator,
-    gains: Gains<'a>,
+    pub(super) gains: Gains<'a>,
     similarity: bool,
     queries: CompressedView<'a, T>,
     columns: f64,
@@ -53,7 +53,7 @@ pub(super) struct Scorer<'a, T> {
     entries: RowEntries,
     stored: Vec<f64>,
     shared: Vec<[f64; 2]>,
-    /// The first `count` are the positions that wait to be scored.
+    /// The first `count` are the positions that wait to be scored. `rows` has the gains of their tails.
     listed: [usize; MOST_LISTED],
     count: usize,
     rows: [(Summary<f64>, PerSum<f64>); MOST_LISTED],
@@ -125,7 +125,7 @@ impl<'a, T: Real> Scorer<'a, T> {
 
     /// Lists some rows of a tile's group for scoring. There must be room for them.
     #[inline]
-    pub(super) fn list(&mut self, tile: &Tile, group: usize, rows: RowBits) {
+    pub(super) fn list(&mut self, sums: &Sums, tile: &Tile, group: usize, rows: RowBits) {
         let first = tile.positions.start + group * GROUP;
         // The last group may not be full.
         let existing = RowBits::MAX >> (first + GROUP).saturating_sub(tile.positions.end);
@@ -133,9 +133,17 @@ impl<'a, T: Real> Scorer<'a, T> {
             each_bit(rows & existing).for_each(|row| self.index.prefetch_row(first + row));
         }
         for row in each_bit(rows & existing) {
-            self.listed[self.count] = first + row;
-            self.count += 1;
+            self.list_row(first + row, sums.of_row(group * GROUP + row));
         }
+    }
+
+    /// Lists a position with the gains of its tail, and returns how many are listed.
+    #[inline(always)]
+    pub(super) fn list_row(&mut self, position: usize, gains: PerSum<f64>) -> usize {
+        self.listed[self.count] = position;
+        self.rows[self.count].1 = gains;
+        self.count += 1;
+        self.count
     }
 
     /// Whether the list should be scored now. A long list waits for its memory less, but a collector of
@@ -147,11 +155,11 @@ impl<'a, T: Real> Scorer<'a, T> {
 
     /// Fills the first verdicts with those of the listed rows, and empties the list. Returns their number.
     #[inline]
-    fn judge(&mut self, probe: &PreparedQuery, sums: &Sums, tile: &Tile) -> Result<usize> {
+    fn judge(&mut self, probe: &PreparedQuery) -> Result<usize> {
         let count = std::mem::take(&mut self.count);
         let listed = &self.listed[..count];
         for (&position, row) in listed.iter().zip(&mut self.rows) {
-            *row = (self.index.summaries.get(position), sums.of_row(position - tile.positions.start));
+            row.0 = self.index.summaries.get(position);
         }
         if let Some((head, query)) = self.index.head.as_ref().zip(probe.head.as_ref()) {
             for (&position, (_, gains)) in listed.iter().zip(&mut self.rows) {
@@ -164,12 +172,16 @@ impl<'a, T: Real> Scorer<'a, T> {
     }
 
     /// Scores the listed rows, and offers them and their copies.
-    pub(super) fn offer(
+    pub(super) fn offer(&mut self, probe: &PreparedQuery, collector: &mut Collector) -> Result<()> {
+        self.offer_where(probe, collector, |_, _| true)
+    }
+
+    /// The same for the rows that pass a test, which is only put to those that could rank.
+    pub(super) fn offer_where(
         &mut self,
         probe: &PreparedQuery,
-        sums: &Sums,
-        tile: &Tile,
         collector: &mut Collector,
+        test: impl Fn(&DirectScorer<T>, u32) -> bool,
     ) -> Result<()> {
         if self.count == 0 {
             return Ok(());
@@ -177,16 +189,19 @@ impl<'a, T: Real> Scorer<'a, T> {
         if let Some(head) = self.index.head.as_ref().filter(|_| probe.head.is_some()) {
             self.listed[..self.count].iter().for_each(|&position| head.entries.prefetch(position));
         }
-        let count = self.judge(probe, sums, tile)?;
-        for (&position, verdict) in self.listed[..count].iter().zip(&self.verdicts) {
+        let count = self.judge(probe)?;
+        for ((&position, verdict), (_, gains)) in
+            self.listed[..count].iter().zip(&self.verdicts).zip(&self.rows)
+        {
             let id = self.index.ids[position];
             let mut key = Key::new(T::constant(verdict.least), id);
-            if key >= collector.threshold {
+            let overlaps = || (collector.needs_shared_entry() && gains[0] != 0.0) || collector.overlaps(id);
+            if key >= collector.threshold || !overlaps() || !test(&self.direct, id) {
                 continue;
             }
             let copies = self.index.copies.of(id);
             if !verdict.certain && (collector.allows(id) || !copies.is_empty()) {
-                key = self.direct.key(probe.row, id)?;
+                key = Key::new(oriented(self.direct.merged(probe.row, id as usize)?, self.similarity), id);
             }
             collector.offer(key)?;
             if !copies.is_empty() {
@@ -197,19 +212,13 @@ impl<'a, T: Real> Scorer<'a, T> {
     }
 
     /// Scores the listed rows, and writes the distance of each, and of its copies, to its place in `line`.
-    pub(super) fn write(
-        &mut self,
-        probe: &PreparedQuery,
-        sums: &Sums,
-        tile: &Tile,
-        line: &mut [T],
-    ) -> Result<()> {
-        let count = self.judge(probe, sums, tile)?;
+    pub(super) fn write(&mut self, probe: &PreparedQuery, line: &mut [T]) -> Result<()> {
+        let count = self.judge(probe)?;
         for (&position, verdict) in self.listed[..count].iter().zip(&self.verdicts) {
             let id = self.index.ids[position];
             let distance = match verdict.certain {
                 true => oriented(T::constant(verdict.least), self.similarity),
-                false => self.direct.distance(probe.row, id as usize)?,
+                false => self.direct.merged(probe.row, id as usize)?,
             };
             line[id as usize] = distance;
             self.index.copies.of(id).iter().for_each(|&copy| line[copy as usize] = distance);

@@ -6,7 +6,7 @@ use multiversion::multiversion;
 use super::cells::Conversion;
 use super::groups::{BAND, GroupSet, MOST_GROUPS, RowBits, each_bit};
 use super::head::HeadIndex;
-use super::summaries::Summaries;
+use super::summaries::{Ranges, Summaries};
 use super::sums::{larger, smaller};
 use super::tuning::GROUP;
 use crate::algebra::hints::Screen;
@@ -124,6 +124,19 @@ impl GainThreshold {
     pub(super) fn rules_out(&self, reach: f64) -> bool {
         reach < self.base
     }
+
+    #[inline(always)]
+    pub(super) fn rules_out_row(&self, most_gain: f64, scale: f64, offset: f64) -> bool {
+        self.rules_out((most_gain + self.margin) * scale - self.slope * offset)
+    }
+
+    /// Whether it rules out every row in these ranges that has a gain of 0.
+    pub(super) fn rules_out_untouched(&self, screen: Screen, rows: &Ranges) -> bool {
+        let scale = screen.scale.map_or(1.0, |field| rows.fields[field].high);
+        let offsets =
+            screen.offset.map_or([0.0; 2], |field| [rows.fields[field].low, rows.fields[field].high]);
+        rows.is_trusted() && offsets.into_iter().all(|offset| self.rules_out_row(0.0, scale, offset))
+    }
 }
 
 /// What bounds the head's gain for each row of a group.
@@ -161,9 +174,8 @@ impl GroupView<'_> {
 pub(super) fn admitted_rows(needed: &GainThreshold, group: &GroupView) -> RowBits {
     let mut short = 0;
     for row in 0..GROUP {
-        let reach =
-            (group.most_gain(row) + needed.margin) * group.scales[row] - needed.slope * group.offsets[row];
-        short |= RowBits::from(needed.rules_out(reach)) << row;
+        let is_short = needed.rules_out_row(group.most_gain(row), group.scales[row], group.offsets[row]);
+        short |= RowBits::from(is_short) << row;
     }
     !short
 }

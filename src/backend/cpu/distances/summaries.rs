@@ -11,7 +11,10 @@ use crate::algebra::summary::{FIELDS, LENGTH, Summary};
 use crate::error::Result;
 use crate::runtime::host::{self, GRAIN};
 
-/// What is known of a group or a tile of rows.
+/// A node of the tree of ranges joins this many of the level below.
+pub(super) const BRANCHES: usize = 8;
+
+/// What is known of a group of rows, or of several.
 #[derive(Clone, Copy)]
 pub(super) struct Ranges {
     pub(super) fields: Summary<Interval<f64>>,
@@ -20,12 +23,17 @@ pub(super) struct Ranges {
 }
 
 impl Ranges {
-    pub(super) fn join(self, other: Self) -> Self {
+    fn join(self, other: Self) -> Self {
         let hull = |field: usize| Interval {
             low: self.fields[field].low.min(other.fields[field].low),
             high: self.fields[field].high.max(other.fields[field].high),
         };
         Self { fields: array::from_fn::<_, FIELDS, _>(hull), first_id: self.first_id.min(other.first_id) }
+    }
+
+    /// The ranges of several groups together.
+    pub(super) fn of_all(parts: &[Self]) -> Self {
+        parts.iter().copied().fold(parts[0], Self::join)
     }
 
     /// Whether the estimate can be trusted with every row.
@@ -42,7 +50,10 @@ pub(super) struct Summaries {
     sources: [Option<usize>; LENGTH],
     /// A length only scales a bound on errors, so it can be rounded.
     lengths: Vec<f32>,
+    all_trusted: bool,
     pub(super) groups: Vec<Ranges>,
+    /// The levels of a tree whose leaves are the groups, up to its root.
+    above: Vec<Vec<Ranges>>,
 }
 
 impl Summaries {
@@ -64,7 +75,8 @@ impl Summaries {
         }
         let lengths = host::tabulate(count, |position| summary(position)[LENGTH] as f32)?;
 
-        let mut summaries = Self { arrays, sources, lengths, groups: Vec::new() };
+        let mut summaries =
+            Self { arrays, sources, lengths, all_trusted: false, groups: Vec::new(), above: Vec::new() };
         let of_row = |position| Ranges {
             fields: summaries.get(position).map(Interval::point),
             first_id: ids[position],
@@ -76,12 +88,41 @@ impl Summaries {
             }),
         );
         summaries.groups = groups;
+        while let nodes @ [_, _, ..] = summaries.level(summaries.height()) {
+            let level = scratch::collect(nodes.chunks(BRANCHES).map(Ranges::of_all))?;
+            scratch::push(&mut summaries.above, level)?;
+        }
+        summaries.all_trusted = summaries.root().is_trusted();
         Ok(summaries)
+    }
+
+    /// The level of the tree's root. That of the groups is 0.
+    pub(super) fn height(&self) -> usize {
+        self.above.len()
+    }
+
+    pub(super) fn level(&self, level: usize) -> &[Ranges] {
+        level.checked_sub(1).map_or(&self.groups, |above| &self.above[above])
+    }
+
+    pub(super) fn root(&self) -> &Ranges {
+        &self.level(self.height())[0]
+    }
+
+    /// Whether the estimate can be trusted with a position's row.
+    #[inline(always)]
+    pub(super) fn is_trusted(&self, position: usize) -> bool {
+        self.all_trusted || self.lengths[position].is_finite()
+    }
+
+    #[inline(always)]
+    pub(super) fn field(&self, field: usize, position: usize) -> f64 {
+        self.sources[field].map_or(0.0, |array| self.arrays[array][position])
     }
 
     #[inline(always)]
     pub(super) fn get(&self, position: usize) -> Summary<f64> {
-        let field = |field: usize| self.sources[field].map_or(0.0, |array| self.arrays[array][position]);
+        let field = |field: usize| self.field(field, position);
         [field(0), field(1), field(2), field(3), self.lengths[position].into()]
     }
 
@@ -99,6 +140,7 @@ impl Summaries {
 
     pub(super) fn bytes(&self) -> usize {
         let fields: usize = self.arrays.iter().map(|array| size_of_val(&array[..])).sum();
-        fields + size_of_val(&self.lengths[..]) + size_of_val(&self.groups[..])
+        let tree: usize = (0..=self.height()).map(|level| size_of_val(self.level(level))).sum();
+        fields + size_of_val(&self.lengths[..]) + tree
     }
 }

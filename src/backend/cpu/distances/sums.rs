@@ -21,7 +21,7 @@ const ROWS_PER_VISIT: usize = 6;
 const MOST_VISITS: usize = (LONG_TILE / ROWS_PER_VISIT).next_power_of_two();
 
 /// A formula computes the gains of this many postings at a time.
-const PIECE: usize = 256;
+pub(super) const PIECE: usize = 256;
 
 /// How a column's gains are computed.
 #[derive(Clone, Copy)]

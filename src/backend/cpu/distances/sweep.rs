@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use super::accumulator::SparseAccumulator;
 use super::cells::Conversion;
 use super::groups::{BAND, GroupSet, MOST_GROUPS, RowBits};
 use super::index::{InvertedIndex, Tile};
@@ -40,6 +41,7 @@ pub(super) struct Sweep<'a, T> {
     pub(super) scorer: Scorer<'a, T>,
     index: &'a InvertedIndex,
     sums: Box<Sums>,
+    accumulator: SparseAccumulator,
     products: Products,
     tops: [f64; MOST_GROUPS],
     /// Groups of a tile, each as the row of a key that orders them by their bounds.
@@ -68,21 +70,35 @@ impl<'a, T: Real> Sweep<'a, T> {
             scorer: Scorer::new(queries, corpus, index),
             index,
             sums: scratch::zeroed_box()?,
+            accumulator: SparseAccumulator::default(),
             products: Products::default(),
             tops: [0.0; MOST_GROUPS],
             promising: host::with_capacity(MOST_GROUPS)?,
         })
     }
 
-    /// Offers the collectors the rows of every `step`-th group, where the step divides a band.
-    pub(super) fn pass(&mut self, collectors: &mut [&mut Collector], step: usize) -> Result<()> {
-        if collectors.is_empty() {
-            return Ok(());
-        }
+    pub(super) fn goes_by_rows(&self, probe: &PreparedQuery, collector: &Collector) -> bool {
+        let postings = self.index.postings.remaining(&probe.cursors);
+        probe.head.is_none() && self.index.by_rows.admit(postings, collector.needs_shared_entry())
+    }
+
+    /// Offers the collectors the rows of every `step`-th group, where the step divides a band. A query that
+    /// [goes by rows](super::touched) is offered all.
+    pub(super) fn pass(&mut self, all: &mut [&mut Collector], step: usize) -> Result<()> {
         let index = self.index;
-        let mut probes = host::with_capacity(collectors.len())?;
-        for collector in &*collectors {
-            probes.push(self.scorer.probe(collector.query)?);
+        let mut probes = host::with_capacity(all.len())?;
+        let mut collectors = host::with_capacity(all.len())?;
+        for collector in all {
+            let mut probe = self.scorer.probe(collector.query)?;
+            if self.goes_by_rows(&probe, collector) {
+                self.scorer.search_by_rows(&mut probe, &mut self.accumulator, collector)?;
+            } else {
+                probes.push(probe);
+                collectors.push(&mut **collector);
+            }
+        }
+        if probes.is_empty() {
+            return Ok(());
         }
         if let Some(head) = &index.head {
             self.products.start_batch(
@@ -142,8 +158,8 @@ impl<'a, T: Real> Sweep<'a, T> {
                     self.sums.add_to_each(head_gains.iter().map(|gains| gains[lane]));
                 }
                 for group in 0..tile.groups().len() {
-                    self.scorer.list(tile, group, RowBits::MAX);
-                    self.scorer.write(probe, &self.sums, tile, line)?;
+                    self.scorer.list(&self.sums, tile, group, RowBits::MAX);
+                    self.scorer.write(probe, line)?;
                 }
                 self.sums.clear(self.scorer.layout.sums);
             }
@@ -215,8 +231,8 @@ impl<'a, T: Real> Sweep<'a, T> {
             if key.with_row(ranges[group].first_id) < collector.threshold {
                 let only_touched = visit.only_touched && scorer.layout.sums == 1;
                 let rows = if only_touched { touched_rows(sums.of_group(group)) } else { RowBits::MAX };
-                scorer.list(visit.tile, group, rows);
-                scorer.offer(visit.probe, sums, visit.tile, collector)?;
+                scorer.list(sums, visit.tile, group, rows);
+                scorer.offer(visit.probe, collector)?;
             }
         }
         Ok(())
@@ -231,7 +247,7 @@ impl<'a, T: Real> Sweep<'a, T> {
         most: usize,
         collector: &mut Collector,
     ) -> Result<bool> {
-        let Self { scorer, index, sums, products, tops, promising } = self;
+        let Self { scorer, index, sums, products, tops, promising, .. } = self;
         let head = visit.probe.head.as_ref();
         let tile = TileView {
             tops,
@@ -279,13 +295,13 @@ impl<'a, T: Real> Sweep<'a, T> {
             if rows.count_ones() >= LIKELY_TIES {
                 rows = without_ties(scorer, visit, &view, in_index, rows, needed.margin, collector.threshold);
             }
-            scorer.list(visit.tile, group, rows);
+            scorer.list(sums, visit.tile, group, rows);
             if scorer.is_due(collector) {
-                scorer.offer(visit.probe, sums, visit.tile, collector)?;
+                scorer.offer(visit.probe, collector)?;
                 needed = needed_for(collector.threshold);
             }
         }
-        scorer.offer(visit.probe, sums, visit.tile, collector)?;
+        scorer.offer(visit.probe, collector)?;
         Ok(is_all)
     }
 }

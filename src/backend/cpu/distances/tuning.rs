@@ -6,6 +6,10 @@
 pub(super) const SHORT_TILE: usize = 4096;
 pub(super) const LONG_TILE: usize = 16384;
 
+/// A [sparse accumulator](super::accumulator) takes this many rows at a time. Their sums stay in the
+/// second-level cache.
+pub(super) const WINDOW: usize = 1 << 16;
+
 /// The rows that are ruled out together. They are the bits of a `u32`, and one head column of
 /// theirs is one cache line.
 pub(super) const GROUP: usize = 32;
