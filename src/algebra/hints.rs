@@ -41,6 +41,10 @@ pub(crate) struct Hints {
     pub(crate) nearest_to_itself: bool,
     /// More columns, empty in both rows, can change a distance.
     pub(crate) depends_on_width: bool,
+    /// Swapping the two rows changes no distance.
+    pub(crate) is_symmetric: bool,
+    /// What lets a join find the pairs within a radius.
+    pub(crate) as_product: Option<AsProduct>,
     /// Scaling a row changes neither its terms nor its statistics, so no row is too small or too large.
     pub(crate) scale_free: bool,
     /// Adding a constant to a column of both rows changes no distance.
@@ -64,14 +68,21 @@ impl Hints {
         needs_direction: false,
         nearest_to_itself: false,
         depends_on_width: true,
+        is_symmetric: false,
+        as_product: None,
         scale_free: false,
         shift_free: false,
         may_be_infinite: false,
     };
 
     /// What holds for most built-in distances.
-    pub(super) const DISTANCE: Self =
-        Self { zero_if_equal: true, nearest_to_itself: true, depends_on_width: false, ..Self::NONE };
+    pub(super) const DISTANCE: Self = Self {
+        zero_if_equal: true,
+        nearest_to_itself: true,
+        depends_on_width: false,
+        is_symmetric: true,
+        ..Self::NONE
+    };
 
     /// A distance that rises with a sum over the columns of both rows.
     pub(super) const DIFFERENCE: Self = Self { nearer: Nearer::Smaller, ..Self::DISTANCE };
@@ -102,6 +113,24 @@ impl Nearer {
     pub(crate) fn gain_sign(self) -> f64 {
         if self == Self::Smaller { -1.0 } else { 1.0 }
     }
+}
+
+/// Two rows within a radius have an inner product of at least `least(radius)`, once each is in this `form`.
+#[derive(Clone, Copy)]
+pub(crate) struct AsProduct {
+    pub(crate) form: RowForm,
+    pub(crate) least: fn(radius: f64) -> f64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum RowForm {
+    Unchanged,
+    /// Its values over their norm.
+    Direction,
+    /// The square root of each value's share of the sum.
+    RootOfShares,
+    /// The direction of a row that has a 1 for each nonzero.
+    Set,
 }
 
 /// What a metric may add to the relative tolerance.

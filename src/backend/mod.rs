@@ -10,6 +10,7 @@ pub(crate) mod compaction;
 pub(crate) mod distances;
 pub(crate) mod engine;
 pub(crate) mod gemv;
+pub(crate) mod join;
 pub(crate) mod lists;
 pub(crate) mod masked;
 pub(crate) mod selection;

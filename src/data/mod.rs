@@ -1,5 +1,6 @@
 //! Storage, and the invariants that every kernel relies on. Nothing here runs a kernel.
 
+pub(crate) mod components;
 pub(crate) mod compressed;
 pub(crate) mod coo;
 pub(crate) mod dense;

@@ -34,6 +34,17 @@ pub struct Neighbors<T> {
 debug_summary!([T: Scalar] Neighbors<T>: len, total, device);
 
 impl<T: Scalar> Neighbors<T> {
+    /// An empty list for each of some queries, among some rows.
+    pub(crate) fn none(device: &Device, (queries, corpus_rows): (usize, usize)) -> Result<Self> {
+        let offsets = Buffer::zeros(device, queries + 1)?;
+        Ok(Self {
+            corpus_rows,
+            offsets,
+            ids: Buffer::zeros(device, 0)?,
+            distances: Buffer::zeros(device, 0)?,
+        })
+    }
+
     /// Lists that may hold [`PADDING`].
     pub(crate) fn with_padding(offsets: Buffer<u32>, ids: Buffer<u32>, distances: Buffer<T>) -> Self {
         Self { corpus_rows: usize::MAX, offsets, ids, distances }

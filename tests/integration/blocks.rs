@@ -81,7 +81,8 @@ on_each_device! {
         assert_refused(index.distance_blocks(late), &["NaN at row 2"]);
         assert_eq!(drain(index.search_blocks(Vec::new(), &Search::nearest(1)).unwrap()).1, [(0..0, 0)]);
         index.remove(&[0]).unwrap();
-        assert_refused(index.search_blocks(Queries::own_rows(), &Search::nearest(1)), &["lost rows"]);
+        assert_refused(index.distance_blocks(Queries::own_rows()), &["lost rows"]);
+        assert_eq!(lists_of(&index.search_self(&Search::nearest(1)).unwrap()), [(vec![], vec![]), (vec![1], vec![0.0])]);
     }
 
     fn waiting_segments_are_loaded_once_for_many_blocks(device: &Device) {

@@ -3,7 +3,7 @@
 
 use super::{counted, norm_factors, ratio, scale_of, square};
 use crate::algebra::formula::{Columns, Formula, Pair, Row};
-use crate::algebra::hints::{Estimate, Hints, Lift, Screen, Tolerance};
+use crate::algebra::hints::{AsProduct, Estimate, Hints, Lift, RowForm, Screen, Tolerance};
 use crate::algebra::number::Number;
 use crate::algebra::summary::Query;
 
@@ -71,6 +71,7 @@ impl Estimate for InnerProduct {
             tolerance: Tolerance::Scaled(SCALED_DOT_FLOOR),
             zero_if_equal: false,
             nearest_to_itself: false,
+            as_product: Some(AsProduct { form: RowForm::Unchanged, least: |product| product }),
             ..Hints::OVERLAP
         }
     }
@@ -121,7 +122,8 @@ impl Formula for CosineEstimate {
 impl Estimate for CosineEstimate {
     fn hints(&self) -> Hints {
         let screen = Screen::level(|_, cost| [1.0 - cost, 0.0]);
-        Hints { screen, needs_direction: true, ..Hints::ANGLE }
+        let as_product = Some(AsProduct { form: RowForm::Direction, least: |distance| 1.0 - distance });
+        Hints { screen, as_product, needs_direction: true, ..Hints::ANGLE }
     }
 }
 

@@ -4,7 +4,7 @@ use std::f64::consts::LN_2;
 
 use super::{any_entries, counted, one_is_empty, ratio, scale_of, square, unknown};
 use crate::algebra::formula::{Columns, Formula, Pair, Row};
-use crate::algebra::hints::{Estimate, Hints, Lift, Screen, Side, Tolerance};
+use crate::algebra::hints::{AsProduct, Estimate, Hints, Lift, RowForm, Screen, Side, Tolerance};
 use crate::algebra::number::Number;
 
 /// The row's sum as two factors, neither of which overflows: a power of two, and the rest.
@@ -69,7 +69,9 @@ impl Formula for HellingerEstimate {
 impl Estimate for HellingerEstimate {
     fn hints(&self) -> Hints {
         let screen = Screen::level(|query, cost| [query.summary[0].min(1.0) - square(cost), 0.0]);
-        Hints { screen, ..Hints::ANGLE }
+        let as_product =
+            Some(AsProduct { form: RowForm::RootOfShares, least: |distance| 1.0 - square(distance) });
+        Hints { screen, as_product, ..Hints::ANGLE }
     }
 }
 
@@ -197,7 +199,7 @@ impl Formula for KlSparseEstimate {
 
 impl Estimate for KlSparseEstimate {
     fn hints(&self) -> Hints {
-        Hints { counts: true, unit_terms: true, scale_free: true, ..Hints::OVERLAP }
+        Hints { counts: true, unit_terms: true, scale_free: true, is_symmetric: false, ..Hints::OVERLAP }
     }
 }
 
@@ -271,6 +273,7 @@ impl Estimate for KlDenseEstimate {
             lift: Some(Self::LIFT),
             scale_free: true,
             may_be_infinite: true,
+            is_symmetric: false,
             ..Hints::OVERLAP
         }
     }

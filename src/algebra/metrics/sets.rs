@@ -2,7 +2,7 @@
 
 use super::{counted, indicator};
 use crate::algebra::formula::{Columns, Formula, Pair, Row};
-use crate::algebra::hints::{Estimate, Hints, Lift, Screen};
+use crate::algebra::hints::{AsProduct, Estimate, Hints, Lift, RowForm, Screen};
 use crate::algebra::number::Number;
 use crate::algebra::summary::Query;
 
@@ -40,6 +40,10 @@ pub(crate) trait SetDistance: Send + Sync + 'static {
     /// Whether it is a share of all columns, and not of those that the rows have.
     const OF_ALL_COLUMNS: bool = false;
 
+    /// The least cosine of two sets at a distance. It follows from the geometric mean of their sizes being at most
+    /// the arithmetic one.
+    const LEAST_COSINE: Option<fn(f64) -> f64> = None;
+
     fn of<N: Number>(both: N, sizes: N, columns: N) -> N;
 
     /// The intersection that a distance asks for, as a base and a slope against the row's size.
@@ -49,6 +53,9 @@ pub(crate) trait SetDistance: Send + Sync + 'static {
 pub(crate) struct Jaccard;
 
 impl SetDistance for Jaccard {
+    const LEAST_COSINE: Option<fn(f64) -> f64> =
+        Some(|distance| 2.0 * (1.0 - distance) / (2.0 - distance.min(1.0)));
+
     #[inline(always)]
     fn of<N: Number>(both: N, sizes: N, _: N) -> N {
         share((sizes - both - both).max(N::zero()), sizes - both)
@@ -64,6 +71,8 @@ impl SetDistance for Jaccard {
 pub(crate) struct Dice;
 
 impl SetDistance for Dice {
+    const LEAST_COSINE: Option<fn(f64) -> f64> = Some(|distance| 1.0 - distance);
+
     #[inline(always)]
     fn of<N: Number>(both: N, sizes: N, _: N) -> N {
         share((sizes - both - both).max(N::zero()), sizes)
@@ -121,6 +130,7 @@ impl<D: SetDistance> Estimate for Sets<D> {
             screen: Some(Screen { scale: None, offset: Some(0), line: D::line }),
             zero_if_equal: !D::OF_ALL_COLUMNS,
             depends_on_width: D::OF_ALL_COLUMNS,
+            as_product: D::LEAST_COSINE.map(|least| AsProduct { form: RowForm::Set, least }),
             scale_free: true,
             ..Hints::OVERLAP
         }

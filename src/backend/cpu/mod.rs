@@ -5,6 +5,7 @@ mod blas;
 mod distances;
 mod gemm;
 mod gemv;
+mod join;
 mod lists;
 mod masked;
 mod selection;

@@ -7,6 +7,7 @@ mod descriptors;
 mod distances;
 mod gemv;
 mod held_rows;
+mod join;
 mod lists;
 mod long_columns;
 mod masked;

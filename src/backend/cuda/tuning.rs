@@ -92,3 +92,7 @@ pub(super) const TILE_REGISTERS: [usize; 2] = [32, 64];
 
 /// Loads that a thread of `gemv` starts before it waits for the first.
 pub(super) const LOADS: usize = 4;
+
+/// A join's warps take tasks until none is left, so it needs only the blocks that can run at once.
+pub(super) const JOIN_BLOCK: usize = 128;
+pub(super) const JOIN_BLOCKS_PER_MULTIPROCESSOR: usize = 8;

@@ -13,6 +13,7 @@ use crate::algebra::number::Real;
 use crate::data::dense::DenseMatrix;
 use crate::data::neighbors::Neighbors;
 use crate::error::{Error, Result};
+use crate::runtime::device::Device;
 
 /// The most neighbors in a block, and the most cells in a block of distances, unless one query has more.
 const NEIGHBORS_PER_BLOCK: usize = 1 << 23;
@@ -29,8 +30,25 @@ struct Heights {
     bytes_read: usize,
 }
 
-const GPU_HEIGHTS: Heights = Heights { enough: 1 << 16, fewest: 1 << 13, bytes_read: 1 << 40 };
-const CPU_HEIGHTS: Heights = Heights { enough: 1 << 12, fewest: 1 << 10, bytes_read: 1 << 37 };
+impl Heights {
+    /// A join reads little for a query, but sorts each block's, and the more meet a posting the better.
+    fn of(device: &Device, is_join: bool) -> Self {
+        match (device.is_cuda(), is_join) {
+            (true, false) => Self { enough: 1 << 16, fewest: 1 << 13, bytes_read: 1 << 40 },
+            (false, false) => Self { enough: 1 << 12, fewest: 1 << 10, bytes_read: 1 << 37 },
+            (true, true) => Self { enough: 1 << 20, fewest: 1 << 20, bytes_read: 0 },
+            (false, true) => Self { enough: 1 << 17, fewest: 1 << 14, bytes_read: 1 << 44 },
+        }
+    }
+
+    /// The most queries in a block, given that the results of so many `fit`.
+    fn full<T: Real>(self, queries: &CheckedQueries<T>, segments: &[Segment<T>], fit: usize) -> usize {
+        let largest = segments.iter().map(Segment::rows_bytes).max().unwrap_or(0);
+        let by_time = (self.bytes_read / largest.max(1)).max(self.fewest);
+        let by_entries = ITEMS_PER_PASS / (queries.entries / queries.count.max(1)).max(1);
+        self.enough.min(by_time).min(by_entries).min(fit).max(1)
+    }
+}
 
 /// Loading a segment costs little beside the work on this many blocks.
 const BLOCKS_PER_PASS: usize = 64;
@@ -115,15 +133,16 @@ pub(super) fn of_search<T: Real>(job: SearchJob<T>) -> Blocks<Neighbors<T>> {
     let max_total = job.search.max_total.min(NEIGHBORS_PER_BLOCK.max(job.longest_list()));
     let safe_height = (max_total / job.longest_list().max(1)).max(1);
     let known_length = if job.search.radius.is_some() { 0 } else { job.longest_list() };
-    let full_height = full_height(&job.queries, &job.segments, max_total / known_length.max(1));
-    let has_waiting = job.segments.iter().any(|segment| segment.engine().is_none());
+    let heights = Heights::of(&job.queries.index.setup.device, job.join.is_some());
+    let full_height = heights.full(&job.queries, &job.segments, max_total / known_length.max(1));
+    let is_shared = job.builds_in_each_pass();
     let mut height = full_height;
 
     let queries = job.queries.count;
     let next_blocks = move |first: usize, report: Report| loop {
         let (mut blocks, mut items, mut next) = (Vec::new(), 0, first);
         while blocks.is_empty()
-            || (has_waiting && next < queries && items < ITEMS_PER_PASS && blocks.len() < BLOCKS_PER_PASS)
+            || (is_shared && next < queries && items < ITEMS_PER_PASS && blocks.len() < BLOCKS_PER_PASS)
         {
             let (positions, rows) = job.queries.block(next, height)?;
             items += rows.pattern.nnz() + positions.len() * known_length;
@@ -152,8 +171,9 @@ pub(super) fn of_search<T: Real>(job: SearchJob<T>) -> Blocks<Neighbors<T>> {
 }
 
 pub(super) fn of_distances<T: Real>(queries: CheckedQueries<T>) -> Blocks<DenseMatrix<T>> {
+    let heights = Heights::of(&queries.index.setup.device, false);
     let height =
-        full_height(&queries, &queries.index.segments, CELLS_PER_BLOCK / queries.index.shape.0.max(1));
+        heights.full(&queries, &queries.index.segments, CELLS_PER_BLOCK / queries.index.shape.0.max(1));
     let count = queries.count;
     let next_blocks = move |first: usize, report: Report| {
         let block = queries.block(first, height)?;
@@ -161,16 +181,6 @@ pub(super) fn of_distances<T: Real>(queries: CheckedQueries<T>) -> Blocks<DenseM
         Ok(vec![(block.0, distances)])
     };
     Blocks::new(count, Box::new(next_blocks))
-}
-
-/// The most queries in a block, given that the results of so many `fit`.
-fn full_height<T: Real>(queries: &CheckedQueries<T>, segments: &[Segment<T>], fit: usize) -> usize {
-    let Heights { enough, fewest, bytes_read } =
-        if queries.index.setup.device.is_cuda() { GPU_HEIGHTS } else { CPU_HEIGHTS };
-    let largest = segments.iter().map(Segment::rows_bytes).max().unwrap_or(0);
-    let by_time = (bytes_read / largest.max(1)).max(fewest);
-    let by_entries = ITEMS_PER_PASS / (queries.entries / queries.count.max(1)).max(1);
-    enough.min(by_time).min(by_entries).min(fit).max(1)
 }
 
 /// The height at which queries like the last ones fill half a block, so that a slight rise is not refused.

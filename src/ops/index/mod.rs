@@ -1,9 +1,12 @@
 //! Exact nearest neighbors, in an index that can change. `docs/living-index.md` explains the segments.
 //!
 //! A search goes from `search.rs`, which has its options, through `queries.rs` and `blocks.rs`, which check
-//! the queries and cut them into blocks, to `pass.rs`, which takes blocks through the segments.
+//! the queries and cut them into blocks, to `pass.rs`, which takes blocks through the segments. In each,
+//! `segment_search.rs` asks the segment's engine or, for a search by radius, a `join`.
 
 pub(crate) mod blocks;
+mod groups;
+mod join;
 mod merging;
 pub(crate) mod neighbor_index;
 pub(crate) mod options;
@@ -18,6 +21,7 @@ pub(crate) mod row_set;
 mod rows;
 pub(crate) mod search;
 mod segment;
+mod segment_search;
 #[cfg(test)]
 mod tests;
 mod update;

@@ -75,7 +75,13 @@ impl IndexOptions {
         let built_in = metric.built_in();
         let measure = metric.into_measure(size_of::<T>() == size_of::<f32>())?;
         Ok(NeighborIndex {
-            setup: Setup { device: self.device.clone(), measure, choice: Choice::Auto, width: columns },
+            setup: Setup {
+                device: self.device.clone(),
+                measure,
+                choice: Choice::Auto,
+                forced_join: None,
+                width: columns,
+            },
             budget: Budget::new(&self.device, self.memory_limit),
             metric: built_in,
             weights: self

@@ -1,7 +1,8 @@
 //! Putting a query's own row at the head of its list, when the queries are rows of the corpus.
 //!
 //! An engine does not know which row a query is. So it may put copies with lower numbers before that row, or
-//! fill the list with them. And it puts a row with no direction at distance 1 from itself.
+//! fill the list with them. And it puts a row with no direction at distance 1 from itself. A removed
+//! row is searched as an empty query, and its list is dropped here.
 
 use std::ops::Range;
 
@@ -25,7 +26,10 @@ impl<T: Real> CheckedQueries<T> {
         found: Neighbors<T>,
     ) -> Result<Neighbors<T>> {
         let hints = self.index.setup.measure.hints;
-        if !(search.self_first || (self.are_own_rows() && hints.needs_direction && !search.exclude_self)) {
+        let has_removed = self.are_own_rows() && self.index.live_rows() < self.count;
+        let places_own =
+            search.self_first || (self.are_own_rows() && hints.needs_direction && !search.exclude_self);
+        if !(places_own || has_removed) {
             return Ok(found);
         }
         let lists = found.to_host()?;
@@ -39,7 +43,7 @@ impl<T: Real> CheckedQueries<T> {
             let listed = ids.iter().position(|&id| id == own).map(|place| distances[place]);
             let best = distances.first().copied();
             let distance = match listed {
-                _ if !is_admitted[query] => None,
+                _ if !places_own || !is_admitted[query] => None,
                 _ if are_alike && hints.zero_if_equal => Some(T::zero()),
                 None if are_alike && hints.nearest_to_itself => best,
                 listed => listed.filter(|_| listed == best),
@@ -47,7 +51,7 @@ impl<T: Real> CheckedQueries<T> {
             distance.filter(|_| distance != best || (search.self_first && ids[0] != own))
         };
         let heads = host::tabulate(lists.len(), new_head)?;
-        if heads.iter().all(Option::is_none) {
+        if !has_removed && heads.iter().all(Option::is_none) {
             return Ok(found);
         }
 
@@ -55,7 +59,8 @@ impl<T: Real> CheckedQueries<T> {
             let head = heads[query].map(|distance| (first + query as u32, distance));
             let old = lists.ids(query).iter().copied().zip(lists.distances(query).iter().copied());
             let others = old.filter(move |&(id, _)| head.is_none_or(|(own, _)| id != own));
-            head.into_iter().chain(others).take(search.k.unwrap_or(usize::MAX))
+            let is_removed = has_removed && !self.index.contains(first as usize + query);
+            head.into_iter().chain(others).take(if is_removed { 0 } else { search.k.unwrap_or(usize::MAX) })
         };
         let lengths = (0..lists.len()).map(|query| list(query).count());
         let offsets =

@@ -1,32 +1,28 @@
 //! A pass takes some blocks of queries through all segments of an index, so that a segment that waits in host
-//! memory is loaded once for all of them. Each engine finds its own lists, and those are merged on the device.
-//!
-//! Engines choose their arithmetic by their own rows, so two of them may differ in a distance's last
-//! digits. Lists that are to be merged therefore get their distances again by the direct path, which
-//! depends on the two rows alone. So identical rows tie, whatever their segments.
+//! memory is loaded once for all of them.
 
 use std::ops::Range;
 
+use once_cell::sync::OnceCell;
+
+use super::join::{JoinIndex, JoinPlan};
 use super::neighbor_index::NeighborIndex;
 use super::queries::{CheckedQueries, Queries};
-use super::radius::{Beyond, engine_slack, inclusive, loosened};
+use super::radius::inclusive;
 use super::search::Search;
 use super::segment::Segment;
+use super::segment_search::SegmentSearch;
 use crate::algebra::number::Real;
 use crate::backend::dispatch;
-use crate::backend::distances::{Corpus, Filter, Overlap, Request};
-use crate::backend::engine::Engine;
-use crate::backend::lists::{Lists, Slack};
-use crate::backend::selection::Selection;
-use crate::backend::structure::Structure;
+use crate::backend::distances::{Overlap, Request};
+use crate::backend::lists::Lists;
 use crate::backend::values::Elementwise;
 use crate::data::compressed::Compressed;
 use crate::data::dense::DenseMatrix;
 use crate::data::neighbors::Neighbors;
 use crate::data::pattern::Pattern;
-use crate::error::{Error, MAX_SIZE, Result, ensure};
+use crate::error::{Error, Result, ensure};
 use crate::ops::distances::zero_diagonal;
-use crate::runtime::buffer::Buffer;
 
 /// A set with at most one of this many live rows is searched through an index of its own. With a larger
 /// one, the whole index is searched, and about this many times `k` rows are scored for a list.
@@ -48,6 +44,9 @@ pub(super) struct SearchJob<T> {
     /// The index's segments, or their parts that a small set leaves.
     pub(super) segments: Vec<Segment<T>>,
     is_restricted: bool,
+    pub(super) join: Option<JoinPlan>,
+    /// The join's postings, if there is only one segment and that stays loaded.
+    kept_postings: OnceCell<JoinIndex>,
 }
 
 impl<T: Real> SearchJob<T> {
@@ -72,7 +71,22 @@ impl<T: Real> SearchJob<T> {
                 parts.filter_map(Result::transpose).collect::<Result<_>>()?
             }
         };
-        Ok(Self { search: search.clone(), segments, is_restricted: small_set.is_some(), queries })
+        let join = JoinPlan::choose(&queries, search, &segments)?;
+        let is_restricted = small_set.is_some();
+        Ok(Self {
+            search: search.clone(),
+            segments,
+            is_restricted,
+            join,
+            kept_postings: OnceCell::new(),
+            queries,
+        })
+    }
+
+    /// Whether each pass must build something for a segment, which many blocks should then share.
+    pub(super) fn builds_in_each_pass(&self) -> bool {
+        self.segments.iter().any(|segment| segment.engine().is_none())
+            || (self.join.is_some() && self.segments.len() > 1)
     }
 
     /// The most rows that a list can have.
@@ -96,10 +110,19 @@ impl<T: Real> SearchJob<T> {
         let mut lists: Vec<Option<Neighbors<T>>> = blocks.iter().map(|_| None).collect();
         let segments = if blocks[0].0.is_empty() { &[] } else { &self.segments[..] };
         index.budget.visit_loaded(segments, &index.setup, |visited, segment| {
+            let passing_postings = OnceCell::new();
+            let postings = if self.builds_in_each_pass() { &passing_postings } else { &self.kept_postings };
+            let with_postings = |plan| {
+                Result::Ok((plan, postings.get_or_try_init(|| JoinPlan::index(plan, segment.rows()))?))
+            };
+            let join = self.join.as_ref().map(with_postings).transpose()?;
             let (mut held, mut done) = (0, 0);
             let all: usize = blocks[..lists.len()].iter().map(|block| block.0.len()).sum();
             for (at, (positions, queries)) in blocks.iter().enumerate().take(lists.len()) {
-                let best = match self.improve(lists[at].take(), segment, queries, requests[at]) {
+                let (is_alone, request) = (segments.len() == 1, requests[at]);
+                let first_query = request.first_self.filter(|_| self.search.is_of_pairs);
+                let search = SegmentSearch { index, segment, is_alone, join, queries, request, first_query };
+                let best = match search.improve(lists[at].take()) {
                     Err(Error::TooLarge { .. }) if at > 0 => None,
                     best => Some(best?).filter(|best| at == 0 || held + best.total() <= ITEMS_PER_PASS),
                 };
@@ -116,7 +139,8 @@ impl<T: Real> SearchJob<T> {
 
         let mut finished = Vec::new();
         for (((positions, queries), request), found) in blocks.iter().zip(requests).zip(lists) {
-            let found = found.map_or_else(|| self.no_neighbors(positions.len()), Ok)?;
+            let found = found
+                .map_or_else(|| Neighbors::none(&index.setup.device, (positions.len(), index.shape.0)), Ok)?;
             let found = self.queries.place_own_rows(&self.search, (positions, queries), found)?;
             match request.check_result_size(found.total()) {
                 Err(_) if !finished.is_empty() => break,
@@ -141,129 +165,6 @@ impl<T: Real> SearchJob<T> {
             search.overlapping.then_some(Overlap { queries, rows: queries, is_shifted: false });
         request
     }
-
-    /// The best lists so far, once one more segment was searched. A full list limits that search.
-    fn improve(
-        &self,
-        best: Option<Neighbors<T>>,
-        segment: &Segment<T>,
-        queries: &Compressed<T>,
-        request: Request<T>,
-    ) -> Result<Neighbors<T>> {
-        let device = &self.queries.index.setup.device;
-        let measure = &self.queries.index.setup.measure;
-        let slack = engine_slack::<T>(measure);
-        let full = best.as_ref().filter(|best| best.total() >= request.k);
-        let radii =
-            full.map(|best| dispatch!(device, |backend| backend.radii(best, &request, slack))).transpose()?;
-        let mut loose = Request { radii: radii.as_ref(), ..request };
-        let radius = request.radius.filter(|_| slack != Slack::NONE);
-        if let Some(radius) = radius {
-            // The rows just past the radius must not be the reason for a refusal.
-            loose.max_total = (2 * request.max_total).saturating_add(segment.len()).min(MAX_SIZE);
-            loose.radius = Some(loosened(radius, slack));
-        }
-        let found = self.search_segment(segment, queries, loose)?;
-
-        let merge = |old: &Neighbors<T>, new: Neighbors<T>| {
-            dispatch!(device, |backend| backend.merge([old, &new], &request, measure.similarity))
-        };
-        if self.segments.len() > 1 {
-            let best = best.map_or_else(|| self.no_neighbors(found.len()), Ok)?;
-            return match found.total() {
-                0 => Ok(best),
-                _ => merge(&best, self.renumber(segment, self.recompute(segment, queries, found)?)?),
-            };
-        }
-        let doubtful = radius.map(|radius| self.beyond(radius, &found)).transpose()?.flatten();
-        match doubtful {
-            None => self.renumber(segment, found),
-            Some(doubtful) => {
-                self.renumber(segment, merge(&found, self.recompute(segment, queries, doubtful)?)?)
-            }
-        }
-    }
-
-    /// The lists of one loaded segment, in its own row numbers.
-    fn search_segment(
-        &self,
-        segment: &Segment<T>,
-        queries: &Compressed<T>,
-        request: Request<T>,
-    ) -> Result<Neighbors<T>> {
-        let k = request.k.min(segment.len());
-        let numbering = segment.numbering();
-        let filter = Filter {
-            numbering: (numbering.last() as usize >= numbering.len()).then_some(numbering),
-            removed: self.queries.index.removed.as_ref().filter(|_| segment.removed > 0),
-            among: request.filter.among,
-            overlap: request.filter.overlap.map(|overlap| Overlap { rows: segment.rows(), ..overlap }),
-            may_run_short: k + usize::from(request.first_self.is_some()) > segment.live(),
-        };
-        let request = Request { k, filter, ..request };
-        if !request.is_ragged() {
-            request.check_result_size(queries.pattern.rows() * k)?;
-        }
-        engine_of(segment).search(queries, &request)
-    }
-
-    /// The items of each list that lie beyond the radius, if there are any.
-    fn beyond(&self, radius: T, found: &Neighbors<T>) -> Result<Option<Neighbors<T>>> {
-        let test = Beyond { radius: radius.into(), similarity: self.queries.index.setup.measure.similarity };
-        dispatch!(found.device(), |backend| {
-            let items = backend.find_nonzeros(&backend.map_by(&found.distances, &test)?)?;
-            if items.len() == 0 {
-                return Ok(None);
-            }
-            let queries = backend.gather_indices(&backend.expand(&found.offsets, found.total())?, &items)?;
-            Ok(Some(Neighbors {
-                corpus_rows: found.corpus_rows,
-                offsets: backend.compress(&queries, found.len())?,
-                ids: backend.gather_indices(&found.ids, &items)?,
-                distances: backend.gather(&found.distances, &items)?,
-            }))
-        })
-    }
-
-    /// The same lists with the direct path's distances, and so perhaps no longer in order.
-    fn recompute(
-        &self,
-        segment: &Segment<T>,
-        queries: &Compressed<T>,
-        found: Neighbors<T>,
-    ) -> Result<Neighbors<T>> {
-        let device = found.device();
-        let pairs = Pattern::from_canonical(
-            segment.len(),
-            found.offsets.to_device(&device)?,
-            found.ids.to_device(&device)?,
-        );
-        let corpus =
-            Corpus { rows: segment.rows().clone(), measure: self.queries.index.setup.measure.clone() };
-        Ok(Neighbors { distances: corpus.pair_distances(queries, &pairs)?, ..found })
-    }
-
-    /// A segment's lists in the index's row numbers.
-    fn renumber(&self, segment: &Segment<T>, found: Neighbors<T>) -> Result<Neighbors<T>> {
-        let numbering = segment.numbering();
-        let device = found.device();
-        let ids = match (numbering.listed(), numbering.first()) {
-            (None, 0) => found.ids,
-            (None, first) => dispatch!(device, |backend| backend.shift_up(found.ids, first as usize))?,
-            (Some(numbers), _) => dispatch!(device, |backend| backend.gather_indices(numbers, &found.ids))?,
-        };
-        Ok(Neighbors { ids, corpus_rows: self.queries.index.shape.0, ..found })
-    }
-
-    fn no_neighbors(&self, count: usize) -> Result<Neighbors<T>> {
-        let index = &self.queries.index;
-        Ok(Neighbors {
-            corpus_rows: index.shape.0,
-            offsets: Buffer::zeros(&index.setup.device, count + 1)?,
-            ids: Buffer::zeros(&index.setup.device, 0)?,
-            distances: Buffer::zeros(&index.setup.device, 0)?,
-        })
-    }
 }
 
 impl<T: Real> CheckedQueries<T> {
@@ -278,12 +179,12 @@ impl<T: Real> CheckedQueries<T> {
         let cells = match &index.segments[..] {
             _ if shape.0 == 0 || shape.1 == 0 => return DenseMatrix::zeros(&index.device(), shape),
             [alone] if alone.live() == shape.1 => {
-                engine_of(&alone.loaded(&index.setup)?).distances(queries)?
+                alone.loaded(&index.setup)?.loaded_engine().distances(queries)?
             }
             segments => dispatch!(index.device(), |backend| {
                 let mut cells = backend.filled(shape.0 * shape.1, index.worst_distance())?;
                 index.budget.visit_loaded(segments, &index.setup, |visited, segment| {
-                    let own = engine_of(segment).distances(queries)?;
+                    let own = segment.loaded_engine().distances(queries)?;
                     backend.spread(&own, segment.numbering(), index.removed.as_ref(), &mut cells)?;
                     report((visited + 1) * shape.0 / segments.len())
                 })?;
@@ -296,8 +197,4 @@ impl<T: Real> CheckedQueries<T> {
         }
         Ok(distances)
     }
-}
-
-fn engine_of<T: Real>(segment: &Segment<T>) -> &dyn Engine<T> {
-    segment.engine().expect("a segment is loaded before it is searched")
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::neighbor_index::NeighborIndex;
 use super::search::Search;
+use super::segment::Segment;
 use crate::algebra::number::Real;
 use crate::data::compressed::{Compressed, Csr};
 use crate::error::{Result, ensure};
@@ -23,8 +24,8 @@ pub struct Queries<T: Real> {
 }
 
 impl<T: Real> Queries<T> {
-    /// The rows of the index that is searched, which must not have lost any. Each row is then at distance 0 from
-    /// itself, even one that has no direction under `cosine` or `correlation`.
+    /// The rows of the index that is searched. A removed one gets an empty list. Any other is at distance 0 from
+    /// itself, even if it has no direction under `cosine` or `correlation`.
     pub fn own_rows() -> Self {
         Self { matrices: None }
     }
@@ -61,7 +62,6 @@ impl<T: Real> CheckedQueries<T> {
     ) -> Result<Self> {
         let Some(mut matrices) = queries.matrices else {
             ensure!(first_row == 0, "an index's own rows start at row 0, not at first_query_row");
-            ensure!(index.live_rows() == index.shape.0, "an index that lost rows cannot be its own queries");
             ensure!(
                 index.weighs_both_alike(),
                 "a bm25 index holds weights, but takes counts as queries, so it cannot be its own queries"
@@ -90,6 +90,12 @@ impl<T: Real> CheckedQueries<T> {
 
     pub(super) fn are_own_rows(&self) -> bool {
         self.matrices.is_none()
+    }
+
+    /// The matrices that hold the queries, and for the index's own rows some removed ones too.
+    pub(super) fn matrices(&self) -> impl Iterator<Item = &Compressed<T>> {
+        let own = self.index.segments.iter().map(Segment::rows).filter(|_| self.are_own_rows());
+        self.matrices.iter().flatten().map(|matrix| &matrix.0).chain(own)
     }
 
     /// Up to `most` queries from position `first` on. They are on the index's device, and as wide as its engines.

@@ -6,11 +6,12 @@ use super::pass::SearchJob;
 use super::queries::{CheckedQueries, Queries};
 use super::search::Search;
 use crate::algebra::number::Real;
+use crate::backend::distances::Request;
 use crate::data::compressed::Csr;
 use crate::data::dense::DenseMatrix;
 use crate::data::neighbors::Neighbors;
 use crate::data::vector::SparseVector;
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::ops::example::example;
 use crate::ops::precompiled::precompiled;
 
@@ -18,9 +19,40 @@ impl<T: Real> NeighborIndex<T> {
     /// The neighbors of each row of `queries`, as one result. That holds at most 2^31 - 1 of them, and
     /// [`search_blocks`](Self::search_blocks) any number.
     pub fn search(&self, queries: &Csr<T>, search: &Search) -> Result<Neighbors<T>> {
-        precompiled!(search_whole: fn(&NeighborIndex<T>, &Csr<T>, &Search) -> Result<Neighbors<T>>)(
-            self, queries, search,
-        )
+        queries.device().check_same("search", &self.device())?;
+        self.search_all(queries.into(), search)
+    }
+
+    /// [`search`](Self::search) with [the index's own rows](Queries::own_rows) as the queries.
+    ///
+    #[doc = example!(Csr,
+        "let nearest = NeighborIndex::new(&a, Metric::Cosine)?.search_self(&Search::nearest(1).exclude_self())?;"
+        "assert_eq!(nearest.to_host()?.ids(0), [1]);")]
+    pub fn search_self(&self, search: &Search) -> Result<Neighbors<T>> {
+        self.search_all(Queries::own_rows(), search)
+    }
+
+    /// All pairs of the index's rows within a radius. Each stands once, in the list of its lower row, nearest first.
+    /// With [`Search::pairs`], they can be filtered or taken in blocks. `docs/joins.md` says when this is quick.
+    ///
+    /// ```
+    /// use sparring::{Csr, Device, Metric, NeighborIndex};
+    ///
+    /// let points = Csr::from_triplets(&Device::auto(), (4, 1), &[0, 1, 2, 3], &[0; 4], &[1.0f32, 9.0, 3.0, 2.0])?;
+    /// let index = NeighborIndex::new(&points, Metric::Manhattan)?;
+    /// let pairs = index.pairs(1.0)?.to_host()?;
+    /// assert_eq!([0, 1, 2, 3].map(|row| pairs.ids(row)), [&[3][..], &[], &[3], &[]]);
+    /// assert_eq!(index.groups(1.0)?, [0, 1, 0, 0]);
+    /// # Ok::<(), sparring::Error>(())
+    /// ```
+    pub fn pairs(&self, radius: impl Into<f64>) -> Result<Neighbors<T>> {
+        self.search_self(&Search::pairs(radius))
+    }
+
+    fn search_all(&self, queries: Queries<T>, search: &Search) -> Result<Neighbors<T>> {
+        let run =
+            precompiled!(search_whole: fn(&NeighborIndex<T>, Queries<T>, &Search) -> Result<Neighbors<T>>);
+        run(self, queries, search)
     }
 
     /// [`search`](Self::search) for one query, which is list 0 of the result.
@@ -80,14 +112,24 @@ impl<T: Real> NeighborIndex<T> {
     }
 }
 
-/// The job of [`search_in_blocks`], with all queries in one block.
+/// The job of [`search_in_blocks`], with all queries in one block wherever that can be.
 fn search_whole<T: Real>(
     index: &NeighborIndex<T>,
-    queries: &Csr<T>,
+    queries: Queries<T>,
     search: &Search,
 ) -> Result<Neighbors<T>> {
-    queries.device().check_same("search", &index.device())?;
-    let job = SearchJob::new(index, queries.into(), search)?;
+    let job = SearchJob::new(index, queries, search)?;
+    if job.queries.are_own_rows() && index.segments.len() > 1 {
+        // The rows may be too many for one matrix, or for the device.
+        let (mut parts, mut total) = (Vec::new(), 0);
+        for block in blocks::of_search(job) {
+            let (_, found) = block?;
+            total += found.total();
+            Request::<T> { max_total: search.max_total, ..Request::nearest(1) }.check_result_size(total)?;
+            parts.push(found);
+        }
+        return Neighbors::joined(parts);
+    }
     let all = job.queries.block(0, usize::MAX)?;
     Ok(job.pass(&[all], search.max_total, &mut |_| Ok(()))?.remove(0))
 }
@@ -110,5 +152,11 @@ fn distances_in_blocks<T: Real>(
     index: &NeighborIndex<T>,
     queries: Queries<T>,
 ) -> Result<Blocks<DenseMatrix<T>>> {
-    CheckedQueries::new("distances", index, queries, 0).map(blocks::of_distances)
+    let queries = CheckedQueries::new("distances", index, queries, 0)?;
+    let is_whole = index.live_rows() == index.shape.0;
+    ensure!(
+        is_whole || !queries.are_own_rows(),
+        "an index that lost rows has no distances from each of its own"
+    );
+    Ok(blocks::of_distances(queries))
 }

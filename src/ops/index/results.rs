@@ -1,12 +1,14 @@
-//! The lists of a search in other forms: as a graph, and as arrays of one width.
+//! The lists of a search in other forms: as a graph, as arrays of one width, in part, or joined.
 
 use crate::algebra::number::Real;
 use crate::backend::dispatch;
 use crate::backend::lists::Lists;
-use crate::backend::structure::Structure;
+use crate::backend::stack;
+use crate::backend::structure::{Indices, Structure};
 use crate::data::compressed::{Compressed, Csr};
 use crate::data::coo::Triplets;
 use crate::data::neighbors::Neighbors;
+use crate::data::pattern::Pattern;
 use crate::error::{Result, check_size, ensure};
 
 impl<T: Real> Neighbors<T> {
@@ -46,5 +48,35 @@ impl<T: Real> Neighbors<T> {
         } else {
             dispatch!(self.device(), |backend| backend.pad(&self, k, worst))
         }
+    }
+
+    /// The same lists with only the items at these rising positions.
+    pub(super) fn items(&self, positions: &Indices) -> Result<Self> {
+        dispatch!(self.device(), |backend| {
+            let queries = backend.gather_indices(&backend.expand(&self.offsets, self.total())?, positions)?;
+            Ok(Self {
+                corpus_rows: self.corpus_rows,
+                offsets: backend.compress(&queries, self.len())?,
+                ids: backend.gather_indices(&self.ids, positions)?,
+                distances: backend.gather(&self.distances, positions)?,
+            })
+        })
+    }
+
+    /// The lists of some blocks, one after another. There is a block, and they are within the limit of size.
+    pub(super) fn joined(blocks: Vec<Self>) -> Result<Self> {
+        let (device, corpus_rows) = (blocks[0].device(), blocks[0].corpus_rows);
+        let as_matrix = |block: Self| {
+            Compressed::new(Pattern::from_canonical(corpus_rows, block.offsets, block.ids), block.distances)
+        };
+        let blocks: Vec<_> = blocks.into_iter().map(as_matrix).collect();
+        let all = dispatch!(device, |backend| stack::rows(backend, &blocks.iter().collect::<Vec<_>>()))?;
+        drop(blocks);
+        Ok(Self {
+            corpus_rows,
+            offsets: all.pattern.offsets().to_device(&device)?,
+            ids: all.pattern.indices().to_device(&device)?,
+            distances: all.values.to_device(&device)?,
+        })
     }
 }

@@ -22,6 +22,7 @@ pub struct Search {
     pub(super) radius: Option<f64>,
     pub(super) exclude_self: bool,
     pub(super) self_first: bool,
+    pub(super) is_of_pairs: bool,
     pub(super) excluded: Option<Pattern>,
     pub(super) among: Option<RowSet>,
     pub(super) overlapping: bool,
@@ -35,6 +36,7 @@ impl Search {
         radius: None,
         exclude_self: false,
         self_first: false,
+        is_of_pairs: false,
         excluded: None,
         among: None,
         overlapping: false,
@@ -51,6 +53,13 @@ impl Search {
     /// All rows within a [`radius`](Self::radius).
     pub fn within(radius: impl Into<f64>) -> Self {
         Self::EVERYTHING.radius(radius)
+    }
+
+    /// Each pair of the corpus's rows within a [`radius`](Self::radius), once: a query gets only the rows that have a
+    /// higher number than its own. The queries must be rows of the corpus, as for [`exclude_self`](Self::exclude_self).
+    /// It is [`NeighborIndex::pairs`](crate::NeighborIndex::pairs), for filters and for blocks.
+    pub fn pairs(radius: impl Into<f64>) -> Self {
+        Self { is_of_pairs: true, exclude_self: true, ..Self::within(radius) }
     }
 
     /// Only rows at this distance or nearer; for a similarity, with this value or a larger one.

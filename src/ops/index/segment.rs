@@ -30,6 +30,8 @@ pub(super) struct Setup {
     pub(super) device: Device,
     pub(super) measure: Arc<Measure>,
     pub(super) choice: Choice,
+    /// Whether a search by radius goes through a join wherever it can. The library leaves that to the planner.
+    pub(super) forced_join: Option<bool>,
     /// The columns that engines have. It may be more than the index has, to leave room for widening.
     pub(super) width: usize,
 }
@@ -70,6 +72,10 @@ impl<T: Real> Segment<T> {
 
     pub(super) fn engine(&self) -> Option<&dyn Engine<T>> {
         self.body.engine.as_deref()
+    }
+
+    pub(super) fn loaded_engine(&self) -> &dyn Engine<T> {
+        self.engine().expect("a segment is loaded before it is searched")
     }
 
     /// The number of rows, removed ones included.
@@ -164,6 +170,13 @@ impl<T: Real> Segment<T> {
 
     /// A segment of those of its rows that have one of these rising numbers. It is loaded if this one is.
     pub(super) fn restricted(&self, wanted: &[u32], setup: &Setup) -> Result<Option<Self>> {
+        let Some((rows, numbers)) = self.rows_among(wanted)? else { return Ok(None) };
+        let part = Self::new(rows, Numbering::new(&setup.device, numbers)?);
+        if self.engine().is_some() { part.loaded(setup).map(Some) } else { Ok(Some(part)) }
+    }
+
+    /// Those of its rows that have one of these rising numbers, and their numbers, if there are any.
+    pub(super) fn rows_among(&self, wanted: &[u32]) -> Result<Option<(Compressed<T>, Vec<u32>)>> {
         let numbering = self.numbering();
         let wanted = &wanted[wanted.partition_point(|&number| number < numbering.first())..];
         let wanted = &wanted[..wanted.partition_point(|&number| number <= numbering.last())];
@@ -173,8 +186,7 @@ impl<T: Real> Segment<T> {
             return Ok(None);
         }
         let numbers = host::tabulate(chosen.len(), |at| numbering.of(chosen[at]))?;
-        let part = Self::new(self.select(chosen)?, Numbering::new(&setup.device, numbers)?);
-        if self.engine().is_some() { part.loaded(setup).map(Some) } else { Ok(Some(part)) }
+        Ok(Some((self.select(chosen)?, numbers)))
     }
 
     fn select(&self, chosen: Vec<u32>) -> Result<Compressed<T>> {

@@ -107,7 +107,7 @@ macro_rules! numbers {
     )*};
 }
 
-numbers!(u16 as u16, u32 as u32, i32 as i32, u64 as u64, f64 as double);
+numbers!(u8 as u8, u16 as u16, u32 as u32, i32 as i32, u64 as u64, f64 as double);
 
 // Rust holds an array as bytes if only the prelude knows the type of its items, or if they hold pointers.
 impl<V> ItemOf<types::Work, V> for u8 {}
