@@ -3,86 +3,110 @@
 use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::slice;
 
 use anyhow::{Result, ensure};
-use sparring::HostNeighbors;
+use sparring::Neighbors;
 use sparring::io::TenX;
 use sparring::text::ListOptions;
 
-use crate::args::{Common, Knn};
-use crate::output;
+use crate::args::{Common, LabelFlags, TextFlags};
+use crate::output::{self, Output};
 use crate::table::{Cell, Table};
 
 type Names = Option<Rc<[String]>>;
 
+/// Where the labels of some rows come from: a file, or else the rows' 10x folders.
+pub struct LabelSource<'a> {
+    pub file: Option<&'a Path>,
+    pub matrices: &'a [PathBuf],
+    pub rows: usize,
+}
+
 pub struct Labels {
     queries: Names,
     corpus: Names,
-    /// Whether a table for Excel needs a byte order mark to show them.
+    /// Whether Excel needs a byte order mark to show them.
     needs_mark: bool,
 }
 
 impl Labels {
-    /// Reads the labels of so many queries and rows of the corpus.
-    pub fn read(args: &Knn, (queries, rows): (usize, usize), common: &Common) -> Result<Self> {
-        let options = args.text.options();
-        let mut is_marked = false;
-        let mut read = |file: &Option<PathBuf>, matrices: &[PathBuf], count: usize, what: &str| {
-            let (source, names) = match file {
+    /// Refuses the flags for labels unless a table is written.
+    pub fn check_wanted(flags: &LabelFlags, has_more: bool, output: Option<&Output>) -> Result<()> {
+        let are_given = has_more || flags.labels.is_some() || flags.text.encoding.is_some();
+        ensure!(
+            !are_given || matches!(output, Some(Output::Table(_))),
+            "only a table holds labels; give -o with .tsv or .csv, or leave out the flags for labels"
+        );
+        Ok(())
+    }
+
+    /// Without a source of their own, the queries have the labels of the corpus.
+    pub fn read(
+        corpus: LabelSource,
+        queries: Option<LabelSource>,
+        text: &TextFlags,
+        common: &Common,
+    ) -> Result<Self> {
+        let options = text.options();
+        let mut needs_mark = false;
+        let mut read = |LabelSource { file, matrices, rows }, what: &str| {
+            let names = match file {
                 Some(path) => {
                     let file = options.open(path)?;
-                    is_marked |= file.suggests_byte_order_mark();
-                    (path, Some(file.lines()?))
+                    needs_mark |= file.suggests_byte_order_mark();
+                    Some(file.lines()?)
                 }
-                None => (&matrices[0], of_folders(matrices, &options, common)?),
+                None => of_folders(matrices, &options, common)?,
             };
-            let found = names.as_ref().map_or(count, Vec::len);
+            let found = names.as_ref().map_or(rows, Vec::len);
             ensure!(
-                found == count,
-                "{} has {found} labels for {count} {what}; each needs a line that is not blank, and there is no header",
-                source.display()
+                found == rows,
+                "{} has {found} labels for {rows} {what}; each needs a line that is not blank, and there is no header",
+                file.unwrap_or(&matrices[0]).display()
             );
             Ok(names.map(Rc::from))
         };
-        let corpus = read(&args.labels, &args.corpus, rows, "rows of the corpus")?;
-        let queries = match (&args.queries, &args.query_labels) {
-            (None, None) => corpus.clone(),
-            (path, file) => {
-                read(file, path.as_ref().map_or(&args.corpus, slice::from_ref), queries, "queries")?
-            }
-        };
+        let corpus = read(corpus, "rows of the corpus")?;
+        let queries = queries.map_or(Ok(corpus.clone()), |source| read(source, "queries"))?;
         ensure!(
-            args.text.encoding.is_none() || queries.is_some() || corpus.is_some(),
+            text.encoding.is_none() || queries.is_some() || corpus.is_some(),
             "--encoding is that of labels, but there are none"
         );
-        let is_csv = args.output.as_deref().is_some_and(|path| output::has_extension(path, "csv"));
-        Ok(Self { queries, corpus, needs_mark: is_marked && is_csv })
+        Ok(Self { queries, corpus, needs_mark })
     }
 
-    pub fn write_header(&self, table: &mut Table) -> io::Result<()> {
-        if self.needs_mark {
+    /// Names a column of queries and one of corpus rows, each with one of labels beside it if there are any, and then
+    /// `more` columns. The table goes to `path`, or is printed.
+    pub fn write_header(
+        &self,
+        table: &mut Table,
+        path: Option<&Path>,
+        names: [&str; 2],
+        more: &[&str],
+    ) -> io::Result<()> {
+        if self.needs_mark && path.is_some_and(|path| output::has_extension(path, "csv")) {
             table.byte_order_mark();
         }
-        let query_label = self.queries.as_ref().map(|_| "query_label");
-        let neighbor_label = self.corpus.as_ref().map(|_| "neighbor_label");
-        let names = [Some("query"), query_label, Some("neighbor"), neighbor_label, Some("distance")];
-        table.header(&names.into_iter().flatten().collect::<Vec<_>>())
+        for (name, labels) in names.into_iter().zip([&self.queries, &self.corpus]) {
+            table.text(name);
+            labels.iter().for_each(|_| table.text(&format!("{name}_label")));
+        }
+        table.header(more)
+    }
+
+    /// Adds the cells of a query and a row of the corpus.
+    pub fn write_pair(&self, table: &mut Table, query: usize, row: u32) {
+        for (row, names) in [(query, &self.queries), (row as usize, &self.corpus)] {
+            table.integer(row);
+            names.iter().for_each(|names| table.text(&names[row]));
+        }
     }
 
     /// Writes a row for each neighbor of the queries from `first` on.
-    pub fn write_rows<T: Cell>(
-        &self,
-        table: &mut Table,
-        first: usize,
-        found: &HostNeighbors<T>,
-    ) -> io::Result<()> {
-        for (query, (ids, distances)) in (first..).zip(found.iter()) {
+    pub fn write_rows<T: Cell>(&self, table: &mut Table, first: usize, found: &Neighbors<T>) -> Result<()> {
+        for (query, (ids, distances)) in (first..).zip(found.to_host()?.iter()) {
             for (&id, &distance) in ids.iter().zip(distances) {
-                for (row, names) in [(query, &self.queries), (id as usize, &self.corpus)] {
-                    table.integer(row);
-                    names.iter().for_each(|names| table.text(&names[row]));
-                }
+                self.write_pair(table, query, id);
                 table.value(distance);
                 table.end_row()?;
             }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::matches::Matches;
-use super::similar::{Cancellation, Finder};
+use super::similar::{self, Cancellation, Finder};
 use super::spellings::Lists;
+use crate::data::components::Components;
 use crate::error::{Result, ensure};
 use crate::runtime::device::Device;
 
@@ -67,78 +68,40 @@ impl Matcher {
     /// # Ok::<(), sparring::Error>(())
     /// ```
     pub fn groups(&self, names: &[impl AsRef<str>]) -> Result<Vec<usize>> {
-        let mut groups = Groups((0..names.len()).collect());
+        let mut groups = Components::new(names.len())?;
         if self.k.is_some() {
             for found in self.duplicates(names)? {
-                found.map(|found| groups.join(found.left, found.right))?;
+                found.map(|found| groups.join(found.left as u32, found.right as u32))?;
             }
-            return Ok(groups.finish());
+        } else {
+            self.check()?;
+            let (Lists { right_rows, .. }, spellings) = Lists::new(&borrowed(names), None)?;
+            for (rows, lowest) in
+                right_rows.iter().zip(similar::groups(&self.device, &spellings, self.min_similarity, &self.cancellation)?)
+            {
+                rows.iter().for_each(|&row| groups.join(right_rows[lowest as usize][0], row));
+            }
         }
-
-        // The rows of a spelling are connected, so its first row can stand for it.
-        let (Lists { right_rows, .. }, finder) = self.prepare(&borrowed(names), None)?;
-        let first_row = |spelling: u32| right_rows[spelling as usize][0] as usize;
-        for rows in &right_rows {
-            rows.iter().for_each(|&row| groups.join(rows[0] as usize, row as usize));
-        }
-        for [one, other] in finder.obvious_pairs() {
-            groups.join(first_row(one), first_row(other));
-        }
-
-        // One group needs no search, since its pairs with others are found from their side. Leaving out the
-        // largest keeps a crowd of near-copies from taking quadratic time.
-        let mut spellings: Vec<u32> = (0..right_rows.len() as u32).collect();
-        let mut sizes = vec![0u32; names.len()];
-        spellings.iter().for_each(|&spelling| sizes[groups.lowest(first_row(spelling))] += 1);
-        let largest = (0..sizes.len()).max_by_key(|&group| sizes[group]);
-        spellings.retain(|&spelling| Some(groups.lowest(first_row(spelling))) != largest);
-        for (&spelling, similar) in spellings.iter().zip(finder.find(&spellings)?) {
-            similar?.iter().for_each(|&(other, _)| groups.join(first_row(spelling), first_row(other)));
-        }
-        Ok(groups.finish())
+        Ok(groups.finish().into_iter().map(|row| row as usize).collect())
     }
 
-    fn prepare(&self, left: &[&str], right: Option<&[&str]>) -> Result<(Lists, Finder)> {
+    fn check(&self) -> Result<()> {
         let least = self.min_similarity;
         ensure!((0.0..=1.0).contains(&least), "the least similarity is {least}, but must be from 0 to 1");
         ensure!(self.k != Some(0), "k must be at least 1");
+        Ok(())
+    }
+
+    fn prepare(&self, left: &[&str], right: Option<&[&str]>) -> Result<(Lists, Finder)> {
+        self.check()?;
         let (lists, spellings) = Lists::new(left, right)?;
         // In one list, a name's own spelling may have no other row.
         let most = self.k.map(|k| k.saturating_add(1));
-        let finder = Finder::new(
-            &self.device,
-            spellings,
-            lists.right_rows.len(),
-            least,
-            most,
-            self.cancellation.clone(),
-        )?;
+        let finder = Finder::new(&self.device, spellings, lists.right_rows.len(), self.min_similarity, most, self.cancellation.clone())?;
         Ok((lists, finder))
     }
 }
 
 fn borrowed(names: &[impl AsRef<str>]) -> Vec<&str> {
     names.iter().map(AsRef::as_ref).collect()
-}
-
-/// Union-find. Each row points to a lower row of its group, or to itself if there is none.
-struct Groups(Vec<usize>);
-
-impl Groups {
-    fn lowest(&mut self, mut row: usize) -> usize {
-        while self.0[row] != row {
-            self.0[row] = self.0[self.0[row]];
-            row = self.0[row];
-        }
-        row
-    }
-
-    fn join(&mut self, one: usize, other: usize) {
-        let [one, other] = [one, other].map(|row| self.lowest(row));
-        self.0[one.max(other)] = one.min(other);
-    }
-
-    fn finish(mut self) -> Vec<usize> {
-        (0..self.0.len()).map(|row| self.lowest(row)).collect()
-    }
 }

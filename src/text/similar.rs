@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use super::trigrams::Trigrams;
 use crate::algebra::metric::Metric;
+use crate::data::components::Components;
 use crate::data::neighbors::HostNeighbors;
 use crate::error::Result;
 use crate::ops::index::neighbor_index::NeighborIndex;
@@ -19,6 +20,18 @@ use crate::runtime::device::Device;
 
 /// Twice the error that a cosine distance may have in `f32`.
 const MARGIN: f64 = 2.2e-4;
+
+/// For each spelling, the lowest that a chain of similarities of `least` or more connects it to.
+pub(super) fn groups(device: &Device, spellings: &[String], least: f64, Cancellation(is_cancelled): &Cancellation) -> Result<Vec<u32>> {
+    // A similarity is a cosine that was rounded to `f32`, so it reaches `least` from halfway below.
+    let least = least as f32;
+    let radius = 1.0 - f64::from(least).midpoint(least.next_down().into());
+    let mut components = Components::new(spellings.len())?;
+    for Trigrams(rows) in Trigrams::both(spellings)? {
+        NeighborIndex::new(&rows.to_device(device)?, Metric::Cosine)?.join_groups(radius, &mut components, is_cancelled)?;
+    }
+    Ok(components.finish())
+}
 
 /// Spellings of the right list, rising, with their similarities.
 pub(super) type Similar = Vec<(u32, f32)>;
@@ -74,16 +87,6 @@ impl Finder {
             Ok(both)
         };
         Ok(Box::new(joined?.zip(by_word?).map(merge)))
-    }
-
-    /// Pairs of similar spellings that take no search: those that are next to each other in the order of their
-    /// trigrams.
-    pub(super) fn obvious_pairs(&self) -> Vec<[u32; 2]> {
-        let (trigrams, _) = &self.kinds[0];
-        let mut order: Vec<u32> = (0..trigrams.0.shape().0 as u32).collect();
-        order.par_sort_unstable_by_key(|&spelling| trigrams.row(spelling).0);
-        let adjacent = order.par_windows(2).map(|pair| [pair[0], pair[1]]);
-        adjacent.filter(|&[one, other]| trigrams.cosine(one, other) >= self.least).collect()
     }
 
     fn find_by(

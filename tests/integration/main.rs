@@ -22,6 +22,7 @@ mod interop;
 mod io;
 mod masked;
 mod memory;
+mod pairs;
 mod precision;
 mod raw;
 mod solve;

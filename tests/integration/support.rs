@@ -8,8 +8,8 @@ use sparring::{Complex64, Coo, Csc, Csr, Device, Scalar};
 
 /// Makes the tests `cpu::NAME` and `cuda::NAME` of each `fn NAME(device: &Device)`.
 macro_rules! on_each_device {
-    ($(fn $name:ident($device:ident: &Device) $body:block)*) => {
-        $(fn $name($device: &sparring::Device) $body)*
+    ($($(#[$doc:meta])* fn $name:ident($device:ident: &Device) $body:block)*) => {
+        $($(#[$doc])* fn $name($device: &sparring::Device) $body)*
 
         mod cpu {
             $(#[test]

@@ -34,6 +34,8 @@ pub enum Command {
     Match(Match),
     /// Find each query's nearest rows of a corpus
     Knn(Knn),
+    /// Find all pairs of rows within a radius, or the groups that they form
+    Pairs(Pairs),
     /// Save a corpus, its metric and its weights as an index, for knn or a program to open
     Index(Index),
     /// Compute the distance from every row of A to every row of B
@@ -59,6 +61,7 @@ impl Command {
         match self {
             Self::Knn(Knn { output, arrays, .. }) => output.is_some() || arrays.is_some(),
             Self::Match(Match { output, .. })
+            | Self::Pairs(Pairs { output, .. })
             | Self::Distances(Distances { output, .. })
             | Self::Gemv(Gemv { output, .. }) => output.is_some(),
             Self::Convert(_) | Self::Index(_) => true,
@@ -102,14 +105,11 @@ pub struct Knn {
     pub overlapping: bool,
     #[command(flatten)]
     pub index: IndexFlags,
-    /// Names for the corpus's rows, one on each line [default: a 10x folder's barcodes]
-    #[arg(long, value_name = "FILE")]
-    pub labels: Option<PathBuf>,
+    #[command(flatten)]
+    pub labels: LabelFlags,
     /// Names for the queries, likewise [default: without --queries, those of the corpus]
     #[arg(long, value_name = "FILE")]
     pub query_labels: Option<PathBuf>,
-    #[command(flatten)]
-    pub text: TextFlags,
     /// Write a table (.tsv, .csv) or a sparse graph (.npz, .mtx, .svm)
     /// [default: print the table, unless --arrays is given]
     #[arg(short, long, value_name = "FILE")]
@@ -117,6 +117,35 @@ pub struct Knn {
     /// Write PREFIX.ids.npy and PREFIX.distances.npy: queries by k, nearest first, as UMAP takes them
     #[arg(long, value_name = "PREFIX")]
     pub arrays: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Pairs {
+    /// Files whose rows follow each other, or one saved index
+    #[arg(required = true)]
+    pub corpus: Vec<PathBuf>,
+    /// List the pairs at this distance or nearer; for inner_product, at this product or larger
+    #[arg(long, value_name = "R", allow_hyphen_values = true)]
+    pub radius: f64,
+    /// List each row with its group: the lowest row that a chain of pairs connects it to
+    #[arg(long)]
+    pub groups: bool,
+    #[command(flatten)]
+    pub index: IndexFlags,
+    #[command(flatten)]
+    pub labels: LabelFlags,
+    /// Write a table (.tsv, .csv) or, of pairs, a sparse graph (.npz, .mtx, .svm) [default: print the table]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct LabelFlags {
+    /// Names for the corpus's rows, one on each line [default: a 10x folder's barcodes]
+    #[arg(long, value_name = "FILE")]
+    pub labels: Option<PathBuf>,
+    #[command(flatten)]
+    pub text: TextFlags,
 }
 
 /// Whether both paths lead to one file. A pipe leads to none.

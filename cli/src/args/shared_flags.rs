@@ -96,6 +96,7 @@ impl Command {
             Self::Knn(args) => {
                 (args.corpus.iter().chain(&args.queries).chain(&args.exclude).collect(), args.output.as_ref())
             }
+            Self::Pairs(args) => (args.corpus.iter().collect(), args.output.as_ref()),
             Self::Index(args) => (args.corpus.iter().collect(), None),
             Self::Distances(args) => ([&args.a].into_iter().chain(&args.b).collect(), args.output.as_ref()),
             Self::Gemv(args) => (vec![&args.a, &args.x], args.output.as_ref()),

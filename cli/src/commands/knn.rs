@@ -1,6 +1,7 @@
 //! `sparring knn`
 
 use std::path::{Path, PathBuf};
+use std::slice;
 
 use anyhow::{Result, anyhow, ensure};
 use sparring::io::NeighborArrays;
@@ -9,7 +10,7 @@ use sparring::{Blocks, Error, Neighbors, Real, Search};
 use crate::args::{Common, Knn, is_same_file};
 use crate::filters;
 use crate::inputs::{Comparison, Inputs};
-use crate::labels::Labels;
+use crate::labels::{LabelSource, Labels};
 use crate::output::{self, Output};
 use crate::progress;
 use crate::table::Cell;
@@ -32,11 +33,7 @@ pub fn run(args: &Knn, common: &Common) -> Result<()> {
     output::write(path, |output| {
         // With only --arrays, nothing is printed.
         let output = Some(output).filter(|_| path.is_some() || args.arrays.is_none());
-        let has_labels = args.labels.is_some() || args.query_labels.is_some();
-        ensure!(
-            matches!(output, Some(Output::Table(_))) || !(has_labels || args.text.encoding.is_some()),
-            "only a table holds labels; give -o with .tsv or .csv, or leave out the flags for labels"
-        );
+        Labels::check_wanted(&args.labels, args.query_labels.is_some(), output.as_ref())?;
         let inputs = Inputs::read(&args.corpus, args.queries.as_deref(), &args.index, common)?;
         match inputs.is_double() {
             true => write::<f64>(inputs.into_comparison()?, output, args, common),
@@ -81,11 +78,9 @@ fn write<T: Real + Cell>(
     match output {
         None => drain(blocks, arrays, |_, _| Ok(())),
         Some(Output::Table(mut table)) => {
-            let labels = Labels::read(args, shape, common)?;
-            labels.write_header(&mut table)?;
-            drain(blocks, arrays, |first, found| {
-                Ok(labels.write_rows(&mut table, first, &found.to_host()?)?)
-            })
+            let labels = labels_of(args, shape, common)?;
+            labels.write_header(&mut table, args.output.as_deref(), ["query", "neighbor"], &["distance"])?;
+            drain(blocks, arrays, |first, found| labels.write_rows(&mut table, first, found))
         }
         Some(Output::Matrix(path)) => {
             let mut graph = common.file_options().writer(path, shape)?;
@@ -107,6 +102,14 @@ fn search_of(args: &Knn, k: Option<usize>, is_graph: bool) -> Search {
         false if is_graph && are_rows => search.self_first(),
         false => search,
     }
+}
+
+fn labels_of(args: &Knn, (queries, rows): (usize, usize), common: &Common) -> Result<Labels> {
+    let corpus = LabelSource { file: args.labels.labels.as_deref(), matrices: &args.corpus, rows };
+    let matrices = args.queries.as_ref().map_or(&args.corpus[..], slice::from_ref);
+    let queries = LabelSource { file: args.query_labels.as_deref(), matrices, rows: queries };
+    let has_own = args.queries.is_some() || args.query_labels.is_some();
+    Labels::read(corpus, has_own.then_some(queries), &args.labels.text, common)
 }
 
 /// Gives `write` each block's first query and its lists, and writes any arrays beside that.

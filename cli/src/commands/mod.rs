@@ -7,6 +7,7 @@ mod index;
 mod info;
 mod knn;
 mod matching;
+mod pairs;
 
 use std::io::{self, Write};
 
@@ -19,6 +20,7 @@ pub fn run(Arguments { command, common }: &Arguments) -> Result<()> {
     match command {
         Command::Match(args) => matching::run(args, common),
         Command::Knn(args) => knn::run(args, common),
+        Command::Pairs(args) => pairs::run(args, common),
         Command::Index(args) => index::run(args, common),
         Command::Distances(args) => distances::run(args, common),
         Command::Gemv(args) => gemv::run(args, common),

@@ -4,6 +4,7 @@ mod answers;
 mod index;
 mod labels;
 mod matching;
+mod pairs;
 mod process;
 mod refusals;
 

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use num_complex::{Complex32, Complex64};
 use rayon::prelude::*;
 
-use super::{distances, gemv, held_rows, lists, masked, primitives, selection, semiring};
+use super::{distances, gemv, held_rows, join, lists, masked, primitives, selection, semiring};
 use super::{long_columns, solvers, sparsify, structure, values, views};
 use crate::algebra::mapping;
 use crate::algebra::metric::{IntoMeasure, Metric};
@@ -36,6 +36,9 @@ fn twins<T: Scalar + CudaLayout>() -> Vec<Listed> {
         listed::<gemv::OptionalFactor<T>>(),
         listed::<gemv::Chosen>(),
         listed::<long_columns::RawLongColumns>(),
+        listed::<join::RawJoin>(),
+        listed::<join::RawStretches>(),
+        listed::<join::RawPairs>(),
         listed::<lists::RawLists<T>>(),
         listed::<masked::RawProduct<T>>(),
         listed::<masked::RawMask<T>>(),
@@ -152,11 +155,13 @@ fn catalog(limits: &GpuLimits) -> Vec<CatalogEntry> {
     let share = |metrics: Vec<Vec<AnySource>>, first: usize| {
         metrics.into_iter().skip(first % CARDS.len()).step_by(CARDS.len()).flatten().collect()
     };
+    let for_joins = sources![join::prepare_source(), join::source(limits)];
     let singles = share(for_each_metric::<f32>(limits), place);
     let doubles = share(for_each_metric::<f64>(limits), place + 2);
     let by_type = [
         entries::<f32>(
-            [for_indices(), for_any_scalar::<f32>(limits), for_reals::<f32>(limits), singles].concat(),
+            [for_indices(), for_joins, for_any_scalar::<f32>(limits), for_reals::<f32>(limits), singles]
+                .concat(),
         ),
         entries::<f64>([for_any_scalar::<f64>(limits), for_reals::<f64>(limits), doubles].concat()),
         entries::<Complex32>(for_any_scalar::<Complex32>(limits)),
