@@ -11,6 +11,7 @@ SHARE is /usr/share, or where the packages are unpacked. OUT then serves as `--d
 import csv
 import gzip
 import io
+import re
 import string
 import sys
 from importlib import metadata
@@ -89,6 +90,14 @@ def molecules(_share: Path) -> sp.csr_matrix:
     return sp.csr_matrix((np.ones(len(indices)), indices, offsets), (len(bits), FINGERPRINT_BITS))
 
 
+def words(saved: Path | None, share: Path = Path("/usr/share")) -> list[str]:
+    """The words of 3 to 12 small letters in Debian's wamerican-huge (SCOWL, by Kevin Atkinson)."""
+    if saved:
+        return gzip.decompress((saved / "words.txt.gz").read_bytes()).decode().split()
+    lines = (share / "dict/american-english-huge").read_text("utf-8").split()
+    return [word for word in lines if re.fullmatch("[a-z]{3,12}", word)]
+
+
 CORPORA = {"gcide": gcide, "names": names, "wordnet": wordnet, "molecules": molecules}
 
 
@@ -113,6 +122,7 @@ def main() -> None:
     out.mkdir(parents=True, exist_ok=True)
     for name in CORPORA:
         sp.save_npz(out / f"{name}.npz", build(name, share))
+    (out / "words.txt.gz").write_bytes(gzip.compress("\n".join(words(None, share)).encode()))
     (out / "companies.csv").write_bytes(company_table(share))
 
 

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 
 from bench.harness.store import Array, Contents, Input, Store, csr_contents
-from bench.inputs import corpora, hard
+from bench.inputs import corpora, firms, hard
 
 QUERIES = 4096
 ALL_ROWS = 0
@@ -37,6 +37,13 @@ def companies(store: Store) -> sp.csr_matrix:
     names = gzip.decompress((store.real_data / COMPANIES_FILE).read_bytes()).decode().splitlines()
     vectorizer = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3))
     return vectorizer.fit_transform(names[:: store.shrink])
+
+
+def invented_firms(store: Store, count: int) -> sp.csr_matrix:
+    names = firms.firms(corpora.words(store.real_matrices), count // store.shrink)
+    return (
+        TfidfTransformer().fit(counts := firms.trigram_counts(names)).transform(counts, copy=False)
+    )
 
 
 def skewed(
@@ -127,6 +134,9 @@ BUILDERS: dict[str, Callable[[Store], sp.csr_matrix]] = {
     "words": lambda store: TfidfTransformer().fit_transform(real(store, "gcide").T.tocsr()),
     "keywords": lambda store: store.csr(Input(matrix, "gcide")),
     "companies": companies,
+    "firms-300k": partial(invented_firms, count=300_000),
+    "firms-1m": partial(invented_firms, count=1_000_000),
+    "firms-10m": partial(invented_firms, count=10_000_000),
     "ratings": ratings,
     "cells": cells,
     "graph": graph,

@@ -17,6 +17,8 @@ from bench.harness.store import read_csr
 from bench.harness.worker import Figures
 from bench.peers.serve import median_ms, serve
 
+PAIRS_CAP = 20
+
 
 def unit_rows(folder: str) -> scipy.sparse.csr_matrix:
     """This makes a product a cosine. It is not timed."""
@@ -39,6 +41,15 @@ def sp_matmul_rs(corpus: str, queries: str, k: int) -> Figures:
     from sp_matmul_rs import sp_matmul_topn  # Here, so that the other peers run without it.
 
     return top_n(sp_matmul_topn, corpus, queries, k)
+
+
+def peer_pairs(corpus: str, least: float) -> Figures:
+    """sp_matmul_rs with a threshold. It needs a cap, and gets a low one, which can only help it."""
+    from sp_matmul_rs import sp_matmul_topn  # Here, so that the other peers run without it.
+
+    a = unit_rows(corpus)
+    options = {"threshold": least, "sort": True, "n_threads": THREADS}
+    return {"ms": median_ms(lambda: sp_matmul_topn(a, a.T.tocsr(), PAIRS_CAP, **options))}
 
 
 def similaripy(corpus: str, queries: str, k: int) -> Figures:
@@ -70,5 +81,5 @@ def string_grouper(folder: str) -> Figures:
 
 
 if __name__ == "__main__":
-    peers = (sparse_dot_topn, sp_matmul_rs, similaripy, scikit_learn, mmread, string_grouper)
-    serve(peers, sys.argv[1:])
+    peers = (sparse_dot_topn, sp_matmul_rs, peer_pairs, similaripy, scikit_learn)
+    serve((*peers, mmread, string_grouper), sys.argv[1:])

@@ -21,6 +21,7 @@ from sparring._arguments import (
 )
 from sparring._files import scratch_file
 from sparring._frames import Labels, append_labels, saved_labels
+from sparring._libraries import NUMPY, Library
 from sparring._native import Data, IndexSnapshot
 from sparring._operands import Operand, choose_device, row_numbers
 from sparring._weights import Scheme, Weighting
@@ -106,11 +107,13 @@ class NeighborIndex:
         self._adopt(
             IndexSnapshot.empty(rows.shape[1], metric, p, is_double, chosen, memory_limit, weights),
             _Settings(str(device), memory_limit, dtype is not None, labels),
+            rows.library,
         )
         self._add(rows)
 
-    def _adopt(self, index: IndexSnapshot, settings: _Settings) -> Self:
+    def _adopt(self, index: IndexSnapshot, settings: _Settings, library: Library = NUMPY) -> Self:
         self._index = index
+        self._library = library
         self._settings = settings
         self._locks: dict[int, threading.Lock] = {}
         return self
@@ -172,8 +175,8 @@ class NeighborIndex:
 
     def search(
         self,
-        queries: Array,
-        k: int,
+        queries: Array | None = None,
+        k: int | None = None,
         *,
         radius: float | None = None,
         exclude_self: bool = False,
@@ -187,7 +190,8 @@ class NeighborIndex:
         """Finds the `k` nearest rows of each query.
 
         Args:
-            queries: A sparse or dense matrix with the corpus's columns.
+            queries: A sparse or dense matrix with the corpus's columns. Without one, the queries
+                are the index's own rows, and the results are in the library of its corpus.
             k: The length of a list. Without a radius, it may not exceed the live rows.
             radius: Keeps only rows this near or nearer; for a similarity, with at least this value.
             exclude_self: Leaves out, for each query, the row with the query's own number. The
@@ -207,14 +211,16 @@ class NeighborIndex:
             are nearest first, with ties by row number. A short one is padded with the number -1
             and an infinite distance, which is negative for a similarity.
         """
+        if k is None:
+            raise TypeError("search needs k, the length of a list")
         k = count("k", k, 1)
-        rows = Operand("the queries", queries)
+        rows = None if queries is None else Operand("the queries", queries)
         filters = (exclude_self, self_first, exclude, among, overlapping, first_query_row)
         _, blocks = self._search(rows, k, radius, *filters, progress=progress, is_padded=True)
-        library = rows.library
+        library = self._library if rows is None else rows.library
         with library.active():
             ids, distances = map(library.concatenate, zip(*blocks, strict=True))
-            shape = (rows.shape[0], k)
+            shape = (len(ids) // k, k)
             return distances.reshape(shape), library.contiguous(ids, "int64").reshape(shape)
 
     def within(
@@ -245,9 +251,30 @@ class NeighborIndex:
         index, blocks = self._search(rows, k, float(radius), *filters, progress=progress)
         return _results.graph(rows.library, _results.stack(rows.library, blocks), index.shape[0])
 
+    def pairs(self, radius: float, *, progress: bool = False) -> Array:
+        """Finds all pairs of the index's own rows within a radius.
+
+        Returns:
+            A CSR matrix of distances, of rows x rows, in the library of the corpus. Each pair
+            stands once, above the diagonal. Zero distances are stored, and rows are ordered as by
+            `within`.
+        """
+        index, blocks = self._search(None, None, radius, progress=progress, each_pair_once=True)
+        return _results.graph(self._library, _results.stack(self._library, blocks), index.shape[0])
+
+    def groups(self, radius: float) -> Array:
+        """For each row, the lowest row that a chain of `pairs` within the radius connects it to.
+
+        No list of the pairs is held, so it stays quick among many near-copies. The result is int64,
+        in the library of the corpus.
+        """
+        groups = np.frombuffer(self._index.groups(float(radius)), np.uint32)
+        with self._library.active():
+            return self._library.from_numpy(groups.astype(np.int64))
+
     def _search(
         self,
-        queries: Operand,
+        queries: Operand | None,
         k: int | None,
         radius: float | None,
         exclude_self: bool = False,
@@ -259,18 +286,22 @@ class NeighborIndex:
         *,
         progress: bool,
         is_padded: bool = False,
+        each_pair_once: bool = False,
     ) -> tuple[IndexSnapshot, list[Sequence[Array]]]:
         """The snapshot that was searched, and each block's offsets, ids and distances.
 
         Padded lists need no offsets, and get none.
         """
         index = self._index
+        height = index.shape[0] if queries is None else queries.shape[0]
+        library = self._library if queries is None else queries.library
         arguments = {
             "k": k,
             "radius": None if radius is None else float(radius),
             "exclude_self": bool(exclude_self),
             "self_first": bool(self_first),
-            "exclude": None if exclude is None else _excluded_cells(index, queries, exclude),
+            "each_pair_once": each_pair_once,
+            "exclude": None if exclude is None else _excluded_cells(index, height, exclude),
             "among": None if among is None else _members(index, among),
             "overlapping": bool(overlapping),
             "first_query_row": optional_count("first_query_row", first_query_row),
@@ -279,10 +310,11 @@ class NeighborIndex:
         blocks: list[Sequence[Array]] = []
 
         def take(found: Data) -> None:
-            blocks.append(fetch(found, queries.library))
+            blocks.append(fetch(found, library))
 
-        with progress_bar(queries.shape[0], progress) as show:
-            index.search(self._pieces(index, queries), arguments, is_padded, (take, show))
+        pieces = None if queries is None else self._pieces(index, queries)
+        with progress_bar(height, progress) as show:
+            index.search(pieces, arguments, is_padded, (take, show))
         return index, blocks
 
     def _pieces(self, index: IndexSnapshot, queries: Operand) -> list[Data]:
@@ -374,7 +406,7 @@ class NeighborIndex:
         )
 
     def __copy__(self) -> Self:
-        return self.__new__(type(self))._adopt(self._index, self._settings)
+        return self.__new__(type(self))._adopt(self._index, self._settings, self._library)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self.__copy__()
@@ -403,9 +435,9 @@ def _members(index: IndexSnapshot, among: RowSet | Array) -> _native.PreparedRow
     return index.row_set(row_numbers("among", among, index.shape[0]))
 
 
-def _excluded_cells(index: IndexSnapshot, queries: Operand, exclude: Array) -> Data:
+def _excluded_cells(index: IndexSnapshot, queries: int, exclude: Array) -> Data:
     cells = Operand("exclude", exclude)
-    needed = (queries.shape[0], index.shape[0])
+    needed = (queries, index.shape[0])
     if cells.shape != needed:
         raise ValueError(f"exclude must be queries x rows, {needed}, but has shape {cells.shape}")
     return cells.rows(index.device, cells.is_double)

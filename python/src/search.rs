@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use pyo3::prelude::*;
 use sparring::io::{IndexInfo, ValueType};
@@ -180,19 +181,19 @@ impl IndexSnapshot {
         })
     }
 
-    /// With `is_padded`, each list has `k` items.
+    /// Without queries, they are the index's own rows. With `is_padded`, each list has `k` items.
     fn search(
         &self,
-        queries: Vec<Data>,
+        queries: Option<Vec<Data>>,
         arguments: SearchArguments,
         is_padded: bool,
         consumer: BlockConsumer,
     ) -> PyResult<()> {
-        let (is_short, snapshot) = (self.is_short(Some(&queries)), self.clone());
+        let (is_short, snapshot) = (self.is_short(queries.as_deref()), self.clone());
         let width = arguments.k.filter(|_| is_padded);
         typed!(self.is_double, {
             let worst = self.get::<T>().worst_distance();
-            let start = move || snapshot.get::<T>().search_blocks(joined(&queries)?, &arguments.search()?);
+            let start = move || snapshot.get::<T>().search_blocks(joined(queries)?, &arguments.search()?);
             consumer.drain(&self.device, is_short, start, move |found: Neighbors<T>| {
                 let found = width.into_iter().try_fold(found, |found, k| found.padded(k, worst))?;
                 Ok(Content::Neighbors(found).into())
@@ -204,17 +205,24 @@ impl IndexSnapshot {
     fn distances(&self, queries: Option<Vec<Data>>, consumer: BlockConsumer) -> PyResult<()> {
         let (is_short, snapshot) = (self.is_short(queries.as_deref()), self.clone());
         typed!(self.is_double, {
-            let start = move || {
-                snapshot
-                    .get::<T>()
-                    .distance_blocks(queries.as_deref().map_or(Ok(Queries::own_rows()), joined)?)
-            };
+            let start = move || snapshot.get::<T>().distance_blocks(joined(queries)?);
             consumer.drain(&self.device, is_short, start, |cells| Ok(cells.into()))
         })
     }
+
+    /// The group of each row, as the bytes of a `u32`.
+    fn groups(&self, py: Python, radius: f64) -> PyResult<Vec<u8>> {
+        let snapshot = self.clone();
+        let groups = jobs::run_cancellable(py, move |cancelled| {
+            let is_cancelled = move || cancelled.load(Ordering::Relaxed);
+            typed!(snapshot.is_double, snapshot.get::<T>().groups_cancellable(radius, is_cancelled))
+        })?;
+        Ok(bytemuck::cast_slice(&groups).to_vec())
+    }
 }
 
-fn joined<T: Real>(pieces: &[Data]) -> Result<Queries<T>> {
+fn joined<T: Real>(pieces: Option<Vec<Data>>) -> Result<Queries<T>> {
+    let Some(pieces) = pieces else { return Ok(Queries::own_rows()) };
     pieces.iter().map(|piece| piece.sparse().cloned()).collect::<Result<Vec<_>>>().map(Queries::from)
 }
 
@@ -226,6 +234,7 @@ struct SearchArguments {
     radius: Option<f64>,
     exclude_self: bool,
     self_first: bool,
+    each_pair_once: bool,
     exclude: Option<Data>,
     among: Option<PreparedRows>,
     overlapping: bool,
@@ -234,8 +243,11 @@ struct SearchArguments {
 
 impl SearchArguments {
     fn search(self) -> Result<Search> {
-        let mut search = Search::nearest(self.k.unwrap_or(usize::MAX));
-        search = self.radius.into_iter().fold(search, Search::radius);
+        let nearest = Search::nearest(self.k.unwrap_or(usize::MAX));
+        let mut search = match self.radius {
+            Some(radius) if self.each_pair_once => Search::pairs(radius),
+            radius => radius.into_iter().fold(nearest, Search::radius),
+        };
         search = self.first_query_row.into_iter().fold(search, Search::first_query_row);
         search = self.among.iter().fold(search, |search, rows| search.among(&rows.0));
         if let Some(cells) = &self.exclude {

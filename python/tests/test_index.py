@@ -157,3 +157,20 @@ def test_many_queries_come_back_in_order(device: str) -> None:
     assert_close(index.search(points, 2, radius=0)[1], np.hstack([points, points * 0 - 1]))
     assert_close(index.within(points, 0).indices, points.ravel())
     assert_close(index.distances(points), abs(points - [0, 1, 2]))
+
+
+def test_an_index_joins_itself(device):
+    rows = np.array([[1, 0], [0, 1], [2, 1], [1, 1], [0, 0]], np.float32)
+    index = sparring.NeighborIndex(rows, "cosine", device=device)
+    pairs = index.pairs(0.2).tocoo()
+    assert list(zip(pairs.row, pairs.col, strict=True)) == [(0, 2), (2, 3)]
+    assert index.groups(0.2).tolist() == [0, 1, 0, 0, 4]
+    assert index.search(k=1, exclude_self=True)[1].ravel().tolist() == [2, 3, 3, 2, 0]
+
+    index.remove([2])
+    assert index.groups(0.2).tolist() == [0, 1, 2, 3, 4]
+    assert index.search(k=1)[1].ravel().tolist() == [0, 1, -1, 3, 4]
+    with pytest.raises(TypeError, match="needs k"):
+        index.search(rows)
+    with pytest.raises(ValueError, match="never negative"):
+        index.groups(-1)

@@ -76,9 +76,12 @@ impl Matcher {
         } else {
             self.check()?;
             let (Lists { right_rows, .. }, spellings) = Lists::new(&borrowed(names), None)?;
-            for (rows, lowest) in
-                right_rows.iter().zip(similar::groups(&self.device, &spellings, self.min_similarity, &self.cancellation)?)
-            {
+            for (rows, lowest) in right_rows.iter().zip(similar::groups(
+                &self.device,
+                &spellings,
+                self.min_similarity,
+                &self.cancellation,
+            )?) {
                 rows.iter().for_each(|&row| groups.join(right_rows[lowest as usize][0], row));
             }
         }
@@ -97,7 +100,14 @@ impl Matcher {
         let (lists, spellings) = Lists::new(left, right)?;
         // In one list, a name's own spelling may have no other row.
         let most = self.k.map(|k| k.saturating_add(1));
-        let finder = Finder::new(&self.device, spellings, lists.right_rows.len(), self.min_similarity, most, self.cancellation.clone())?;
+        let finder = Finder::new(
+            &self.device,
+            spellings,
+            lists.right_rows.len(),
+            self.min_similarity,
+            most,
+            self.cancellation.clone(),
+        )?;
         Ok((lists, finder))
     }
 }

@@ -22,13 +22,22 @@ use crate::runtime::device::Device;
 const MARGIN: f64 = 2.2e-4;
 
 /// For each spelling, the lowest that a chain of similarities of `least` or more connects it to.
-pub(super) fn groups(device: &Device, spellings: &[String], least: f64, Cancellation(is_cancelled): &Cancellation) -> Result<Vec<u32>> {
+pub(super) fn groups(
+    device: &Device,
+    spellings: &[String],
+    least: f64,
+    Cancellation(is_cancelled): &Cancellation,
+) -> Result<Vec<u32>> {
     // A similarity is a cosine that was rounded to `f32`, so it reaches `least` from halfway below.
     let least = least as f32;
     let radius = 1.0 - f64::from(least).midpoint(least.next_down().into());
     let mut components = Components::new(spellings.len())?;
     for Trigrams(rows) in Trigrams::both(spellings)? {
-        NeighborIndex::new(&rows.to_device(device)?, Metric::Cosine)?.join_groups(radius, &mut components, is_cancelled)?;
+        NeighborIndex::new(&rows.to_device(device)?, Metric::Cosine)?.join_groups(
+            radius,
+            &mut components,
+            is_cancelled,
+        )?;
     }
     Ok(components.finish())
 }

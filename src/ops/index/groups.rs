@@ -4,6 +4,9 @@
 //! by this same method. A crowd shows there as a large group, and every row is linked to the nearest of a few of its
 //! members. What is left to search are the pairs that are not within one crowd.
 
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
 use super::neighbor_index::NeighborIndex;
 use super::queries::{CheckedQueries, Queries};
 use super::search::Search;
@@ -29,36 +32,59 @@ const CROWD: usize = 32;
 /// Up to this many pairs for each row are simply all found.
 const PAIRS_PER_ROW: usize = 16;
 
+type IsCancelled = Arc<dyn Fn() -> bool + Send + Sync>;
+
 impl<T: Real> NeighborIndex<T> {
     /// For each row, the lowest row that a chain of [`pairs`](Self::pairs) within the radius connects it to. A removed
     /// row is a group of its own. [`pairs`](Self::pairs) has an example.
     ///
     /// No list of the pairs is held, and those within a large group of near-copies are mostly never found.
     pub fn groups(&self, radius: impl Into<f64>) -> Result<Vec<u32>> {
+        self.groups_cancellable(radius, || false)
+    }
+
+    /// As [`groups`](Self::groups), but asks `is_cancelled` after each step, and ends with
+    /// [`Error::Cancelled`](crate::Error::Cancelled) once that is true.
+    pub fn groups_cancellable(
+        &self,
+        radius: impl Into<f64>,
+        is_cancelled: impl Fn() -> bool + Send + Sync + 'static,
+    ) -> Result<Vec<u32>> {
         let mut components = Components::new(self.shape.0)?;
-        self.join_groups(radius.into(), &mut components).map(|()| components.finish())
+        self.join_groups(radius.into(), &mut components, &(Arc::new(is_cancelled) as IsCancelled))?;
+        Ok(components.finish())
     }
 
     /// Joins the components of all pairs within the radius.
-    pub(crate) fn join_groups(&self, radius: f64, components: &mut Components) -> Result<()> {
-        precompiled!(connect_all: fn(&NeighborIndex<T>, f64, &mut Components) -> Result<()>)(
-            self, radius, components,
-        )
+    pub(crate) fn join_groups(
+        &self,
+        radius: f64,
+        components: &mut Components,
+        is_cancelled: &IsCancelled,
+    ) -> Result<()> {
+        precompiled!(connect_all: fn(Grouping<T>) -> Result<()>)(Grouping {
+            index: self,
+            radius,
+            components,
+            is_cancelled,
+        })
     }
 }
 
-fn connect_all<T: Real>(index: &NeighborIndex<T>, radius: f64, components: &mut Components) -> Result<()> {
+fn connect_all<T: Real>(mut grouping: Grouping<T>) -> Result<()> {
+    let index = grouping.index;
     // This refuses an index that cannot be its own queries.
     CheckedQueries::new("groups", index, Queries::own_rows(), 0)?;
     let mut live = host::with_capacity(index.live_rows())?;
     live.extend((0..index.shape.0 as u32).filter(|&row| index.contains(row as usize)));
-    Grouping { index, radius, components }.connect(&live)
+    grouping.connect(&live)
 }
 
 struct Grouping<'a, T> {
     index: &'a NeighborIndex<T>,
     radius: f64,
     components: &'a mut Components,
+    is_cancelled: &'a IsCancelled,
 }
 
 /// Sets of rows are rising lists of live rows' numbers.
@@ -130,7 +156,10 @@ impl<T: Real> Grouping<'_, T> {
         search: &Search,
         number: impl Fn(usize, u32) -> u32,
     ) -> Result<()> {
-        for block in index.search_blocks(queries, search)? {
+        let is_cancelled = self.is_cancelled.clone();
+        let watcher =
+            move |_| if is_cancelled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+        for block in index.search_blocks(queries, search)?.watch(watcher) {
             let (positions, found) = block?;
             for (query, (ids, _)) in positions.zip(found.to_host()?.iter()) {
                 ids.iter().for_each(|&id| self.components.join(number(0, query as u32), number(1, id)));

@@ -173,6 +173,8 @@ impl JoinPlan {
     ) -> Result<JoinShares> {
         let mean_length = corpus.pattern.nnz().div_ceil(corpus.pattern.rows()).max(1);
         let count = (SAMPLED_ENTRIES / mean_length).clamp(SAMPLED_ROWS[0], SAMPLED_ROWS[1]);
+        let (count, query_count) =
+            (count.min(corpus.pattern.rows()), (count / 4).min(queries.pattern.rows()));
         // Multiples of two irrational numbers spread evenly, and follow neither each other nor a period in the rows.
         let spread = |matrix: &Compressed<T>, count: usize, step: f64| -> Result<Compressed<T>> {
             let height = matrix.pattern.rows();
@@ -181,17 +183,17 @@ impl JoinPlan {
             Ok(Csr(matrix.clone()).select_rows(&rows)?.0.to_device(device)?.with_cols(width))
         };
         let index = self.index(&spread(corpus, count, std::f64::consts::SQRT_2)?)?;
-        let queries = self.prefixes_of(&spread(queries, count / 4, std::f64::consts::E)?, &index)?;
+        let queries = self.prefixes_of(&spread(queries, query_count, std::f64::consts::E)?, &index)?;
         let join = JoinRequest {
             queries: Some(&queries),
             corpus: &index.prefixes,
             threshold: self.threshold,
-            request: &Request { max_total: count * count, ..Request::nearest(count) },
+            request: &Request { max_total: count * query_count, ..Request::nearest(count) },
             first_query: None,
             expected: 0,
         };
         let (counts, _) = dispatch!(device, |backend| backend.join(join))?;
-        let share = |part: u64| part as f64 / (count * (count / 4)) as f64;
+        let share = |part: u64| part as f64 / (count * query_count) as f64;
         Ok(JoinShares {
             met: share(counts.met),
             candidates: share(counts.candidates),
