@@ -159,7 +159,7 @@ def test_many_queries_come_back_in_order(device: str) -> None:
     assert_close(index.distances(points), abs(points - [0, 1, 2]))
 
 
-def test_an_index_joins_itself(device):
+def test_an_index_joins_itself(device: str) -> None:
     rows = np.array([[1, 0], [0, 1], [2, 1], [1, 1], [0, 0]], np.float32)
     index = sparring.NeighborIndex(rows, "cosine", device=device)
     pairs = index.pairs(0.2).tocoo()

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use multiversion::multiversion;
 use rayon::prelude::*;
 
-use self::prefixes::{TILE, Tile};
+use self::prefixes::{SketchTile, TILE};
 use self::verify::Verifier;
 use super::Cpu;
 use crate::backend::join::{
@@ -111,7 +111,7 @@ fn join_tile(join: JoinRequest, tile: usize, pairs: &mut Vec<[u32; 2]>) -> Resul
 }
 
 impl Probe {
-    fn new(posting: usize, sketches: &Tile, stretch: Range<usize>) -> Self {
+    fn new(posting: usize, sketches: &SketchTile, stretch: Range<usize>) -> Self {
         let mut probe = Self { posting, bytes: [(0, 0); SKETCH_BYTES], used: 0, stretch };
         for (place, bytes) in (0..).zip(sketches) {
             probe.bytes[probe.used] = (place, bytes[posting % TILE]);
@@ -124,14 +124,20 @@ impl Probe {
 /// Takes each probe through its stretch up to the posting `end`, and lists the pairs of postings whose sketches
 /// have a product of `least` or more.
 #[multiversion(targets = "simd")]
-fn bound(probes: &mut [Probe], end: usize, tiles: &[Tile], least: u16, candidates: &mut Vec<[usize; 2]>) {
+fn bound(
+    probes: &mut [Probe],
+    end: usize,
+    tiles: &[SketchTile],
+    least: u16,
+    candidates: &mut Vec<[usize; 2]>,
+) {
     for probe in probes.iter_mut().filter(|probe| probe.stretch.start < end) {
         let part = probe.stretch.start..probe.stretch.end.min(end);
-        for tile in part.start / TILE..part.end.div_ceil(TILE) {
+        let first = part.start / TILE;
+        for (tile, sketches) in (first..).zip(&tiles[first..part.end.div_ceil(TILE)]) {
             let mut products = [0u16; TILE];
             for &(place, byte) in &probe.bytes[..probe.used] {
-                for (product, &other) in
-                    products.iter_mut().zip(&tiles[tile][usize::from(place) % SKETCH_BYTES])
+                for (product, &other) in products.iter_mut().zip(&sketches[usize::from(place) % SKETCH_BYTES])
                 {
                     *product = product.wrapping_add(u16::from(byte) * u16::from(other));
                 }

@@ -14,7 +14,7 @@ use crate::runtime::host;
 /// The sketches of this many neighboring postings are stored byte by byte, so that one byte of each fills a cache
 /// line.
 pub(super) const TILE: usize = 64;
-pub(super) type Tile = [[u8; TILE]; SKETCH_BYTES];
+pub(super) type SketchTile = [[u8; TILE]; SKETCH_BYTES];
 
 type Sketch = [u8; SKETCH_BYTES];
 
@@ -24,7 +24,7 @@ const ROWS_PER_TASK: usize = 256;
 /// Neighboring entries that are counted together.
 const COUNTED_RUN: usize = 1024;
 
-pub(super) fn tiles(prefixes: &Prefixes) -> &[Tile] {
+pub(super) fn tiles(prefixes: &Prefixes) -> &[SketchTile] {
     bytemuck::cast_slice(prefixes.sketches.host())
 }
 
@@ -57,7 +57,7 @@ pub(super) fn build(rows: &Compressed<f32>, ranks: &[u32], threshold: Threshold)
     });
     postings.par_sort_unstable_by_key(|&[key, position, _]| u64::from(key) << 32 | u64::from(position));
 
-    let mut tiles = host::zeros::<u8>(count.div_ceil(TILE) * size_of::<Tile>())?;
+    let mut tiles = host::zeros::<u8>(count.div_ceil(TILE) * size_of::<SketchTile>())?;
     bytemuck::cast_slice_mut(&mut tiles).par_iter_mut().zip(postings.par_chunks(TILE)).for_each(
         |(tile, postings)| {
             // All are fetched before any is taken apart, so that the cache misses overlap.
@@ -142,7 +142,7 @@ fn describe(
     }
 }
 
-fn transpose(sketches: &[Sketch; TILE], tile: &mut Tile) {
+fn transpose(sketches: &[Sketch; TILE], tile: &mut SketchTile) {
     for (place, bytes) in tile.iter_mut().enumerate() {
         *bytes = std::array::from_fn(|posting| sketches[posting][place]);
     }

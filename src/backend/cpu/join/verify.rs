@@ -7,7 +7,7 @@ use crate::backend::join::{JoinRequest, Prefixes};
 const SKEW: usize = 8;
 
 /// Ranks and their values.
-type Entries<'a> = (&'a [u32], &'a [f32]);
+type ScaledRow<'a> = (&'a [u32], &'a [f32]);
 
 pub(super) struct Verifier<'a> {
     join: JoinRequest<'a>,
@@ -70,7 +70,7 @@ fn share_a_column<'a>(mut a: &'a [u32], mut b: &'a [u32]) -> bool {
     false
 }
 
-fn product(a: Entries, b: Entries) -> f64 {
+fn product(a: ScaledRow, b: ScaledRow) -> f64 {
     let ((ranks, values), (long_ranks, long_values)) = if a.0.len() <= b.0.len() { (a, b) } else { (b, a) };
     if long_ranks.len() > SKEW * ranks.len() {
         let term = |(rank, &value): (&u32, &f32)| {

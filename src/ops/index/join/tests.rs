@@ -159,7 +159,9 @@ fn a_join_honors_segments_removals_and_filters(device: &Device) {
         let mut index = joining(device, columns, metric);
         index.budget =
             Budget { limit: (seed % 2 == 0).then_some(30_000), sizes: Sizes { floor: 0, ceiling: 20_000 } };
-        rows.chunks(50).for_each(|block| drop(index.add(&matrix(device, block, columns)).unwrap()));
+        for block in rows.chunks(50) {
+            index.add(&matrix(device, block, columns)).unwrap();
+        }
         index.remove(&Vec::from_iter((0..count).filter(|row| row % 7 == 3))).unwrap();
         assert!(index.segments.len() > 1 && (index.waiting_bytes() > 0) == (seed % 2 == 0));
 
