@@ -25,7 +25,7 @@ pub trait Scalar:
 
 /// Tells the types of [`Scalar`] apart. Match it without a wildcard, so that a new type must be handled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ValueType {
+pub enum ScalarType {
     F32,
     F64,
     Complex32,
@@ -35,21 +35,21 @@ pub enum ValueType {
 /// What the library needs of a [`Scalar`]. Other crates cannot name it, which seals `Scalar`.
 pub trait Element: bytemuck::Pod + Send + Sync {
     #[doc(hidden)]
-    const TYPE: ValueType;
+    const TYPE: ScalarType;
 
     /// The type's name in the kernels.
     #[doc(hidden)]
     const CUDA_TYPE: &'static str = match Self::TYPE {
-        ValueType::F32 => "float",
-        ValueType::F64 => "double",
-        ValueType::Complex32 => "Complex<float>",
-        ValueType::Complex64 => "Complex<double>",
+        ScalarType::F32 => "float",
+        ScalarType::F64 => "double",
+        ScalarType::Complex32 => "Complex<float>",
+        ScalarType::Complex64 => "Complex<double>",
     };
 
     #[doc(hidden)]
     const IS_COMPLEX: bool = match Self::TYPE {
-        ValueType::F32 | ValueType::F64 => false,
-        ValueType::Complex32 | ValueType::Complex64 => true,
+        ScalarType::F32 | ScalarType::F64 => false,
+        ScalarType::Complex32 | ScalarType::Complex64 => true,
     };
 
     /// The nearest value; a real type drops the imaginary part.
@@ -77,7 +77,7 @@ impl Scalar for f32 {
 }
 
 impl Element for f32 {
-    const TYPE: ValueType = ValueType::F32;
+    const TYPE: ScalarType = ScalarType::F32;
 
     #[inline]
     fn from_complex(value: Complex64) -> Self {
@@ -95,7 +95,7 @@ impl Scalar for f64 {
 }
 
 impl Element for f64 {
-    const TYPE: ValueType = ValueType::F64;
+    const TYPE: ScalarType = ScalarType::F64;
 
     #[inline]
     fn from_complex(value: Complex64) -> Self {
@@ -113,7 +113,7 @@ impl Scalar for Complex32 {
 }
 
 impl Element for Complex32 {
-    const TYPE: ValueType = ValueType::Complex32;
+    const TYPE: ScalarType = ScalarType::Complex32;
 
     #[inline]
     fn from_complex(value: Complex64) -> Self {
@@ -131,7 +131,7 @@ impl Scalar for Complex64 {
 }
 
 impl Element for Complex64 {
-    const TYPE: ValueType = ValueType::Complex64;
+    const TYPE: ScalarType = ScalarType::Complex64;
 
     #[inline]
     fn from_complex(value: Complex64) -> Self {

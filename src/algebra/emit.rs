@@ -3,7 +3,7 @@
 use std::array;
 use std::cell::Cell;
 
-use super::formula::{Columns, Formula, Operand, Pair, Row};
+use super::formula::{Columns, Formula, Pair, Row, SealedRow};
 use super::hints::Side;
 use super::interval::Interval;
 use super::number::Number;
@@ -121,7 +121,7 @@ impl Traced {
     }
 }
 
-impl Operand for Traced {}
+impl SealedRow for Traced {}
 
 impl Row<Symbol> for Traced {
     fn sum(&self, term: impl Fn(Symbol) -> Symbol) -> Symbol {

@@ -88,10 +88,10 @@ pub enum Columns {
 }
 
 /// Seals [`Row`] and [`Pair`].
-pub trait Operand {}
+pub trait SealedRow {}
 
 /// The nonzero values of one row, as stored, for a [`Formula`] to reduce.
-pub trait Row<N: Number>: Operand {
+pub trait Row<N: Number>: SealedRow {
     /// The sum of a term over the values.
     fn sum(&self, term: impl Fn(N) -> N) -> N;
 
@@ -110,7 +110,7 @@ pub trait Row<N: Number>: Operand {
 
 /// A query and a corpus row, column by column, for a [`Formula`] to reduce. A term gets the query's
 /// [transformed](Formula::transform) value, then the corpus row's.
-pub trait Pair<N: Number>: Operand {
+pub trait Pair<N: Number>: SealedRow {
     /// The sum of a term over the [columns](Formula::COLUMNS).
     fn sum(&self, term: impl Fn(N, N) -> N) -> N;
 

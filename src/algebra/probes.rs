@@ -3,7 +3,7 @@
 
 use std::cell::Cell;
 
-use super::formula::{Formula, Operand, Pair};
+use super::formula::{Formula, Pair, SealedRow};
 use super::number::{Number, unknown};
 
 /// The most sums that a formula may accumulate through the index.
@@ -37,7 +37,7 @@ struct OneColumn<N> {
     count: Cell<usize>,
 }
 
-impl<N> Operand for OneColumn<N> {}
+impl<N> SealedRow for OneColumn<N> {}
 
 impl<N: Number> Pair<N> for OneColumn<N> {
     #[inline(always)]
@@ -77,7 +77,7 @@ struct Totals<N> {
     columns: N,
 }
 
-impl<N> Operand for Totals<N> {}
+impl<N> SealedRow for Totals<N> {}
 
 impl<N: Number> Pair<N> for Totals<N> {
     #[inline(always)]

@@ -4,7 +4,7 @@ use bytemuck::cast;
 
 use super::number::Number;
 use super::symbolic::{self, Code, Symbol};
-use crate::scalar::{Scalar, ValueType};
+use crate::scalar::{Scalar, ScalarType};
 
 /// The two operations of a product: `y[i]` is the [`add`] over `j` of [`multiply`]`(A[i, j], x[j])`.
 ///
@@ -100,7 +100,7 @@ fn unless<N: Number>(condition: N::Condition) -> N {
 }
 
 /// A semiring as the back ends use it. Complex values come only with [`PlusTimes`].
-pub(crate) trait Arithmetic: Semiring {
+pub(crate) trait Evaluate: Semiring {
     const IS_ORDINARY: bool = matches!(Self::BUILT_IN, Some(BuiltIn::PlusTimes));
 
     fn identity<T: Scalar>(&self) -> T {
@@ -111,9 +111,11 @@ pub(crate) trait Arithmetic: Semiring {
     fn plus<T: Scalar>(&self, a: T, b: T) -> T {
         match T::TYPE {
             _ if Self::IS_ORDINARY => a + b,
-            ValueType::F32 => cast(self.add::<f32>(cast(a), cast(b))),
-            ValueType::F64 => cast(self.add::<f64>(cast(a), cast(b))),
-            ValueType::Complex32 | ValueType::Complex64 => unreachable!("complex values have only PlusTimes"),
+            ScalarType::F32 => cast(self.add::<f32>(cast(a), cast(b))),
+            ScalarType::F64 => cast(self.add::<f64>(cast(a), cast(b))),
+            ScalarType::Complex32 | ScalarType::Complex64 => {
+                unreachable!("complex values have only PlusTimes")
+            }
         }
     }
 
@@ -121,9 +123,11 @@ pub(crate) trait Arithmetic: Semiring {
     fn times<T: Scalar>(&self, a: T, b: T) -> T {
         match T::TYPE {
             _ if Self::IS_ORDINARY => a * b,
-            ValueType::F32 => cast(self.multiply::<f32>(cast(a), cast(b))),
-            ValueType::F64 => cast(self.multiply::<f64>(cast(a), cast(b))),
-            ValueType::Complex32 | ValueType::Complex64 => unreachable!("complex values have only PlusTimes"),
+            ScalarType::F32 => cast(self.multiply::<f32>(cast(a), cast(b))),
+            ScalarType::F64 => cast(self.multiply::<f64>(cast(a), cast(b))),
+            ScalarType::Complex32 | ScalarType::Complex64 => {
+                unreachable!("complex values have only PlusTimes")
+            }
         }
     }
 
@@ -140,4 +144,4 @@ pub(crate) trait Arithmetic: Semiring {
     }
 }
 
-impl<S: Semiring> Arithmetic for S {}
+impl<S: Semiring> Evaluate for S {}

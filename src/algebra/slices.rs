@@ -1,6 +1,6 @@
 //! Rows and pairs as slices of `f64`: what a formula reduces on the CPU.
 
-use super::formula::{Operand, Pair, Row};
+use super::formula::{Pair, Row, SealedRow};
 
 /// A compensated sum: Knuth's TwoSum recovers what each addition rounds off, so that the error does
 /// not grow with the number of terms.
@@ -29,7 +29,7 @@ pub(super) struct Values<'a> {
     pub(super) columns: f64,
 }
 
-impl Operand for Values<'_> {}
+impl SealedRow for Values<'_> {}
 
 impl Row<f64> for Values<'_> {
     #[inline]
@@ -60,7 +60,7 @@ pub(super) struct Aligned<'a> {
     pub(super) columns: f64,
 }
 
-impl Operand for Aligned<'_> {}
+impl SealedRow for Aligned<'_> {}
 
 impl Pair<f64> for Aligned<'_> {
     fn sum(&self, term: impl Fn(f64, f64) -> f64) -> f64 {

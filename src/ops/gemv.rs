@@ -2,7 +2,7 @@
 
 use super::example::example;
 use super::options::Gemv;
-use crate::algebra::semiring::{Arithmetic, Semiring};
+use crate::algebra::semiring::{Evaluate, Semiring};
 use crate::backend::gemv::{Prior, Problem};
 use crate::backend::{compaction, dispatch};
 use crate::data::compressed::{Csc, Csr};

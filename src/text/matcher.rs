@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::matches::Matches;
 use super::similar::{self, Cancellation, Finder};
-use super::spellings::Lists;
+use super::spellings::SpelledLists;
 use crate::data::components::Components;
 use crate::error::{Result, ensure};
 use crate::runtime::device::Device;
@@ -75,7 +75,7 @@ impl Matcher {
             }
         } else {
             self.check()?;
-            let (Lists { right_rows, .. }, spellings) = Lists::new(&borrowed(names), None)?;
+            let (SpelledLists { right_rows, .. }, spellings) = SpelledLists::new(&borrowed(names), None)?;
             for (rows, lowest) in right_rows.iter().zip(similar::groups(
                 &self.device,
                 &spellings,
@@ -95,9 +95,9 @@ impl Matcher {
         Ok(())
     }
 
-    fn prepare(&self, left: &[&str], right: Option<&[&str]>) -> Result<(Lists, Finder)> {
+    fn prepare(&self, left: &[&str], right: Option<&[&str]>) -> Result<(SpelledLists, Finder)> {
         self.check()?;
-        let (lists, spellings) = Lists::new(left, right)?;
+        let (lists, spellings) = SpelledLists::new(left, right)?;
         // In one list, a name's own spelling may have no other row.
         let most = self.k.map(|k| k.saturating_add(1));
         let finder = Finder::new(

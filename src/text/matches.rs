@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use std::vec;
 
 use super::similar::{Finder, Similar, SimilarLists};
-use super::spellings::Lists;
+use super::spellings::SpelledLists;
 use crate::error::Result;
 
 /// The list of a spelling is kept for its later rows if it is this short, or while all that are kept have at
@@ -34,7 +34,7 @@ pub struct Match {
 /// no more.
 #[must_use]
 pub struct Matches {
-    lists: Lists,
+    lists: SpelledLists,
     similar: SimilarByRow,
     k: Option<usize>,
     next_row: usize,
@@ -53,7 +53,7 @@ struct Rank {
 }
 
 impl Rank {
-    fn new(lists: &Lists, left: usize, right: u32, similarity: f32) -> Self {
+    fn new(lists: &SpelledLists, left: usize, right: u32, similarity: f32) -> Self {
         let is_copy = similarity == 1.0 && lists.copies.are_same(left, right as usize);
         Self { similarity: Reverse(similarity.to_bits()), is_copy: Reverse(is_copy), right }
     }
@@ -64,7 +64,7 @@ impl Rank {
 }
 
 impl Matches {
-    pub(super) fn new(lists: Lists, finder: Finder, k: Option<usize>) -> Result<Self> {
+    pub(super) fn new(lists: SpelledLists, finder: Finder, k: Option<usize>) -> Result<Self> {
         let similar = SimilarByRow::new(finder, &lists.left_spellings)?;
         Ok(Self { lists, similar, k, next_row: 0, pending: Vec::new().into_iter(), worst_kept: Vec::new() })
     }

@@ -11,7 +11,7 @@ use crate::error::{Result, check_size, ensure};
 
 /// A left and a right list, which may be the same one. Spellings are numbered in the order of their first
 /// rows, with those of the right list first.
-pub(super) struct Lists {
+pub(super) struct SpelledLists {
     /// The spelling of each left row, unless folding left nothing of it.
     pub(super) left_spellings: Vec<Option<u32>>,
     /// The right rows of each spelling that has any, rising.
@@ -20,7 +20,7 @@ pub(super) struct Lists {
     pub(super) is_one_list: bool,
 }
 
-impl Lists {
+impl SpelledLists {
     /// Also returns the text of each spelling.
     pub(super) fn new(left: &[&str], right: Option<&[&str]>) -> Result<(Self, Vec<String>)> {
         let folded_left = fold_all(if right.is_some() { "the left list" } else { "the list" }, left)?;

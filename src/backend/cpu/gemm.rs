@@ -6,7 +6,7 @@ use matrixmultiply::CGemmOption::Standard;
 use rayon::prelude::*;
 
 use crate::data::view::{DenseView, DenseViewMut};
-use crate::scalar::{Scalar, ValueType};
+use crate::scalar::{Scalar, ScalarType};
 
 /// A block of the result has up to this many rows and columns. Both factors are packed again for each
 /// block, which then costs a few percent.
@@ -73,17 +73,17 @@ impl<T: Scalar> GemmCall<T> {
         // A complex number is laid out as the pair of its parts.
         unsafe {
             match T::TYPE {
-                ValueType::F32 => matrixmultiply::sgemm(
+                ScalarType::F32 => matrixmultiply::sgemm(
                     m, k, n, cast(alpha), a.cast(), ra, ca, b.cast(), rb, cb, cast(beta), c.cast(), rc, cc,
                 ),
-                ValueType::F64 => matrixmultiply::dgemm(
+                ScalarType::F64 => matrixmultiply::dgemm(
                     m, k, n, cast(alpha), a.cast(), ra, ca, b.cast(), rb, cb, cast(beta), c.cast(), rc, cc,
                 ),
-                ValueType::Complex32 => matrixmultiply::cgemm(
+                ScalarType::Complex32 => matrixmultiply::cgemm(
                     Standard, Standard,
                     m, k, n, cast(alpha), a.cast(), ra, ca, b.cast(), rb, cb, cast(beta), c.cast(), rc, cc,
                 ),
-                ValueType::Complex64 => matrixmultiply::zgemm(
+                ScalarType::Complex64 => matrixmultiply::zgemm(
                     Standard, Standard,
                     m, k, n, cast(alpha), a.cast(), ra, ca, b.cast(), rb, cb, cast(beta), c.cast(), rc, cc,
                 ),

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::Cpu;
 use super::views::{CompressedView, PatternView};
-use crate::algebra::semiring::{Arithmetic, Semiring};
+use crate::algebra::semiring::{Evaluate, Semiring};
 use crate::backend::gemv::{Prior, Problem, VectorMask, VectorProduct};
 use crate::data::operand::{AnyVector, Storage};
 use crate::data::vector::SparseVector;

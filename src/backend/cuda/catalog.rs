@@ -12,7 +12,7 @@ use crate::algebra::mapping;
 use crate::algebra::metric::{IntoMeasure, Metric};
 use crate::algebra::number::Real;
 use crate::algebra::predicate::{Keep, MagnitudeAbove};
-use crate::algebra::semiring::{Arithmetic, MaxMin, MinPlus, OrAnd, PlusTimes};
+use crate::algebra::semiring::{Evaluate, MaxMin, MinPlus, OrAnd, PlusTimes};
 use crate::algebra::symbolic::Parameters;
 use crate::algebra::weighting::{Brevity, Log1p, Presence, Saturation};
 use crate::runtime::cuda::compiler::Compiler;

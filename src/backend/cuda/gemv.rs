@@ -8,7 +8,7 @@ use super::long_columns::LongColumns;
 use super::semiring::{RawSemiring, semiring_program};
 use super::spmv::{spmv, spmv_takes};
 use super::tuning::{BALANCED_BLOCKS, BLOCK, LOADS, PUSH_BLOCKS, TILE_BYTES, TILE_REGISTERS};
-use crate::algebra::semiring::{Arithmetic, Semiring};
+use crate::algebra::semiring::{Evaluate, Semiring};
 use crate::algebra::symbolic::Code;
 use crate::backend::gemv::{Prior, Problem, VectorMask, VectorProduct};
 use crate::data::operand::{AnyVector, Operand, Storage};

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use crate::algebra::semiring::{Arithmetic, BuiltIn, Semiring};
+use crate::algebra::semiring::{BuiltIn, Evaluate, Semiring};
 use crate::algebra::symbolic::{Code, Parameters};
 use crate::error::Result;
 use crate::runtime::cuda::kernels::KernelFile;

@@ -15,7 +15,7 @@ use crate::data::compressed::Csr;
 use crate::error::{Error, Result, ensure};
 use crate::io::contents::ValueType;
 use crate::io::fault::{Fault, refuse};
-use crate::io::numpy::array::Array;
+use crate::io::numpy::array::NpyReader;
 use crate::ops::index::neighbor_index::NeighborIndex;
 use crate::ops::index::options::IndexOptions;
 use crate::ops::weights::Weights;
@@ -162,12 +162,12 @@ impl<'a> Saved<'a> {
     fn read_array<I: Pod>(&mut self, name: &str, element: &str, length: usize) -> Result<Vec<I>> {
         let name = format!("{name}.npy");
         let member = self.archive.by_name(&name).map_err(Fault::from);
-        let read = member.and_then(Array::open).and_then(|array| read_exactly(array, element, length));
+        let read = member.and_then(NpyReader::open).and_then(|array| read_exactly(array, element, length));
         read.map_err(|fault| fault.within(&name).in_file(self.path))
     }
 }
 
-fn read_exactly<I: Pod>(array: Array<impl Read>, element: &str, length: usize) -> Result<Vec<I>, Fault> {
+fn read_exactly<I: Pod>(array: NpyReader<impl Read>, element: &str, length: usize) -> Result<Vec<I>, Fault> {
     if array.element() != element || array.shape() != [length as u64] {
         refuse!(
             "it holds {:?} of {:?}, but must hold [{length}] of {element:?}",

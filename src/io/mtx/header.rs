@@ -13,7 +13,7 @@ pub(super) const COMMENT: Option<u8> = Some(b'%');
 const DIAGONAL_TOLERANCE: f64 = f32::EPSILON as f64;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Storage {
+pub(super) enum MtxFormat {
     Coordinate,
     Array,
 }
@@ -34,7 +34,7 @@ pub(super) enum Symmetry {
     Hermitian,
 }
 
-const STORAGES: &[(&str, Storage)] = &[("coordinate", Storage::Coordinate), ("array", Storage::Array)];
+const STORAGES: &[(&str, MtxFormat)] = &[("coordinate", MtxFormat::Coordinate), ("array", MtxFormat::Array)];
 
 const FIELDS: &[(&str, Field)] = &[
     ("real", Field::Real),
@@ -81,7 +81,7 @@ impl Symmetry {
 
 #[derive(Clone, Copy)]
 pub(super) struct Header {
-    pub storage: Storage,
+    pub storage: MtxFormat,
     pub field: Field,
     pub symmetry: Symmetry,
     pub shape: (usize, usize),
@@ -113,7 +113,7 @@ impl Header {
         let storage = keyword(line, "format", STORAGES)?;
         let field = keyword(line, "field", FIELDS)?;
         let symmetry = keyword(line, "symmetry", SYMMETRIES)?;
-        if (storage, field) == (Storage::Array, Field::Pattern) {
+        if (storage, field) == (MtxFormat::Array, Field::Pattern) {
             refuse!("an array cannot be a pattern");
         }
         line.end_line("the banner")?;
@@ -127,8 +127,8 @@ impl Header {
             refuse!("a symmetric, skew or hermitian matrix must be square, not {rows} x {cols}");
         }
         let entries = match self.storage {
-            Storage::Coordinate => at_most(most_entries, "entries", line.count("number of entries")?)?,
-            Storage::Array => {
+            MtxFormat::Coordinate => at_most(most_entries, "entries", line.count("number of entries")?)?,
+            MtxFormat::Array => {
                 let cells = within_limit("cells", rows as u64 * cols as u64)?;
                 match self.symmetry {
                     Symmetry::General => cells,

@@ -3,7 +3,7 @@
 use num_complex::Complex64;
 use rayon::prelude::*;
 
-use super::header::{COMMENT, Field, Header, Storage, Symmetry};
+use super::header::{COMMENT, Field, Header, MtxFormat, Symmetry};
 use crate::io::contents::{Contents, FileLayout, FileValues};
 use crate::io::fault::{Fault, at_most, refuse};
 use crate::io::memory::{collect, extend, push, with_room};
@@ -60,12 +60,12 @@ fn read_body<T: Scalar>(
 
     let (rows, cols) = header.shape;
     Ok(match header.storage {
-        Storage::Coordinate => {
+        MtxFormat::Coordinate => {
             all.add_mirror_images(header.symmetry, most_entries)?;
             let layout = FileLayout::Triplets { rows: all.rows, cols: all.cols };
             Contents { shape: (rows, cols), layout, values: wrap(all.values), transposed: false }
         }
-        Storage::Array => {
+        MtxFormat::Array => {
             let values = wrap(fill_columns(all.values, header)?);
             Contents { shape: (cols, rows), layout: FileLayout::Dense, values, transposed: true }
         }
@@ -76,7 +76,7 @@ fn parse_entries<T: Scalar>(lines: &mut Scanner, header: &Header) -> Result<Entr
     let mut entries = Entries::with_room(header, lines.rest().len() / TYPICAL_LINE_BYTES);
     while lines.next_line(COMMENT) {
         let mut on_diagonal = false;
-        if header.storage == Storage::Coordinate {
+        if header.storage == MtxFormat::Coordinate {
             let row = parse_index(lines, "row", header.shape.0)?;
             let col = parse_index(lines, "column", header.shape.1)?;
             push(&mut entries.rows, row)?;
@@ -144,7 +144,7 @@ fn refuse_surplus(chunk: &Chunk, room: usize, declared: usize) -> Result<(), Fau
 
 impl<T: Scalar> Entries<T> {
     fn with_room(header: &Header, entries: usize) -> Self {
-        let indices = if header.storage == Storage::Coordinate { entries } else { 0 };
+        let indices = if header.storage == MtxFormat::Coordinate { entries } else { 0 };
         Self { rows: with_room(indices), cols: with_room(indices), values: with_room(entries) }
     }
 

@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use half::f16;
 use num_complex::{Complex32, Complex64};
 
-use super::header::Header;
+use super::header::NpyHeader;
 use crate::error::MAX_SIZE;
 use crate::io::contents::{FileValues, ValueType};
 use crate::io::fault::{Fault, refuse};
@@ -18,21 +18,21 @@ const BLOCK_BYTES: u64 = 64 << 10;
 const MAX_WORD_LENGTH: u64 = 16;
 
 /// An array whose header has been read.
-pub struct Array<R> {
-    header: Header,
+pub struct NpyReader<R> {
+    header: NpyHeader,
     reader: R,
     /// The elements after this many are checked to be there, but not kept.
     wanted: u64,
 }
 
-impl<R: Read> Array<R> {
+impl<R: Read> NpyReader<R> {
     pub fn open(reader: R) -> Result<Self, Fault> {
         Self::open_up_to(MAX_SIZE, reader)
     }
 
     /// An array of one dimension may have up to `longest` elements.
     pub fn open_up_to(longest: usize, mut reader: R) -> Result<Self, Fault> {
-        Ok(Self { header: Header::read(&mut reader, longest)?, reader, wanted: u64::MAX })
+        Ok(Self { header: NpyHeader::read(&mut reader, longest)?, reader, wanted: u64::MAX })
     }
 
     pub fn shape(&self) -> &[u64] {

@@ -14,7 +14,7 @@ const MAX_HEADER_BYTES: u32 = 10_000;
 /// NumPy pads a header so that the data starts at a multiple of this.
 const ALIGNMENT: usize = 64;
 
-pub(super) struct Header {
+pub(super) struct NpyHeader {
     /// NumPy's name for the elements' type: a byte order, a kind and a size, such as `<f4`.
     pub element: String,
     pub is_column_major: bool,
@@ -22,7 +22,7 @@ pub(super) struct Header {
     pub shape: Vec<u64>,
 }
 
-impl Header {
+impl NpyHeader {
     /// An array of one dimension may have up to `longest` elements.
     pub fn read(reader: &mut impl Read, longest: usize) -> Result<Self, Fault> {
         let text = read_dictionary(reader)?.replace('"', "'").replace(char::is_whitespace, "");

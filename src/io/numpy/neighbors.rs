@@ -26,8 +26,8 @@ use crate::io::sink::{buffered, unbuffered};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct NeighborArrays<T> {
-    ids: Array,
-    distances: Array,
+    ids: ArrayFile,
+    distances: ArrayFile,
     shape: (usize, usize),
     worst: T,
     written: usize,
@@ -50,8 +50,14 @@ impl<T: Real> NeighborArrays<T> {
             });
         }
         let real = if size_of::<T>() == size_of::<f32>() { ValueType::F32 } else { ValueType::F64 };
-        let ids = Array::create(ids.as_ref(), ValueType::Integer, shape)?;
-        Ok(Self { ids, distances: Array::create(distances.as_ref(), real, shape)?, shape, worst, written: 0 })
+        let ids = ArrayFile::create(ids.as_ref(), ValueType::Integer, shape)?;
+        Ok(Self {
+            ids,
+            distances: ArrayFile::create(distances.as_ref(), real, shape)?,
+            shape,
+            worst,
+            written: 0,
+        })
     }
 
     /// Writes the next query's list.
@@ -84,13 +90,13 @@ impl<T> fmt::Debug for NeighborArrays<T> {
     }
 }
 
-struct Array {
+struct ArrayFile {
     path: PathBuf,
     value_type: ValueType,
     output: BufWriter<OutputFile>,
 }
 
-impl Array {
+impl ArrayFile {
     fn create(path: &Path, value_type: ValueType, (rows, cols): (usize, usize)) -> Result<Self> {
         let mut output = buffered(OutputFile::create(path).map_err(failed(path))?);
         write_header(&mut output, value_type.element().0, &[rows as u64, cols as u64])

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 
-use super::array::Array;
+use super::array::NpyReader;
 use super::header::write_header;
 use crate::io::contents::{Contents, FileLayout, ValueType};
 use crate::io::encoder::{Destination, Encoder, Entry};
@@ -15,7 +15,7 @@ use crate::io::sink::{buffered, unbuffered};
 pub const MAX_CELLS: u64 = 1 << 40;
 
 pub fn read(file: File) -> Result<Contents, Fault> {
-    let array = Array::open(file)?;
+    let array = NpyReader::open(file)?;
     let (rows, cols) = match *array.shape() {
         [rows, cols] => (rows as usize, cols as usize),
         [length] => (1, length as usize),

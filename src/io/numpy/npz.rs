@@ -9,7 +9,7 @@ use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
 
 use super::archive::ArchiveWriter;
-use super::array::Array;
+use super::array::NpyReader;
 use crate::error::MAX_SIZE;
 use crate::io::contents::{Contents, FileLayout, FileValues};
 use crate::io::encoder::{Destination, Encoder, Entry};
@@ -25,7 +25,7 @@ struct NpzReader {
     most_entries: usize,
 }
 
-type Member<'a> = Array<ZipFile<'a, BufReader<File>>>;
+type Member<'a> = NpyReader<ZipFile<'a, BufReader<File>>>;
 
 pub fn read(file: File, most_entries: usize) -> Result<Contents, Fault> {
     let zip = ZipArchive::new(BufReader::new(file));
@@ -71,7 +71,7 @@ impl NpzReader {
 
     fn member<T>(&mut self, name: &str, read: impl FnOnce(Member) -> Result<T, Fault>) -> Result<T, Fault> {
         let member = self.zip.by_name(&format!("{name}.npy")).map_err(Fault::from);
-        let read = member.and_then(|member| Array::open_up_to(self.most_entries, member)).and_then(read);
+        let read = member.and_then(|member| NpyReader::open_up_to(self.most_entries, member)).and_then(read);
         read.map_err(|fault| fault.within(&format!("member '{name}'")))
     }
 
@@ -131,7 +131,7 @@ impl NpzReader {
     }
 }
 
-fn check_length(array: &Array<impl io::Read>, length: usize) -> Result<(), Fault> {
+fn check_length(array: &NpyReader<impl io::Read>, length: usize) -> Result<(), Fault> {
     if array.shape() != [length as u64] {
         refuse!("its shape is {:?}, but must be [{length}]", array.shape());
     }
@@ -139,7 +139,7 @@ fn check_length(array: &Array<impl io::Read>, length: usize) -> Result<(), Fault
 }
 
 /// `coords` has a row for each dimension.
-fn split_coords(array: Array<impl io::Read>, entries: usize) -> Result<(Vec<u32>, Vec<u32>), Fault> {
+fn split_coords(array: NpyReader<impl io::Read>, entries: usize) -> Result<(Vec<u32>, Vec<u32>), Fault> {
     let length = entries as u64;
     if array.shape() == [1, length] {
         let cols = array.integers(index)?;

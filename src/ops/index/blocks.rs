@@ -56,7 +56,7 @@ const BLOCKS_PER_PASS: usize = 64;
 /// Computes the blocks that start at a query: at least one.
 type NextBlocks<B> = Box<dyn FnMut(usize, Report) -> Result<Vec<(Range<usize>, B)>> + Send>;
 
-type Watcher = Box<dyn FnMut(usize) -> ControlFlow<()> + Send>;
+type BlockWatcher = Box<dyn FnMut(usize) -> ControlFlow<()> + Send>;
 
 /// The results of [`search_blocks`] or [`distance_blocks`]: for each block of queries, their positions among all
 /// and their result.
@@ -73,7 +73,7 @@ pub struct Blocks<B> {
     /// The first query that is in no block yet. Absent at the end.
     next_query: Option<usize>,
     queries: usize,
-    watcher: Watcher,
+    watcher: BlockWatcher,
 }
 
 impl<B> Blocks<B> {

@@ -11,7 +11,7 @@ use super::library::Owned;
 use super::session::Session;
 use crate::error::{Error, Result};
 use crate::runtime::host::lock;
-use crate::scalar::{Scalar, ValueType};
+use crate::scalar::{Scalar, ScalarType};
 
 /// Calls a function of cuSPARSE, and turns its status into a `Result`. Needs an `unsafe` block.
 macro_rules! cusparse {
@@ -34,10 +34,10 @@ pub(crate) fn check(library: &Cusparse, call: &'static str, status: cusparseStat
 
 pub(crate) fn data_type<T: Scalar>() -> cudaDataType {
     match T::TYPE {
-        ValueType::F32 => cudaDataType::CUDA_R_32F,
-        ValueType::F64 => cudaDataType::CUDA_R_64F,
-        ValueType::Complex32 => cudaDataType::CUDA_C_32F,
-        ValueType::Complex64 => cudaDataType::CUDA_C_64F,
+        ScalarType::F32 => cudaDataType::CUDA_R_32F,
+        ScalarType::F64 => cudaDataType::CUDA_R_64F,
+        ScalarType::Complex32 => cudaDataType::CUDA_C_32F,
+        ScalarType::Complex64 => cudaDataType::CUDA_C_64F,
     }
 }
 

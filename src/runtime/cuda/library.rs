@@ -58,10 +58,10 @@ impl<T> AlignedScalar<T> {
 macro_rules! by_type {
     ($T:ty, $library:ident, [$s:ident, $d:ident, $c:ident, $z:ident] $arguments:tt) => {
         match <$T as $crate::scalar::Element>::TYPE {
-            $crate::scalar::ValueType::F32 => $library!($s $arguments),
-            $crate::scalar::ValueType::F64 => $library!($d $arguments),
-            $crate::scalar::ValueType::Complex32 => $library!($c $arguments),
-            $crate::scalar::ValueType::Complex64 => $library!($z $arguments),
+            $crate::scalar::ScalarType::F32 => $library!($s $arguments),
+            $crate::scalar::ScalarType::F64 => $library!($d $arguments),
+            $crate::scalar::ScalarType::Complex32 => $library!($c $arguments),
+            $crate::scalar::ScalarType::Complex64 => $library!($z $arguments),
         }
     };
 }

@@ -12,7 +12,7 @@ use super::tuning::{BLOCK, TEAM, WARP};
 use super::views::{RawCsr, RawPattern, RawStrided};
 use crate::algebra::number::Real;
 use crate::algebra::predicate::Keep;
-use crate::algebra::semiring::{Arithmetic, Semiring};
+use crate::algebra::semiring::{Evaluate, Semiring};
 use crate::algebra::symbolic::{Code, Parameters};
 use crate::backend::masked::{Masked, MaskedProduct};
 use crate::data::mask::{FactorRows, Mask, MaskCells};

@@ -2,7 +2,7 @@
 
 use super::Compiled;
 use crate::algebra::number::Real;
-use crate::algebra::semiring::{Arithmetic, Semiring};
+use crate::algebra::semiring::{Evaluate, Semiring};
 use crate::backend::cuda::Cuda;
 use crate::backend::cuda::tuning::{
     self, BLOCK, MASK_SAMPLES, SPMM_LEAST_PRODUCTS, SPMM_SCRATCH_BYTES, WARP,

@@ -4,7 +4,7 @@
 use sparring_sys::cusparse::cusparseSDDMMAlg_t;
 
 use crate::algebra::number::Real;
-use crate::algebra::semiring::{Arithmetic, Semiring};
+use crate::algebra::semiring::{Evaluate, Semiring};
 use crate::algebra::symbolic::Code;
 use crate::backend::cuda::Cuda;
 use crate::backend::cuda::descriptors::{AS_STORED, Order, SparseArrays, describe_matrix};
