@@ -14,10 +14,13 @@ constexpr u32 VECTORS = SKETCH_BYTES / sizeof(uint4);
 static_assert(VECTORS == WARP / STEP && TILE / STEP * 2 * STEPS == 64);
 
 // A stretch is cut into at most MOST_CHUNKS chunks, which keeps the number of tasks within 32 bits.
-constexpr u32 SHORTEST_CHUNK = 2048, MOST_CHUNKS = 32;
+constexpr u32 SHORTEST_CHUNK = 256, MOST_CHUNKS = 32;
 
 // A row that has this many times the entries of the other is searched by bisection, and not walked.
 constexpr u32 SKEW = 8;
+
+// The lanes that multiply one pair of rows together.
+constexpr u32 TEAM = 8;
 
 struct Prefixes {
   Compressed<Value> rows;
@@ -38,7 +41,7 @@ struct Stretches {
 
 struct Join {
   Prefixes queries, corpus;
-  double least;      // product of two rows
+  double least;      // product of two rows, above 0
   u32 least_sketch;  // product of two sketches, from 1 up
   u32 is_one_list;   // whether both sides are the same, so that each pair is to be met once
   u32 first_query;   // a row's number must be higher than this plus its query, unless it is NONE
@@ -47,7 +50,7 @@ struct Join {
 // Past the capacity, pairs are only counted, and past the limit the join stops.
 struct Pairs {
   u32 *queries, *rows;
-  u64* counts;  // the tasks taken, the pairs met, the candidates, and the pairs found
+  u64* counts;  // the tasks taken, the pairs met, the entries verified, and the pairs found
   u32 capacity, limit;
 };
 
@@ -82,45 +85,65 @@ __device__ inline bool share_a_column(const u32* a, u32 i, const u32* b, u32 j) 
   return false;
 }
 
-// The product of two rows, from the positions i and j on.
-__device__ inline double product(SparseRow<Value> a, u32 i, SparseRow<Value> b, u32 j) {
-  const bool skip_a = (a.length - i) / SKEW > b.length - j, skip_b = (b.length - j) / SKEW > a.length - i;
-  double sum = 0;
-  while (i < a.length && j < b.length) {
-    const u32 x = a.indices[i], y = b.indices[j];
-    if (x == y) sum += double(a.values[i]) * b.values[j];
-    if (x <= y) i = skip_a ? lower_bound(a.indices, i + 1, a.length, y) : i + 1;
-    if (y <= x) j = skip_b ? lower_bound(b.indices, j + 1, b.length, x) : j + 1;
+// The entries of a row from this position on.
+__device__ inline SparseRow<Value> rest_of(SparseRow<Value> row, u32 from) {
+  return {row.indices + from, row.values + from, row.length - from};
+}
+
+// The row that the lane `turn` of this lane's team holds.
+__device__ inline SparseRow<Value> of_turn(SparseRow<Value> row, u32 turn) {
+  return {reinterpret_cast<const u32*>(__shfl_sync(ALL_LANES, u64(row.indices), turn, TEAM)),
+          reinterpret_cast<const Value*>(__shfl_sync(ALL_LANES, u64(row.values), turn, TEAM)),
+          __shfl_sync(ALL_LANES, row.length, turn, TEAM)};
+}
+
+// The product of each lane's two rows. A team of lanes takes its members' pairs in turn, so that its loads share
+// cache lines, and looks up the shorter row's columns in the longer. All lanes must call.
+__device__ inline double product(SparseRow<Value> a, SparseRow<Value> b) {
+  double own = 0;
+  for (u32 turn = 0; turn < TEAM; turn++) {
+    const SparseRow<Value> shorter = of_turn(a.length <= b.length ? a : b, turn);
+    const SparseRow<Value> longer = of_turn(a.length <= b.length ? b : a, turn);
+    double sum = 0;
+    for (u32 i = lane_id() % TEAM; i < shorter.length; i += TEAM) {
+      sum += double(shorter.values[i]) * longer.value_or_zero(longer.find(shorter.indices[i]));
+    }
+    for (u32 apart = TEAM / 2; apart > 0; apart /= 2) sum += __shfl_xor_sync(ALL_LANES, sum, apart);
+    if (lane_id() % TEAM == turn) own = sum;
   }
-  return sum;
+  return own;
 }
 
 // Each lane that has a candidate keeps it if its rows first meet at that column, pass the filters and reach the
-// threshold. All lanes must call.
-__device__ __noinline__ void verify(const Join& join, const Selection& selection, const Pairs& pairs, bool has_one,
-                                    uint2 postings) {
-  u32 query = 0, row = 0;
-  bool is_found = false;
+// threshold. It gives the number of entries in the two rows. All lanes must call.
+__device__ __noinline__ u32 verify(const Join& join, const Selection& selection, const Pairs& pairs, bool has_one,
+                                   uint2 postings) {
+  u32 query = 0, row = 0, entries = 0;
+  SparseRow<Value> a_rest{}, b_rest{};
   if (has_one) {
     const u32 a_row = join.queries.owners[postings.x], b_row = join.corpus.owners[postings.y];
+    const SparseRow<Value> a = join.queries.rows.row(a_row), b = join.corpus.rows.row(b_row);
+    const u32 i = join.queries.entries[postings.x] - join.queries.rows.pattern.offsets[a_row];
+    const u32 j = join.corpus.entries[postings.y] - join.corpus.rows.pattern.offsets[b_row];
     query = join.is_one_list ? min(a_row, b_row) : a_row;
     row = join.is_one_list ? max(a_row, b_row) : b_row;
+    entries = a.length + b.length;
     const bool is_later = join.first_query == NONE || selection.filter.numbering.of(row) > u64(join.first_query) + query;
-    if (is_later && selection.allows(query, row)) {
-      const SparseRow<Value> a = join.queries.rows.row(a_row), b = join.corpus.rows.row(b_row);
-      const u32 i = join.queries.entries[postings.x] - join.queries.rows.pattern.offsets[a_row];
-      const u32 j = join.corpus.entries[postings.y] - join.corpus.rows.pattern.offsets[b_row];
-      is_found = !share_a_column(a.indices, i, b.indices, j) && product(a, i, b, j) >= join.least;
+    if (is_later && selection.allows(query, row) && !share_a_column(a.indices, i, b.indices, j)) {
+      a_rest = rest_of(a, i);
+      b_rest = rest_of(b, j);
     }
   }
+  const bool is_found = product(a_rest, b_rest) >= join.least;
   const u32 finders = __ballot_sync(ALL_LANES, is_found);
-  if (!finders) return;
+  if (!finders) return entries;
   u64 at = lane_id() == 0 ? atomicAdd(&pairs.counts[3], u64(__popc(finders))) : 0;
   at = __shfl_sync(ALL_LANES, at, 0) + __popc(finders & lanes_below());
   if (is_found && at < pairs.capacity) {
     pairs.queries[at] = query;
     pairs.rows[at] = row;
   }
+  return entries;
 }
 
 // The products of a warp's TILE sketches with STEP others, less `least`. With g = lane / 4 and t = lane % 4, a lane
@@ -164,7 +187,7 @@ extern "C" __global__ void __launch_bounds__(JOIN_BLOCK)
   uint2* queue = queues[warp_id()];
   const u32 g = lane_id() / VECTORS, t = lane_id() % VECTORS;
   u32 queued = 0;
-  u64 met = 0, candidates = 0;
+  u64 met = 0, verified = 0;
   while (true) {
     const bool may_go_on = lane_id() == 0 && *static_cast<volatile u64*>(&pairs.counts[3]) <= pairs.limit;
     const u64 task = __shfl_sync(ALL_LANES, may_go_on ? atomicAdd(&pairs.counts[0], u64(1)) : count, 0);
@@ -199,7 +222,7 @@ extern "C" __global__ void __launch_bounds__(JOIN_BLOCK)
         passing |= u64(bits) << step * (TILE / 4);
       }
 
-      while (__any_sync(ALL_LANES, passing)) {
+      while (__any_sync(ALL_LANES, passing != 0)) {
         const u32 bit = __ffsll(passing) - 1, product = bit % (TILE / 4);
         const uint2 postings = {first + product / 2 * STEP + g, base + bit / (TILE / 4) * STEP + 2 * t + product % 2};
         const bool has_one = passing && (!join.is_one_list || postings.x < postings.y);
@@ -207,18 +230,18 @@ extern "C" __global__ void __launch_bounds__(JOIN_BLOCK)
         const u32 holders = __ballot_sync(ALL_LANES, has_one);
         if (has_one) queue[queued + __popc(holders & lanes_below())] = postings;
         queued += __popc(holders);
-        candidates += __popc(holders);
         __syncwarp();
         if (queued < WARP) continue;
         queued -= WARP;
-        verify(join, selection, pairs, true, queue[queued + lane_id()]);
+        verified += verify(join, selection, pairs, true, queue[queued + lane_id()]);
         __syncwarp();
       }
     }
   }
-  verify(join, selection, pairs, lane_id() < queued, lane_id() < queued ? queue[lane_id()] : uint2{});
+  verified += verify(join, selection, pairs, lane_id() < queued, lane_id() < queued ? queue[lane_id()] : uint2{});
+  for (u32 apart = WARP / 2; apart > 0; apart /= 2) verified += __shfl_xor_sync(ALL_LANES, verified, apart);
   if (lane_id() == 0) {
     atomicAdd(&pairs.counts[1], met);
-    atomicAdd(&pairs.counts[2], candidates);
+    atomicAdd(&pairs.counts[2], verified);
   }
 }

@@ -17,6 +17,23 @@ extern "C" __global__ void invert(const u32* order, u32 count, u32* places) {
   FOR_EACH(place, count) places[order[place]] = place;
 }
 
+// Moves each entry to its place in the order of ranks, by counting the lower ranks of its row. The entry's row is in
+// `rows` and its rank in `ranks`. A row of more than LONGEST_COUNTED entries is left out, and `is_unsorted` is set.
+extern "C" __global__ void sort_rows(const u32* offsets, const u32* rows, const u32* ranks, const Value* values,
+                                     u32 count, u32* sorted_ranks, Value* sorted_values, u32* is_unsorted) {
+  FOR_EACH(entry, count) {
+    const u32 begin = offsets[rows[entry]], end = offsets[rows[entry] + 1], rank = ranks[entry];
+    if (end - begin > LONGEST_COUNTED) {
+      if (entry == begin) atomicOr(is_unsorted, 1u);
+      continue;
+    }
+    u32 place = begin;
+    for (u32 other = begin; other < end; other++) place += ranks[other] < rank;
+    sorted_ranks[place] = rank;
+    sorted_values[place] = values[entry];
+  }
+}
+
 // The length of each row's prefix, and then a 0.
 extern "C" __global__ void measure_prefixes(Compressed<Value> rows, double least_rest, u32* lengths) {
   const float least = __double2float_rd(least_rest);

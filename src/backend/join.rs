@@ -103,8 +103,8 @@ pub(crate) struct JoinRequest<'a> {
 pub(crate) struct JoinCounts {
     /// Pairs of postings whose sketches were multiplied.
     pub(crate) met: u64,
-    /// Those that passed the bound.
-    pub(crate) candidates: u64,
+    /// The entries in the two rows of each pair that passed the bound.
+    pub(crate) verified: u64,
     pub(crate) found: u64,
 }
 

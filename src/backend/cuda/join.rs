@@ -13,9 +13,10 @@ use crate::data::compressed::Compressed;
 use crate::data::coo::Triplets;
 use crate::data::pattern::Pattern;
 use crate::error::Result;
+use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::kernels::join::{JOIN, JoinCu, PLAN_TASKS};
 use crate::runtime::cuda::kernels::join_prepare::{
-    COUNT_COLUMNS, INVERT, JoinPrepareCu, KEY_POSTINGS, MEASURE_PREFIXES, SKETCH_POSTINGS,
+    COUNT_COLUMNS, INVERT, JoinPrepareCu, KEY_POSTINGS, MEASURE_PREFIXES, SKETCH_POSTINGS, SORT_ROWS,
 };
 use crate::runtime::cuda::launch::{Argument, Grid};
 use crate::runtime::cuda::limits::GpuLimits;
@@ -26,8 +27,11 @@ use crate::runtime::cuda::twin::twin;
 /// A join first has room for this many more pairs than it expects.
 const SPARE_PAIRS: usize = 1 << 22;
 
+/// Rows of up to this many entries are sorted by counting, whose work is quadratic but stays in the cache.
+const LONGEST_COUNTED: usize = 4096;
+
 pub(super) fn prepare_source() -> Source<JoinPrepareCu, f32> {
-    Source::with_values("").with(constants![LEVELS, SKETCH_BYTES, SKETCH_UNIT])
+    Source::with_values("").with(constants![LEVELS, SKETCH_BYTES, SKETCH_UNIT, LONGEST_COUNTED])
 }
 
 pub(super) fn source(limits: &GpuLimits) -> Source<JoinCu, f32> {
@@ -103,6 +107,36 @@ fn sort_with_places(session: &Cuda, keys: &GpuBuffer<u32>, bits: u32) -> Result<
     Ok([sorted, places])
 }
 
+/// The rows with each column replaced by its rank, and sorted by that.
+fn ranked(session: &Cuda, rows: &Compressed<f32>, ranks: &Indices) -> Result<Compressed<f32>> {
+    let (offsets, count) = (rows.pattern.offsets(), rows.pattern.nnz());
+    let (owners, columns) =
+        (session.rows_of(&rows.pattern)?, session.gather_indices(ranks, rows.pattern.indices())?);
+    let (mut indices, mut values) = (session.alloc::<u32>(count)?, session.alloc::<f32>(count)?);
+    let mut is_unsorted = session.zeros::<u32>(1)?;
+    let arguments = (
+        offsets.gpu(),
+        owners.gpu(),
+        columns.gpu(),
+        rows.values.gpu(),
+        count as u32,
+        &mut indices,
+        &mut values,
+        &mut is_unsorted,
+    );
+    // SAFETY: each array has an item for each entry, and an entry stays within its row.
+    unsafe { session.for_each(&prepare_source(), SORT_ROWS, count, arguments)? };
+    if session.item(&is_unsorted, 0)? == 0 {
+        let pattern =
+            Pattern::from_canonical(ranks.len(), offsets.to_device(&rows.device())?, indices.into());
+        return Ok(Compressed::new(pattern, Buffer::from(values)));
+    }
+    drop((indices, values));
+    let shape = (rows.pattern.rows(), ranks.len());
+    let entries = Triplets { rows: owners, cols: columns, values: rows.values.to_device(&rows.device())? };
+    session.compress_entries(shape, session.canonical_triplets(shape, entries)?)
+}
+
 impl Join for Cuda {
     fn column_ranks(&self, pattern: &Pattern) -> Result<Indices> {
         let step = pattern.nnz().div_ceil(COUNTED_ENTRIES).max(1);
@@ -117,14 +151,8 @@ impl Join for Cuda {
     }
 
     fn prefixes(&self, rows: &Compressed<f32>, ranks: &Indices, threshold: Threshold) -> Result<Prefixes> {
-        let entries = Triplets {
-            rows: self.rows_of(&rows.pattern)?,
-            cols: self.gather_indices(ranks, rows.pattern.indices())?,
-            values: rows.values.to_device(&rows.device())?,
-        };
-        let shape = (rows.pattern.rows(), ranks.len());
-        let rows = self.compress_entries(shape, self.canonical_triplets(shape, entries)?)?;
-
+        let rows = ranked(self, rows, ranks)?;
+        let shape = rows.pattern.shape();
         let source = prepare_source();
         let mut starts = self.alloc::<u32>(shape.0 + 1)?;
         // SAFETY: there is a length for each row, and one more.
@@ -205,7 +233,7 @@ impl Join for Cuda {
             // SAFETY: the tasks are those that were planned, the filters fit both sides, and writes stop at the capacity.
             unsafe { self.launch(self.program(&source)?, JOIN, grid, arguments)? };
             let counts = self.download(&counts, 0..4)?;
-            let counts = JoinCounts { met: counts[1], candidates: counts[2], found: counts[3] };
+            let counts = JoinCounts { met: counts[1], verified: counts[2], found: counts[3] };
             match counts.found as usize {
                 found if found > limit => return Ok((counts, None)),
                 found if found > capacity => capacity = found,

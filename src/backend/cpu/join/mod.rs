@@ -39,8 +39,8 @@ impl Join for Cpu {
         let tiles = join.queries.unwrap_or(join.corpus).keys.len().div_ceil(TILE);
         let run = |mut pairs: Vec<[u32; 2]>, tile: usize| {
             if totals[2].load(Ordering::Relaxed) <= limit {
-                let JoinCounts { met, candidates, found } = join_tile(join, tile, &mut pairs)?;
-                for (total, count) in totals.iter().zip([met, candidates, found]) {
+                let JoinCounts { met, verified, found } = join_tile(join, tile, &mut pairs)?;
+                for (total, count) in totals.iter().zip([met, verified, found]) {
                     total.fetch_add(count, Ordering::Relaxed);
                 }
             }
@@ -50,14 +50,14 @@ impl Join for Cpu {
         let parts: Vec<_> =
             (0..tiles).into_par_iter().with_max_len(16).try_fold(Vec::new, run).collect::<Result<_>>()?;
 
-        let [met, candidates, found] = totals.map(AtomicU64::into_inner);
+        let [met, verified, found] = totals.map(AtomicU64::into_inner);
         let side = |side: usize| {
             let mut numbers = host::with_capacity(found as usize)?;
             numbers.extend(parts.iter().flatten().map(|pair| pair[side]));
             Result::Ok(Indices::from(numbers))
         };
         let pairs = if found <= limit { Some([side(0)?, side(1)?]) } else { None };
-        Ok((JoinCounts { met, candidates, found }, pairs))
+        Ok((JoinCounts { met, verified, found }, pairs))
     }
 }
 
@@ -101,7 +101,7 @@ fn join_tile(join: JoinRequest, tile: usize, pairs: &mut Vec<[u32; 2]>) -> Resul
         let end = (start + 1).next_multiple_of(POSTINGS_IN_CACHE);
         bound(&mut probes, end, prefixes::tiles(join.corpus), least, &mut candidates);
         probes.retain(|probe| !probe.stretch.is_empty());
-        counts.candidates += candidates.len() as u64;
+        counts.verified += candidates.iter().map(|&postings| verifier.entries_of(postings)).sum::<u64>();
         pairs.try_reserve(candidates.len()).map_err(|_| host::out_of_memory::<[u32; 2]>(pairs.len()))?;
         let before = pairs.len();
         pairs.extend(candidates.drain(..).filter_map(|postings| verifier.pair_of(postings)));

@@ -19,6 +19,14 @@ impl<'a> Verifier<'a> {
         Self { join, sides: [join.queries.unwrap_or(join.corpus), join.corpus] }
     }
 
+    /// The number of entries in the rows of two postings.
+    pub(super) fn entries_of(&self, postings: [usize; 2]) -> u64 {
+        let length = |(side, posting): (&&Prefixes, usize)| {
+            PatternView::new(&side.rows.pattern).entries(side.owners.host()[posting] as usize).len() as u64
+        };
+        self.sides.iter().zip(postings).map(length).sum()
+    }
+
     /// The query and the row of two postings of one column, if the rows first meet there, pass the filters and
     /// reach the threshold.
     pub(super) fn pair_of(&self, postings: [usize; 2]) -> Option<[u32; 2]> {

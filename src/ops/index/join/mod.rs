@@ -77,9 +77,9 @@ impl JoinPlan {
             expected: (self.share_found * count as f64 * segment.len() as f64) as usize,
         };
         dispatch!(queries.device(), |backend| {
-            let (JoinCounts { met, candidates, found }, pairs) = backend.join(join)?;
+            let (JoinCounts { met, verified, found }, pairs) = backend.join(join)?;
             log::debug!(
-                "the join of {count} queries meets {met} postings, verifies {candidates} and finds {found}"
+                "the join of {count} queries meets {met} postings, verifies {verified} entries and finds {found}"
             );
             let Some([of_pairs, rows]) = pairs else { return Ok(Err(found as usize)) };
             drop(own);

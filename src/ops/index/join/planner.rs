@@ -44,12 +44,12 @@ pub(super) struct JoinCosts {
 
 impl JoinCosts {
     pub(super) const GPU: Self = Self {
-        searched_pair: 0.0015,
-        sample: 6e5,
+        searched_pair: 0.002,
+        sample: 8e5,
         built_entry: 0.4,
-        met_posting: 0.0006,
-        verified_entry: 0.004,
-        computed_entry: 0.03,
+        met_posting: 0.0005,
+        verified_entry: 0.01,
+        computed_entry: 0.06,
     };
     pub(super) const CPU: Self = Self {
         searched_pair: 0.6,
@@ -68,11 +68,11 @@ pub(super) struct JoinSide {
     pub(super) entries: usize,
 }
 
-/// What a sample's join met, verified and found, for each pair of a query and a row.
+/// The [counts](crate::backend::join::JoinCounts) of a sample's join, for each pair of a query and a row.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct JoinShares {
     pub(super) met: f64,
-    pub(super) candidates: f64,
+    pub(super) verified: f64,
     pub(super) found: f64,
 }
 
@@ -86,8 +86,7 @@ pub(super) fn forecast(
     let pairs = sides[0].rows as f64 * sides[1].rows as f64;
     let pair_entries: f64 = sides.iter().map(|side| side.entries as f64 / side.rows.max(1) as f64).sum();
     let build = (sides[0].entries + sides[1].entries) as f64 * costs.built_entry;
-    let decided =
-        pair_entries * (shares.candidates * costs.verified_entry + shares.found * costs.computed_entry);
+    let decided = shares.verified * costs.verified_entry + shares.found * pair_entries * costs.computed_entry;
     let each_pair = shares.met * costs.met_posting + if each_pair_once { decided / 2.0 } else { decided };
     [build + pairs * each_pair, pairs * costs.searched_pair]
 }
@@ -196,7 +195,7 @@ impl JoinPlan {
         let share = |part: u64| part as f64 / (count * query_count) as f64;
         Ok(JoinShares {
             met: share(counts.met),
-            candidates: share(counts.candidates),
+            verified: share(counts.verified),
             found: share(counts.found),
         })
     }

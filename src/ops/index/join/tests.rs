@@ -148,6 +148,8 @@ fn a_join_finds_exactly_the_pairs_within_the_radius(device: &Device) {
         check_one_segment::<f32>(device, metric, (200, [9, 400][seed as usize % 2]), seed);
         check_one_segment::<f64>(device, metric, (130, [400, 70][seed as usize % 2]), seed + 10);
     }
+    // A GPU sorts rows of this length in another way.
+    check_one_segment::<f32>(device, Metric::Cosine, (50, 4200), 20);
 }
 
 fn a_join_honors_segments_removals_and_filters(device: &Device) {
@@ -215,14 +217,14 @@ fn the_planner_joins_large_searches_whose_sample_is_filtered_well() {
             !is_worth_a_sample(costs, [names(10), names(100_000_000)]),
             "few queries do not repay the build"
         );
-        let joins = |met, candidates, found| {
+        let joins = |met, verified, found| {
             let [join, engines] =
-                forecast(costs, [names(1_000_000); 2], JoinShares { met, candidates, found }, false);
+                forecast(costs, [names(1_000_000); 2], JoinShares { met, verified, found }, false);
             join < engines
         };
-        assert!(joins(0.006, 1e-5, 1e-6) && joins(0.1, 1e-4, 1e-5));
-        assert!(!joins(1.0, 0.1, 1e-4), "the bound is too loose");
-        assert!(!joins(0.1, 0.01, 0.01), "the pairs are too many to compute directly");
+        assert!(joins(0.006, 5e-4, 1e-6) && joins(0.1, 5e-3, 1e-5));
+        assert!(!joins(1.0, 5.0, 1e-4), "the bound is too loose");
+        assert!(!joins(0.1, 0.5, 0.01), "the pairs are too many to compute directly");
     }
 }
 
