@@ -16,6 +16,7 @@ from typing import TypedDict
 from bench.harness.page import with_table
 from bench.harness.report import Report, number, replace_text
 from bench.targets.cases import CORPORA, cases
+from bench.targets.joins import BUDGETS_MS
 
 FIGURES = Path(__file__).resolve().with_name("published.json")
 DOCS = FIGURES.parent.parent / "docs"
@@ -40,6 +41,7 @@ Figures = dict[str, Figure]
 class Table:
     name: str
     peer: str
+    """Empty if the table shows only our times."""
     setup: tuple[str, ...]
     """The hardware and the packages that its caption names."""
     lines: dict[str, list[str]]
@@ -78,6 +80,15 @@ TABLES = [
         with_mean("cpu-best-peer", CPU_SEARCHES),
     ),
     Table(
+        "joins",
+        "",
+        ("GPU",),
+        {
+            f"{workload}, cosine {least}": [f"join/{workload}/{least}"]
+            for workload, least in BUDGETS_MS
+        },
+    ),
+    Table(
         "gpu-operations",
         "peer",
         ("GPU", "cupy-cuda13x", "torch"),
@@ -94,9 +105,11 @@ TABLES = [
     Table(
         "cpu-operations",
         "peer",
-        ("CPU", "scipy", "string_grouper"),
+        ("CPU", "scipy", "sp_matmul_rs", "string_grouper"),
         {
             "`sparring match` on 46,524 names, against string_grouper": ["match/ieee"],
+            "all pairs of firms-300k at cosine 0.8, against sp_matmul_rs": ["cpu-join/firms-300k"],
+            "the same of companies": ["cpu-join/companies"],
             "reading 100 MB of Matrix Market, against SciPy": ["read/mtx"],
         },
     ),
@@ -125,7 +138,7 @@ def cells(table: Table, figures: Figures) -> list[list[str]]:
             ours = geometric_mean(each["ours"] for each in known)
             against = geometric_mean(each["against"] for each in known)
             rows.append([label, *map(number, (ours, against, against / ours))])
-    return rows
+    return rows if table.peer else [row[:2] for row in rows]
 
 
 def caption(table: Table, figures: Figures) -> str:

@@ -12,6 +12,7 @@
 //! |---|---|
 //! | hold a matrix or a vector | [`Csr`], [`Csc`], [`Coo`], [`DenseMatrix`], [`SparseVector`], [`DenseVector`] |
 //! | find nearest neighbors | [`NeighborIndex`], [`Search`], [`NeighborIndex::search_blocks`] |
+//! | find all similar pairs, or group them | [`NeighborIndex::pairs`], [`NeighborIndex::groups`] |
 //! | keep an index up to date, or filter it | [`NeighborIndex::add`], [`NeighborIndex::remove`], [`RowSet`], [`IndexOptions`] |
 //! | weigh counts by TF-IDF or BM25 | [`NeighborIndex::weighted`], [`Weighting`], [`Weights`] |
 //! | compute distances | [`Csr::distances`], [`Metric`], or your own [`Formula`] |
