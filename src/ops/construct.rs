@@ -1,8 +1,10 @@
 //! Checked constructors. They take indices in any order, sort them and sum duplicates, so every
 //! matrix is canonical and no kernel can read out of bounds.
 
+use num_complex::{Complex32, Complex64};
 use rayon::prelude::*;
 
+use super::precompiled::precompiled;
 use crate::backend::dispatch;
 use crate::backend::structure::{Indices, Structure};
 use crate::data::compressed::{Compressed, Csc, Csr};
@@ -197,7 +199,12 @@ pub(super) type Axis = (&'static str, usize);
 impl<T: Scalar> Compressed<T> {
     /// From entries that are in range, in any order.
     pub(super) fn from_entries(shape: (usize, usize), given: Triplets<T>) -> Result<Self> {
-        dispatch!(given.values.device(), |backend| backend.compress_triplets(shape, given))
+        fn compress<T: Scalar>(shape: (usize, usize), given: Triplets<T>) -> Result<Compressed<T>> {
+            dispatch!(given.values.device(), |backend| backend.compress_triplets(shape, given))
+        }
+        precompiled!(compress for f32, f64, Complex32, Complex64 => fn((usize, usize), Triplets<T>) -> Result<Compressed<T>>)(
+            shape, given,
+        )
     }
 
     fn from_arrays(
@@ -256,15 +263,33 @@ pub(super) fn checked_indices(
     (axis, size): Axis,
     indices: &[impl Index],
 ) -> Result<Indices> {
-    const OUTSIDE: u32 = u32::MAX;
-    let narrow = host::tabulate(indices.len(), |entry| indices[entry].below(size).unwrap_or(OUTSIDE))?;
-    match narrow.par_iter().with_min_len(GRAIN).position_first(|&index| index == OUTSIDE) {
+    let mut narrow = host::zeros(indices.len())?;
+    let fill = |first: usize, piece: &mut [u32]| {
+        piece
+            .iter_mut()
+            .zip(&indices[first..])
+            .for_each(|(to, from)| *to = from.below(size).unwrap_or(OUTSIDE));
+    };
+    match first_outside(&mut narrow, &fill) {
         None => Buffer::from_vec(device, narrow),
         Some(entry) => Err(Error::InvalidInput(format!(
             "{axis} index {} of entry {entry} is outside 0..{size} (both counted from 0)",
             indices[entry]
         ))),
     }
+}
+
+const OUTSIDE: u32 = u32::MAX;
+
+/// Has `fill` write each piece of the indices, given its first position, and finds the first that is [`OUTSIDE`]. It is
+/// not generic, so that users' builds need not compile its threads.
+fn first_outside(indices: &mut [u32], fill: &(dyn Fn(usize, &mut [u32]) + Sync)) -> Option<usize> {
+    indices.par_chunks_mut(GRAIN).enumerate().find_map_first(|(number, piece)| {
+        fill(number * GRAIN, piece);
+        piece
+            .contains(&OUTSIDE)
+            .then(|| number * GRAIN + piece.iter().take_while(|&&index| index != OUTSIDE).count())
+    })
 }
 
 /// Narrows the numbers of rows of an index that has issued this many.

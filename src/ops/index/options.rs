@@ -11,6 +11,7 @@ use crate::algebra::weighting::Weighting;
 use crate::backend::engine::Choice;
 use crate::data::compressed::Csr;
 use crate::error::{Result, check_size, ensure};
+use crate::ops::precompiled::precompiled;
 use crate::ops::weights::{Fit, Weights};
 use crate::runtime::device::Device;
 
@@ -84,11 +85,9 @@ impl IndexOptions {
             },
             budget: Budget::new(&self.device, self.memory_limit),
             metric: built_in,
-            weights: self
-                .fit
-                .clone()
-                .map(|fit| Weights::of(&self.device, fit)?.for_columns(columns))
-                .transpose()?,
+            weights: precompiled!(weights_of: fn(&IndexOptions, usize) -> Result<Option<Weights<T>>>)(
+                self, columns,
+            )?,
             #[cfg(feature = "io")]
             is_zero_based: None,
             shape: (0, columns),
@@ -96,6 +95,10 @@ impl IndexOptions {
             removed: None,
         })
     }
+}
+
+fn weights_of<T: Real>(options: &IndexOptions, columns: usize) -> Result<Option<Weights<T>>> {
+    options.fit.clone().map(|fit| Weights::of(&options.device, fit)?.for_columns(columns)).transpose()
 }
 
 impl<T: Real> NeighborIndex<T> {

@@ -40,24 +40,7 @@ impl<T: Real> NeighborIndex<T> {
     /// # Ok::<(), sparring::Error>(())
     /// ```
     pub fn add(&mut self, rows: &Csr<T>) -> Result<Range<usize>> {
-        if rows.device().is_cuda() {
-            self.device().check_same("add", &rows.device())?;
-        }
-        let rule = "the index and its new rows need the same number of columns; widen makes room for more";
-        check_shapes("add", self.shape, rows.shape(), self.shape.1 == rows.shape().1, rule)?;
-        let numbers = self.shape.0..self.shape.0 + rows.shape().0;
-        check_size("the number of rows that the index has ever had", numbers.end)?;
-        if numbers.is_empty() {
-            return Ok(numbers);
-        }
-        let rows = match &self.weights {
-            Some(weights) => weights.to_device(&rows.device())?.weigh(rows, "the corpus", numbers.start)?,
-            None => rows.clone(),
-        };
-        check_values(&rows, &self.setup.measure, "the corpus", numbers.start)?;
-        self.append(&rows, Numbering::consecutive(numbers.start, numbers.len()))?;
-        self.shape.0 = numbers.end;
-        Ok(numbers)
+        precompiled!(add_rows: fn(&mut NeighborIndex<T>, &Csr<T>) -> Result<Range<usize>>)(self, rows)
     }
 
     /// Removes rows, and returns how many of them were still there. A number that was never issued is an
@@ -125,6 +108,27 @@ impl<T: Real> NeighborIndex<T> {
         self.setup = setup;
         Ok(())
     }
+}
+
+fn add_rows<T: Real>(index: &mut NeighborIndex<T>, rows: &Csr<T>) -> Result<Range<usize>> {
+    if rows.device().is_cuda() {
+        index.device().check_same("add", &rows.device())?;
+    }
+    let rule = "the index and its new rows need the same number of columns; widen makes room for more";
+    check_shapes("add", index.shape, rows.shape(), index.shape.1 == rows.shape().1, rule)?;
+    let numbers = index.shape.0..index.shape.0 + rows.shape().0;
+    check_size("the number of rows that the index has ever had", numbers.end)?;
+    if numbers.is_empty() {
+        return Ok(numbers);
+    }
+    let rows = match &index.weights {
+        Some(weights) => weights.to_device(&rows.device())?.weigh(rows, "the corpus", numbers.start)?,
+        None => rows.clone(),
+    };
+    check_values(&rows, &index.setup.measure, "the corpus", numbers.start)?;
+    index.append(&rows, Numbering::consecutive(numbers.start, numbers.len()))?;
+    index.shape.0 = numbers.end;
+    Ok(numbers)
 }
 
 /// What saving and opening need.
