@@ -127,16 +127,17 @@ impl<B> fmt::Debug for Blocks<B> {
     }
 }
 
-/// How many rows lie within a radius is not known beforehand. So blocks start at their full height, shrink when
-/// one has too many neighbors, and grow again while they have few.
+/// How many rows lie within a radius is not known beforehand. So blocks start low, grow while they have few
+/// neighbors, and shrink when one has too many. A join's sample has shown that it finds few, so it starts at full height.
 pub(super) fn of_search<T: Real>(job: SearchJob<T>) -> Blocks<Neighbors<T>> {
     let max_total = job.search.max_total.min(NEIGHBORS_PER_BLOCK.max(job.longest_list()));
     let safe_height = (max_total / job.longest_list().max(1)).max(1);
     let known_length = if job.search.radius.is_some() { 0 } else { job.longest_list() };
     let heights = Heights::of(&job.queries.index.setup.device, job.join.is_some());
+    let first_height = if job.join.is_some() { heights.enough } else { heights.fewest };
     let full_height = heights.full(&job.queries, &job.segments, max_total / known_length.max(1));
     let is_shared = job.builds_in_each_pass();
-    let mut height = full_height;
+    let mut height = first_height.max(safe_height).min(full_height);
 
     let queries = job.queries.count;
     let next_blocks = move |first: usize, report: Report| loop {
@@ -183,7 +184,8 @@ pub(super) fn of_distances<T: Real>(queries: CheckedQueries<T>) -> Blocks<DenseM
     Blocks::new(count, Box::new(next_blocks))
 }
 
-/// The height at which queries like the last ones fill half a block, so that a slight rise is not refused.
+/// The height at which queries like the last ones fill a quarter of a block. A rise is then not refused, and a GPU
+/// still collects the neighbors in one pass.
 fn fitting_height(queries: usize, neighbors: usize, max_total: usize) -> usize {
-    queries.saturating_mul(max_total / 2) / neighbors.max(1)
+    queries.saturating_mul(max_total / 4) / neighbors.max(1)
 }

@@ -14,6 +14,7 @@ use self::profile::Profile;
 use super::shapes::{BoundsShape, HEAD_STEP, PostingsShape, Precision};
 use super::survey::{Statistics, SurveyCounts};
 use super::tuning::{LARGEST_BUCKET, SHORT_ROWS, WIDEST_OWN_HEAD};
+use crate::algebra::hints::Lift;
 use crate::algebra::split::Layout;
 use crate::backend::distances::Purpose;
 use crate::backend::engine::Choice;
@@ -38,6 +39,10 @@ const WIDEST_HEAD: usize = 1 << 15;
 
 /// Terms are widened if one sampled row in this many points the same way as another.
 const ROWS_PER_PARALLEL_ROW: usize = 16;
+
+/// From this length on, the rounding of `f32` terms leaves a Euclidean distance open between two rows whose cosine is
+/// 0.95, as that of mostly full rows without negative values often is.
+const LONG_EUCLIDEAN_ROW: usize = 1024;
 
 /// All that a plan depends on, beside the corpus.
 pub(super) struct Planner<'a> {
@@ -125,7 +130,11 @@ impl Planner<'_> {
 
     /// Why terms in `f32` would leave many pairs to be computed directly, if they would.
     fn reason_to_widen(&self, corpus: &Statistics) -> Option<&'static str> {
-        let SurveyCounts { long_rows, extreme_rows, parallel_rows, .. } = corpus.found;
+        let SurveyCounts { longest_row, long_rows, signed_rows, extreme_rows, parallel_rows, .. } =
+            corpus.found;
+        // Only a Euclidean distance is a difference of norms and an inner product, which cancels.
+        let is_euclidean = self.layout.shift_free && matches!(self.layout.lift, Some(Lift::Identity));
+        let has_full_rows = longest_row as usize > LONG_EUCLIDEAN_ROW.max(corpus.columns / 2);
         if self.layout.counts {
             (corpus.columns > 1 << f32::MANTISSA_DIGITS)
                 .then_some("the number of columns is not exact in f32")
@@ -133,6 +142,8 @@ impl Planner<'_> {
             Some("its values are very large or very small")
         } else if parallel_rows as usize * ROWS_PER_PARALLEL_ROW > corpus.samples() {
             Some("its rows nearly point one way")
+        } else if is_euclidean && has_full_rows && signed_rows == 0 {
+            Some("it has long, mostly full rows")
         } else {
             (long_rows > 1).then_some("it has very long rows")
         }

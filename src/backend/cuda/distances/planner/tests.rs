@@ -121,3 +121,15 @@ fn terms_are_widened_for_very_long_or_parallel_rows() {
     corpus.found.parallel_rows = 200;
     assert!(is_wide(Metric::Cosine, &corpus));
 }
+
+#[test]
+fn euclidean_terms_are_widened_for_long_full_rows_that_have_no_negative_value() {
+    let widened = |longest_row, signed_rows| {
+        let mut corpus = Statistics { columns: 3774, ..statistics("molecules") };
+        (corpus.found.longest_row, corpus.found.signed_rows) = (longest_row, signed_rows);
+        [Metric::Euclidean, Metric::Cosine, Metric::Manhattan]
+            .map(|metric| planner(metric).plan_index(&corpus).precision.is_wide())
+    };
+    assert_eq!(widened(3700, 0), [true, false, false]);
+    assert_eq!([widened(1500, 0), widened(3700, 900)], [[false; 3]; 2]);
+}
