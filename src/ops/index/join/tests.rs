@@ -160,7 +160,7 @@ fn a_join_honors_segments_removals_and_filters(device: &Device) {
         let corpus = matrix::<f32>(device, &rows, columns);
         let mut index = joining(device, columns, metric);
         index.budget =
-            Budget { limit: (seed % 2 == 0).then_some(30_000), sizes: Sizes { floor: 0, ceiling: 20_000 } };
+            Budget { limit: (seed % 2 == 0).then_some(15_000), sizes: Sizes { floor: 0, ceiling: 20_000 } };
         for block in rows.chunks(50) {
             index.add(&matrix(device, block, columns)).unwrap();
         }
