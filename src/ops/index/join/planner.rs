@@ -28,7 +28,7 @@ const SEARCH_PER_SAMPLE: f64 = 20.0;
 /// The most memory that the filter takes for each entry of both sides, with the scratch of its build.
 const BYTES_PER_ENTRY: usize = 96;
 
-/// Times in nanoseconds: on an H100, and on one core of a CPU. `docs/joins.md` says how they were measured.
+/// Times in nanoseconds: on an H200, and on one core of a CPU. `docs/joins.md` says how they were measured.
 #[derive(Clone, Copy)]
 pub(super) struct JoinCosts {
     /// An engine's search, for each pair of a query and a row.
@@ -48,16 +48,16 @@ impl JoinCosts {
         sample: 8e5,
         built_entry: 0.4,
         met_posting: 0.0005,
-        verified_entry: 0.01,
+        verified_entry: 0.012,
         computed_entry: 0.06,
     };
     pub(super) const CPU: Self = Self {
-        searched_pair: 0.6,
-        sample: 8e6,
-        built_entry: 50.0,
-        met_posting: 0.3,
-        verified_entry: 1.5,
-        computed_entry: 10.0,
+        searched_pair: 0.8,
+        sample: 1.5e7,
+        built_entry: 90.0,
+        met_posting: 0.6,
+        verified_entry: 4.5,
+        computed_entry: 25.0,
     };
 }
 
