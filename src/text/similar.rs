@@ -5,6 +5,7 @@
 
 use std::fmt;
 use std::ops::ControlFlow;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -51,6 +52,10 @@ pub(super) type SimilarLists = Box<dyn Iterator<Item = Result<Similar>> + Send>;
 /// Says whether the caller wants the search to stop.
 #[derive(Clone)]
 pub(super) struct Cancellation(pub(super) Arc<dyn Fn() -> bool + Send + Sync>);
+
+// A callback's state is its caller's, so a panic leaves nothing of ours half changed.
+impl UnwindSafe for Cancellation {}
+impl RefUnwindSafe for Cancellation {}
 
 impl fmt::Debug for Cancellation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

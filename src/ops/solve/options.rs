@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::ControlFlow;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use super::preconditioner::Preconditioner;
 use crate::data::vector::DenseVector;
@@ -44,6 +45,10 @@ pub struct Solve<'a, T: Scalar> {
 
 #[derive(Clone, Copy)]
 pub(super) struct Watcher<'a>(pub(super) &'a (dyn Fn(usize, f64) -> ControlFlow<()> + Sync));
+
+// A callback's state is its caller's, so a panic leaves nothing of ours half changed.
+impl UnwindSafe for Watcher<'_> {}
+impl RefUnwindSafe for Watcher<'_> {}
 
 impl fmt::Debug for Watcher<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
