@@ -84,8 +84,8 @@ impl Labels {
         names: [&str; 2],
         more: &[&str],
     ) -> io::Result<()> {
-        if self.needs_mark && path.is_some_and(|path| output::has_extension(path, "csv")) {
-            table.byte_order_mark();
+        if self.needs_mark {
+            output::mark_for_excel(table, path);
         }
         for (name, labels) in names.into_iter().zip([&self.queries, &self.corpus]) {
             table.text(name);

@@ -93,3 +93,10 @@ fn write_buffered(sink: impl Write, separator: u8, produce: impl FnOnce(Table) -
         }
     }
 }
+
+/// Starts a table with a byte order mark if it goes to a `.csv` file, which is what Excel opens.
+pub fn mark_for_excel(table: &mut Table, path: Option<&Path>) {
+    if path.is_some_and(|path| has_extension(path, "csv")) {
+        table.byte_order_mark();
+    }
+}

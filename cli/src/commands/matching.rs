@@ -24,10 +24,8 @@ pub fn run(args: &Match, common: &Common) -> Result<()> {
         let options = args.text.options();
         let left = options.open(&args.left)?;
         let right = args.right.as_ref().map(|path| options.open(path)).transpose()?;
-        if path.is_some_and(|path| output::has_extension(path, "csv"))
-            && right.iter().chain([&left]).any(ListFile::suggests_byte_order_mark)
-        {
-            table.byte_order_mark();
+        if right.iter().chain([&left]).any(ListFile::suggests_byte_order_mark) {
+            output::mark_for_excel(&mut table, path);
         }
         let (left, right) = names_of(left, right, args)?;
 
