@@ -1,12 +1,11 @@
 //! The options of matching, and its three jobs.
 
-use std::sync::Arc;
-
 use super::matches::Matches;
-use super::similar::{self, Cancellation, Finder};
+use super::similar::{self, Finder};
 use super::spellings::SpelledLists;
 use crate::data::components::Components;
 use crate::error::{Result, ensure};
+use crate::ops::index::cancellation::Cancellation;
 use crate::runtime::device::Device;
 
 /// Finds similar names, exactly. A name of only punctuation matches nothing. [The module](super) has an example.
@@ -26,7 +25,7 @@ impl Matcher {
             device: device.clone(),
             min_similarity: 0.8,
             k: None,
-            cancellation: Cancellation(Arc::new(|| false)),
+            cancellation: Cancellation::when(|| false),
         }
     }
 
@@ -43,7 +42,7 @@ impl Matcher {
     /// Asks `is_cancelled` after each step of a search, and ends it with
     /// [`Error::Cancelled`](crate::Error::Cancelled) once that is true.
     pub fn cancel_when(self, is_cancelled: impl Fn() -> bool + Send + Sync + 'static) -> Self {
-        Self { cancellation: Cancellation(Arc::new(is_cancelled)), ..self }
+        Self { cancellation: Cancellation::when(is_cancelled), ..self }
     }
 
     /// The matches of each left name among the right ones.

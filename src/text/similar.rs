@@ -3,11 +3,6 @@
 //! The device finds candidates in `f32`, with a margin. Their cosines are then computed again on the host in
 //! `f64`, so they are the same on every device and in both directions.
 
-use std::fmt;
-use std::ops::ControlFlow;
-use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::sync::Arc;
-
 use rayon::prelude::*;
 
 use super::trigrams::Trigrams;
@@ -15,6 +10,7 @@ use crate::algebra::metric::Metric;
 use crate::data::components::Components;
 use crate::data::neighbors::HostNeighbors;
 use crate::error::Result;
+use crate::ops::index::cancellation::Cancellation;
 use crate::ops::index::neighbor_index::NeighborIndex;
 use crate::ops::index::search::Search;
 use crate::runtime::device::Device;
@@ -27,7 +23,7 @@ pub(super) fn groups(
     device: &Device,
     spellings: &[String],
     least: f64,
-    Cancellation(is_cancelled): &Cancellation,
+    cancellation: &Cancellation,
 ) -> Result<Vec<u32>> {
     // A similarity is a cosine that was rounded to `f32`, so it reaches `least` from halfway below.
     let least = least as f32;
@@ -37,7 +33,7 @@ pub(super) fn groups(
         NeighborIndex::new(&rows.to_device(device)?, Metric::Cosine)?.join_groups(
             radius,
             &mut components,
-            is_cancelled,
+            cancellation,
         )?;
     }
     Ok(components.finish())
@@ -48,20 +44,6 @@ pub(super) type Similar = Vec<(u32, f32)>;
 
 /// A list for each spelling that was asked for. They are found as they are taken.
 pub(super) type SimilarLists = Box<dyn Iterator<Item = Result<Similar>> + Send>;
-
-/// Says whether the caller wants the search to stop.
-#[derive(Clone)]
-pub(super) struct Cancellation(pub(super) Arc<dyn Fn() -> bool + Send + Sync>);
-
-// A callback's state is its caller's, so a panic leaves nothing of ours half changed.
-impl UnwindSafe for Cancellation {}
-impl RefUnwindSafe for Cancellation {}
-
-impl fmt::Debug for Cancellation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Cancellation")
-    }
-}
 
 pub(super) struct Finder {
     kinds: [(Trigrams, NeighborIndex<f32>); 2],
@@ -110,10 +92,8 @@ impl Finder {
     ) -> Result<SimilarLists> {
         let queries = trigrams.0.select_rows(&spellings)?.cast()?.to_device(&index.device())?;
         let (trigrams, least) = (trigrams.clone(), self.least);
-        let Cancellation(is_cancelled) = self.cancellation.clone();
-        let watcher =
-            move |_| if is_cancelled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
-        let lists = index.search_blocks(&queries, &self.search)?.watch(watcher).flat_map(move |block| {
+        let blocks = self.cancellation.watch(index.search_blocks(&queries, &self.search)?);
+        let lists = blocks.flat_map(move |block| {
             match block.and_then(|(positions, found)| Ok((positions, found.to_host()?))) {
                 Ok((positions, found)) => {
                     rescore(&trigrams, &spellings[positions], &found, least).map(Ok).collect()

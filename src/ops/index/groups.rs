@@ -4,9 +4,7 @@
 //! by this same method. A crowd shows there as a large group, and every row is linked to the nearest of a few of its
 //! members. What is left to search are the pairs that are not within one crowd.
 
-use std::ops::ControlFlow;
-use std::sync::Arc;
-
+use super::cancellation::Cancellation;
 use super::neighbor_index::NeighborIndex;
 use super::queries::{CheckedQueries, Queries};
 use super::search::Search;
@@ -32,8 +30,6 @@ const CROWD: usize = 32;
 /// Up to this many pairs for each row are simply all found.
 const PAIRS_PER_ROW: usize = 16;
 
-type IsCancelled = Arc<dyn Fn() -> bool + Send + Sync>;
-
 impl<T: Real> NeighborIndex<T> {
     /// For each row, the lowest row that a chain of [`pairs`](Self::pairs) within the radius connects it to. A removed
     /// row is a group of its own. [`pairs`](Self::pairs) has an example.
@@ -51,7 +47,7 @@ impl<T: Real> NeighborIndex<T> {
         is_cancelled: impl Fn() -> bool + Send + Sync + 'static,
     ) -> Result<Vec<u32>> {
         let mut components = Components::new(self.shape.0)?;
-        self.join_groups(radius.into(), &mut components, &(Arc::new(is_cancelled) as IsCancelled))?;
+        self.join_groups(radius.into(), &mut components, &Cancellation::when(is_cancelled))?;
         Ok(components.finish())
     }
 
@@ -60,13 +56,13 @@ impl<T: Real> NeighborIndex<T> {
         &self,
         radius: f64,
         components: &mut Components,
-        is_cancelled: &IsCancelled,
+        cancellation: &Cancellation,
     ) -> Result<()> {
         precompiled!(connect_all: fn(Grouping<T>) -> Result<()>)(Grouping {
             index: self,
             radius,
             components,
-            is_cancelled,
+            cancellation,
         })
     }
 }
@@ -84,7 +80,7 @@ struct Grouping<'a, T> {
     index: &'a NeighborIndex<T>,
     radius: f64,
     components: &'a mut Components,
-    is_cancelled: &'a IsCancelled,
+    cancellation: &'a Cancellation,
 }
 
 /// Sets of rows are rising lists of live rows' numbers.
@@ -156,10 +152,7 @@ impl<T: Real> Grouping<'_, T> {
         search: &Search,
         number: impl Fn(usize, u32) -> u32,
     ) -> Result<()> {
-        let is_cancelled = self.is_cancelled.clone();
-        let watcher =
-            move |_| if is_cancelled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
-        for block in index.search_blocks(queries, search)?.watch(watcher) {
+        for block in self.cancellation.watch(index.search_blocks(queries, search)?) {
             let (positions, found) = block?;
             for (query, (ids, _)) in positions.zip(found.to_host()?.iter()) {
                 ids.iter().for_each(|&id| self.components.join(number(0, query as u32), number(1, id)));

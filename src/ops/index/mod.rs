@@ -5,6 +5,7 @@
 //! `segment_search.rs` asks the segment's engine or, for a search by radius, a `join`.
 
 pub(crate) mod blocks;
+pub(crate) mod cancellation;
 mod groups;
 mod join;
 mod merging;
