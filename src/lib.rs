@@ -18,6 +18,7 @@
 //! | compute distances | [`Csr::distances`], [`Metric`], or your own [`Formula`] |
 //! | multiply, in any [`Semiring`] | [`Csc::gemv`], [`Gemv`] |
 //! | multiply by a matrix | [`Csr::spmm`], [`Csr::spgemm`], [`Csr::matmul`] |
+//! | keep the largest values of each row of a product | [`TopProducts`] |
 //! | solve a system | [`Csr::solve`], [`Solve`], [`Preconditioner`], [`Csr::triangular`] |
 //! | compute only some cells of a product | [`masked_product`], [`sampled_product`] |
 //! | run jobs side by side | [`Device::concurrently`] |
@@ -69,6 +70,7 @@ pub use ops::index::options::IndexOptions;
 pub use ops::index::queries::Queries;
 pub use ops::index::row_set::RowSet;
 pub use ops::index::search::Search;
+pub use ops::index::top_products::{RightFactor, TopProducts};
 #[cfg(feature = "cudarc-0-19")]
 pub use ops::interop::cudarc_0_19;
 pub use ops::masked::{masked_product, masked_product_batch, sampled_product};

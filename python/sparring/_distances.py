@@ -1,17 +1,17 @@
 """Distances and top products in one call."""
 
-import math
 import operator
+from collections.abc import Sequence
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import DTypeLike
 
 from sparring import _native, _results
-from sparring._arguments import Array, count, thread_limit, value_type, wants_double
+from sparring._arguments import Array, count, progress_bar, thread_limit, value_type, wants_double
 from sparring._index import NeighborIndex
 from sparring._libraries import NUMPY, CuPy, Library, Torch
-from sparring._matrix import Matrix
+from sparring._native import Data
 from sparring._operands import Operand, choose_device, rows_in_order
 
 
@@ -113,39 +113,44 @@ def matmul_topn(
     threads = n_threads and operator.index(n_threads)
     dtypes = {left.dtype, right.dtype}
     are_integers = dtypes != {"bool"} and not any("float" in each for each in dtypes)
-    real = np.float64 if are_integers or left.is_double or right.is_double else np.float32
-    least = -math.inf
+    is_double = are_integers or left.is_double or right.is_double
     if threshold is not None:
-        least = float(real(np.rint(threshold) if dtypes <= {"int32", "int64"} else threshold))
+        threshold = float(np.rint(threshold) if dtypes <= {"int32", "int64"} else threshold)
+    library = left.library
+    blocks: list[Sequence[Array]] = []
+
+    def take(found: Data) -> None:
+        blocks.append(_results.compressed(found, library))
 
     with thread_limit(-2 if threads and threads < 0 else threads or None):
         device = choose_device(device, left, right)
-        items = B
         if left.shape[1] == right.shape[0]:
-            items = Matrix(rows_in_order("B", B, left.labels), device, dtype=real).T
-        if are_integers and _longest(left, device) * _longest(Operand("B", items), device) >= 2**53:
-            raise ValueError(
-                "the product of these integers could reach 2**53, from where it is not exact; "
-                "if it may be rounded, convert them to float64"
-            )
-        index = NeighborIndex(items, "inner_product", dtype=real, device=device)
-        _, blocks = index._search(left, top_n, least, overlapping=True, progress=progress)
+            right = Operand("B", rows_in_order("B", B, left.labels))
+            stored = right.stored(device, is_double)
+            b, by_columns, width = [stored.data], stored.is_transposed, right.shape[1]
+        else:
+            left.align(right.labels)
+            b, by_columns = list(right.pieces(right.entrance(device), is_double)), True
+            width = right.shape[0]
+        is_square = A is B and not by_columns and not left.labels
+        a = b if is_square else list(left.pieces("cpu" if left.is_huge else device, is_double))
+        if are_integers:
+            columns = b if by_columns else [_native.transposed(b[0])]
+            if _longest(a) * _longest(columns) >= 2**53:
+                raise ValueError(
+                    "the product of these integers could reach 2**53, from where it is not exact; "
+                    "if it may be rounded, convert them to float64"
+                )
+        with progress_bar(left.shape[0], progress) as show:
+            _native.top_products(a, b, by_columns, (top_n, threshold), device, (take, show))
 
-    library = left.library
     with library.active():
         offsets, ids, values = _results.stack(library, blocks)
-        # A search keeps the values at its radius too.
-        if threshold is not None and not (is_above := values > least).all():
-            before = library.empty((len(values) + 1,), library.dtype(offsets))
-            before[:1] = 0
-            before[1:] = is_above.cumsum(0)
-            offsets = before[library.contiguous(offsets, "int64")]
-            ids, values = ids[is_above], values[is_above]
         if are_integers and not isinstance(library, CuPy):
             fits = len(values) == 0 or float(abs(values).max()) < 2**31
             is_narrow = fits and np.can_cast(np.result_type(*dtypes), np.int32)
             values = library.contiguous(values.round(), "int32" if is_narrow else "int64")
-    product = _results.graph(library, (offsets, ids, values), index.shape[0])
+    product = _results.graph(library, (offsets, ids, values), width)
     if index_type:
         _set_index_type(product, library, index_type)
     return product
@@ -160,9 +165,9 @@ def _are_both_transposed(A: Array, B: Array) -> bool:
     return bool(A.shape[0] == B.shape[1] and not fits)
 
 
-def _longest(rows: Operand, device: str) -> float:
+def _longest(pieces: list[Data]) -> float:
     """The largest Euclidean norm of a row."""
-    norms = (_native.row_norms(piece, "l2") for piece in rows.pieces(device, True))
+    norms = (_native.row_norms(piece, "l2") for piece in pieces)
     return max(_results.dense(each, NUMPY, (each.size,)).max(initial=0) for each in norms)
 
 

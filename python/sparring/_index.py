@@ -99,7 +99,7 @@ class NeighborIndex:
             raise TypeError(f"weight must be a scheme's name or a Weighting, not {weight!r}")
         weights = labels = None
         if weighting:
-            weights, labels = weighting._for_index(rows, _entrance(rows, chosen))
+            weights, labels = weighting._for_index(rows, rows.entrance(chosen))
             dtype = weighting.dtype if dtype is None else dtype
         if metric is None:
             metric = weights.metric if weights else "cosine"
@@ -321,7 +321,7 @@ class NeighborIndex:
         """An array on the host goes straight to a GPU, unless its memory could run short."""
         device = index.device
         if queries.is_huge or queries.home == "cpu" or self._settings.memory_limit is not None:
-            device = _entrance(queries, device)
+            device = queries.entrance(device)
         return list(self._conform(queries).pieces(device, index.is_double))
 
     def distances(self, queries: Array, *, progress: bool = False) -> Array:
@@ -364,7 +364,7 @@ class NeighborIndex:
             index = self._index
             first = index.shape[0]
             self._conform(rows)
-            for piece in rows.pieces(_entrance(rows, index.device), index.is_double):
+            for piece in rows.pieces(rows.entrance(index.device), index.is_double):
                 index = index.add(piece)
             self._settings = replace(self._settings, labels=rows.labels or self._settings.labels)
             self._index = index
@@ -422,11 +422,6 @@ class NeighborIndex:
             path.write_bytes(state["file"])
             index = IndexSnapshot.open(path, state["device"], state["memory_limit"])
         self._adopt(index, _Settings(**{name: state[name] for name in state.keys() - {"file"}}))
-
-
-def _entrance(rows: Operand, device: str) -> str:
-    """Rows that are not on the device go to the CPU, from where the index takes what fits."""
-    return device if rows.home == device else "cpu"
 
 
 def _members(index: IndexSnapshot, among: RowSet | Array) -> _native.PreparedRows:

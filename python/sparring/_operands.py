@@ -107,6 +107,10 @@ class Operand:
             return self._stored.data.device
         return None if self.library.gpu is None else self.library.device
 
+    def entrance(self, device: str) -> str:
+        """Rows that are not on an index's device go to the CPU, from where it takes what fits."""
+        return device if self.home == device else "cpu"
+
     def align(self, known: Labels | None) -> Self:
         """Puts a frame's columns in the order of another frame's."""
         if self.labels and (order := _frames.order_of(self.name, self.labels, known)):

@@ -125,12 +125,27 @@ pub fn download(
         if on_gpu {
             return jobs::run_here(py, || copy_on_gpu(data, &indices, &values));
         }
-        let (own_indices, own_values) = jobs::run_to_end(py, &data.device, || read_back(data.content()?))?;
-        for (array, own) in indices.iter().rev().zip(own_indices.iter().rev()) {
-            array.fill(py, bytemuck::cast_slice(own))?;
+        let fill = |own_indices: &[&[u32]], own_values: &[T]| {
+            for (array, own) in indices.iter().rev().zip(own_indices.iter().rev()) {
+                array.fill(py, bytemuck::cast_slice(own))?;
+            }
+            values.fill(py, own_values)
+        };
+        if let Some((offsets, indices, values)) = data.content().ok().and_then(on_host) {
+            return fill(&[offsets, indices], values);
         }
-        values.fill(py, &own_values)
+        let (own_indices, own_values) = jobs::run_to_end(py, &data.device, || read_back(data.content()?))?;
+        fill(&own_indices.iter().map(Vec::as_slice).collect::<Vec<_>>(), &own_values)
     })
+}
+
+/// The arrays of a sparse matrix or of lists that are on the CPU, which need no copy in between.
+fn on_host<T: Real>(content: &Content<T>) -> Option<(&[u32], &[u32], &[T])> {
+    match content {
+        Content::Sparse(matrix) => matrix.as_slices(),
+        Content::Neighbors(found) => found.as_slices(),
+        _ => None,
+    }
 }
 
 fn read_back<T: Real>(content: &Content<T>) -> Result<(Vec<Vec<u32>>, Vec<T>)> {

@@ -65,7 +65,7 @@ mod _native {
             add, gemv, masked_product, sampled_product, semiring_zero, solve_triangular, spgemm, spmm,
         },
         run_command,
-        search::{IndexSnapshot, PreparedRows, distances_at, metric_name},
+        search::{IndexSnapshot, PreparedRows, distances_at, metric_name, top_products},
         solvers::System,
         weights::FittedWeights,
     };

@@ -8,7 +8,8 @@ use std::sync::atomic::Ordering;
 use pyo3::prelude::*;
 use sparring::io::{IndexInfo, ValueType};
 use sparring::{
-    Device, IndexOptions, Metric, NeighborIndex, Neighbors, Queries, Real, Result, RowSet, Search,
+    Device, IndexOptions, Metric, NeighborIndex, Neighbors, Queries, Real, Result, RightFactor, RowSet,
+    Search, TopProducts,
 };
 
 use crate::blocks::BlockConsumer;
@@ -289,5 +290,32 @@ pub fn distances_at(
         typed!(a.is_double, {
             Ok(a.sparse::<T>()?.distances_at(b.sparse()?, pairs.sparse::<T>()?.pattern(), metric)?.into())
         })
+    })
+}
+
+/// With `by_columns`, the rows of the pieces of `b` are the columns of the right factor. Otherwise it is the one piece.
+#[pyfunction]
+pub fn top_products(
+    py: Python,
+    a: Vec<Data>,
+    b: Vec<Data>,
+    by_columns: bool,
+    kept: (usize, Option<f64>),
+    device: &str,
+    consumer: BlockConsumer,
+) -> PyResult<()> {
+    let device = devices::named(py, device)?;
+    let (n, threshold) = kept;
+    let options = threshold.into_iter().fold(TopProducts::new(&device, n), TopProducts::above);
+    typed!(a.iter().any(|piece| piece.is_double), {
+        let start = move || {
+            let pieces = b.iter().map(Data::sparse::<T>).collect::<Result<Vec<_>>>()?;
+            let factor: RightFactor<T> = match pieces[..] {
+                [rows] if !by_columns => rows.into(),
+                _ => pieces.iter().map(|piece| piece.transpose()).collect::<Vec<_>>().into(),
+            };
+            options.blocks(joined(Some(a))?, factor)
+        };
+        consumer.drain(&device, false, start, |found| Ok(Content::Neighbors(found).into()))
     })
 }

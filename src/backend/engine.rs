@@ -26,6 +26,16 @@ pub(crate) trait Engine<T>: Send + Sync {
 
     fn search(&self, queries: &Compressed<T>, request: &Request<T>) -> Result<Neighbors<T>>;
 
+    /// An engine for just one search of `count` queries, of which these are some, if building it would save time.
+    fn for_search(
+        &self,
+        _: &Compressed<T>,
+        _: &Request<T>,
+        _count: usize,
+    ) -> Result<Option<Box<dyn Engine<T>>>> {
+        Ok(None)
+    }
+
     /// The distance of each query to each row, query after query.
     fn distances(&self, queries: &Compressed<T>) -> Result<Buffer<T>>;
 }
@@ -44,6 +54,8 @@ pub(crate) enum Choice {
     Bounds { head: usize, bucket: usize },
     /// The CPU bounds the `head` most frequent columns by a dense matrix product. It needs a lift.
     Gemm { head: usize },
+    /// As `Auto`, but the CPU takes a search through its prefix engine wherever it can, and gives up no query as slow.
+    Prefix,
 }
 
 impl Choice {

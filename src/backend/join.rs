@@ -39,11 +39,11 @@ pub(crate) struct Threshold(f64);
 
 impl Threshold {
     /// A lower threshold would make nearly every entry a posting.
-    const LOWEST: f64 = 1e-3;
+    pub(super) const LOWEST: f64 = 1e-3;
 
     /// Rows are rounded to `f32`, which moves a product by 2^-23 at most, and a distance that rounds to the radius
     /// may be as much beyond it. Sums are in `f64` or rounded up, and a level is off by far less than this.
-    const MARGIN: f64 = 1e-5;
+    pub(super) const MARGIN: f64 = 1e-5;
 
     /// One that keeps every pair whose exact product is `least` or more, unless that is too low to filter by.
     pub(crate) fn new(least: f64) -> Option<Self> {

@@ -152,6 +152,15 @@ pub(crate) trait Structure {
         self.compress_entries(shape, self.canonical_triplets(shape, given)?)
     }
 
+    /// As [`compress_triplets`](Self::compress_triplets), for entries that come row by row, from these offsets.
+    fn sort_rows<T: Scalar>(
+        &self,
+        shape: (usize, usize),
+        (offsets, cols, values): (Indices, Indices, Buffer<T>),
+    ) -> Result<Compressed<T>> {
+        self.compress_triplets(shape, Triplets { rows: self.expand(&offsets, cols.len())?, cols, values })
+    }
+
     /// The set of some coordinates that are in range, and for each of them its entry in that set.
     /// There is no list if they were canonical already.
     fn pattern_of(

@@ -2,15 +2,11 @@
 
 use std::collections::TryReserveError;
 
-use crate::runtime::host::prefer_huge_pages;
+use crate::runtime::host;
 
 /// An empty vector with room for `len` items if that can be had, since `len` may be a guess.
 pub(super) fn with_room<T>(len: usize) -> Vec<T> {
-    let mut items = Vec::new();
-    if items.try_reserve_exact(len).is_ok() {
-        prefer_huge_pages(items.spare_capacity_mut());
-    }
-    items
+    host::with_capacity(len).unwrap_or_default()
 }
 
 #[inline(always)]

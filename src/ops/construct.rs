@@ -217,12 +217,19 @@ impl<T: Scalar> Compressed<T> {
         check_lengths(("indices", indices.len()), ("values", values.len()))?;
         let offsets = checked_offsets(device, major, offsets, indices.len())?;
         let cols = checked_indices(device, minor, indices)?;
-        let rows = dispatch!(device, |backend| backend.expand(&offsets, indices.len()))?;
-        Self::from_entries(
+        let arrays = (offsets, cols, Buffer::from_slice(device, values)?);
+        precompiled!(sort_rows for f32, f64, Complex32, Complex64 => fn((usize, usize), Arrays<T>) -> Result<Compressed<T>>)(
             (major.1, minor.1),
-            Triplets { rows, cols, values: Buffer::from_slice(device, values)? },
+            arrays,
         )
     }
+}
+
+/// Checked offsets, indices and values.
+type Arrays<T> = (Indices, Indices, Buffer<T>);
+
+fn sort_rows<T: Scalar>(shape: (usize, usize), arrays: Arrays<T>) -> Result<Compressed<T>> {
+    dispatch!(arrays.0.device(), |backend| backend.sort_rows(shape, arrays))
 }
 
 fn checked_triplets<I: Index, T: Scalar>(
@@ -263,7 +270,7 @@ pub(super) fn checked_indices(
     (axis, size): Axis,
     indices: &[impl Index],
 ) -> Result<Indices> {
-    let mut narrow = host::zeros(indices.len())?;
+    let mut narrow = host::for_overwrite(indices.len())?;
     let fill = |first: usize, piece: &mut [u32]| {
         piece
             .iter_mut()

@@ -4,6 +4,7 @@ use super::example::example;
 use crate::data::compressed::{Compressed, Csc, Csr};
 use crate::data::coo::Coo;
 use crate::data::dense::DenseMatrix;
+use crate::data::neighbors::Neighbors;
 use crate::data::vector::{DenseVector, SparseVector};
 use crate::data::view::Window;
 use crate::scalar::Scalar;
@@ -69,6 +70,13 @@ impl<T: Scalar> Coo<T> {
     pub fn as_slices(&self) -> Option<(&[u32], &[u32], &[T])> {
         let entries = &self.entries;
         Some((entries.rows.as_slice()?, entries.cols.as_slice()?, entries.values.as_slice()?))
+    }
+}
+
+impl<T: Scalar> Neighbors<T> {
+    /// The offsets, the row numbers and the distances, if they are on the CPU.
+    pub fn as_slices(&self) -> Option<(&[u32], &[u32], &[T])> {
+        Some((self.offsets.as_slice()?, self.ids.as_slice()?, self.distances.as_slice()?))
     }
 }
 

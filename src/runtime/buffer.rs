@@ -38,7 +38,7 @@ impl<T: Pod> Buffer<T> {
     /// An array of arbitrary content.
     pub(crate) fn for_overwrite(device: &Device, len: usize) -> Result<Self> {
         match device.0 {
-            Kind::Cpu => host::zeros(len).map(Self::Host),
+            Kind::Cpu => host::for_overwrite(len).map(Self::Host),
             Kind::Cuda(gpu) => Session::new(gpu)?.alloc(len).map(Self::Gpu),
         }
     }

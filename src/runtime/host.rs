@@ -21,17 +21,38 @@ pub(crate) fn zeros<T: Pod>(len: usize) -> Result<Vec<T>> {
     bytemuck::allocation::try_zeroed_vec(len).map_err(|()| out_of_memory::<T>(len))
 }
 
+/// Zeros that are about to be overwritten throughout.
+pub(crate) fn for_overwrite<T: Pod>(len: usize) -> Result<Vec<T>> {
+    let mut items = zeros(len)?;
+    prefer_huge_pages(&mut items);
+    Ok(items)
+}
+
 /// An empty vector with room for `len` items.
 pub(crate) fn with_capacity<T>(len: usize) -> Result<Vec<T>> {
     let mut items = Vec::new();
     items.try_reserve_exact(len).map_err(|_| out_of_memory::<T>(len))?;
+    prefer_huge_pages(items.spare_capacity_mut());
     Ok(items)
+}
+
+/// Makes room for `more` items in a vector that grows.
+#[inline]
+pub(crate) fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
+    items.try_reserve(more).map_err(|_| out_of_memory::<T>(items.len().saturating_add(more)))
 }
 
 pub(crate) fn copy<T: Copy>(items: &[T]) -> Result<Vec<T>> {
     let mut copy = with_capacity(items.len())?;
     copy.extend_from_slice(items);
     Ok(copy)
+}
+
+/// Cuts a slice at offsets that rise from 0, so that threads can fill the parts.
+pub(crate) fn cut<'a, T>(mut items: &'a mut [T], offsets: &[u32]) -> Result<Vec<&'a mut [T]>> {
+    let mut parts = with_capacity(offsets.len() - 1)?;
+    parts.extend(offsets.windows(2).filter_map(|ends| items.split_off_mut(..(ends[1] - ends[0]) as usize)));
+    Ok(parts)
 }
 
 /// Fewer cheap items than this are not worth another thread.
@@ -44,9 +65,9 @@ pub(crate) fn tabulate<T: Send>(len: usize, item: impl Fn(usize) -> T + Sync + S
     Ok(items)
 }
 
-/// Faulting in small pages would take a quarter of the time of reading a large file.
+/// Faulting in small pages would take a quarter of the time of reading a large file, or of a join.
 #[cfg(target_os = "linux")]
-pub(crate) fn prefer_huge_pages<T>(untouched: &mut [T]) {
+fn prefer_huge_pages<T>(untouched: &mut [T]) {
     const HUGE_PAGE: usize = 2 << 20;
     let start = untouched.as_mut_ptr().cast::<u8>();
     let skipped = start.align_offset(HUGE_PAGE);
@@ -58,4 +79,4 @@ pub(crate) fn prefer_huge_pages<T>(untouched: &mut [T]) {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(crate) fn prefer_huge_pages<T>(_untouched: &mut [T]) {}
+fn prefer_huge_pages<T>(_untouched: &mut [T]) {}

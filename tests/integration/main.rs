@@ -31,6 +31,7 @@ mod spmm;
 mod stack;
 #[cfg(feature = "text")]
 mod text;
+mod top_products;
 mod triangular;
 mod vectors;
 mod weights;

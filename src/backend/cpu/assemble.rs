@@ -11,7 +11,7 @@ use crate::data::compressed::Compressed;
 use crate::data::pattern::Pattern;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
-use crate::runtime::host::{self, prefer_huge_pages};
+use crate::runtime::host;
 use crate::scalar::Scalar;
 
 /// Each band reads all the row indices, so more bands than this gain nothing.
@@ -24,10 +24,8 @@ pub(crate) fn assemble<T: Scalar>(
     values: &[T],
 ) -> Result<Compressed<T>> {
     let mut offsets = count_rows(rows, shape.0)?;
-    let mut indices = host::zeros(rows.len())?;
-    let mut placed = host::zeros(rows.len())?;
-    prefer_huge_pages(&mut indices);
-    prefer_huge_pages(&mut placed);
+    let mut indices = host::for_overwrite(rows.len())?;
+    let mut placed = host::for_overwrite(rows.len())?;
 
     let whole = Band { first_row: 0, offsets: &offsets, indices: &mut indices, values: &mut placed };
     let bands = whole.split(rayon::current_num_threads().min(MAX_BANDS));

@@ -4,7 +4,6 @@ use rayon::prelude::*;
 
 use super::Cpu;
 use super::distances::ranking::{Key, oriented};
-use super::views::cut;
 use crate::algebra::number::Real;
 use crate::backend::distances::Request;
 use crate::backend::lists::{Lists, Slack};
@@ -45,7 +44,7 @@ impl Lists for Cpu {
         let mut ids = host::zeros(offsets[counts.len()] as usize)?;
         let mut distances = host::zeros(ids.len())?;
 
-        let places = cut(&mut ids, &offsets)?.into_par_iter().zip(cut(&mut distances, &offsets)?);
+        let places = host::cut(&mut ids, &offsets)?.into_par_iter().zip(host::cut(&mut distances, &offsets)?);
         let fill = |keys: &mut Vec<Key>, (query, (ids, distances)): (usize, (&mut [u32], &mut [T]))| {
             keys.clear();
             keys.try_reserve(counts[query]).map_err(|_| host::out_of_memory::<Key>(counts[query]))?;

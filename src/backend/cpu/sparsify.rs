@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::Cpu;
-use super::views::{PatternView, cell_reader, cut};
+use super::views::{PatternView, cell_reader};
 use crate::algebra::predicate::Keep;
 use crate::backend::sparsify::{Sparsify, check_kept};
 use crate::backend::structure::offsets_of;
@@ -24,7 +24,7 @@ impl Sparsify for Cpu {
         let offsets = offsets_of(counts.into_iter().map(|count| count as usize), check_kept)?;
 
         let mut indices = host::zeros(offsets[rows] as usize)?;
-        let filled = cut(&mut indices, &offsets)?.into_par_iter().enumerate().all(|(row, indices)| {
+        let filled = host::cut(&mut indices, &offsets)?.into_par_iter().enumerate().all(|(row, indices)| {
             indices.iter_mut().zip(kept(row)).map(|(index, col)| *index = col as u32).count() == indices.len()
         });
         ensure!(filled, "the predicate gave two answers for one value");
@@ -43,8 +43,10 @@ pub(super) fn at_entries<T: Scalar>(
 ) -> Result<Buffer<T>> {
     let mut values = host::zeros(pattern.nnz())?;
     let view = PatternView::new(pattern);
-    cut(&mut values, pattern.offsets().host())?.into_par_iter().enumerate().for_each(|(row, values)| {
-        values.iter_mut().zip(view.row(row)).for_each(|(slot, &col)| *slot = value(row, col as usize));
-    });
+    host::cut(&mut values, pattern.offsets().host())?.into_par_iter().enumerate().for_each(
+        |(row, values)| {
+            values.iter_mut().zip(view.row(row)).for_each(|(slot, &col)| *slot = value(row, col as usize));
+        },
+    );
     Ok(values.into())
 }

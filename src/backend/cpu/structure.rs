@@ -4,9 +4,11 @@ use rayon::prelude::*;
 
 use super::Cpu;
 use super::assemble::assemble;
+use super::transpose::transpose;
 use crate::backend::structure::{Indices, Sorted, Structure, key_bits};
 use crate::data::compressed::Compressed;
 use crate::data::coo::Triplets;
+use crate::data::pattern::Pattern;
 use crate::data::view::{DenseView, DenseViewMut};
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
@@ -66,6 +68,27 @@ impl Structure for Cpu {
         assemble(shape, given.rows.host(), given.cols.host(), given.values.host())
     }
 
+    fn sort_rows<T: Scalar>(
+        &self,
+        shape: (usize, usize),
+        (offsets, cols, values): (Indices, Indices, Buffer<T>),
+    ) -> Result<Compressed<T>> {
+        if rows_strictly_rise(offsets.host(), cols.host()) {
+            return Ok(Compressed::new(Pattern::from_canonical(shape.1, offsets, cols), values));
+        }
+        assemble(shape, &expand(offsets.host())?, cols.host(), values.host())
+    }
+
+    fn transpose<T: Scalar>(&self, matrix: &Compressed<T>) -> Result<Compressed<T>> {
+        let pattern = &matrix.pattern;
+        let arrays = (pattern.offsets().host(), pattern.indices().host(), matrix.values.host());
+        let (offsets, indices, values) = transpose(arrays, pattern.cols())?;
+        Ok(Compressed::new(
+            Pattern::from_canonical(pattern.rows(), offsets.into(), indices.into()),
+            Buffer::from(values),
+        ))
+    }
+
     fn find_runs(&self, rows: &Indices, cols: &Indices) -> Result<Indices> {
         let rows = rows.host();
         let cols = cols.host();
@@ -122,6 +145,16 @@ impl Structure for Cpu {
         }
         Ok(())
     }
+}
+
+/// The columns may fail to rise only where a row starts. Counting both kinds of places needs no branch for a row.
+fn rows_strictly_rise(offsets: &[u32], cols: &[u32]) -> bool {
+    let falls = cols.iter().zip(cols.iter().skip(1)).map(|(before, col)| u32::from(before >= col));
+    let starts_with_a_fall = |ends: &[u32]| {
+        let start = (ends[0] as usize).clamp(1, cols.len() - 1);
+        u32::from((0 < ends[0]) & (ends[0] < ends[1]) & (cols[start - 1] >= cols[start]))
+    };
+    cols.len() < 2 || falls.sum::<u32>() == offsets.windows(2).map(starts_with_a_fall).sum::<u32>()
 }
 
 /// The row of each entry, from offsets that rise from 0.

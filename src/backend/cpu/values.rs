@@ -7,7 +7,7 @@ use super::views::CompressedView;
 use crate::algebra::mapping::Mapping;
 use crate::algebra::number::{Internal, Real};
 use crate::algebra::semiring::Semiring;
-use crate::backend::structure::{Indices, Structure};
+use crate::backend::structure::Indices;
 use crate::backend::values::{Elementwise, Map, Norm};
 use crate::data::compressed::Compressed;
 use crate::data::vector::SparseVector;
@@ -58,15 +58,21 @@ impl Elementwise for Cpu {
     }
 
     fn normalize_rows<T: Scalar>(&self, matrix: &Compressed<T>, norm: Norm) -> Result<Buffer<T>> {
-        let norms = wide_row_norms(matrix, norm)?;
-        let rows = self.rows_of(&matrix.pattern)?;
-        let values = matrix.values.host();
-        let rows = rows.host();
-        let normalized = |at: usize| match norms[rows[at] as usize] {
-            0.0 => values[at],
-            norm => T::from_complex(values[at].to_complex() / norm),
-        };
-        host::tabulate(values.len(), normalized).map(Buffer::from)
+        let rows = CompressedView::new(matrix);
+        let mut normalized = host::for_overwrite(matrix.values.len())?;
+        host::cut(&mut normalized, matrix.pattern.offsets().host())?.into_par_iter().enumerate().for_each(
+            |(row, out)| {
+                let values = rows.row(row).1;
+                match norm_of(values, norm) {
+                    0.0 => out.copy_from_slice(values),
+                    norm => out
+                        .iter_mut()
+                        .zip(values)
+                        .for_each(|(out, value)| *out = T::from_complex(value.to_complex() / norm)),
+                }
+            },
+        );
+        Ok(normalized.into())
     }
 
     fn scatter_vector<T: Scalar>(
@@ -113,7 +119,7 @@ impl Elementwise for Cpu {
     }
 }
 
-fn wide_row_norms<T: Scalar>(matrix: &Compressed<T>, norm: Norm) -> Result<Vec<f64>> {
+pub(super) fn wide_row_norms<T: Scalar>(matrix: &Compressed<T>, norm: Norm) -> Result<Vec<f64>> {
     let rows = CompressedView::new(matrix);
     let mut norms = host::zeros(matrix.pattern.rows())?;
     norms.par_iter_mut().enumerate().for_each(|(row, out)| *out = norm_of(rows.row(row).1, norm));

@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
+use super::scratch;
 use crate::data::compressed::Compressed;
 use crate::data::pattern::Pattern;
 use crate::data::view::DenseView;
-use crate::error::Result;
-use crate::runtime::host;
 use crate::scalar::Scalar;
 
 /// The function from a row and a column to the cell's value.
@@ -14,13 +13,6 @@ use crate::scalar::Scalar;
 pub(super) fn cell_reader<T: Scalar>(view: DenseView<'_, T>) -> impl Fn(usize, usize) -> T + Sync {
     let cells = view.cells.host();
     move |row, col| cells[view.window.position(row, col)]
-}
-
-/// Cuts a slice at offsets that rise from 0, so that threads can fill the parts.
-pub(super) fn cut<'a, T>(mut items: &'a mut [T], offsets: &[u32]) -> Result<Vec<&'a mut [T]>> {
-    let mut parts = host::with_capacity(offsets.len() - 1)?;
-    parts.extend(offsets.windows(2).filter_map(|ends| items.split_off_mut(..(ends[1] - ends[0]) as usize)));
-    Ok(parts)
 }
 
 #[derive(Clone, Copy)]
@@ -56,6 +48,14 @@ pub(super) struct CompressedView<'a, T> {
 impl<'a, T: Scalar> CompressedView<'a, T> {
     pub(super) fn new(matrix: &'a Compressed<T>) -> Self {
         Self { pattern: PatternView::new(&matrix.pattern), values: matrix.values.host() }
+    }
+
+    /// Asks for the start of a row ahead of its use.
+    #[inline(always)]
+    pub(super) fn prefetch(self, row: usize) {
+        let (columns, values) = self.row(row);
+        scratch::prefetch_start(columns, 2);
+        scratch::prefetch_start(values, 2);
     }
 
     /// The columns and the values of a row's entries.

@@ -10,6 +10,7 @@ use super::pass::{ITEMS_PER_PASS, Report, SearchJob};
 use super::queries::CheckedQueries;
 use super::segment::Segment;
 use crate::algebra::number::Real;
+use crate::data::compressed::Compressed;
 use crate::data::dense::DenseMatrix;
 use crate::data::neighbors::Neighbors;
 use crate::error::{Error, Result};
@@ -18,6 +19,9 @@ use crate::runtime::device::Device;
 /// The most neighbors in a block, and the most cells in a block of distances, unless one query has more.
 const NEIGHBORS_PER_BLOCK: usize = 1 << 23;
 const CELLS_PER_BLOCK: usize = 1 << 25;
+
+/// A block of a product has about this many terms, which take a core about a second.
+const TERMS_PER_BLOCK: usize = 1 << 29;
 
 /// How many queries suit a device.
 struct Heights {
@@ -107,6 +111,17 @@ impl<B> Blocks<B> {
     }
 }
 
+impl<B: 'static> Blocks<B> {
+    /// The same blocks, each as `change` leaves it. None was taken yet.
+    pub(super) fn map_each(mut self, change: impl Fn(B) -> Result<B> + Send + 'static) -> Self {
+        let next_blocks = move |first: usize, report: Report| {
+            let blocks = (self.next_blocks)(first, report)?.into_iter();
+            blocks.map(|(positions, block)| Ok((positions, change(block)?))).collect()
+        };
+        Self::new(self.queries, Box::new(next_blocks))
+    }
+}
+
 impl<B> Iterator for Blocks<B> {
     type Item = Result<(Range<usize>, B)>;
 
@@ -180,6 +195,27 @@ pub(super) fn of_distances<T: Real>(queries: CheckedQueries<T>) -> Blocks<DenseM
         let block = queries.block(first, height)?;
         let distances = queries.distances(&block, report)?;
         Ok(vec![(block.0, distances)])
+    };
+    Blocks::new(count, Box::new(next_blocks))
+}
+
+/// Blocks of the best `n` values in each row of a product, given how many terms each row has.
+pub(super) fn of_products<T: Real>(
+    queries: CheckedQueries<T>,
+    terms: Vec<u32>,
+    n: usize,
+    multiply: impl Fn(&Compressed<T>, &[u32]) -> Result<Neighbors<T>> + Send + 'static,
+) -> Blocks<Neighbors<T>> {
+    let count = queries.count;
+    let next_blocks = move |first: usize, _: Report| {
+        let (mut work, mut room) = (0, 0);
+        let fits = |&&terms: &&u32| {
+            (work, room) = (work + terms as usize, room + n.min(terms as usize));
+            work <= TERMS_PER_BLOCK && room <= NEIGHBORS_PER_BLOCK
+        };
+        let (positions, rows) =
+            queries.block(first, terms[first..].iter().take_while(fits).count().max(1))?;
+        Ok(vec![(positions.clone(), multiply(&rows, &terms[positions])?)])
     };
     Blocks::new(count, Box::new(next_blocks))
 }

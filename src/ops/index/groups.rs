@@ -171,6 +171,7 @@ impl<T: Real> Grouping<'_, T> {
         let shape = (0, self.index.shape.1);
         let mut index =
             NeighborIndex { shape, segments: Vec::new(), removed: None, weights: None, ..self.index.clone() };
+        index.setup.is_lazy = true;
         self.matrices_of(rows)?.iter().try_for_each(|matrix| index.add(matrix).map(drop))?;
         Ok(index)
     }

@@ -8,6 +8,7 @@ pub(crate) mod blocks;
 pub(crate) mod cancellation;
 mod groups;
 mod join;
+mod lazy_engine;
 mod merging;
 pub(crate) mod neighbor_index;
 pub(crate) mod options;
@@ -25,4 +26,5 @@ mod segment;
 mod segment_search;
 #[cfg(test)]
 mod tests;
+pub(crate) mod top_products;
 mod update;

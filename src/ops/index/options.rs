@@ -35,13 +35,14 @@ const SMALLEST_LIMIT: usize = 1 << 20;
 pub struct IndexOptions {
     device: Device,
     memory_limit: Option<usize>,
+    is_lazy: bool,
     pub(crate) fit: Option<Arc<Fit>>,
 }
 
 impl IndexOptions {
     /// For an index on this device.
     pub fn new(device: &Device) -> Self {
-        Self { device: device.clone(), memory_limit: None, fit: None }
+        Self { device: device.clone(), memory_limit: None, is_lazy: false, fit: None }
     }
 
     /// The most bytes of the device's memory that the index's rows and postings may take, from 1 MiB up. Rows
@@ -52,6 +53,12 @@ impl IndexOptions {
     /// is no default, and a limit saves only the memory of the postings.
     pub fn memory_limit(self, bytes: usize) -> Self {
         Self { memory_limit: Some(bytes), ..self }
+    }
+
+    /// Builds the postings only when a search first needs them. That saves their time and memory in an index that
+    /// is only saved or [joined](NeighborIndex::pairs), since a join builds lists of its own.
+    pub fn lazy(self) -> Self {
+        Self { is_lazy: true, ..self }
     }
 
     /// Has the index take counts, and weigh them itself: its rows [as a corpus](Weights::apply), and its queries
@@ -80,6 +87,7 @@ impl IndexOptions {
                 device: self.device.clone(),
                 measure,
                 choice: Choice::Auto,
+                is_lazy: self.is_lazy,
                 forced_join: None,
                 width: columns,
             },

@@ -11,7 +11,7 @@ use super::queries::{CheckedQueries, Queries};
 use super::radius::inclusive;
 use super::search::Search;
 use super::segment::Segment;
-use super::segment_search::SegmentSearch;
+use super::segment_search::{OwnEngine, SegmentSearch};
 use crate::algebra::number::Real;
 use crate::backend::dispatch;
 use crate::backend::distances::{Overlap, Request};
@@ -47,6 +47,8 @@ pub(super) struct SearchJob<T> {
     pub(super) join: Option<JoinPlan>,
     /// The join's postings, if there is only one segment and that stays loaded.
     kept_postings: OnceCell<JoinIndex>,
+    /// One for each segment.
+    own_engines: Vec<OwnEngine<T>>,
 }
 
 impl<T: Real> SearchJob<T> {
@@ -75,6 +77,7 @@ impl<T: Real> SearchJob<T> {
         let is_restricted = small_set.is_some();
         Ok(Self {
             search: search.clone(),
+            own_engines: segments.iter().map(|_| OnceCell::new()).collect(),
             segments,
             is_restricted,
             join,
@@ -121,7 +124,18 @@ impl<T: Real> SearchJob<T> {
             for (at, (positions, queries)) in blocks.iter().enumerate().take(lists.len()) {
                 let (is_alone, request) = (segments.len() == 1, requests[at]);
                 let first_query = request.first_self.filter(|_| self.search.is_of_pairs);
-                let search = SegmentSearch { index, segment, is_alone, join, queries, request, first_query };
+                let has_room = join.is_none() && index.budget.limit.is_none();
+                let own_engine = has_room.then_some((&self.own_engines[visited], self.queries.count));
+                let search = SegmentSearch {
+                    index,
+                    segment,
+                    is_alone,
+                    join,
+                    own_engine,
+                    queries,
+                    request,
+                    first_query,
+                };
                 let best = match search.improve(lists[at].take()) {
                     Err(Error::TooLarge { .. }) if at > 0 => None,
                     best => Some(best?).filter(|best| at == 0 || held + best.total() <= ITEMS_PER_PASS),

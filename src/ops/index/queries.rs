@@ -29,6 +29,11 @@ impl<T: Real> Queries<T> {
     pub fn own_rows() -> Self {
         Self { matrices: None }
     }
+
+    /// Those of the matrices that were given.
+    pub(super) fn shapes(&self) -> Vec<(usize, usize)> {
+        self.matrices.iter().flatten().map(Csr::shape).collect()
+    }
 }
 
 impl<T: Real> From<&Csr<T>> for Queries<T> {

@@ -5,6 +5,7 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 
+use super::lazy_engine::LazyEngine;
 use crate::algebra::measure::Measure;
 use crate::algebra::number::Real;
 use crate::backend::dispatch;
@@ -14,6 +15,8 @@ use crate::backend::selection::Selection;
 use crate::backend::stack;
 use crate::backend::structure::Structure;
 use crate::data::compressed::{Compressed, Csr};
+use crate::data::neighbors::Neighbors;
+use crate::data::pattern::Pattern;
 use crate::data::row_numbers::{Bitmap, Numbering};
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
@@ -30,6 +33,7 @@ pub(super) struct Setup {
     pub(super) device: Device,
     pub(super) measure: Arc<Measure>,
     pub(super) choice: Choice,
+    pub(super) is_lazy: bool,
     /// Whether a search by radius goes through a join wherever it can. The library leaves that to the planner.
     pub(super) forced_join: Option<bool>,
     /// The columns that engines have. It may be more than the index has, to leave room for widening.
@@ -118,7 +122,12 @@ impl<T: Real> Segment<T> {
         }
         let rows = self.rows().to_device(&setup.device)?.with_cols(setup.width);
         let corpus = Corpus { rows, measure: setup.measure.clone() };
-        let engine = corpus.engine(Purpose::Search, setup.choice)?;
+        let engine = match setup.is_lazy {
+            true => {
+                Box::new(LazyEngine::new(corpus.clone(), setup.choice, self.most_bytes() - self.rows_bytes()))
+            }
+            false => corpus.engine(Purpose::Search, setup.choice)?,
+        };
         let body = Body { rows: corpus.rows, numbering: self.numbering().clone(), engine: Some(engine) };
         Ok(Self { body: Arc::new(body), removed: self.removed })
     }
@@ -131,6 +140,25 @@ impl<T: Real> Segment<T> {
         Ok(Self {
             removed: self.removed,
             ..Self::new(self.rows().to_device(device)?, self.numbering().clone())
+        })
+    }
+
+    /// Lists of its rows, one for each query, with their distances by the direct path.
+    pub(super) fn scored(
+        &self,
+        measure: &Arc<Measure>,
+        queries: &Compressed<T>,
+        offsets: Buffer<u32>,
+        ids: Buffer<u32>,
+    ) -> Result<Neighbors<T>> {
+        let device = offsets.device();
+        let pairs = Pattern::from_canonical(self.len(), offsets.to_device(&device)?, ids.to_device(&device)?);
+        let corpus = Corpus { rows: self.rows().clone(), measure: measure.clone() };
+        Ok(Neighbors {
+            corpus_rows: self.len(),
+            offsets,
+            ids,
+            distances: corpus.pair_distances(queries, &pairs)?,
         })
     }
 

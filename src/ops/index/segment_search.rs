@@ -4,26 +4,31 @@
 //! digits. Lists that are to be merged therefore get their distances again by the direct path, which
 //! depends on the two rows alone. So identical rows tie, whatever their segments.
 
+use once_cell::sync::OnceCell;
+
 use super::join::{JoinIndex, JoinPlan};
 use super::neighbor_index::NeighborIndex;
 use super::radius::{Beyond, engine_slack, loosened};
 use super::segment::Segment;
 use crate::algebra::number::Real;
 use crate::backend::dispatch;
-use crate::backend::distances::{Corpus, Filter, Overlap, Request};
+use crate::backend::distances::{Filter, Overlap, Request};
+use crate::backend::engine::Engine;
 use crate::backend::lists::{Lists, Slack};
 use crate::backend::selection::Selection;
 use crate::backend::structure::{Indices, Structure};
 use crate::backend::values::Elementwise;
 use crate::data::compressed::Compressed;
 use crate::data::neighbors::Neighbors;
-use crate::data::pattern::Pattern;
 use crate::error::{MAX_SIZE, Result};
 
 /// A join finds all pairs before the best `k` are chosen. It leaves a block to the engine once it has found this many
 /// for each neighbor that is wanted, or this many at least.
 const PAIRS_PER_NEIGHBOR: usize = 8;
 const PAIRS_ALWAYS_JOINED: usize = 1 << 24;
+
+/// The engine that a segment has built for one search alone, once it is known whether that was worth it.
+pub(super) type OwnEngine<T> = OnceCell<Option<Box<dyn Engine<T>>>>;
 
 pub(super) struct SegmentSearch<'a, T> {
     pub(super) index: &'a NeighborIndex<T>,
@@ -32,6 +37,8 @@ pub(super) struct SegmentSearch<'a, T> {
     /// Whether the search visits no other.
     pub(super) is_alone: bool,
     pub(super) join: Option<(&'a JoinPlan, &'a JoinIndex)>,
+    /// With the number of the search's queries. Absent if there is no room for one.
+    pub(super) own_engine: Option<(&'a OwnEngine<T>, usize)>,
     pub(super) queries: &'a Compressed<T>,
     pub(super) request: Request<'a, T>,
     /// The number of query 0, if a row's number must be higher than its query's.
@@ -113,7 +120,12 @@ impl<T: Real> SegmentSearch<'_, T> {
         if !request.is_ragged() {
             request.check_result_size(self.queries.pattern.rows() * request.k)?;
         }
-        self.segment.loaded_engine().search(self.queries, &request)
+        let engine = self.segment.loaded_engine();
+        let build = |(own, count)| {
+            OnceCell::get_or_try_init(own, || engine.for_search(self.queries, &request, count))
+        };
+        let own = self.own_engine.map(build).transpose()?.and_then(Option::as_deref);
+        own.unwrap_or(engine).search(self.queries, &request)
     }
 
     /// The engine's lists, with each row past the radius computed again, and dropped if it is still past it.
@@ -137,14 +149,7 @@ impl<T: Real> SegmentSearch<'_, T> {
         if found.total() == 0 {
             return Ok(found);
         }
-        let device = found.device();
-        let pairs = Pattern::from_canonical(
-            self.segment.len(),
-            found.offsets.to_device(&device)?,
-            found.ids.to_device(&device)?,
-        );
-        let corpus = Corpus { rows: self.segment.rows().clone(), measure: self.index.setup.measure.clone() };
-        Ok(Neighbors { distances: corpus.pair_distances(self.queries, &pairs)?, ..found })
+        self.segment.scored(&self.index.setup.measure, self.queries, found.offsets, found.ids)
     }
 
     /// The segment's lists in the index's row numbers.

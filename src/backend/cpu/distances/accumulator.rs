@@ -5,10 +5,10 @@
 //! Columns are added in the query's order, which gives the bits of a tile's [sums](super::sums).
 
 use super::postings::{Cursor, Postings};
-use super::scratch;
 use super::sums::{Gains, PIECE};
 use super::tuning::WINDOW;
 use crate::algebra::estimator::PerSum;
+use crate::backend::cpu::scratch;
 use crate::error::Result;
 
 /// The first sum of a row that is not touched. No sum is -0 once anything but -0 was added to it.

@@ -6,9 +6,10 @@ use multiversion::multiversion;
 use rayon::prelude::*;
 
 use super::groups::RowBits;
-use super::scratch;
-use super::tuning::{CACHE_LINE, GROUP, GROUPS_PER_STRIP};
+use super::tuning::{GROUP, GROUPS_PER_STRIP};
+use crate::backend::cpu::scratch::CACHE_LINE;
 use crate::error::Result;
+use crate::runtime::host;
 
 /// The cell that stands for 1.
 const FULL_CELL: f64 = i16::MAX as f64;
@@ -37,7 +38,7 @@ impl Cells {
     ) -> Result<Self> {
         let strip_rows = GROUP * GROUPS_PER_STRIP;
         let count = rows.next_multiple_of(strip_rows) * columns;
-        let mut cells = scratch::large_array::<i16>(count + GROUP)?;
+        let mut cells = host::for_overwrite::<i16>(count + GROUP)?;
         let first = cells.as_ptr().align_offset(CACHE_LINE).min(GROUP);
         cells[first..][..count].par_chunks_mut(strip_rows * columns).enumerate().for_each(
             |(strip, cells)| {

@@ -4,8 +4,8 @@
 use rayon::prelude::*;
 
 use super::rows::nonzeros;
-use super::scratch;
 use crate::algebra::number::Real;
+use crate::backend::cpu::scratch;
 use crate::backend::cpu::views::CompressedView;
 use crate::error::Result;
 use crate::runtime::host;

@@ -1,17 +1,20 @@
 //! The engine that searches through an [`InvertedIndex`].
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::head::TOGETHER;
 use super::index::InvertedIndex;
-use super::lists::{self, Batching, ListSearch};
+use super::lists::{Batching, ListSearch};
 use super::planner::head_pays;
+use super::prefix::{PrefixPlan, PrefixSearcher};
 use super::products::Products;
 use super::ranking::Collector;
 use super::sweep::Sweep;
 use super::tuning::BATCH;
 use crate::algebra::estimator::Estimator;
 use crate::algebra::number::Real;
+use crate::backend::cpu::scratch;
 use crate::backend::distances::{Corpus, Purpose, Request};
 use crate::backend::engine::{Choice, Engine};
 use crate::data::compressed::Compressed;
@@ -27,9 +30,11 @@ const TRIAL_NEIGHBORS: usize = 10;
 /// What a query takes in a batch, beside its entries, its list and its head.
 const QUERY_BYTES: usize = 512;
 
+#[derive(Clone)]
 pub(super) struct IndexEngine<T> {
     corpus: Corpus<T>,
-    index: InvertedIndex,
+    index: Arc<InvertedIndex>,
+    choice: Choice,
 }
 
 impl<T: Real> IndexEngine<T> {
@@ -39,8 +44,8 @@ impl<T: Real> IndexEngine<T> {
         purpose: Purpose,
         choice: Choice,
     ) -> Result<Self> {
-        let engine =
-            Self { corpus: corpus.clone(), index: InvertedIndex::build(corpus, estimator, purpose, choice)? };
+        let index = Arc::new(InvertedIndex::build(corpus, estimator, purpose, choice)?);
+        let engine = Self { corpus: corpus.clone(), index, choice };
         if let (Choice::Auto, Some(head)) = (choice, &engine.index.head)
             && !head_pays(head.saved_products * engine.index.ids.len() as f64, engine.trial_scoring()?)
         {
@@ -56,7 +61,7 @@ impl<T: Real> IndexEngine<T> {
         let request = Request::<T>::nearest(TRIAL_NEIGHBORS);
         let work = AtomicUsize::new(0);
         let new_sweep = || Sweep::new(&self.corpus.rows, &self.corpus, &self.index);
-        lists::share(0..TRIAL_QUERIES, rayon::current_num_threads(), new_sweep, |sweep, trial| {
+        scratch::share(0..TRIAL_QUERIES, rayon::current_num_threads(), new_sweep, |sweep, trial| {
             let row = ids[(2 * trial + 1) * ids.len() / (2 * TRIAL_QUERIES)] as usize;
             sweep.pass(&mut [&mut Collector::new(&request, false, row, request.k, usize::MAX)], 1)?;
             work.fetch_add(std::mem::take(&mut sweep.scorer.work), Ordering::Relaxed);
@@ -84,12 +89,22 @@ impl<T: Real> Engine<T> for IndexEngine<T> {
         lists.search(|| Sweep::new(queries, &self.corpus, &self.index))
     }
 
+    fn for_search(
+        &self,
+        queries: &Compressed<T>,
+        request: &Request<T>,
+        count: usize,
+    ) -> Result<Option<Box<dyn Engine<T>>>> {
+        let plan = PrefixPlan::choose((&self.corpus, &self.index), (queries, count), request, self.choice)?;
+        Ok(plan.map(|plan| Box::new(PrefixEngine { plan, sweeping: self.clone() }) as _))
+    }
+
     fn distances(&self, queries: &Compressed<T>) -> Result<Buffer<T>> {
         let rows = self.corpus.rows.pattern.rows();
         let mut out = host::zeros(queries.pattern.rows() * rows)?;
         let threads = rayon::current_num_threads();
         let together = (queries.pattern.rows() / threads).clamp(1, TOGETHER);
-        lists::share(
+        scratch::share(
             out.chunks_mut(together * rows).enumerate(),
             threads,
             || Sweep::new(queries, &self.corpus, &self.index),
@@ -98,5 +113,27 @@ impl<T: Real> Engine<T> for IndexEngine<T> {
             },
         )?;
         Ok(out.into())
+    }
+}
+
+/// Searches by the [prefix filter](super::prefix), and sweeps the index for the queries that do not suit it.
+struct PrefixEngine<T> {
+    plan: PrefixPlan,
+    sweeping: IndexEngine<T>,
+}
+
+impl<T: Real> Engine<T> for PrefixEngine<T> {
+    fn bytes(&self) -> usize {
+        self.sweeping.bytes()
+    }
+
+    fn search(&self, queries: &Compressed<T>, request: &Request<T>) -> Result<Neighbors<T>> {
+        let IndexEngine { corpus, index, .. } = &self.sweeping;
+        let lists = ListSearch { queries, corpus, request, batching: self.sweeping.batching() };
+        lists.search(|| PrefixSearcher::new(&self.plan, queries, corpus, index))
+    }
+
+    fn distances(&self, queries: &Compressed<T>) -> Result<Buffer<T>> {
+        self.sweeping.distances(queries)
     }
 }

@@ -6,9 +6,9 @@
 
 use super::lists::Searcher;
 use super::ranking::Collector;
-use super::scratch;
 use super::sweep::Sweep;
 use crate::algebra::number::Real;
+use crate::backend::cpu::scratch;
 use crate::error::Result;
 
 /// The sample is one group in this many.

@@ -6,14 +6,16 @@ use rayon::prelude::*;
 
 use super::accumulator::SparseAccumulator;
 use super::columns::ColumnNumbers;
-use super::lists::{self, Batching, ListSearch, Searcher};
+use super::lists::{Batching, ListSearch, Searcher};
 use super::postings::{Cursor, Postings};
 use super::ranking::{Collector, Key};
 use super::rows::{DirectScorer, nonzeros};
-use super::scratch;
 use super::sums::Gains;
 use super::tuning::BATCH;
 use crate::algebra::number::Real;
+use crate::backend::cpu::scratch;
+use crate::backend::cpu::top_products::LONGEST_PLAIN_SUM;
+use crate::backend::cpu::transpose::shares_for;
 use crate::backend::cpu::views::CompressedView;
 use crate::backend::distances::{Corpus, Request};
 use crate::backend::engine::Engine;
@@ -21,11 +23,7 @@ use crate::data::compressed::Compressed;
 use crate::data::neighbors::Neighbors;
 use crate::error::{Error, Result};
 use crate::runtime::buffer::Buffer;
-use crate::runtime::host::{self, GRAIN};
-
-/// A sum of `n` products is off by at most `n 2^-53` times both rows' norms. Up to this many, that is within
-/// the accuracy of an `f64` result. Any number is within that of an `f32`.
-const LONGEST_PLAIN_SUM: usize = 8192;
+use crate::runtime::host;
 
 pub(super) struct GustavsonEngine<T> {
     corpus: Corpus<T>,
@@ -39,8 +37,7 @@ impl<T: Real> GustavsonEngine<T> {
         let pattern = &corpus.rows.pattern;
         let view = CompressedView::new(&corpus.rows);
         let numbers = ColumnNumbers::new(pattern)?;
-        // Each share of the rows needs a count for every column, so a wide corpus gets fewer.
-        let shares = (pattern.nnz() / numbers.len().max(GRAIN)).clamp(1, rayon::current_num_threads());
+        let shares = shares_for(pattern.nnz(), numbers.len());
         let entries_of = |share: usize| {
             let rows = share * pattern.rows() / shares..(share + 1) * pattern.rows() / shares;
             let numbers = &numbers;
@@ -90,7 +87,7 @@ impl<T: Real> Engine<T> for GustavsonEngine<T> {
     fn distances(&self, queries: &Compressed<T>) -> Result<Buffer<T>> {
         let rows = self.corpus.rows.pattern.rows();
         let mut out = host::zeros(queries.pattern.rows() * rows)?;
-        lists::share(
+        scratch::share(
             out.chunks_mut(rows).enumerate(),
             rayon::current_num_threads(),
             || self.multiplier(queries),
@@ -122,7 +119,7 @@ impl<T: Real> RowMultiplier<'_, T> {
     fn multiply(&mut self, query: usize, mut take: impl FnMut(u32, T) -> Result<()>) -> Result<()> {
         let GustavsonEngine { numbers, postings, .. } = self.engine;
         self.cursors.clear();
-        scratch::reserve(&mut self.cursors, self.queries.pattern.entries(query).len())?;
+        host::reserve(&mut self.cursors, self.queries.pattern.entries(query).len())?;
         for (column, value) in nonzeros(self.queries, query) {
             if let Some(cursor) = numbers.find(column).and_then(|column| postings.cursor(column, value)) {
                 self.cursors.push(cursor);

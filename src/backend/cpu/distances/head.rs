@@ -9,10 +9,10 @@ use std::ops::Range;
 use super::cells::{self, Cells, Weight};
 use super::groups::RowBits;
 use super::planner::HeadPlan;
-use super::scratch;
 use super::sums::Gains;
 use super::tuning::{GROUP, GROUPS_PER_STRIP};
 use crate::algebra::hints::{Lift, Side};
+use crate::backend::cpu::scratch;
 use crate::error::Result;
 use crate::runtime::host;
 
@@ -132,7 +132,7 @@ impl HeadIndex {
         };
         let pair = |(&place, &b): (&u16, &f64)| [query.values[usize::from(place)], b];
         shared.clear();
-        scratch::reserve(shared, places.len())?;
+        host::reserve(shared, places.len())?;
         shared.extend(places.iter().zip(values).map(pair).filter(|&[a, _]| a != 0.0));
         Ok(estimator.total_gain(shared))
     }
@@ -151,7 +151,7 @@ impl HeadIndex {
             table.iter_mut().zip(values).for_each(|(lanes, &value)| lanes[lane] = value);
         }
         gains.clear();
-        scratch::reserve(gains, positions.len())?;
+        host::reserve(gains, positions.len())?;
         gains.extend(
             positions
                 .map(|position| self.entries.of(position))

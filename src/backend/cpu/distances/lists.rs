@@ -5,15 +5,12 @@
 //! allocated. Short ones are kept meanwhile; the others are searched again.
 
 use std::ops::Range;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rayon::prelude::*;
-
 use super::ranking::{Collector, Key, oriented};
-use super::scratch;
 use crate::algebra::number::Real;
-use crate::backend::cpu::views::{PatternView, cut};
+use crate::backend::cpu::scratch;
+use crate::backend::cpu::views::PatternView;
 use crate::backend::distances::{Corpus, Request};
 use crate::data::compressed::Compressed;
 use crate::data::neighbors::Neighbors;
@@ -48,22 +45,6 @@ pub(super) struct Batching {
 /// One thread's way to fill the collectors of a batch.
 pub(super) trait Searcher {
     fn search(&mut self, collectors: &mut [&mut Collector]) -> Result<()>;
-}
-
-/// Runs tasks on up to `threads` threads, each with scratch of its own.
-pub(super) fn share<Task, Scratch>(
-    tasks: impl ExactSizeIterator<Item = Task> + Send,
-    threads: usize,
-    new_scratch: impl Fn() -> Result<Scratch> + Sync,
-    work: impl Fn(&mut Scratch, Task) -> Result<()> + Sync,
-) -> Result<()> {
-    let threads = threads.min(tasks.len());
-    let tasks = Mutex::new(tasks);
-    let next = || host::lock(&tasks).next();
-    (0..threads).into_par_iter().with_max_len(1).try_for_each(|_| {
-        let mut scratch = new_scratch()?;
-        std::iter::from_fn(next).try_for_each(|task| work(&mut scratch, task))
-    })
 }
 
 /// Some neighboring queries, and their lists if those are known.
@@ -110,8 +91,9 @@ impl<'a, T: Real> ListSearch<'a, T> {
         let ends =
             scratch::collect([0].into_iter().chain(batches.iter().map(|batch| offsets[batch.queries.end])))?;
         let threads = threads_for(&batches);
-        let tasks = batches.into_iter().zip(cut(&mut ids, &ends)?).zip(cut(&mut distances, &ends)?);
-        share(tasks, threads, &searcher, |searcher, ((batch, ids), distances)| {
+        let tasks =
+            batches.into_iter().zip(host::cut(&mut ids, &ends)?).zip(host::cut(&mut distances, &ends)?);
+        scratch::share(tasks, threads, &searcher, |searcher, ((batch, ids), distances)| {
             self.fill(searcher, batch, &lengths, ids, distances)
         })?;
         let corpus_rows = self.corpus.rows.pattern.rows();
@@ -167,8 +149,8 @@ impl<'a, T: Real> ListSearch<'a, T> {
         let found = AtomicUsize::new(0);
         let held = AtomicUsize::new(0);
         let threads = threads_for(&batches);
-        share(
-            batches.iter_mut().zip(cut(lengths, &ends)?),
+        scratch::share(
+            batches.iter_mut().zip(host::cut(lengths, &ends)?),
             threads,
             searcher,
             |searcher, (batch, lengths)| {

@@ -6,14 +6,15 @@
 //! choice between the two, depends on the two rows alone.
 
 use super::rows::RowEntries;
-use super::scratch;
 use crate::algebra::estimator::{Estimator, PerSum};
 use crate::algebra::hints::Side;
 use crate::algebra::measure::Measure;
 use crate::algebra::probes::MAX_SUMS;
 use crate::algebra::slices::compensated_sum;
 use crate::algebra::summary::{Query, Verdict};
+use crate::backend::cpu::scratch;
 use crate::error::Result;
+use crate::runtime::host;
 
 /// A lopsided pair's long row has at least this many entries, and this many for each of the other's.
 const LONG_ROW: usize = 64;
@@ -73,7 +74,7 @@ pub(super) fn cost(
     let row = b.summarize(estimator, Side::Corpus, columns)?.summary;
     let (short, long) = if a_is_short { (a, b) } else { (b, a) };
     gains.clear();
-    scratch::reserve(gains, short.transformed.len())?;
+    host::reserve(gains, short.transformed.len())?;
     for (column, &value) in short.entries.columns.iter().zip(&short.transformed) {
         if let Ok(at) = long.entries.columns.binary_search(column) {
             let (a, b) =

@@ -11,14 +11,14 @@ use super::planner::HeadPlan;
 use super::postings::Postings;
 use super::ranking::Key;
 use super::rows::{RowEntries, nonzeros};
-use super::scratch;
 use super::tuning::SHORT_TILE;
 use crate::algebra::estimator::{ABSENT, Estimator};
 use crate::algebra::hints::{Lift, Side};
 use crate::algebra::number::Real;
 use crate::algebra::split::Layout;
 use crate::algebra::summary::{LENGTH, Summary};
-use crate::backend::cpu::views::{CompressedView, cut};
+use crate::backend::cpu::scratch;
+use crate::backend::cpu::views::CompressedView;
 use crate::backend::distances::Purpose;
 use crate::data::compressed::Compressed;
 use crate::error::{Error, Result};
@@ -90,7 +90,7 @@ impl<'a, T: Real> BuildPasses<'a, T> {
     }
 
     pub(super) fn summarize(&self, rows: &[u32]) -> Result<Vec<RowFacts>> {
-        let mut facts = scratch::large_array::<RowFacts>(rows.len())?;
+        let mut facts = host::for_overwrite::<RowFacts>(rows.len())?;
         let chunk = self.rows_per_task;
         facts.par_chunks_mut(chunk).zip(rows.par_chunks(chunk)).try_for_each(|(facts, rows)| {
             let mut entries = RowEntries::default();
@@ -198,10 +198,11 @@ impl<'a, T: Real> BuildPasses<'a, T> {
 
         let start = |position: usize| starts[position.min(starts.len() - 1)];
         let ends = scratch::collect([0].into_iter().chain(shares.iter().map(|share| start(share.end))))?;
-        let mut head_places = scratch::large_array(start(ids.len()) as usize)?;
-        let mut head_values = scratch::large_array(head_places.len())?;
+        let mut head_places = host::for_overwrite(start(ids.len()) as usize)?;
+        let mut head_values = host::for_overwrite(head_places.len())?;
         let writer = postings.writer();
-        let tasks = (shares, counts, cut(&mut head_places, &ends)?, cut(&mut head_values, &ends)?);
+        let tasks =
+            (shares, counts, host::cut(&mut head_places, &ends)?, host::cut(&mut head_values, &ends)?);
         tasks.into_par_iter().try_for_each(|(share, mut places, head_places, head_values)| {
             let mut head = head_places.iter_mut().zip(head_values);
             let mut entries = RowEntries::default();

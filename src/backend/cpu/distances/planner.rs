@@ -12,7 +12,6 @@ use std::cmp::Reverse;
 use super::cells::SHORT_HEAD;
 use super::columns::ColumnNumbers;
 use super::rows::nonzeros;
-use super::scratch;
 use super::tuning::{
     GEMM_CELL_COST, GROUP, GROUPS_PER_STRIP, HEAD_COST, POSTING_COST, SHORT_CELL_COST, SHORT_TILE,
     STREAMED_CELL_COST, WIDE_CELL_COST,
@@ -20,6 +19,7 @@ use super::tuning::{
 use crate::algebra::hints::Lift;
 use crate::algebra::number::Real;
 use crate::algebra::split::Layout;
+use crate::backend::cpu::scratch;
 use crate::backend::cpu::views::CompressedView;
 use crate::backend::distances::{Corpus, Purpose};
 use crate::backend::engine::Choice;
@@ -186,7 +186,7 @@ fn reason_against_a_head(
         Some("all distances are wanted")
     } else if layout.screen.is_none() {
         Some("the metric has no upper bound")
-    } else if choice == Choice::Auto {
+    } else if matches!(choice, Choice::Auto | Choice::Prefix) {
         (distinct_rows < FEWEST_ROWS).then_some("the corpus is small")
     } else {
         (choice == Choice::Postings).then_some("it was asked for")

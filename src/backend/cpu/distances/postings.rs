@@ -1,12 +1,12 @@
 //! The inverted index proper: for each column, the positions of the rows that have it, rising, and
 //! their values. It is built by a counting sort, in which each thread takes a range of the rows.
 
-use std::marker::PhantomData;
 use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::scratch;
+use crate::backend::cpu::scratch;
+use crate::backend::cpu::transpose::{SharedSlice, into_places};
 use crate::error::Result;
 use crate::runtime::host::{self, GRAIN};
 
@@ -153,17 +153,14 @@ impl Postings {
             }
         }
 
-        let mut places = host::copy(&starts[..columns])?;
-        for counts in counts {
-            (&mut *counts, &mut places).into_par_iter().with_min_len(GRAIN).for_each(|(count, place)| {
-                *place += std::mem::replace(count, *place);
-            });
-            (DENSE..).zip(&dense_columns).for_each(|(mark, &column)| counts[column as usize] = mark);
+        into_places(counts, &starts)?;
+        for places in counts {
+            (DENSE..).zip(&dense_columns).for_each(|(mark, &column)| places[column as usize] = mark);
         }
-        let mut dense_values = scratch::large_array(dense_columns.len() * rows)?;
+        let mut dense_values = host::for_overwrite(dense_columns.len() * rows)?;
         dense_values.par_chunks_mut(GRAIN).for_each(|values| values.fill(absent.unwrap_or_default()));
-        let positions = scratch::large_array(next as usize)?;
-        let values = scratch::large_array(next as usize)?;
+        let positions = host::for_overwrite(next as usize)?;
+        let values = host::for_overwrite(next as usize)?;
         Ok(Self { starts, positions, values, dense_columns, dense_values, rows })
     }
 
@@ -204,31 +201,5 @@ impl PostingsWriter<'_> {
                 *place += 1;
             }
         }
-    }
-}
-
-/// A slice that several threads write to, each at places of its own.
-struct SharedSlice<'a, T> {
-    start: *mut T,
-    length: usize,
-    borrow: PhantomData<&'a mut [T]>,
-}
-
-// SAFETY: a shared reference allows only `write`, whose callers keep to different places.
-unsafe impl<T: Send> Sync for SharedSlice<'_, T> {}
-
-impl<'a, T: Copy> SharedSlice<'a, T> {
-    fn new(items: &'a mut [T]) -> Self {
-        Self { start: items.as_mut_ptr(), length: items.len(), borrow: PhantomData }
-    }
-
-    /// # Safety
-    ///
-    /// No other thread writes to this place.
-    #[inline(always)]
-    unsafe fn write(&self, at: usize, item: T) {
-        assert!(at < self.length);
-        // SAFETY: the place is inside the borrowed slice, and is this thread's alone.
-        unsafe { self.start.add(at).write(item) }
     }
 }

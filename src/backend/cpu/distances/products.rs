@@ -10,8 +10,8 @@ use multiversion::multiversion;
 use super::cells::{self, Conversion, StripColumn, peak_of};
 use super::groups::{BAND, GroupSet};
 use super::head::{HeadIndex, QueryHead};
-use super::scratch;
 use super::tuning::{GROUP, GROUPS_PER_STRIP, LONG_TILE, SHORT_TILE};
+use crate::backend::cpu::scratch;
 use crate::error::Result;
 
 const STRIP: usize = GROUP * GROUPS_PER_STRIP;

@@ -1,11 +1,11 @@
 //! The order of a search's results, and the best rows found so far for one query.
 
 use super::filter::RowTest;
-use super::scratch;
 use crate::algebra::number::Real;
 use crate::backend::cpu::views::PatternView;
 use crate::backend::distances::{Filter, Request};
 use crate::error::Result;
+use crate::runtime::host;
 
 const SIGN: u64 = 1 << 63;
 
@@ -169,7 +169,7 @@ impl<'a> Collector<'a> {
             return Ok(());
         }
         if self.keys.len() == self.keys.capacity() {
-            scratch::reserve(&mut self.keys, self.k.min(SORTED_LIST) + 1)?;
+            host::reserve(&mut self.keys, self.k.min(SORTED_LIST) + 1)?;
         }
         self.keys.push(key);
         let length = self.keys.len();

@@ -6,10 +6,10 @@ use super::filter::share_a_column;
 use super::lists::{Batching, ListSearch, Searcher};
 use super::lopsided::{self, LoadedRow, is_lopsided};
 use super::ranking::{Collector, Key, oriented};
-use super::scratch;
 use crate::algebra::estimator::Estimator;
 use crate::algebra::measure::Measure;
 use crate::algebra::number::Real;
+use crate::backend::cpu::scratch;
 use crate::backend::cpu::views::{CompressedView, PatternView};
 use crate::backend::distances::{Corpus, Request};
 use crate::backend::engine::Engine;
@@ -46,8 +46,8 @@ impl RowEntries {
         let (columns, values) = matrix.row(row);
         self.columns.clear();
         self.values.clear();
-        scratch::reserve(&mut self.columns, columns.len())?;
-        scratch::reserve(&mut self.values, columns.len())?;
+        host::reserve(&mut self.columns, columns.len())?;
+        host::reserve(&mut self.values, columns.len())?;
         if values.iter().fold(false, |any, value| any | value.is_zero()) {
             self.columns.extend(nonzeros(matrix, row).map(|(column, _)| column));
             self.values.extend(nonzeros(matrix, row).map(|(_, value)| value));
@@ -138,7 +138,7 @@ impl<'a, T: Real> DirectScorer<'a, T> {
         Ok(T::constant(distance) + T::zero())
     }
 
-    fn key(&mut self, query: usize, row: u32) -> Result<Key> {
+    pub(super) fn key(&mut self, query: usize, row: u32) -> Result<Key> {
         Ok(Key::new(oriented(self.distance(query, row as usize)?, self.measure.similarity), row))
     }
 }
@@ -146,7 +146,7 @@ impl<'a, T: Real> DirectScorer<'a, T> {
 /// Lists both values of each column where either row has one.
 fn align(a: &RowEntries, b: &RowEntries, aligned: &mut Vec<[f64; 2]>) -> Result<()> {
     aligned.clear();
-    scratch::reserve(aligned, a.values.len() + b.values.len())?;
+    host::reserve(aligned, a.values.len() + b.values.len())?;
     let mut in_a = 0;
     let mut in_b = 0;
     while let (Some(a_column), Some(b_column)) = (a.columns.get(in_a), b.columns.get(in_b)) {

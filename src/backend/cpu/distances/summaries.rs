@@ -4,10 +4,10 @@ use std::array;
 
 use rayon::prelude::*;
 
-use super::scratch;
 use super::tuning::GROUP;
 use crate::algebra::interval::Interval;
 use crate::algebra::summary::{FIELDS, LENGTH, Summary};
+use crate::backend::cpu::scratch;
 use crate::error::Result;
 use crate::runtime::host::{self, GRAIN};
 

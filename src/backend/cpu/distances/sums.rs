@@ -10,11 +10,11 @@ use multiversion::multiversion;
 
 use super::groups::{GroupSet, each_bit};
 use super::postings::{Cursor, Postings, Run};
-use super::scratch;
 use super::tuning::{GROUP, LONG_TILE};
 use crate::algebra::estimator::{Estimator, PerSum};
 use crate::algebra::interval::Interval;
 use crate::algebra::probes::MAX_SUMS;
+use crate::backend::cpu::scratch;
 
 /// With at most one posting for this many rows, visiting their slots is quicker than a pass over the tile.
 const ROWS_PER_VISIT: usize = 6;

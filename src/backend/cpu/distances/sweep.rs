@@ -10,7 +10,6 @@ use super::index::{InvertedIndex, Tile};
 use super::products::Products;
 use super::ranking::{Collector, Key};
 use super::scoring::{PreparedQuery, Scorer};
-use super::scratch;
 use super::screen::{
     GainThreshold, GroupView, HeadBound, TileView, admitted_groups, admitted_rows, touched_rows,
 };
@@ -20,6 +19,7 @@ use crate::algebra::hints::{Lift, Screen};
 use crate::algebra::interval::Interval;
 use crate::algebra::number::Real;
 use crate::algebra::probes::MAX_SUMS;
+use crate::backend::cpu::scratch;
 use crate::backend::distances::Corpus;
 use crate::data::compressed::Compressed;
 use crate::error::Result;

@@ -17,8 +17,6 @@ pub(super) const GROUP: usize = 32;
 /// A query is multiplied with the cells of this many groups at once, whose sums fill the vector registers.
 pub(super) const GROUPS_PER_STRIP: usize = 4;
 
-pub(super) const CACHE_LINE: usize = 64;
-
 /// A thread takes up to this many queries through each tile together, so that the tile comes from
 /// memory once for them all.
 pub(super) const BATCH: usize = 512;
@@ -40,3 +38,12 @@ pub(super) const HEAD_COST: f64 = 0.1;
 
 /// Scoring a row exactly costs as much as this many postings, beside one for each of its head entries.
 pub(super) const SCORING_COST: usize = 40;
+
+/// Nanoseconds in the [prefix engine](super::prefix): to build it, for each entry and each row; to bound a posting,
+/// which is a cache miss; to multiply a row, and each of its entries; and for each entry of a pair that is scored.
+pub(super) const PREFIX_ENTRY_COST: f64 = 35.0;
+pub(super) const PREFIX_ROW_COST: f64 = 100.0;
+pub(super) const MET_POSTING_COST: f64 = 12.0;
+pub(super) const MULTIPLIED_ROW_COST: f64 = 80.0;
+pub(super) const MULTIPLIED_ENTRY_COST: f64 = 1.5;
+pub(super) const DIRECT_ENTRY_COST: f64 = 15.0;

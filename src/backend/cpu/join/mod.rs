@@ -1,6 +1,6 @@
 //! [`Join`]. A query's posting meets a tile of the corpus's postings at a time, in 16-bit vector code.
 
-mod prefixes;
+pub(super) mod prefixes;
 mod verify;
 
 use std::ops::Range;

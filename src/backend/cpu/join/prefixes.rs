@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::backend::cpu::views::{CompressedView, cut};
+use crate::backend::cpu::views::CompressedView;
 use crate::backend::join::{COUNTED_ENTRIES, LEVELS, Prefixes, SKETCH_BYTES, SKETCH_UNIT, Threshold};
 use crate::backend::structure::offsets_of;
 use crate::data::compressed::Compressed;
@@ -28,7 +28,7 @@ pub(super) fn tiles(prefixes: &Prefixes) -> &[SketchTile] {
     bytemuck::cast_slice(prefixes.sketches.host())
 }
 
-pub(super) fn column_ranks(pattern: &Pattern) -> Result<Vec<u32>> {
+pub(crate) fn column_ranks(pattern: &Pattern) -> Result<Vec<u32>> {
     let mut counts = host::zeros::<u32>(pattern.cols())?;
     let runs =
         pattern.indices().host().chunks(COUNTED_RUN).step_by(pattern.nnz().div_ceil(COUNTED_ENTRIES).max(1));
@@ -49,7 +49,7 @@ pub(super) fn build(rows: &Compressed<f32>, ranks: &[u32], threshold: Threshold)
     // Each posting as its key, its position in the order of rows, and its row.
     let mut postings = host::zeros::<[u32; 3]>(count)?;
     let mut sketches = host::zeros::<Sketch>(count)?;
-    let parts = cut(&mut postings, &starts)?.into_par_iter().zip(cut(&mut sketches, &starts)?);
+    let parts = host::cut(&mut postings, &starts)?.into_par_iter().zip(host::cut(&mut sketches, &starts)?);
     parts.enumerate().with_min_len(ROWS_PER_TASK).for_each(|(row, (postings, sketches))| {
         describe(view.row(row), threshold, sketches, |at, key| {
             postings[at] = [key, starts[row] + at as u32, row as u32]
@@ -88,7 +88,7 @@ fn ranked(rows: &Compressed<f32>, ranks: &[u32]) -> Result<Compressed<f32>> {
     let offsets = rows.pattern.offsets().host();
     let (mut indices, mut values) =
         (host::zeros::<u32>(rows.pattern.nnz())?, host::zeros::<f32>(rows.pattern.nnz())?);
-    let parts = cut(&mut indices, offsets)?.into_par_iter().zip(cut(&mut values, offsets)?);
+    let parts = host::cut(&mut indices, offsets)?.into_par_iter().zip(host::cut(&mut values, offsets)?);
     let sort = |entries: &mut Vec<u64>, (row, (indices, values)): (usize, (&mut [u32], &mut [f32]))| {
         let (columns, given) = view.row(row);
         entries.clear();

@@ -15,13 +15,12 @@ use super::segment::Segment;
 use crate::algebra::measure::Measure;
 use crate::algebra::number::Real;
 use crate::backend::dispatch;
-use crate::backend::distances::{Corpus, Filter, Request};
+use crate::backend::distances::{Filter, Request};
 use crate::backend::join::{Join, JoinCounts, JoinRequest, Prefixes};
 use crate::backend::lists::Lists;
 use crate::backend::structure::{Indices, Structure};
 use crate::data::compressed::Compressed;
 use crate::data::neighbors::Neighbors;
-use crate::data::pattern::Pattern;
 use crate::error::{MAX_SIZE, Result};
 
 /// The postings of some rows, and the ranks of the columns by which queries must be sorted to meet them.
@@ -87,14 +86,9 @@ impl JoinPlan {
             let sorted = backend.sort(&of_pairs, count)?;
             let (offsets, ids) =
                 (backend.compress(&sorted.keys, count)?, backend.gather_indices(&rows, &sorted.order)?);
-            let device = offsets.device();
-            let pairs =
-                Pattern::from_canonical(segment.len(), offsets.to_device(&device)?, ids.to_device(&device)?);
-            let corpus = Corpus { rows: segment.rows().clone(), measure: measure.clone() };
-            let distances = corpus.pair_distances(queries, &pairs)?;
-            let unsorted = Neighbors { corpus_rows: segment.len(), offsets, ids, distances };
+            let unsorted = segment.scored(measure, queries, offsets, ids)?;
             let within = Request { radius: request.radius, ..Request::nearest(MAX_SIZE) };
-            let none = Neighbors::none(&device, (count, segment.len()))?;
+            let none = Neighbors::none(&unsorted.device(), (count, segment.len()))?;
             backend.merge([&none, &unsorted], &within, measure.similarity).map(Ok)
         })
     }

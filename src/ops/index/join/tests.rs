@@ -3,6 +3,7 @@
 use fastrand::Rng;
 
 use super::planner::{JoinCosts, JoinShares, JoinSide, forecast, is_worth_a_sample};
+use crate::backend::engine::Choice;
 use crate::ops::index::merging::Sizes;
 use crate::ops::index::placement::Budget;
 use crate::{
@@ -245,6 +246,39 @@ macro_rules! on_each_device {
             })*
         }
     };
+}
+
+/// The CPU alone has this engine. It hands a query whose list runs into distant rows to the sweeps, whose last digits
+/// may differ, so a row is judged by its own distance.
+#[test]
+fn the_prefix_engine_finds_the_nearest_rows() {
+    let (device, count) = (Device::cpu(), 260);
+    for (seed, metric) in (0..4).zip([Metric::Cosine, Metric::InnerProduct].into_iter().cycle()) {
+        let (mut rng, columns) = (Rng::with_seed(seed), [40, 40, 400, 400][seed as usize]);
+        let corpus = matrix::<f64>(&device, &random_rows(&mut rng, (count, columns), true), columns);
+        let mut index = NeighborIndex::with_engine(&corpus, metric, Choice::Prefix).unwrap();
+        index.remove(&[11, 12]).unwrap();
+        let ranked = rankings(&corpus, &corpus, metric);
+        let radius = radii(&ranked, metric)[2] * 1.0001;
+        for (k, radius) in [(1, None), (2, None), (7, None), (32, None), (3, Some(radius))] {
+            let search = radius.into_iter().fold(Search::nearest(k).exclude_self(), Search::radius);
+            let found = index.search(&corpus, &search).unwrap().to_host().unwrap();
+            for (query, ((ids, distances), ranking)) in found.iter().zip(&ranked).enumerate() {
+                let is_wanted = |&&(row, distance): &&(u32, f64)| {
+                    let is_within =
+                        radius.is_none_or(|radius| cost(metric, distance) <= cost(metric, radius));
+                    row as usize != query && index.contains(row as usize) && is_within
+                };
+                let wanted: Vec<_> = ranking.iter().filter(is_wanted).collect();
+                assert_eq!(ids.len(), wanted.len().min(k), "{metric}, query {query}, {search:?}");
+                for ((id, distance), best) in ids.iter().zip(distances).zip(&wanted) {
+                    let own = wanted.iter().find(|pair| pair.0 == *id).unwrap().1;
+                    let error = (own - best.1).abs().max((own - distance).abs());
+                    assert!(error <= 1e-12, "{metric}, query {query}, {search:?}");
+                }
+            }
+        }
+    }
 }
 
 on_each_device!(

@@ -1,15 +1,29 @@
-//! Vectors that grow and large arrays, without a panic when memory runs out, and hints for speed.
+//! Each thread's scratch: vectors that grow without a panic when memory runs out, and hints for the cache.
 
-use bytemuck::{Pod, Zeroable};
+use std::sync::Mutex;
 
-use super::tuning::CACHE_LINE;
+use bytemuck::Zeroable;
+use rayon::prelude::*;
+
 use crate::error::Result;
-use crate::runtime::host;
+use crate::runtime::host::{self, reserve};
 
-/// Makes room for `more` items.
-#[inline]
-pub(super) fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
-    items.try_reserve(more).map_err(|_| host::out_of_memory::<T>(items.len() + more))
+pub(super) const CACHE_LINE: usize = 64;
+
+/// Runs tasks on up to `threads` threads, each with scratch of its own.
+pub(super) fn share<Task, Scratch>(
+    tasks: impl ExactSizeIterator<Item = Task> + Send,
+    threads: usize,
+    new_scratch: impl Fn() -> Result<Scratch> + Sync,
+    work: impl Fn(&mut Scratch, Task) -> Result<()> + Sync,
+) -> Result<()> {
+    let threads = threads.min(tasks.len());
+    let tasks = Mutex::new(tasks);
+    let next = || host::lock(&tasks).next();
+    (0..threads).into_par_iter().with_max_len(1).try_for_each(|_| {
+        let mut scratch = new_scratch()?;
+        std::iter::from_fn(next).try_for_each(|task| work(&mut scratch, task))
+    })
 }
 
 #[inline]
@@ -33,13 +47,6 @@ pub(super) fn resize<T: Copy + Default>(items: &mut Vec<T>, length: usize) -> Re
 
 pub(super) fn zeroed_box<T: Zeroable>() -> Result<Box<T>> {
     bytemuck::allocation::try_zeroed_box().map_err(|()| host::out_of_memory::<T>(1))
-}
-
-/// Zeros that are about to be overwritten throughout, and then read at random.
-pub(super) fn large_array<T: Pod>(length: usize) -> Result<Vec<T>> {
-    let mut items = host::zeros(length)?;
-    host::prefer_huge_pages(&mut items);
-    Ok(items)
 }
 
 /// Asks for an item's cache line ahead of its use.
