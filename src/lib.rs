@@ -21,11 +21,12 @@
 //! | keep the largest values of each row of a product | [`TopProducts`] |
 //! | solve a system | [`Csr::solve`], [`Solve`], [`Preconditioner`], [`Csr::triangular`] |
 //! | compute only some cells of a product | [`masked_product`], [`sampled_product`] |
+//! | leave a small job on the CPU | [`DeviceChoice`], [`JobSize`] |
 //! | run jobs side by side | [`Device::concurrently`] |
 //! | mix in raw CUDA calls | [`raw`], [`sys`] |
 //!
 //! The module `io` reads and writes files. It is behind the feature `io`, which is on by default.
-//! The modules `text`, which matches names, and `cudarc_0_19` are behind the features `text` and `cudarc-0-19`.
+//! The modules `text`, which matches names and vectorizes texts, and `cudarc_0_19` are behind the features `text` and `cudarc-0-19`.
 
 // The tests' reference names the crate as a user does.
 #[cfg(test)]
@@ -73,6 +74,7 @@ pub use ops::index::search::Search;
 pub use ops::index::top_products::{RightFactor, TopProducts};
 #[cfg(feature = "cudarc-0-19")]
 pub use ops::interop::cudarc_0_19;
+pub use ops::job_size::JobSize;
 pub use ops::masked::{masked_product, masked_product_batch, sampled_product};
 pub use ops::matmul::SparseMatrix;
 pub use ops::options::{Gemv, Product};
@@ -81,6 +83,7 @@ pub use ops::solve::preconditioner::Preconditioner;
 pub use ops::solve::solution::Solution;
 pub use ops::triangular::TriangularSolver;
 pub use ops::weights::Weights;
+pub use runtime::choice::{DeviceChoice, DeviceStart};
 pub use runtime::device::{Device, GpuProperties};
 pub use scalar::{Index, Scalar};
 /// The raw bindings to cuSPARSE, cuBLAS and NVRTC.

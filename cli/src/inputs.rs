@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use sparring::io::{IndexInfo, MatrixFile, ValueType};
-use sparring::{Csr, Device, Error, Metric, NeighborIndex, Queries, Real, Weights};
+use sparring::{Csr, Device, Error, IndexOptions, JobSize, Metric, NeighborIndex, Queries, Real, Weights};
 
 use crate::args::{Common, IndexFlags, Precision, is_same_file};
+use crate::progress;
 
 /// A file of more values is put together on the CPU, as a small GPU could not sort it.
 const MOST_VALUES_ON_DEVICE: usize = 1 << 26;
@@ -75,10 +76,45 @@ impl<'a> Inputs<'a> {
         }
     }
 
-    /// Builds or opens the index. It frees each file once that is in.
+    /// The shapes and entries of the queries and of the corpus.
+    fn sizes(&self) -> [((usize, usize), usize); 2] {
+        let of_files = |files: &[MatrixFile]| {
+            let rows = files.iter().map(|file| file.shape().0).sum();
+            ((rows, files[0].shape().1), files.iter().map(MatrixFile::stored_values).sum())
+        };
+        let corpus = match &self.corpus {
+            CorpusFiles::Matrices(files) => of_files(files),
+            CorpusFiles::Saved(saved) => ((saved.live_rows(), saved.shape().1), saved.nnz() as usize),
+        };
+        [self.queries.as_ref().map_or(corpus, |(_, file)| of_files(std::slice::from_ref(file))), corpus]
+    }
+
+    pub fn size_of_search(&self, radius: Option<f64>) -> JobSize {
+        let [queries, corpus] = self.sizes();
+        match radius {
+            Some(radius) if self.metric == Metric::Cosine => JobSize::of_join(queries, corpus, radius),
+            _ => JobSize::of_search(queries, corpus),
+        }
+    }
+
+    pub fn size_of_distances(&self) -> JobSize {
+        let [queries, corpus] = self.sizes();
+        JobSize::of_distances(queries, corpus)
+    }
+
+    pub fn size_of_saving(&self) -> JobSize {
+        JobSize::of_entries(self.sizes()[1].1)
+    }
+
+    /// An index to save or to join, which needs no postings for either.
     pub fn into_index<T: Real>(self, device: &Device) -> Result<NeighborIndex<T>> {
+        let options = self.flags.options(device).lazy();
+        progress::during("indexing", || self.build(device, options))
+    }
+
+    /// Builds or opens the index. It frees each file once that is in.
+    fn build<T: Real>(self, device: &Device, mut options: IndexOptions) -> Result<NeighborIndex<T>> {
         let Self { paths, common, flags, .. } = self;
-        let mut options = flags.options(device);
         let files = match self.corpus {
             CorpusFiles::Saved(_) => return Ok(options.open(&paths[0])?),
             CorpusFiles::Matrices(files) => files,
@@ -111,8 +147,7 @@ impl<'a> Inputs<'a> {
     }
 
     /// The index, and its queries.
-    pub fn into_comparison<T: Real>(mut self) -> Result<Comparison<'a, T>> {
-        let device = self.common.device()?;
+    pub fn into_comparison<T: Real>(mut self, device: &Device) -> Result<Comparison<'a, T>> {
         let own_file = self.queries.take();
         let needs_counts = self.flags.weights.weight.is_some_and(|weighting| !weighting.weighs_queries());
         let files = match (&own_file, &self.corpus) {
@@ -122,14 +157,15 @@ impl<'a> Inputs<'a> {
         };
         let mut matrices = Vec::new();
         for file in files {
-            for_each_block(file, self.flags, &device, |block| {
+            for_each_block(file, self.flags, device, |block| {
                 matrices.push(block);
                 Ok(())
             })?;
         }
         let path = own_file.map_or(self.paths[0].as_path(), |(path, _)| path);
         let common = self.common;
-        let mut index = self.into_index(&device)?;
+        let options = self.flags.options(device);
+        let mut index = progress::during("indexing", || self.build(device, options))?;
         let Some(columns) = matrices.first().map(|matrix| matrix.shape().1) else {
             let shape = (index.shape().0, index.shape().0);
             return Ok(Comparison { index, queries: Queries::own_rows(), shape, path, common });
@@ -184,7 +220,7 @@ fn read_for_saved(
     let options = common.file_options().any_size();
     let options =
         saved.index_base().into_iter().fold(options, |options, base| options.usual_index_base(base));
-    let file = options.read(path)?.widen(saved.shape().1)?;
+    let file = progress::during("reading", || options.read(path))?.widen(saved.shape().1)?;
     match (file.index_base(), saved.index_base()) {
         (None, _) => check_columns((path, file.shape().1), (index_path, saved.shape().1), common)?,
         (Some(own), Some(base)) => ensure!(
@@ -202,7 +238,7 @@ fn read_for_saved(
 /// Reads files of any size, all of whose rows have the same columns.
 fn read_alike(paths: &[&Path], common: &Common) -> Result<Vec<MatrixFile>> {
     paths.iter().try_for_each(|path| common.check_readable(path))?;
-    let files = common.file_options().any_size().read_all(paths)?;
+    let files = progress::during("reading", || common.file_options().any_size().read_all(paths))?;
     // After a transpose, a file's columns are rows, of which each may have any number.
     let widest = files.iter().map(|file| file.shape().1).max().filter(|_| !common.transpose).unwrap_or(0);
     let files =

@@ -2,18 +2,18 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use sparring::Neighbors;
 use sparring::io::TenX;
-use sparring::text::ListOptions;
+use sparring::text::{ListOptions, Texts};
 
 use crate::args::{Common, LabelFlags, TextFlags};
 use crate::output::{self, Output};
-use crate::table::{Cell, Table};
+use crate::table::{Cell, Cells, Table};
 
-type Names = Option<Rc<[String]>>;
+type Names = Option<Arc<Texts>>;
 
 /// Where the labels of some rows come from: a file, or else the rows' 10x folders.
 pub struct LabelSource<'a> {
@@ -58,13 +58,13 @@ impl Labels {
                 }
                 None => of_folders(matrices, &options, common)?,
             };
-            let found = names.as_ref().map_or(rows, Vec::len);
+            let found = names.as_ref().map_or(rows, Texts::len);
             ensure!(
                 found == rows,
                 "{} has {found} labels for {rows} {what}; each needs a line that is not blank, and there is no header",
                 file.unwrap_or(&matrices[0]).display()
             );
-            Ok(names.map(Rc::from))
+            Ok(names.map(Arc::new))
         };
         let corpus = read(corpus, "rows of the corpus")?;
         let queries = queries.map_or(Ok(corpus.clone()), |source| read(source, "queries"))?;
@@ -88,53 +88,46 @@ impl Labels {
             output::mark_for_excel(table, path);
         }
         for (name, labels) in names.into_iter().zip([&self.queries, &self.corpus]) {
-            table.text(name);
-            labels.iter().for_each(|_| table.text(&format!("{name}_label")));
+            table.cells.text(name);
+            labels.iter().for_each(|_| table.cells.text(&format!("{name}_label")));
         }
         table.header(more)
     }
 
     /// Adds the cells of a query and a row of the corpus.
-    pub fn write_pair(&self, table: &mut Table, query: usize, row: u32) {
+    pub fn write_pair(&self, cells: &mut Cells, query: usize, row: u32) {
         for (row, names) in [(query, &self.queries), (row as usize, &self.corpus)] {
-            table.integer(row);
-            names.iter().for_each(|names| table.text(&names[row]));
+            cells.integer(row);
+            names.iter().for_each(|names| cells.text(&names[row]));
         }
     }
 
     /// Writes a row for each neighbor of the queries from `first` on.
     pub fn write_rows<T: Cell>(&self, table: &mut Table, first: usize, found: &Neighbors<T>) -> Result<()> {
-        for (query, (ids, distances)) in (first..).zip(found.to_host()?.iter()) {
-            for (&id, &distance) in ids.iter().zip(distances) {
-                self.write_pair(table, query, id);
-                table.value(distance);
-                table.end_row()?;
-            }
+        let (offsets, ids, distances) = found.to_host()?.into_parts();
+        let mut queries = Vec::with_capacity(ids.len());
+        (0..).zip(&offsets[1..]).for_each(|(query, &end): (u32, _)| queries.resize(end, query));
+        Ok(table.rows(ids.len(), |cells, at| {
+            self.write_pair(cells, first + queries[at] as usize, ids[at]);
+            cells.value(distances[at]);
+        })?)
+    }
+}
+
+/// The names of all rows, if each matrix is a 10x folder that has them. They are the barcodes of the cells or, after
+/// `--transpose`, the names of the genes, which follow their ids.
+fn of_folders(paths: &[PathBuf], options: &ListOptions, common: &Common) -> Result<Option<Texts>> {
+    let mut names = Texts::new();
+    for path in paths {
+        if !path.is_dir() {
+            return Ok(None);
         }
-        Ok(())
+        let folder = TenX::find(path)?;
+        let (file, field) = if common.transpose { (folder.features, 1) } else { (folder.barcodes, 0) };
+        let Some(file) = file else { return Ok(None) };
+        for line in options.open(file)?.lines()?.iter() {
+            names.push(line.split('\t').nth(field).unwrap_or(line))?;
+        }
     }
-}
-
-/// The names of all rows, if each matrix is a 10x folder that has them.
-fn of_folders(paths: &[PathBuf], options: &ListOptions, common: &Common) -> Result<Option<Vec<String>>> {
-    let each: Option<Vec<Vec<String>>> =
-        paths.iter().map(|path| of_folder(path, options, common)).collect::<Result<_>>()?;
-    Ok(each.map(|names| names.concat()))
-}
-
-/// The barcodes of the cells or, after `--transpose`, the names of the genes, which follow their ids.
-fn of_folder(path: &Path, options: &ListOptions, common: &Common) -> Result<Option<Vec<String>>> {
-    if !path.is_dir() {
-        return Ok(None);
-    }
-    let folder = TenX::find(path)?;
-    let (file, field) = if common.transpose { (folder.features, 1) } else { (folder.barcodes, 0) };
-    let Some(file) = file else { return Ok(None) };
-    Ok(Some(
-        options
-            .read_lines(file)?
-            .iter()
-            .map(|line| line.split('\t').nth(field).unwrap_or(line).into())
-            .collect(),
-    ))
+    Ok(Some(names))
 }

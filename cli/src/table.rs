@@ -1,8 +1,10 @@
 //! Tab- or comma-separated text, with numbers in their shortest exact form.
 
 use std::io::{self, Write};
+use std::mem;
 
 use anyhow::{Result, ensure};
+use rayon::prelude::*;
 use sparring::{Complex32, Complex64, Coo, DenseMatrix, Scalar};
 
 /// Stops a large sparse matrix from filling the disk with zeros.
@@ -14,79 +16,126 @@ const LONGEST_PIECE: usize = 1 << 16;
 /// A spreadsheet would take a cell that starts with one of these for a formula.
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 
-/// A row is put together in memory and written at once, as a call to the sink for each cell would be slow.
+/// A thread formats this many rows at a time.
+const ROWS_PER_TASK: usize = 1 << 11;
+
+/// Rows are put together in memory, as a call to the sink for each cell would be slow.
 pub struct Table<'a> {
     sink: &'a mut dyn Write,
-    separator: u8,
-    /// Each cell so far, and a separator after it.
-    row: Vec<u8>,
+    /// What is still to be written.
+    pub cells: Cells,
 }
 
-impl<'a> Table<'a> {
-    pub fn new(sink: &'a mut dyn Write, separator: u8) -> Self {
-        Self { sink, separator, row: Vec::new() }
-    }
+/// Some rows as text. The last may be unfinished, and then has a separator after each cell.
+pub struct Cells {
+    separator: u8,
+    bytes: Vec<u8>,
+}
 
-    /// Starts a file with the mark by which Excel knows UTF-8. It comes before the header, and is not for a pipe.
-    pub fn byte_order_mark(&mut self) {
-        self.row.extend_from_slice("\u{feff}".as_bytes());
-    }
-
-    pub fn header(&mut self, names: &[&str]) -> io::Result<()> {
-        names.iter().for_each(|name| self.text(name));
-        self.end_row()
-    }
-
+impl Cells {
     /// Adds a cell that stays text, whatever it holds.
     pub fn text(&mut self, text: &str) {
         // A spreadsheet may split CSV at semicolons or tabs too, which would let a formula start inside a name.
         let is_special = |byte| matches!(byte, b'"' | b'\n' | b'\r' | b'\t' | b';') || byte == self.separator;
-        let quote = text.bytes().any(is_special).then_some(b'"');
-        self.row.extend(quote);
-        self.row.extend(text.starts_with(FORMULA_STARTS).then_some(b'\''));
-        for piece in text.split_inclusive('"') {
-            self.row.extend_from_slice(piece.as_bytes());
-            self.row.extend(piece.ends_with('"').then_some(b'"'));
+        if !text.bytes().fold(text.starts_with(FORMULA_STARTS), |any, byte| any | is_special(byte)) {
+            self.bytes.extend_from_slice(text.as_bytes());
+            return self.bytes.push(self.separator);
         }
-        self.row.extend(quote);
-        self.row.push(self.separator);
+        let quote = text.bytes().any(is_special).then_some(b'"');
+        self.bytes.extend(quote);
+        self.bytes.extend(text.starts_with(FORMULA_STARTS).then_some(b'\''));
+        for piece in text.split_inclusive('"') {
+            self.bytes.extend_from_slice(piece.as_bytes());
+            self.bytes.extend(piece.ends_with('"').then_some(b'"'));
+        }
+        self.bytes.extend(quote);
+        self.bytes.push(self.separator);
     }
 
     pub fn integer(&mut self, number: usize) {
-        self.row.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
-        self.row.push(self.separator);
+        self.bytes.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+        self.bytes.push(self.separator);
     }
 
     pub fn value(&mut self, value: impl Cell) {
-        value.write(&mut self.row);
-        self.row.push(self.separator);
+        value.write(&mut self.bytes);
+        self.bytes.push(self.separator);
     }
 
-    /// Takes the cells so far out of the row, to be pasted into any number of rows.
-    pub fn cut(&mut self) -> Box<[u8]> {
-        self.row.drain(..).collect()
+    pub fn end_row(&mut self) {
+        self.bytes.pop();
+        self.bytes.push(b'\n');
+    }
+}
+
+impl<'a> Table<'a> {
+    pub fn new(sink: &'a mut dyn Write, separator: u8) -> Self {
+        Self { sink, cells: Cells { separator, bytes: Vec::new() } }
     }
 
-    pub fn paste(&mut self, cells: &[u8]) {
-        self.row.extend_from_slice(cells);
+    /// Starts a file with the mark by which Excel knows UTF-8. It comes before the header, and is not for a pipe.
+    pub fn byte_order_mark(&mut self) {
+        self.cells.bytes.extend_from_slice("\u{feff}".as_bytes());
     }
 
-    pub fn end_row(&mut self) -> io::Result<()> {
-        self.row.pop();
-        self.row.push(b'\n');
+    pub fn header(&mut self, names: &[&str]) -> io::Result<()> {
+        names.iter().for_each(|name| self.cells.text(name));
+        self.cells.end_row();
         self.write_out()
     }
 
+    /// Writes so many rows, which threads format side by side. `row` adds the cells of one.
+    pub fn rows(&mut self, count: usize, row: impl Fn(&mut Cells, usize) + Sync) -> io::Result<()> {
+        self.in_parallel(count, ROWS_PER_TASK, |cells, at| {
+            row(cells, at);
+            cells.end_row();
+        })
+    }
+
+    /// Writes what `format` adds for each of some items. One round of tasks is written while the next is formatted.
+    pub fn in_parallel(
+        &mut self,
+        count: usize,
+        items_per_task: usize,
+        format: impl Fn(&mut Cells, usize) + Sync,
+    ) -> io::Result<()> {
+        let separator = self.cells.separator;
+        let task = |first: usize| {
+            let mut cells = Cells { separator, bytes: Vec::new() };
+            (first..count.min(first + items_per_task)).for_each(|at| format(&mut cells, at));
+            cells.bytes
+        };
+        let round = items_per_task * 4 * rayon::current_num_threads();
+        let mut ready: Vec<Vec<u8>> = Vec::new();
+        for first in (0..count + round).step_by(round) {
+            let texts = mem::take(&mut ready);
+            rayon::in_place_scope(|scope| {
+                let firsts = (first..count.min(first + round)).into_par_iter().step_by(items_per_task);
+                scope.spawn(|_| ready = firsts.map(task).collect());
+                texts.iter().try_for_each(|text| self.sink.write_all(text))
+            })?;
+        }
+        Ok(())
+    }
+
     fn write_out(&mut self) -> io::Result<()> {
-        let written = self.sink.write_all(&self.row);
-        self.row.clear();
+        let written = self.sink.write_all(&self.cells.bytes);
+        self.cells.bytes.clear();
         written
     }
 
     pub fn dense<T: Cell>(&mut self, matrix: &DenseMatrix<T>) -> Result<()> {
         let cells = matrix.to_vec()?;
-        let width = matrix.shape().1;
-        Ok(self.grid(matrix.shape(), |row, col| cells[row * width + col])?)
+        let (rows, width) = matrix.shape();
+        if width == 0 {
+            return Ok(self.grid((rows, 0), |_, _| T::default())?);
+        }
+        Ok(self.in_parallel(cells.len(), 8 * ROWS_PER_TASK, |text, at| {
+            text.value(cells[at]);
+            if (at + 1) % width == 0 {
+                text.end_row();
+            }
+        })?)
     }
 
     /// Writes every cell, zeros included.
@@ -112,12 +161,13 @@ impl<'a> Table<'a> {
     ) -> io::Result<()> {
         for row in 0..rows {
             for col in 0..cols {
-                if self.row.len() > LONGEST_PIECE {
+                if self.cells.bytes.len() > LONGEST_PIECE {
                     self.write_out()?;
                 }
-                self.value(cell(row, col));
+                self.cells.value(cell(row, col));
             }
-            self.end_row()?;
+            self.cells.end_row();
+            self.write_out()?;
         }
         Ok(())
     }

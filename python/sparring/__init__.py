@@ -15,6 +15,7 @@ from sparring._matrix import Matrix
 from sparring._names import match
 from sparring._products import gemv, masked_product, sampled_product, solve_triangular
 from sparring._solvers import ConvergenceError, Solution, Solver, solve
+from sparring._vectorizer import Vectorizer
 from sparring._weights import Weighting
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "RowSet",
     "Solution",
     "Solver",
+    "Vectorizer",
     "Weighting",
     "devices",
     "distances_at",
@@ -49,4 +51,4 @@ def devices() -> list[str]:
 _native.forward_logs(_logging.getLogger(__name__))
 # Pickles name a class by its module, and must outlive the private ones.
 Matrix.__module__ = NeighborIndex.__module__ = RowSet.__module__ = __name__
-Solution.__module__ = Weighting.__module__ = __name__
+Solution.__module__ = Vectorizer.__module__ = Weighting.__module__ = __name__

@@ -12,7 +12,7 @@ from sparring._arguments import Array, count, progress_bar, thread_limit, value_
 from sparring._index import NeighborIndex
 from sparring._libraries import NUMPY, CuPy, Library, Torch
 from sparring._native import Data
-from sparring._operands import Operand, choose_device, rows_in_order
+from sparring._operands import PASSES_FOR_CELLS, Operand, choose_device_once, rows_in_order
 
 
 def pairwise_distances(
@@ -33,7 +33,7 @@ def pairwise_distances(
     Y = X if Y is None else Y
     operands = (Operand("X", X), Operand("Y", Y))
     is_double = wants_double(dtype, any(each.is_double for each in operands))
-    device = choose_device(device, *operands)
+    device = choose_device_once(device, *operands, compared=[each.size for each in operands])
     index = NeighborIndex(Y, metric, p=p, dtype=value_type(is_double), device=device)
     return index._distances(operands[0], progress, are_own_rows=X is Y)
 
@@ -56,7 +56,7 @@ def distances_at(
     first = Operand("X", X)
     operands = (first, Operand("Y", Y).align(first.labels), Operand("pairs", pairs))
     is_double = wants_double(dtype, any(each.is_double for each in operands[:2]))
-    device = choose_device(device, *operands)
+    device = choose_device_once(device, *operands, passes=PASSES_FOR_CELLS)
     left, cells = (each.rows(device, is_double) for each in operands[::2])
     right = left if X is Y else operands[1].rows(device, is_double)
     return _results.sparse(_native.distances_at(left, right, cells, metric, p), first.library)
@@ -123,7 +123,9 @@ def matmul_topn(
         blocks.append(_results.compressed(found, library))
 
     with thread_limit(-2 if threads and threads < 0 else threads or None):
-        device = choose_device(device, left, right)
+        items = right.shape[::-1] if left.shape[1] == right.shape[0] else right.shape
+        sizes = [left.size, (items, right.entries)]
+        device = choose_device_once(device, left, right, compared=sizes)
         if left.shape[1] == right.shape[0]:
             right = Operand("B", rows_in_order("B", B, left.labels))
             stored = right.stored(device, is_double)

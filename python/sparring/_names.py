@@ -1,12 +1,12 @@
 """Matching lists of names."""
 
-import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 import numpy as np
 
 from sparring import _native
 from sparring._arguments import Array, optional_count
+from sparring._texts import as_objects, text_list
 
 _MATCH = np.dtype([("left", np.uint32), ("right", np.uint32), ("similarity", np.float32)])
 
@@ -27,12 +27,12 @@ def match(
     punctuation, matches nothing.
 
     Args:
-        left: Names, in a list, an array or a pandas Series.
+        left: Names, in a list, a NumPy or Arrow array, or a Series of pandas or Polars.
         right: The names to look among. Without them, each pair within `left` is listed once.
         min_similarity: The least similarity of a match, from 0 to 1.
         k: Keeps only the best `k` matches of each left name.
         groups: Gives each row of `left` the lowest row that a chain of matches connects it to.
-        device: Where to search, as for `Matrix`.
+        device: Where to search, as for `Matrix`. Under "auto", short lists stay on the CPU.
 
     Returns:
         The columns `left_row`, `left`, `right_row`, `right` and `similarity`, by left row and best
@@ -40,16 +40,16 @@ def match(
         Rows are positions from 0, whatever the index of a Series.
     """
     options = (float(min_similarity), optional_count("k", k, 1), str(device))
-    lefts = _objects("left", left)
+    lefts = as_objects("left", left)
     if groups:
         if right is not None:
             raise ValueError("groups are found within one list, so leave right out")
-        lowest = np.array(_native.group_names(_texts("left", lefts), *options), np.int64)
+        lowest = np.array(_native.group_names(text_list("left", lefts), *options), np.int64)
         return {"row": np.arange(len(lefts)), "name": lefts, "group": lowest}
 
-    rights = lefts if right is None else _objects("right", right)
-    others = None if right is None else _texts("right", rights)
-    matches = _native.Matches(_texts("left", lefts), others, *options)
+    rights = lefts if right is None else as_objects("right", right)
+    others = None if right is None else text_list("right", rights)
+    matches = _native.Matches(text_list("left", lefts), others, *options)
     found = np.frombuffer(b"".join(iter(matches.take, b"")), _MATCH)
     return {
         "left_row": found["left"].astype(np.int64),
@@ -58,26 +58,3 @@ def match(
         "right": rights[found["right"]],
         "similarity": found["similarity"].copy(),
     }
-
-
-def _objects(title: str, names: Iterable[object]) -> Array:
-    if isinstance(names, str | bytes) or getattr(names, "ndim", 1) != 1:
-        raise TypeError(f"{title} must be one list of names, not a {type(names).__name__}")
-    if isinstance(names, Mapping):
-        raise TypeError(f"{title} is a mapping, so pass its .values() or its .keys()")
-    # The items of an Arrow array are not Python's strings.
-    return np.fromiter(names.to_pylist() if hasattr(names, "to_pylist") else names, object)
-
-
-def _texts(title: str, names: Array) -> list[str]:
-    markers = (None, np.ma.masked, getattr(sys.modules.get("pandas"), "NA", None))
-
-    def text(row: int, name: Array) -> str:
-        if isinstance(name, str):
-            return name
-        # Every kind of NaN and NaT differs from itself.
-        if any(name is marker for marker in markers) or (np.ndim(name) == 0 and name != name):  # noqa: PLR0124
-            return ""
-        raise TypeError(f"row {row} of {title} (counted from 0) is {name!r:.60}, not a string")
-
-    return [text(row, name) for row, name in enumerate(names)]

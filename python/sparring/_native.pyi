@@ -84,11 +84,36 @@ class FittedWeights:
     def apply(self, counts: Data, are_queries: bool) -> Data: ...
 
 @final
+class TextList:
+    def __new__(cls, title: str, items: list[object], other: Callable[[int], str]) -> TextList: ...
+
+_TermArguments: TypeAlias = tuple[str, tuple[int, int], bool, bool]
+_TermStatistics: TypeAlias = tuple[list[str], list[int], int]
+
+@final
+class FittedVectorizer:
+    def __new__(
+        cls, arguments: _TermArguments, statistics: _TermStatistics, /
+    ) -> FittedVectorizer: ...
+    @staticmethod
+    def fit(
+        arguments: _TermArguments,
+        kept: tuple[int, int, int],
+        texts: TextList,
+        is_double: bool | None,
+        /,
+    ) -> tuple[FittedVectorizer, Data | None]: ...
+    def transform(self, texts: TextList, is_double: bool) -> Data: ...
+    @property
+    def columns(self) -> int: ...
+    def statistics(self) -> _TermStatistics: ...
+
+@final
 class Matches:
     def __new__(
         cls,
-        left: list[str],
-        right: list[str] | None,
+        left: TextList,
+        right: TextList | None,
         min_similarity: float,
         k: int | None,
         device: str,
@@ -103,9 +128,10 @@ class System:
     ) -> tuple[_Parts, int, float, float, str | None]: ...
 
 def group_names(
-    names: list[str], min_similarity: float, k: int | None, device: str
+    names: TextList, min_similarity: float, k: int | None, device: str
 ) -> list[int]: ...
 def find_device(name: str) -> str: ...
+def is_small_job(entries: int, compared: Sequence[tuple[tuple[int, int], int]] | None) -> bool: ...
 def gpu_count() -> int: ...
 def limit_threads(limit: int | None) -> int | None: ...
 def metric_name(name: str) -> str: ...

@@ -1,7 +1,7 @@
 """Copies the caller's arrays to a device. It never changes them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, Self
@@ -16,6 +16,9 @@ from sparring._native import Data
 
 PIECE_ENTRIES = 2**28
 """A larger matrix on the host is taken in pieces, so that no copy of the whole is made."""
+
+PASSES_FOR_CELLS = 20
+"""Computing chosen cells reads a row once for each of its cells, which are about this many."""
 
 _FIT_FLOAT32 = {"bool", "int8", "uint8", "int16", "uint16", "float16", "bfloat16", "float32"}
 _WIDE_INTEGERS = {"int32", "uint32", "int64", "uint64"}
@@ -99,6 +102,20 @@ class Operand:
         if len(self.dimensions) != 2:
             raise ValueError(f"{self.name} must have 2 dimensions, but has shape {self.dimensions}")
         return self.dimensions[0], self.dimensions[1]
+
+    @property
+    def entries(self) -> int:
+        """The number of values that it stores."""
+        if self._stored:
+            return self._stored.data.size
+        if not self.is_sparse:
+            return math.prod(self.dimensions)
+        return int(self._array.nnz if hasattr(self._array, "nnz") else self._array._nnz())
+
+    @property
+    def size(self) -> tuple[Shape, int]:
+        """The shape and entries of a matrix."""
+        return self.shape, self.entries
 
     @property
     def home(self) -> str | None:
@@ -256,6 +273,24 @@ def choose_device(device: str, *operands: Operand) -> str:
     if device == "auto":
         device = next((each.home for each in operands if each.home), device)
     return _native.find_device(str(device))
+
+
+def choose_device_once(
+    device: str,
+    *operands: Operand,
+    passes: int = 1,
+    compared: Sequence[tuple[Shape, int]] | None = None,
+) -> str:
+    """As `choose_device`, for a call that keeps nothing there. So a small one can stay on the CPU.
+
+    It goes `passes` times over all entries, and compares each pair of rows of any two matrices whose
+    shapes and entries are given.
+    """
+    if device == "auto" and not any(each.home for each in operands):
+        entries = min(passes * sum(each.entries for each in operands), 2**62)
+        if _native.is_small_job(entries, compared):
+            return "cpu"
+    return choose_device(device, *operands)
 
 
 def row_numbers(name: str, given: object, rows: int) -> Array:

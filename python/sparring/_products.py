@@ -5,7 +5,7 @@ Work is in float64 if an operand needs that, and else in float32.
 
 from sparring import _native, _results
 from sparring._arguments import Array, Semiring, value_type
-from sparring._operands import Operand, choose_device, rows_in_order
+from sparring._operands import PASSES_FOR_CELLS, Operand, choose_device_once, rows_in_order
 
 
 def gemv(
@@ -43,7 +43,7 @@ def gemv(
         vector.align(matrix.labels)
     elif matrix.labels:
         vector = Operand("x", rows_in_order("x", x, matrix.labels))
-    device = choose_device(device, matrix, vector)
+    device = choose_device_once(device, matrix, vector)
     is_double = matrix.is_double or vector.is_double
     stored = matrix.stored(device, is_double)
     wanted = None if mask is None else Operand("the mask", mask).vector(device, is_double)
@@ -84,7 +84,7 @@ def masked_product(
     left = Operand("A", A)
     right = Operand("B", B).align(left.labels)
     cells = Operand("the mask", mask)
-    device = choose_device(device, left, right, cells)
+    device = choose_device_once(device, left, right, cells, compared=[left.size, right.size])
     is_double = left.is_double or right.is_double
     others = None
     if (fill := _native.semiring_zero(semiring) if fill is None else fill) != 0:
@@ -113,7 +113,7 @@ def sampled_product(
     left = Operand("A", A)
     right = Operand("B", B).align(left.labels)
     wanted = Operand("cells", cells)
-    device = choose_device(device, left, right, wanted)
+    device = choose_device_once(device, left, right, wanted, passes=PASSES_FOR_CELLS)
     is_double = left.is_double or right.is_double
     factors = (left.matrix(device, is_double), right.matrix(device, is_double))
     product = _native.sampled_product(*factors, wanted.rows(device, is_double), semiring)
@@ -136,7 +136,7 @@ def solve_triangular(
     given = Operand("b", b)
     if given.is_sparse:
         raise TypeError("b must be dense, not sparse")
-    device = choose_device(device, matrix, given)
+    device = choose_device_once(device, matrix, given)
     is_double = matrix.is_double or given.is_double
     right = (given.vector if len(given.dimensions) == 1 else given.dense)(device, is_double)
     rows = matrix.rows(device, is_double)

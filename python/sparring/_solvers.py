@@ -10,10 +10,12 @@ from sparring import _native, _results
 from sparring._arguments import Array, optional_count
 from sparring._libraries import NUMPY, library_of
 from sparring._native import Data
-from sparring._operands import Operand, choose_device
+from sparring._operands import Operand, choose_device, choose_device_once
 
 Method = Literal["cg", "gmres"]
 Preconditioner = Literal["jacobi", "ilu0", "ic0"]
+
+_LIKELY_ITERATIONS = 100
 
 
 @dataclass(frozen=True)
@@ -190,7 +192,7 @@ def solve(
     """Solves `A @ x = b` once, in a dtype that holds all. `Solver` explains the arguments."""
     parts = [_parts("A", A), _parts("b", b), *([] if x0 is None else [_parts("x0", x0)])]
     dtype = np.result_type(*map(_dtype_of, parts))
-    device = choose_device(device, *(each[0] for each in parts))
+    device = choose_device_once(device, *(each[0] for each in parts), passes=_LIKELY_ITERATIONS)
     return Solver(A, preconditioner, dtype=dtype, device=device).solve(
         b, method, tolerance=tolerance, max_iterations=max_iterations, restart=restart, x0=x0
     )

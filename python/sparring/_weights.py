@@ -11,7 +11,7 @@ from sparring._arguments import Array, wants_double
 from sparring._frames import Labels
 from sparring._matrix import Matrix
 from sparring._native import FittedWeights
-from sparring._operands import Operand, choose_device
+from sparring._operands import Operand, choose_device_once
 
 Scheme: TypeAlias = Literal["tfidf", "bm25", "log1p", "binary"]
 
@@ -67,7 +67,7 @@ class Weighting:
     def _learn(self, rows: Operand, known: FittedWeights | None, device: str) -> Self:
         labels = rows.labels or (self._labels if known else None)
         known = known or self._blank(rows.shape[1], rows.is_double)
-        for piece in rows.pieces(choose_device(device, rows), known.is_double):
+        for piece in rows.pieces(choose_device_once(device, rows), known.is_double):
             known = known.update(piece)
         return self._adopt(known, labels, rows.shape[1])
 
@@ -104,7 +104,7 @@ class Weighting:
         if weights is None:
             raise ValueError("fit the weighting before it transforms")
         rows = Operand("the counts", counts).align(self._labels)
-        pieces = rows.pieces(choose_device(self.device, rows), weights.is_double)
+        pieces = rows.pieces(choose_device_once(self.device, rows), weights.is_double)
         weighed = (weights.apply(piece, are_queries) for piece in pieces)
         if isinstance(counts, Matrix):
             return counts._derive(next(weighed))

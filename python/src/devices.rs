@@ -1,23 +1,35 @@
 //! Devices by name.
 
 use pyo3::prelude::*;
-use sparring::{Device, Result};
+use sparring::{Device, DeviceChoice, JobSize};
 
-use crate::errors::invalid;
+use crate::errors::to_python;
 use crate::jobs;
 
-fn parse(name: &str) -> Result<Device> {
-    match (name, name.strip_prefix("cuda:").map(str::parse)) {
-        ("auto", _) => Ok(Device::auto()),
-        ("cpu", _) => Ok(Device::cpu()),
-        ("cuda", _) => Device::cuda(0),
-        (_, Some(Ok(ordinal))) => Device::cuda(ordinal),
-        _ => Err(invalid(format!("{name:?} is not a device; choose from auto, cpu, cuda and cuda:N"))),
-    }
+/// A program may well make this many calls like the present one, and a GPU would start only once for them all.
+const LIKELY_CALLS: f64 = 25.0;
+
+pub fn parse(name: &str) -> PyResult<DeviceChoice> {
+    name.parse().map_err(to_python)
 }
 
 pub fn named(py: Python, name: &str) -> PyResult<Device> {
-    jobs::run_here(py, || parse(name))
+    let choice = parse(name)?;
+    jobs::run_here(py, || choice.open())
+}
+
+/// A matrix's shape and entries.
+type MatrixSize = ((usize, usize), usize);
+
+/// Whether `auto` leaves a call to the CPU. It goes over so many entries, and may compare all rows of two matrices.
+#[pyfunction]
+pub fn is_small_job(py: Python, entries: usize, compared: Option<[MatrixSize; 2]>) -> PyResult<bool> {
+    let distances = compared.map(|[queries, corpus]| JobSize::of_distances(queries, corpus));
+    let size = distances.into_iter().fold(JobSize::of_entries(entries), |size, more| size + more);
+    // The choice depends on the size of the pool that it is made in.
+    jobs::run_to_end(py, &Device::cpu(), || {
+        Ok(DeviceChoice::Auto.for_job(size * LIKELY_CALLS) == DeviceChoice::Cpu)
+    })
 }
 
 /// Starts the device, and gives its full name.

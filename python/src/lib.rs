@@ -29,6 +29,7 @@ mod names;
 mod products;
 mod search;
 mod solvers;
+mod texts;
 mod weights;
 
 use std::ffi::OsString;
@@ -53,7 +54,7 @@ mod _native {
     #[pymodule_export]
     use super::{
         data::Data,
-        devices::{find_device, gpu_count, gpus},
+        devices::{find_device, gpu_count, gpus, is_small_job},
         exchange::{download, upload},
         files::{copy_whole, read, write},
         jobs::limit_threads,
@@ -67,6 +68,7 @@ mod _native {
         run_command,
         search::{IndexSnapshot, PreparedRows, distances_at, metric_name, top_products},
         solvers::System,
+        texts::{FittedVectorizer, TextList},
         weights::FittedWeights,
     };
 

@@ -6,16 +6,27 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use sparring::text::{self, Matcher};
-use sparring::{Device, Result};
+use sparring::{DeviceChoice, DeviceStart, JobSize, Result};
 
+use crate::texts::TextList;
 use crate::{devices, jobs};
 
 /// The whole result is put together in Python, where a lack of memory is an exception.
 const MATCHES_AT_A_TIME: usize = 1 << 18;
 
-fn matcher(device: &Device, min_similarity: f64, k: Option<usize>, cancelled: Arc<AtomicBool>) -> Matcher {
-    let matcher = Matcher::new(device).cancel_when(move || cancelled.load(Ordering::Relaxed));
-    k.into_iter().fold(matcher.min_similarity(min_similarity), Matcher::best)
+/// The device, the least similarity, and how many of the best matches to keep.
+type MatchArguments = (DeviceChoice, f64, Option<usize>);
+
+/// A matcher for two lists, and its device's start.
+fn matcher(
+    (device, min_similarity, k): MatchArguments,
+    lists: [&TextList; 2],
+    cancelled: Arc<AtomicBool>,
+) -> (Matcher, DeviceStart) {
+    let device = device.for_job(JobSize::of_matching(lists.map(|list| list.0.len()), min_similarity));
+    let matcher =
+        Matcher::opening(move || device.open()).cancel_when(move || cancelled.load(Ordering::Relaxed));
+    (k.into_iter().fold(matcher.min_similarity(min_similarity), Matcher::best), device.start())
 }
 
 /// The matches that are still to be taken.
@@ -31,16 +42,21 @@ impl Matches {
     #[new]
     fn new(
         py: Python,
-        left: Vec<String>,
-        right: Option<Vec<String>>,
+        left: TextList,
+        right: Option<TextList>,
         min_similarity: f64,
         k: Option<usize>,
         device: &str,
     ) -> PyResult<Self> {
         let cancelled = Arc::new(AtomicBool::new(false));
-        let matcher = matcher(&devices::named(py, device)?, min_similarity, k, cancelled.clone());
-        let start =
-            move || right.map_or_else(|| matcher.duplicates(&left), |right| matcher.pairs(&left, &right));
+        let (arguments, flag) = ((devices::parse(device)?, min_similarity, k), cancelled.clone());
+        let start = move || {
+            let (matcher, _start) = matcher(arguments, [&left, right.as_ref().unwrap_or(&left)], flag);
+            match right {
+                None => matcher.duplicates(&left.0.to_slices()?),
+                Some(right) => matcher.pairs(&left.0.to_slices()?, &right.0.to_slices()?),
+            }
+        };
         Ok(Self { remaining: Some(jobs::run_aside(py, start)?), cancelled })
     }
 
@@ -63,11 +79,14 @@ impl Matches {
 #[pyfunction]
 pub fn group_names(
     py: Python,
-    names: Vec<String>,
+    names: TextList,
     min_similarity: f64,
     k: Option<usize>,
     device: &str,
 ) -> PyResult<Vec<usize>> {
-    let device = devices::named(py, device)?;
-    jobs::run_cancellable(py, move |cancelled| matcher(&device, min_similarity, k, cancelled).groups(&names))
+    let arguments = (devices::parse(device)?, min_similarity, k);
+    jobs::run_cancellable(py, move |cancelled| {
+        let (matcher, _start) = matcher(arguments, [&names; 2], cancelled);
+        matcher.groups(&names.0.to_slices()?)
+    })
 }

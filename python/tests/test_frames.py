@@ -93,3 +93,20 @@ def test_sparse_columns_stay_sparse() -> None:
     assert_close(Matrix(ones).to_scipy(), [[1], [2]])
     with pytest.raises(ValueError, match="filled with 0"):
         Matrix(pd.DataFrame({"a": pd.arrays.SparseArray([1, np.nan])}))
+
+
+def test_names_come_from_any_library() -> None:
+    names = ["Acme, Inc.", None, "Öst", "ACME INC", None, "ost"]
+    for given in (
+        *(pd.Series(names, dtype=dtype) for dtype in (object, "string", "category")),
+        *(pl.Series(names, dtype=dtype) for dtype in (pl.String, pl.Categorical)),
+        pa.array(names),
+        pa.array(names).dictionary_encode(),
+        pa.chunked_array([names[:2], names[2:]]),
+        pa.chunked_array([names[:2], names[2:]]).dictionary_encode(),
+        np.array([name or "" for name in names]),
+        iter(names),
+    ):
+        found = sparring.match(given)
+        assert found["right_row"].tolist() == [3, 5]
+        assert found["left"].tolist() == ["Acme, Inc.", "Öst"]

@@ -11,6 +11,7 @@ mod gemv;
 mod import;
 pub(crate) mod index;
 pub(crate) mod interop;
+pub(crate) mod job_size;
 pub(crate) mod masked;
 pub(crate) mod matmul;
 pub(crate) mod options;

@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs::{DecoderResult, Encoding, UTF_8};
 
+use super::body::read_lines;
 use super::rows::check_field;
 use super::table::Table;
+use super::texts::Texts;
 use crate::error::{Error, Result};
 use crate::io::fault::{Fault, refuse};
 use crate::io::format::plain_extension;
@@ -53,12 +55,12 @@ impl ListOptions {
 
     /// The file's [names](ListFile::names).
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Vec<String>> {
-        self.open(path)?.names(self.column.as_deref())
+        Ok(self.open(path)?.names(self.column.as_deref())?.iter().map(String::from).collect())
     }
 
     /// The file's [lines](ListFile::lines).
     pub fn read_lines(&self, path: impl AsRef<Path>) -> Result<Vec<String>> {
-        self.open(path)?.lines()
+        Ok(self.open(path)?.lines()?.iter().map(String::from).collect())
     }
 
     /// Reads and decodes a file, to ask more of it than its names.
@@ -90,12 +92,12 @@ impl ListFile {
     /// bars stand between the fields. Blank lines, and the spaces around a name, are left out.
     ///
     /// A `.txt` file is a table only if a column is named. Otherwise each line is a name, and may hold no tab.
-    pub fn names(&self, column: Option<&str>) -> Result<Vec<String>> {
+    pub fn names(&self, column: Option<&str>) -> Result<Texts> {
         if column.is_some() || !self.is_txt() {
             return self.table().read_column(column).map_err(|fault| fault.in_file(&self.path));
         }
         self.checked_lines(|line| {
-            if line.trim().contains('\t') {
+            if line.contains('\t') && line.trim().contains('\t') {
                 refuse!(
                     "the line holds a tab, so this seems to be a table; name one of its columns with --column"
                 );
@@ -105,7 +107,7 @@ impl ListFile {
     }
 
     /// The lines that are not blank, whatever the file's name.
-    pub fn lines(&self) -> Result<Vec<String>> {
+    pub fn lines(&self) -> Result<Texts> {
         self.checked_lines(check_field)
     }
 
@@ -129,13 +131,8 @@ impl ListFile {
         Table::new(&self.text, if has_tabs { b'\t' } else { b',' })
     }
 
-    fn checked_lines(&self, check: impl Fn(&str) -> Result<(), Fault>) -> Result<Vec<String>> {
-        let lines = self.text.split(['\n', '\r']).zip(1..).filter(|(line, _)| !line.trim().is_empty());
-        let checked = |(line, number): (&str, u64)| {
-            check(line).map_err(|fault| fault.on_line(number).in_file(&self.path))?;
-            Ok(line.trim_matches(' ').into())
-        };
-        lines.map(checked).collect()
+    fn checked_lines(&self, check: impl Fn(&str) -> Result<(), Fault> + Sync) -> Result<Texts> {
+        read_lines(&self.text, check).map_err(|fault| fault.in_file(&self.path))
     }
 }
 
@@ -168,5 +165,8 @@ fn decode(path: &Path, encoding: &'static Encoding) -> Result<ListFile, Fault> {
         );
         return Err(Fault::new(cause).on_line(1 + count_lines(&text.as_bytes()[..end])));
     }
-    Ok(ListFile { path: path.into(), text: text.replace("\r\n", "\n"), is_plain_utf8 })
+    if text.contains('\r') {
+        text = text.replace("\r\n", "\n");
+    }
+    Ok(ListFile { path: path.into(), text, is_plain_utf8 })
 }

@@ -1,18 +1,23 @@
 //! The options of matching, and its three jobs.
 
+use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
+
 use super::matches::Matches;
 use super::similar::{self, Finder};
 use super::spellings::SpelledLists;
+use super::texts::{Texts, borrowed};
 use crate::data::components::Components;
 use crate::error::{Result, ensure};
 use crate::ops::index::cancellation::Cancellation;
 use crate::runtime::device::Device;
 
 /// Finds similar names, exactly. A name of only punctuation matches nothing. [The module](super) has an example.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[must_use]
 pub struct Matcher {
-    device: Device,
+    open_device: Arc<dyn Fn() -> Result<Device> + Send + Sync>,
     min_similarity: f64,
     k: Option<usize>,
     cancellation: Cancellation,
@@ -21,8 +26,15 @@ pub struct Matcher {
 impl Matcher {
     /// It searches on this device, for all pairs with a similarity of 0.8 or more.
     pub fn new(device: &Device) -> Self {
+        let device = device.clone();
+        Self::opening(move || Ok(device.clone()))
+    }
+
+    /// As [`new`](Self::new), but each job asks for its device only once it has weighed the names. So a GPU can
+    /// [start](crate::DeviceChoice::start) meanwhile.
+    pub fn opening(open_device: impl Fn() -> Result<Device> + Send + Sync + 'static) -> Self {
         Self {
-            device: device.clone(),
+            open_device: Arc::new(open_device),
             min_similarity: 0.8,
             k: None,
             cancellation: Cancellation::when(|| false),
@@ -47,15 +59,17 @@ impl Matcher {
 
     /// The matches of each left name among the right ones.
     pub fn pairs(&self, left: &[impl AsRef<str>], right: &[impl AsRef<str>]) -> Result<Matches> {
-        let (lists, finder) = self.prepare(&borrowed(left), Some(&borrowed(right)))?;
-        Matches::new(lists, finder, self.k)
+        self.check()?;
+        let spelled = SpelledLists::new(&borrowed(left)?, Some(&borrowed(right)?))?;
+        self.matches(spelled)
     }
 
     /// The matches within one list, each pair once. A pair stands under its lower row, unless it is among
     /// the [`best`](Self::best) of the higher one alone.
     pub fn duplicates(&self, names: &[impl AsRef<str>]) -> Result<Matches> {
-        let (lists, finder) = self.prepare(&borrowed(names), None)?;
-        Matches::new(lists, finder, self.k)
+        self.check()?;
+        let spelled = SpelledLists::new(&borrowed(names)?, None)?;
+        self.matches(spelled)
     }
 
     /// For each name, the lowest row that a chain of [`duplicates`](Self::duplicates) connects it to.
@@ -74,14 +88,12 @@ impl Matcher {
             }
         } else {
             self.check()?;
-            let (SpelledLists { right_rows, .. }, spellings) = SpelledLists::new(&borrowed(names), None)?;
-            for (rows, lowest) in right_rows.iter().zip(similar::groups(
-                &self.device,
-                &spellings,
-                self.min_similarity,
-                &self.cancellation,
-            )?) {
-                rows.iter().for_each(|&row| groups.join(right_rows[lowest as usize][0], row));
+            let (SpelledLists { spellings, .. }, texts) = SpelledLists::new(&borrowed(names)?, None)?;
+            let lowest =
+                similar::groups(&*self.open_device, &texts, self.min_similarity, &self.cancellation)?;
+            for (spelling, lowest) in (0..).zip(lowest) {
+                let first = spellings.right_rows(lowest)[0];
+                spellings.right_rows(spelling).iter().for_each(|&row| groups.join(first, row));
             }
         }
         Ok(groups.finish().into_iter().map(|row| row as usize).collect())
@@ -94,23 +106,26 @@ impl Matcher {
         Ok(())
     }
 
-    fn prepare(&self, left: &[&str], right: Option<&[&str]>) -> Result<(SpelledLists, Finder)> {
-        self.check()?;
-        let (lists, spellings) = SpelledLists::new(left, right)?;
+    fn matches(&self, (lists, texts): (SpelledLists, Texts)) -> Result<Matches> {
         // In one list, a name's own spelling may have no other row.
         let most = self.k.map(|k| k.saturating_add(1));
-        let finder = Finder::new(
-            &self.device,
-            spellings,
-            lists.right_rows.len(),
-            self.min_similarity,
-            most,
-            self.cancellation.clone(),
-        )?;
-        Ok((lists, finder))
+        let spellings = (texts, lists.spellings.in_right());
+        let finder =
+            Finder::new(&*self.open_device, spellings, self.min_similarity, most, self.cancellation.clone())?;
+        Matches::new(lists, finder, self.k)
     }
 }
 
-fn borrowed(names: &[impl AsRef<str>]) -> Vec<&str> {
-    names.iter().map(AsRef::as_ref).collect()
+// A callback's state is its caller's, so a panic leaves nothing of ours half changed.
+impl UnwindSafe for Matcher {}
+impl RefUnwindSafe for Matcher {}
+
+impl fmt::Debug for Matcher {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { min_similarity, k, .. } = self;
+        f.debug_struct("Matcher")
+            .field("min_similarity", min_similarity)
+            .field("k", k)
+            .finish_non_exhaustive()
+    }
 }

@@ -14,22 +14,34 @@
 //! # Ok::<(), sparring::Error>(())
 //! ```
 //!
-//! [`ListOptions`] reads names from CSV, TSV and text files.
+//! [`ListOptions`] reads names from CSV, TSV and text files. A [`Vectorizer`] turns names or documents into sparse
+//! rows, for any other search.
 
+mod body;
+mod distinct;
 mod fold;
 mod letters;
 mod list;
 mod matcher;
 mod matches;
+mod normal_forms;
 mod rows;
 mod similar;
+mod similar_by_row;
 mod spellings;
 mod table;
-mod trigrams;
+mod terms;
+mod texts;
+mod tokens;
+mod vectorizer;
+mod vocabulary;
 
 pub use list::{ListFile, ListOptions};
 pub use matcher::Matcher;
 pub use matches::{Match, Matches};
+pub use terms::Analyzer;
+pub use texts::Texts;
+pub use vectorizer::{Vectorizer, VectorizerOptions};
 
 /// The most bytes of a name, or of any other field of a file: thousands of times the longest real name.
 const MAX_FIELD_BYTES: usize = 1 << 20;

@@ -1,6 +1,7 @@
 //! A cursor over the rows of a table.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use csv::{Reader, ReaderBuilder, StringRecord};
 
@@ -8,10 +9,12 @@ use super::MAX_FIELD_BYTES;
 use crate::io::fault::{Fault, refuse};
 use crate::io::scanner::count_lines;
 
-/// The rows of a text under one separator. Lines of nothing but spaces are no rows.
+/// The rows of a piece of a text under one separator. Lines of nothing but spaces are no rows.
 pub(super) struct Rows<'a> {
     text: &'a str,
-    pub(super) separator: u8,
+    /// Where the piece starts.
+    base: usize,
+    separator: u8,
     reader: Reader<&'a [u8]>,
     /// The present row, as fields and as it is written, and its offset in the text.
     fields: StringRecord,
@@ -20,30 +23,47 @@ pub(super) struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    pub(super) fn new(text: &'a str, separator: u8) -> Self {
+    pub(super) fn new(text: &'a str, piece: Range<usize>, separator: u8) -> Self {
         let reader = ReaderBuilder::new()
             .delimiter(separator)
             .has_headers(false)
             .flexible(true)
-            .from_reader(text.as_bytes());
-        Self { text, separator, reader, fields: StringRecord::new(), written: "", start: 0 }
+            .from_reader(&text.as_bytes()[piece.clone()]);
+        Self {
+            text,
+            base: piece.start,
+            separator,
+            reader,
+            fields: StringRecord::new(),
+            written: "",
+            start: 0,
+        }
     }
 
     /// Moves to the next row, if there is one.
     pub(super) fn advance(&mut self) -> bool {
         loop {
-            let before = self.reader.position().byte() as usize;
+            let before = self.end();
             if !self.reader.read_record(&mut self.fields).expect("valid text in memory has rows of any width")
             {
                 return false;
             }
-            let end = self.reader.position().byte() as usize;
+            let end = self.end();
             self.written = self.text[before..end].trim_start_matches(['\n', '\r']);
             self.start = end - self.written.len();
             if self.fields.len() > 1 || !self.written.trim().is_empty() {
                 return true;
             }
         }
+    }
+
+    /// The offset in the text of what follows the present row.
+    pub(super) fn end(&self) -> usize {
+        self.base + self.reader.position().byte() as usize
+    }
+
+    pub(super) fn may_end_in_quotes(&self) -> bool {
+        self.fields.as_slice().ends_with('\n')
     }
 
     pub(super) fn width(&self) -> usize {
@@ -73,6 +93,22 @@ impl<'a> Rows<'a> {
 
     /// Refuses a row that does not fit under a header of this width.
     pub(super) fn check(&self, width: usize) -> Result<(), Fault> {
+        if self.written.contains('"') {
+            self.check_quotes(width)?;
+        }
+        if self.width() != width {
+            let advice = match width {
+                1 => {
+                    "; name a column with --column, put the name in quotes, or use a .txt file, which has no header"
+                }
+                _ => "",
+            };
+            refuse!("the row has {} fields, but the header has {width}{advice}", self.width());
+        }
+        self.fields.iter().try_for_each(check_field)
+    }
+
+    fn check_quotes(&self, width: usize) -> Result<(), Fault> {
         // The reader lets a stray quote swallow the lines after it, up to the next quote or the end.
         let is_quoted = |field: &str| self.written.contains(&format!("\"{}\"", field.replace('"', "\"\"")));
         for field in self.fields.iter().filter(|field| field.contains(['\n', '\r'])) {
@@ -91,16 +127,7 @@ impl<'a> Rows<'a> {
         if self.fields.iter().any(|field| opens_late(field) && field.matches('"').count() % 2 == 1) {
             refuse!("a space stands before the quote that opens a field; remove the spaces after separators");
         }
-        if self.width() != width {
-            let advice = match width {
-                1 => {
-                    "; name a column with --column, put the name in quotes, or use a .txt file, which has no header"
-                }
-                _ => "",
-            };
-            refuse!("the row has {} fields, but the header has {width}{advice}", self.width());
-        }
-        self.fields.iter().try_for_each(check_field)
+        Ok(())
     }
 
     pub(super) fn locate(&self, fault: Fault) -> Fault {

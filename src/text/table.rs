@@ -2,7 +2,9 @@
 
 use std::cmp::Reverse;
 
+use super::body::TableBody;
 use super::rows::Rows;
+use super::texts::Texts;
 use crate::io::fault::{Fault, refuse};
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
@@ -61,9 +63,9 @@ impl<'a> Table<'a> {
     }
 
     /// The cells of the named column, or of the only one.
-    pub(super) fn read_column(&self, column: Option<&str>) -> Result<Vec<String>, Fault> {
+    pub(super) fn read_column(&self, column: Option<&str>) -> Result<Texts, Fault> {
         let (head, header) = self.header(column).ok_or_else(|| self.no_header(column))?;
-        let mut rows = Rows::new(self.text, head.separator);
+        let mut rows = Rows::new(self.text, 0..self.text.len(), head.separator);
         while rows.advance() && rows.start < header.start {}
         let place = header.place_of(column).map_err(|fault| rows.locate(fault))?;
         if column.is_none() && self.may_be_titled(head) {
@@ -74,20 +76,10 @@ impl<'a> Table<'a> {
             return Err(rows.locate(Fault::new(cause)));
         }
 
-        let mut names = Vec::new();
-        // An empty row keeps its number, but those that a spreadsheet leaves under the table are no part of it.
-        let mut empty_rows = 0;
-        while rows.advance() {
-            if rows.is_empty() && rows.width() > 1 {
-                empty_rows += 1;
-                continue;
-            }
-            rows.check(header.cells.len()).map_err(|fault| rows.locate(fault))?;
-            names.resize(names.len() + empty_rows, String::new());
-            names.push(rows.cell(place).into_owned());
-            empty_rows = 0;
-        }
-        Ok(names)
+        // The body starts with the header's line end, since the reader would drop a byte order mark at its start.
+        let start = rows.end() - usize::from(self.text[..rows.end()].ends_with(['\n', '\r']));
+        TableBody { text: self.text, start, separator: head.separator, width: header.cells.len() }
+            .read_column(place)
     }
 
     /// The first row that can be the header, under the separator that gives it the most fields.
@@ -128,7 +120,7 @@ impl<'a> Table<'a> {
 impl Head {
     fn new(text: &str, separator: u8) -> Self {
         let mut head = Self { separator, rows: Vec::new() };
-        let mut rows = Rows::new(text, separator);
+        let mut rows = Rows::new(text, 0..text.len(), separator);
         let mut follows_empty_row = false;
         while head.rows.len() < HEAD_ROWS && rows.advance() {
             if !rows.is_empty() {

@@ -33,6 +33,8 @@ mod stack;
 mod text;
 mod top_products;
 mod triangular;
+#[cfg(feature = "text")]
+mod vectorizer;
 mod vectors;
 mod weights;
 mod wide;

@@ -264,3 +264,30 @@ fn a_bad_table_is_refused_with_its_line_and_cause() {
     assert_refused(read("list.csv", "id;name\n", &ListOptions::new()), &["--column", "\"id\", \"name\""]);
     assert_refused(read("list.txt", "a", &ListOptions::new().encoding("klingon")), &["klingon"]);
 }
+
+#[test]
+fn a_long_file_reads_like_its_rows() {
+    // Threads read pieces of a quarter of a megabyte, and a cut may fall within a field of several lines.
+    let options = ListOptions::new().column("name");
+    for between in [" ", "\n", "\n\u{feff}", "\n1,"] {
+        let name =
+            |row: usize| if row % 7 == 3 { String::new() } else { format!("\u{feff}Firm{between}No. {row}") };
+        let names: Vec<String> = (0..50_000).map(name).collect();
+        let line = |name: &String| match between {
+            " " => format!("{name},\n"),
+            _ => format!("\"{name}\",\n"),
+        };
+        let text = format!("name,id\n{}", names.iter().map(line).collect::<String>());
+        assert!(
+            read("a.csv", text.clone() + &",\n".repeat(200_000), &options).unwrap() == names,
+            "{between:?}"
+        );
+        let place = format!("line {}", text.lines().count() + 1);
+        assert_refused(read("a.csv", text + &"a,b,c\n".repeat(99_000), &options), &[&place, "3 fields"]);
+    }
+
+    let names: Vec<String> = (0..90_000).map(|row| format!("Firm {row}")).collect();
+    assert!(read("a.txt", names.join("\r\n"), &ListOptions::new()).unwrap() == names);
+    let with_tabs = names.join("\n") + &"\na\tb".repeat(200_000);
+    assert_refused(read("a.txt", with_tabs, &ListOptions::new()), &["line 90001", "tab"]);
+}

@@ -1,19 +1,20 @@
 //! The flags that several commands share, and reading matrices by them.
 
-use std::io::{Write, stderr};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use sparring::Device;
 use sparring::io::{self, Format, IndexBase, MatrixFile};
+use sparring::{Device, DeviceChoice, DeviceStart, JobSize};
+
+use crate::progress;
 
 #[derive(Args)]
 #[command(next_help_heading = "Shared options")]
 pub struct Common {
-    /// auto (the first usable GPU, else the CPU), cpu, cuda or cuda:N
-    #[arg(long, global = true, default_value = "auto", value_parser = DeviceChoice::parse)]
-    pub(super) device: DeviceChoice,
+    /// auto (a GPU if there is one and the job repays its start, else the CPU), cpu, cuda or cuda:N
+    #[arg(long, global = true, default_value = "auto")]
+    pub device: DeviceChoice,
     /// The type to compute in [default: f32 if that holds every value exactly, else f64]
     #[arg(long, global = true, ignore_case = true)]
     pub precision: Option<Precision>,
@@ -29,16 +30,14 @@ pub struct Common {
 }
 
 impl Common {
-    /// Opens the device, and says which it is.
-    pub fn device(&self) -> Result<Device> {
-        let device = match self.device {
-            DeviceChoice::Auto => Device::auto(),
-            DeviceChoice::Cpu => Device::cpu(),
-            DeviceChoice::Cuda(ordinal) => Device::cuda(ordinal)?,
-        };
-        // Unlike `eprintln!`, this does not panic if standard error is closed.
-        let _ = writeln!(stderr(), "device: {device}");
-        Ok(device)
+    /// Starts a GPU that was asked for by name, so that it is ready once the files are read.
+    pub fn start_named_device(&self) -> Option<DeviceStart> {
+        (self.device != DeviceChoice::Auto).then(|| self.device.start())
+    }
+
+    /// Opens the device for a job, and says which it is.
+    pub fn device_for(&self, job: JobSize) -> Result<Device> {
+        Ok(open_device(self.device.for_job(job))?)
     }
 
     /// Whether to compute in `f64` on these files.
@@ -79,7 +78,8 @@ impl Common {
     /// Reads files that count their columns alike. They are not transposed yet.
     pub fn read_all<const N: usize>(&self, paths: [&Path; N]) -> Result<[MatrixFile; N]> {
         paths.iter().try_for_each(|path| self.check_readable(path))?;
-        Ok(self.file_options().read_all(&paths)?.try_into().expect("each path gives a file"))
+        let files = progress::during("reading", || self.file_options().read_all(&paths))?;
+        Ok(files.try_into().expect("each path gives a file"))
     }
 
     /// Refuses a path that names no matrix of a known format.
@@ -126,25 +126,9 @@ impl FormatName {
     }
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum DeviceChoice {
-    Auto,
-    Cpu,
-    Cuda(usize),
-}
-
-impl DeviceChoice {
-    fn parse(text: &str) -> Result<Self, &'static str> {
-        match text.to_lowercase().as_str() {
-            "auto" => Ok(Self::Auto),
-            "cpu" => Ok(Self::Cpu),
-            "cuda" => Ok(Self::Cuda(0)),
-            other => {
-                let ordinal = other.strip_prefix("cuda:").and_then(|ordinal| ordinal.parse().ok());
-                ordinal.map(Self::Cuda).ok_or("expected auto, cpu, cuda or cuda:N")
-            }
-        }
-    }
+/// Opens a device, and says which it is.
+pub fn open_device(choice: DeviceChoice) -> sparring::Result<Device> {
+    choice.open().inspect(|device| progress::say(format_args!("device: {device}")))
 }
 
 fn parse_index_base(text: &str) -> Result<IndexBase, &'static str> {

@@ -11,7 +11,7 @@ use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use sparring::{Device, IndexOptions, Metric, Weighting};
 
-pub use common::{Common, Precision};
+pub use common::{Common, Precision, open_device};
 pub use matching::{Match, TextFlags};
 
 /// Matched names, and exact nearest neighbors, distances and products of sparse matrices, on a GPU or the CPU.

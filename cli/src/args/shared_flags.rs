@@ -8,7 +8,9 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches};
 use sparring::io::Format;
 
-use super::common::{DeviceChoice, FormatName};
+use sparring::DeviceChoice;
+
+use super::common::FormatName;
 use super::{Arguments, Command};
 
 const FOR_FILES: [&str; 3] = ["transpose", "index_base", "format"];

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use sparring::io::MatrixFile;
-use sparring::{Complex32, Complex64, Coo, DenseMatrix, DenseVector, Device, Gemv, SparseVector};
+use sparring::{Complex32, Complex64, Coo, DenseMatrix, DenseVector, Device, Gemv, JobSize, SparseVector};
 
 use super::is_complex;
 use crate::args::{self, Common};
@@ -55,7 +55,7 @@ fn multiply<T: Cell>(
     common: &Common,
     output: Output,
 ) -> Result<()> {
-    let device = common.device()?;
+    let device = common.device_for(JobSize::of_entries(a.stored_values()))?;
     let cpu = Device::cpu();
     let shape = (a.shape().0, 1);
     let options = Gemv::new().alpha(T::nearest(alpha));

@@ -2,10 +2,11 @@
 
 use anyhow::{Result, ensure};
 use sparring::io::Format;
+use sparring::{NeighborIndex, Real};
 
 use crate::args::{Common, Index};
 use crate::inputs::Inputs;
-use crate::output;
+use crate::{output, progress};
 
 pub fn run(args: &Index, common: &Common) -> Result<()> {
     let name = args.output.display();
@@ -15,9 +16,13 @@ pub fn run(args: &Index, common: &Common) -> Result<()> {
     );
     output::check_writable(&args.output)?;
     let inputs = Inputs::read(&args.corpus, None, &args.index, common)?;
-    let device = common.device()?;
+    let device = common.device_for(inputs.size_of_saving())?;
     match inputs.is_double() {
-        true => Ok(inputs.into_index::<f64>(&device)?.save(&args.output)?),
-        false => Ok(inputs.into_index::<f32>(&device)?.save(&args.output)?),
+        true => save::<f64>(&inputs.into_index(&device)?, args),
+        false => save::<f32>(&inputs.into_index(&device)?, args),
     }
+}
+
+fn save<T: Real>(index: &NeighborIndex<T>, args: &Index) -> Result<()> {
+    Ok(progress::during("saving", || index.save(&args.output))?)
 }

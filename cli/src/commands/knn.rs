@@ -35,9 +35,10 @@ pub fn run(args: &Knn, common: &Common) -> Result<()> {
         let output = Some(output).filter(|_| path.is_some() || args.arrays.is_none());
         Labels::check_wanted(&args.labels, args.query_labels.is_some(), output.as_ref())?;
         let inputs = Inputs::read(&args.corpus, args.queries.as_deref(), &args.index, common)?;
+        let device = common.device_for(inputs.size_of_search(args.radius))?;
         match inputs.is_double() {
-            true => write::<f64>(inputs.into_comparison()?, output, args, common),
-            false => write::<f32>(inputs.into_comparison()?, output, args, common),
+            true => write::<f64>(inputs.into_comparison(&device)?, output, args, common),
+            false => write::<f32>(inputs.into_comparison(&device)?, output, args, common),
         }
     })
 }
@@ -69,7 +70,7 @@ fn write<T: Real + Cell>(
     let worst = index.worst_distance();
     let blocks =
         comparison.start(|index, queries| index.search_blocks(queries, &search)).map_err(in_flags)?;
-    let blocks = progress::show(blocks, args.output.is_none() && args.arrays.is_none())?;
+    let blocks = progress::show(blocks, args.output.is_none() && args.arrays.is_none());
     let create = |([ids, distances], k): ([PathBuf; 2], usize)| {
         NeighborArrays::create(ids, distances, (shape.0, k), worst)
     };

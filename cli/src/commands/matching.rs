@@ -1,13 +1,19 @@
 //! `sparring match`
 
-use anyhow::{Result, ensure};
-use sparring::io::Format;
-use sparring::text::{ListFile, Matcher, Matches};
+use std::mem;
 
-use crate::args::{Common, Match};
+use anyhow::{Result, ensure};
+use sparring::JobSize;
+use sparring::io::Format;
+use sparring::text::{ListFile, Matcher, Matches, Texts};
+
+use crate::args::{Common, Match, open_device};
 use crate::output;
-use crate::progress::Progress;
+use crate::progress::{self, Progress};
 use crate::table::Table;
+
+/// So many matches are found, and then written side by side.
+const MATCHES_AT_A_TIME: usize = 1 << 18;
 
 pub fn run(args: &Match, common: &Common) -> Result<()> {
     let path = args.output.as_deref();
@@ -21,36 +27,34 @@ pub fn run(args: &Match, common: &Common) -> Result<()> {
         );
     }
     output::write_table(path, b',', |mut table| {
-        let options = args.text.options();
-        let left = options.open(&args.left)?;
-        let right = args.right.as_ref().map(|path| options.open(path)).transpose()?;
-        if right.iter().chain([&left]).any(ListFile::suggests_byte_order_mark) {
-            output::mark_for_excel(&mut table, path);
-        }
-        let (left, right) = names_of(left, right, args)?;
-
-        let matcher = Matcher::new(&common.device()?).min_similarity(args.min_similarity);
+        let (left, right) = progress::during("reading", || {
+            let options = args.text.options();
+            let left = options.open(&args.left)?;
+            let right = args.right.as_ref().map(|path| options.open(path)).transpose()?;
+            if right.iter().chain([&left]).any(ListFile::suggests_byte_order_mark) {
+                output::mark_for_excel(&mut table, path);
+            }
+            names_of(left, right, args)
+        })?;
+        let lists = [&left, right.as_ref().unwrap_or(&left)];
+        let device = common.device.for_job(JobSize::of_matching(lists.map(Texts::len), args.min_similarity));
+        let _start = device.start();
+        let matcher = Matcher::opening(move || open_device(device)).min_similarity(args.min_similarity);
         let matcher = args.k.into_iter().fold(matcher, Matcher::best);
         if args.groups {
-            return write_groups(&mut table, &left, &matcher.groups(&left)?);
+            let groups = progress::during("grouping", || matcher.groups(&left.to_slices()?))?;
+            return write_groups(&mut table, &left, &groups);
         }
-        let progress = Progress::new(left.len(), path.is_none())?;
-        table.header(&["left_row", "left", "right_row", "right", "similarity"])?;
-        let left_cells = cells_of(&mut table, &left);
-        let Some(right) = &right else {
-            return write_pairs(&mut table, [&left_cells; 2], matcher.duplicates(&left)?, progress);
-        };
-        let right_cells = cells_of(&mut table, right);
-        write_pairs(&mut table, [&left_cells, &right_cells], matcher.pairs(&left, right)?, progress)
+        let matches = progress::during("weighing the names", || match &right {
+            None => matcher.duplicates(&left.to_slices()?),
+            Some(right) => matcher.pairs(&left.to_slices()?, &right.to_slices()?),
+        })?;
+        write_pairs(&mut table, lists, matches, &Progress::new(left.len(), path.is_none()))
     })
 }
 
 /// `--column` serves both files, unless the right one has its own flag or one of the two is a plain list.
-fn names_of(
-    left: ListFile,
-    right: Option<ListFile>,
-    args: &Match,
-) -> Result<(Vec<String>, Option<Vec<String>>)> {
+fn names_of(left: ListFile, right: Option<ListFile>, args: &Match) -> Result<(Texts, Option<Texts>)> {
     let column = args.column.as_deref();
     let Some(right) = right else { return Ok((left.names(column)?, None)) };
     let columns = match (column, args.right_column.as_deref()) {
@@ -61,40 +65,41 @@ fn names_of(
     Ok((left.names(columns[0])?, Some(right.names(columns[1])?)))
 }
 
-/// Each row's number and name, quoted once however many pairs it is in.
-fn cells_of(table: &mut Table, names: &[String]) -> Vec<Box<[u8]>> {
-    let cells = |(row, name): (usize, &String)| {
-        table.integer(row);
-        table.text(name);
-        table.cut()
-    };
-    names.iter().enumerate().map(cells).collect()
-}
-
 fn write_pairs(
     table: &mut Table,
-    [left, right]: [&[Box<[u8]>]; 2],
-    matches: Matches,
-    mut progress: Progress,
+    [left, right]: [&Texts; 2],
+    mut matches: Matches,
+    progress: &Progress,
 ) -> Result<()> {
-    for found in matches {
-        let found = found?;
-        table.paste(&left[found.left]);
-        table.paste(&right[found.right]);
-        table.value(found.similarity);
-        table.end_row()?;
-        progress.reach(found.left);
+    table.header(&["left_row", "left", "right_row", "right", "similarity"])?;
+    let (mut some, mut row) = (Vec::new(), 0);
+    loop {
+        some.clear();
+        for found in matches.by_ref().take(MATCHES_AT_A_TIME) {
+            let found = found?;
+            if mem::replace(&mut row, found.left) != found.left {
+                progress.reach(row);
+            }
+            some.push(found);
+        }
+        table.rows(some.len(), |cells, at| {
+            for (names, row) in [(left, some[at].left), (right, some[at].right)] {
+                cells.integer(row);
+                cells.text(&names[row]);
+            }
+            cells.value(some[at].similarity);
+        })?;
+        if some.len() < MATCHES_AT_A_TIME {
+            return Ok(());
+        }
     }
-    Ok(())
 }
 
-fn write_groups(table: &mut Table, names: &[String], groups: &[usize]) -> Result<()> {
+fn write_groups(table: &mut Table, names: &Texts, groups: &[usize]) -> Result<()> {
     table.header(&["row", "name", "group"])?;
-    for (row, (name, &group)) in names.iter().zip(groups).enumerate() {
-        table.integer(row);
-        table.text(name);
-        table.integer(group);
-        table.end_row()?;
-    }
-    Ok(())
+    Ok(table.rows(names.len(), |cells, row| {
+        cells.integer(row);
+        cells.text(&names[row]);
+        cells.integer(groups[row]);
+    })?)
 }

@@ -18,7 +18,7 @@ pub fn run(args: &Pairs, common: &Common) -> Result<()> {
         );
         Labels::check_wanted(&args.labels, false, Some(&output))?;
         let inputs = Inputs::read(&args.corpus, None, &args.index, common)?;
-        let device = common.device()?;
+        let device = common.device_for(inputs.size_of_search(Some(args.radius)))?;
         match inputs.is_double() {
             true => write::<f64>(&inputs.into_index(&device)?, output, args, common),
             false => write::<f32>(&inputs.into_index(&device)?, output, args, common),
@@ -34,7 +34,8 @@ fn write<T: Real + Cell>(
 ) -> Result<()> {
     let (path, rows) = (args.output.as_deref(), index.shape().0);
     let pairs = || {
-        progress::show(index.search_blocks(Queries::own_rows(), &Search::pairs(args.radius))?, path.is_none())
+        let blocks = index.search_blocks(Queries::own_rows(), &Search::pairs(args.radius));
+        blocks.map(|blocks| progress::show(blocks, path.is_none()))
     };
     let mut table = match output {
         Output::Table(table) => table,
@@ -48,11 +49,8 @@ fn write<T: Real + Cell>(
     let labels = Labels::read(source, None, &args.labels.text, common)?;
     if args.groups {
         labels.write_header(&mut table, path, ["row", "group"], &[])?;
-        for (row, group) in index.groups(args.radius)?.into_iter().enumerate() {
-            labels.write_pair(&mut table, row, group);
-            table.end_row()?;
-        }
-        return Ok(());
+        let groups = progress::during("grouping", || index.groups(args.radius))?;
+        return Ok(table.rows(rows, |cells, row| labels.write_pair(cells, row, groups[row]))?);
     }
     labels.write_header(&mut table, path, ["left", "right"], &["distance"])?;
     pairs()?.try_for_each(|block| {

@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::ops::{ControlFlow, Range};
 
+use super::join::JoinPlan;
 use super::pass::{ITEMS_PER_PASS, Report, SearchJob};
 use super::queries::CheckedQueries;
 use super::segment::Segment;
@@ -23,6 +24,9 @@ const CELLS_PER_BLOCK: usize = 1 << 25;
 /// A block of a product has about this many terms, which take a core about a second.
 const TERMS_PER_BLOCK: usize = 1 << 29;
 
+/// A block of a join on the CPU should take about this many nanoseconds of one core.
+const JOIN_BLOCK_COST: f64 = 1.6e10;
+
 /// How many queries suit a device.
 struct Heights {
     /// With this many, the fixed costs of a block no longer show.
@@ -35,13 +39,17 @@ struct Heights {
 }
 
 impl Heights {
-    /// A join reads little for a query, but sorts each block's, and the more meet a posting the better.
-    fn of(device: &Device, is_join: bool) -> Self {
-        match (device.is_cuda(), is_join) {
-            (true, false) => Self { enough: 1 << 16, fewest: 1 << 13, bytes_read: 1 << 40 },
-            (false, false) => Self { enough: 1 << 12, fewest: 1 << 10, bytes_read: 1 << 37 },
-            (true, true) => Self { enough: 1 << 20, fewest: 1 << 20, bytes_read: 0 },
-            (false, true) => Self { enough: 1 << 17, fewest: 1 << 14, bytes_read: 1 << 44 },
+    /// A join reads little for a query, but sorts each block's, and the more meet a posting the better. If all rows of the
+    /// corpus are one block, each pair is even met only once.
+    fn of(device: &Device, join: Option<&JoinPlan>) -> Self {
+        let fixed = |height| Self { enough: height, fewest: height, bytes_read: 0 };
+        match (device.is_cuda(), join) {
+            (true, None) => Self { enough: 1 << 16, fewest: 1 << 13, bytes_read: 1 << 40 },
+            (false, None) => Self { enough: 1 << 12, fewest: 1 << 10, bytes_read: 1 << 37 },
+            (true, Some(_)) => fixed(1 << 20),
+            (false, Some(plan)) => {
+                fixed(((JOIN_BLOCK_COST / plan.query_cost) as usize).clamp(1 << 14, 1 << 20))
+            }
         }
     }
 
@@ -107,6 +115,10 @@ impl<B> Blocks<B> {
         report(end - first)?;
         self.next_query = Some(end).filter(|&end| end < self.queries);
         self.ready = blocks.into();
+        if self.next_query.is_none() {
+            // The job's postings are freed before the caller works on the last blocks.
+            self.next_blocks = Box::new(|_, _| Ok(Vec::new()));
+        }
         Ok(())
     }
 }
@@ -148,7 +160,7 @@ pub(super) fn of_search<T: Real>(job: SearchJob<T>) -> Blocks<Neighbors<T>> {
     let max_total = job.search.max_total.min(NEIGHBORS_PER_BLOCK.max(job.longest_list()));
     let safe_height = (max_total / job.longest_list().max(1)).max(1);
     let known_length = if job.search.radius.is_some() { 0 } else { job.longest_list() };
-    let heights = Heights::of(&job.queries.index.setup.device, job.join.is_some());
+    let heights = Heights::of(&job.queries.index.setup.device, job.join.as_ref());
     let first_height = if job.join.is_some() { heights.enough } else { heights.fewest };
     let full_height = heights.full(&job.queries, &job.segments, max_total / known_length.max(1));
     let is_shared = job.builds_in_each_pass();
@@ -187,7 +199,7 @@ pub(super) fn of_search<T: Real>(job: SearchJob<T>) -> Blocks<Neighbors<T>> {
 }
 
 pub(super) fn of_distances<T: Real>(queries: CheckedQueries<T>) -> Blocks<DenseMatrix<T>> {
-    let heights = Heights::of(&queries.index.setup.device, false);
+    let heights = Heights::of(&queries.index.setup.device, None);
     let height =
         heights.full(&queries, &queries.index.segments, CELLS_PER_BLOCK / queries.index.shape.0.max(1));
     let count = queries.count;

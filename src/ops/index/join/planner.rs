@@ -102,6 +102,8 @@ pub(in crate::ops::index) struct JoinPlan {
     pub(super) scaling: Scaling,
     pub(super) threshold: Threshold,
     pub(super) share_found: f64,
+    /// The forecast nanoseconds for each query.
+    pub(in crate::ops::index) query_cost: f64,
 }
 
 impl JoinPlan {
@@ -151,7 +153,7 @@ impl JoinPlan {
             return Ok(None);
         }
 
-        let plan = Self { scaling, threshold, share_found: 0.0 };
+        let plan = Self { scaling, threshold, share_found: 0.0, query_cost: 0.0 };
         let some_queries =
             queries.matrices().max_by_key(|matrix| matrix.pattern.rows()).expect("there are queries");
         let shares = plan.sample([some_queries, largest.rows()], &setup.device, setup.width)?;
@@ -161,7 +163,8 @@ impl JoinPlan {
             join / 1e6,
             engines / 1e6
         );
-        Ok(setup.forced_join.unwrap_or(join < engines).then_some(Self { share_found: shares.found, ..plan }))
+        let plan = Self { share_found: shares.found, query_cost: join / queries.count as f64, ..plan };
+        Ok(setup.forced_join.unwrap_or(join < engines).then_some(plan))
     }
 
     fn sample<T: Real>(

@@ -1,0 +1,37 @@
+"""Takes lists of texts from any library."""
+
+import sys
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from sparring._arguments import Array
+from sparring._native import TextList
+
+
+def as_objects(title: str, texts: Iterable[object]) -> Array:
+    """A list, a Series or an array of texts, as a NumPy array of Python's objects."""
+    if isinstance(texts, str | bytes) or len(getattr(texts, "shape", (0,))) != 1:
+        raise TypeError(f"{title} must be one list of texts, not a {type(texts).__name__}")
+    if isinstance(texts, Mapping):
+        raise TypeError(f"{title} is a mapping, so pass its .values() or its .keys()")
+    # Arrow's dictionary arrays and NumPy's masked ones lose their missing values on the quick way.
+    if hasattr(getattr(texts, "type", None), "index_type"):
+        texts = texts.cast(texts.type.value_type)  # type: ignore[attr-defined]
+    if hasattr(texts, "__array__") and not isinstance(texts, np.ma.MaskedArray):
+        return np.array(np.asarray(texts), object)
+    return np.fromiter(texts, object)
+
+
+def text_list(title: str, objects: Array) -> TextList:
+    """A copy for the extension, in which a missing value is an empty text."""
+    markers = (None, np.ma.masked, getattr(sys.modules.get("pandas"), "NA", None))
+
+    def missing(row: int) -> str:
+        item = objects[row]
+        # Every kind of NaN and NaT differs from itself.
+        if any(item is marker for marker in markers) or (np.ndim(item) == 0 and item != item):  # noqa: PLR0124
+            return ""
+        raise TypeError(f"row {row} of {title} (counted from 0) is {item!r:.60}, not a string")
+
+    return TextList(title, objects.tolist(), missing)

@@ -1,0 +1,111 @@
+//! Whether a job is large enough to repay the start of a GPU. Only sizes decide, so the same job always gets the same
+//! device on one machine.
+
+use std::ops::{Add, Mul};
+
+use crate::runtime::choice::DeviceChoice;
+
+/// Loading the driver, opening a GPU, loading its cached kernels and closing it take about this many nanoseconds.
+const GPU_START: f64 = 5e8;
+
+/// Nanoseconds on one core. For each entry: to sort it into a matrix, and to make its posting.
+const MATRIX_ENTRY: f64 = 5.0;
+const INDEXED_ENTRY: f64 = 30.0;
+
+/// For each pair of rows: to screen it, and to store its distance.
+const SEARCHED_PAIR: f64 = 0.5;
+const STORED_PAIR: f64 = 2.0;
+
+/// For each product of two entries in one column, as many as there would be were all columns equally common.
+const PRODUCT: f64 = 0.3;
+
+/// For each entry in a join, and the mean number of trigrams in a name.
+const JOINED_ENTRY: f64 = 60.0;
+const TRIGRAMS_PER_NAME: usize = 25;
+
+/// A join at this cosine distance meets as many pairs as a search. Below it, they fall as its fourth power.
+const WIDEST_JOIN: f64 = 0.7;
+
+/// About how long a job would take on the CPU, for [`DeviceChoice::for_job`]. Sizes can be added and multiplied.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub struct JobSize {
+    /// On one core.
+    nanoseconds: f64,
+}
+
+/// The rows, columns and entries of a matrix.
+type MatrixSize = ((usize, usize), usize);
+
+impl JobSize {
+    /// A job that goes over so many entries once, such as a product with a vector.
+    pub fn of_entries(entries: usize) -> Self {
+        Self { nanoseconds: entries as f64 * MATRIX_ENTRY }
+    }
+
+    /// Indexing a corpus, and searching it for some queries. Each is given as its shape and its number of entries.
+    pub fn of_search(queries: MatrixSize, corpus: MatrixSize) -> Self {
+        let products = queries.1 as f64 * corpus.1 as f64 / corpus.0.1.max(1) as f64;
+        let entries = queries.1 as f64 + corpus.1 as f64;
+        Self {
+            nanoseconds: entries * INDEXED_ENTRY
+                + pairs(queries, corpus) * SEARCHED_PAIR
+                + products * PRODUCT,
+        }
+    }
+
+    /// As [`of_search`](Self::of_search), for all the distances.
+    pub fn of_distances(queries: MatrixSize, corpus: MatrixSize) -> Self {
+        Self::of_search(queries, corpus) + Self { nanoseconds: pairs(queries, corpus) * STORED_PAIR }
+    }
+
+    /// As [`of_search`](Self::of_search), for the rows within a cosine distance.
+    pub fn of_join(queries: MatrixSize, corpus: MatrixSize, radius: f64) -> Self {
+        let search = Self::of_search(queries, corpus).nanoseconds;
+        let entries = queries.1 as f64 + corpus.1 as f64;
+        let join = entries * JOINED_ENTRY + search * (radius / WIDEST_JOIN).powi(4);
+        Self { nanoseconds: search.min(join) }
+    }
+
+    /// The search of `text::Matcher` for so many left and right names.
+    pub fn of_matching(names: [usize; 2], min_similarity: f64) -> Self {
+        // A list of names has some ten thousand common trigrams.
+        let [left, right] = names.map(|rows| ((rows, 10_000), rows.saturating_mul(TRIGRAMS_PER_NAME)));
+        Self::of_join(left, right, 1.0 - min_similarity) * 2.0
+    }
+}
+
+fn pairs(queries: MatrixSize, corpus: MatrixSize) -> f64 {
+    queries.0.0 as f64 * corpus.0.0 as f64
+}
+
+impl Add for JobSize {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { nanoseconds: self.nanoseconds + other.nanoseconds }
+    }
+}
+
+impl Mul<f64> for JobSize {
+    type Output = Self;
+
+    fn mul(self, times: f64) -> Self {
+        Self { nanoseconds: self.nanoseconds * times }
+    }
+}
+
+impl DeviceChoice {
+    /// Turns [`Auto`](Self::Auto) into the CPU if that would finish the job before a GPU has started. Any other choice
+    /// stays as it is.
+    pub fn for_job(self, size: JobSize) -> Self {
+        let is_small = size.nanoseconds < GPU_START * rayon::current_num_threads() as f64;
+        if self == Self::Auto && is_small {
+            log::debug!(
+                "using the CPU, where the job should take {:.1} ms on one core",
+                size.nanoseconds / 1e6
+            );
+            return Self::Cpu;
+        }
+        self
+    }
+}
