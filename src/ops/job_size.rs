@@ -20,7 +20,7 @@ const STORED_PAIR: f64 = 2.0;
 const PRODUCT: f64 = 0.3;
 
 /// For each entry in a join, and the mean number of trigrams in a name.
-const JOINED_ENTRY: f64 = 60.0;
+const JOINED_ENTRY: f64 = 80.0;
 const TRIGRAMS_PER_NAME: usize = 25;
 
 /// A join at this cosine distance meets as many pairs as a search. Below it, they fall as its fourth power.

@@ -11,7 +11,7 @@ const PAGE: usize = 128;
 
 #[derive(Clone, Copy)]
 struct LetterFacts {
-    /// Its usual form, if that is one letter which combines with nothing before it.
+    /// Its usual form, if that is one character which combines with nothing before it, and is ASCII or in words.
     form: Option<char>,
     is_in_words: bool,
 }
@@ -22,26 +22,29 @@ pub(super) fn is_in_words(letter: char) -> bool {
     if letter.is_ascii() { letter.is_ascii_alphanumeric() } else { facts_of(letter).is_in_words }
 }
 
-/// Replaces `plain` by the name without case, accents and width, in Unicode's composed form.
-pub(super) fn write_usual_forms(name: &str, plain: &mut String) {
+/// Replaces `plain` by the name without case, accents and width, in Unicode's composed form. It says whether all of
+/// that is either ASCII or [in words](is_in_words).
+pub(super) fn write_usual_forms(name: &str, plain: &mut String) -> bool {
     plain.clear();
     if name.is_ascii() {
         plain.push_str(name);
-        return plain.make_ascii_lowercase();
+        plain.make_ascii_lowercase();
+        return true;
     }
-    let mut may_combine = false;
+    let mut is_simple = true;
     for letter in name.chars() {
         match facts_of(letter).form {
             Some(form) => plain.push(form),
             None => {
                 push_decomposed(plain, letter);
-                may_combine = true;
+                is_simple = false;
             }
         }
     }
-    if may_combine && is_nfc_quick(plain.chars()) != IsNormalized::Yes {
+    if !is_simple && is_nfc_quick(plain.chars()) != IsNormalized::Yes {
         *plain = plain.nfc().collect();
     }
+    is_simple || plain.chars().all(|letter| letter.is_ascii() || is_in_words(letter))
 }
 
 fn push_decomposed(plain: &mut String, letter: char) {
@@ -52,6 +55,7 @@ fn push_decomposed(plain: &mut String, letter: char) {
     parts.filter(|&part| !is_ignored(part)).for_each(|part| push_usual_form(plain, part));
 }
 
+#[inline]
 fn facts_of(letter: char) -> LetterFacts {
     const PAGES: usize = char::MAX as usize / PAGE + 1;
     static KNOWN: [OnceBox<[LetterFacts; PAGE]>; PAGES] = [const { OnceBox::new() }; PAGES];
@@ -63,13 +67,16 @@ fn facts_of(letter: char) -> LetterFacts {
 fn look_up(letter: char) -> LetterFacts {
     let mut plain = String::new();
     push_decomposed(&mut plain, letter);
+    let is_in_words = |letter: char| letter.is_alphanumeric() || is_combining_mark(letter);
     let stands_alone = |&form: &char| {
-        canonical_combining_class(form) == 0 && is_nfc_quick([form].into_iter()) == IsNormalized::Yes
+        (form.is_ascii() || is_in_words(form))
+            && canonical_combining_class(form) == 0
+            && is_nfc_quick([form].into_iter()) == IsNormalized::Yes
     };
     let mut forms = plain.nfc();
     LetterFacts {
         form: forms.next().filter(stands_alone).filter(|_| forms.next().is_none()),
-        is_in_words: letter.is_alphanumeric() || is_combining_mark(letter),
+        is_in_words: is_in_words(letter),
     }
 }
 

@@ -1,12 +1,13 @@
 //! Cutting a text into its terms: n-grams of words or of characters.
 
 use std::fmt;
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use super::fold::{Folder, push_joined};
 use super::texts::reserve;
-use crate::error::{Error, Result};
+use super::vocabulary::{PADDING, PaddedTerms};
+use crate::error::{Error, Result, check_size};
 use crate::runtime::host;
 
 /// What a [`Vectorizer`](super::Vectorizer)'s n-grams are made of. The examples are of "to be", for `n = 2` words or
@@ -65,48 +66,33 @@ impl TermRules {
     }
 }
 
-/// A term's bytes, and the first [`HEAD`] of them as a number. Most terms are no longer, so that is all their key.
-#[derive(Clone, Copy)]
-pub(super) struct Term<'a> {
-    pub(super) head: u64,
-    pub(super) bytes: &'a [u8],
-}
-
-pub(super) const HEAD: usize = size_of::<u64>();
-
-impl<'a> Term<'a> {
-    pub(super) fn new(text: &'a str) -> Self {
-        let bytes = text.as_bytes();
-        let head = u64::from_le_bytes(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)));
-        Self { head, bytes }
-    }
-
-    /// A part of a text that is not empty, and has [`HEAD`] more bytes after it.
-    #[inline(always)]
-    fn within(padded: &'a [u8], part: Range<usize>) -> Self {
-        let head = u64::from_le_bytes(*padded[part.start..].first_chunk().expect("the text is padded"));
-        Self { head: head & u64::MAX >> (8 * (HEAD - part.len().min(HEAD))), bytes: &padded[part] }
-    }
-}
-
 /// It keeps its buffers from one text to the next.
 #[derive(Default)]
 pub(super) struct TermCutter {
     folder: Folder,
-    /// The words with one space before, between and after them, and then [`HEAD`] bytes of padding.
+    /// The words with one space before, between and after them, and then [`PADDING`].
     spaced: String,
     /// Where the spaces stand that end words, after the first one.
     spaces: Vec<u32>,
+    /// Where each character starts, and the last one ends. It is empty for ASCII.
     letter_starts: Vec<u32>,
+    /// Where each term starts and ends.
+    spans: Vec<[u32; 2]>,
 }
 
 impl TermCutter {
-    /// Takes the next text, and gives a bound on the number of its terms.
-    pub(super) fn load(&mut self, text: &str, rules: &TermRules) -> Result<usize> {
-        let Self { folder, spaced, spaces, letter_starts } = self;
+    /// Each term of a text, as often as it occurs.
+    pub(super) fn cut(&mut self, text: &str, rules: &TermRules) -> Result<PaddedTerms<'_>> {
+        self.load(text, rules)?;
+        self.find_spans(rules);
+        Ok(PaddedTerms { text: &self.spaced, spans: &self.spans })
+    }
+
+    fn load(&mut self, text: &str, rules: &TermRules) -> Result<()> {
+        let Self { folder, spaced, spaces, letter_starts, spans } = self;
         let text = if rules.folds { folder.fold(text)? } else { text };
         spaced.clear();
-        reserve(spaced, text.len() + 2 + HEAD)?;
+        reserve(spaced, text.len() + 2 + PADDING.len())?;
         spaced.push(' ');
         if rules.folds || is_evenly_spaced(text) {
             spaced.push_str(text);
@@ -130,20 +116,16 @@ impl TermCutter {
         let starts =
             if rules.analyzer == Analyzer::Words { spaces.len() } else { spaced.len() + spaces.len() };
         spaced.push_str(PADDING);
-        Ok(starts * rules.lengths.clone().count())
+        check_size("the number of terms in a text", starts * rules.lengths.clone().count())?;
+        spans.clear();
+        host::reserve(spans, starts * rules.lengths.clone().count())
     }
 
-    /// Gives `take` each term of the text, as often as it occurs.
-    #[inline(always)]
-    pub(super) fn cut(&self, rules: &TermRules, mut take: impl FnMut(Term)) {
-        let padded = self.spaced.as_bytes();
-        let mut take = |start: usize, end: usize| take(Term::within(padded, start..end));
+    fn find_spans(&mut self, rules: &TermRules) {
         let (shortest, longest) = (*rules.lengths.start(), *rules.lengths.end());
         if rules.analyzer == Analyzer::Words {
             for n in shortest..longest + 1 {
-                self.spaces
-                    .windows(n + 1)
-                    .for_each(|spaces| take(spaces[0] as usize + 1, spaces[n] as usize));
+                self.spans.extend(self.spaces.windows(n + 1).map(|spaces| [spaces[0] + 1, spaces[n]]));
             }
             return;
         }
@@ -159,16 +141,15 @@ impl TermCutter {
             let letters = letters_before(ends[0])..letters_before(ends[1] + 1);
             let shortest = if is_padded { shortest.min(letters.len()) } else { shortest };
             for n in shortest..longest.min(letters.len()) + 1 {
+                let ascii = letters.start as u32..(letters.end + 1 - n) as u32;
                 match self.letter_starts.get(letters.start..letters.end + 1) {
-                    None => (letters.start..letters.end + 1 - n).for_each(|start| take(start, start + n)),
-                    Some(starts) => starts.windows(n + 1).for_each(|at| take(at[0] as usize, at[n] as usize)),
+                    None => self.spans.extend(ascii.map(|start| [start, start + n as u32])),
+                    Some(starts) => self.spans.extend(starts.windows(n + 1).map(|at| [at[0], at[n]])),
                 }
             }
         }
     }
 }
-
-const PADDING: &str = "\0\0\0\0\0\0\0\0";
 
 /// Whether single spaces between words are surely all the white space of a text.
 fn is_evenly_spaced(text: &str) -> bool {
@@ -197,7 +178,7 @@ fn positions(text: &str, found: &mut Vec<u32>, is_wanted: impl Fn(u8) -> bool) -
 /// Makes one word of them all.
 fn join_words(spaced: &mut String, spaces: &mut Vec<u32>) -> Result<()> {
     let length = spaced.len();
-    reserve(spaced, length + HEAD)?;
+    reserve(spaced, length + PADDING.len())?;
     for ends in spaces.windows(2) {
         push_joined(spaced, ends[0] as usize + 1..ends[1] as usize);
     }

@@ -5,9 +5,10 @@ use std::mem;
 
 use rayon::prelude::*;
 
-use super::terms::{Term, TermCutter, TermRules};
-use super::vocabulary::Vocabulary;
+use super::terms::{TermCutter, TermRules};
+use super::vocabulary::{Vocabulary, first_bytes};
 use crate::algebra::number::Real;
+use crate::backend::cpu::short_sort;
 use crate::backend::structure::offsets_of;
 use crate::data::compressed::{Compressed, Csr};
 use crate::data::pattern::Pattern;
@@ -22,7 +23,7 @@ const MAX_TEXT_BYTES: usize = 1 << 28;
 const SMALLEST_SHARE: usize = 1 << 16;
 
 /// The column of a term that has none.
-const NO_COLUMN: u32 = u32::MAX;
+pub(super) const NO_COLUMN: u32 = u32::MAX;
 
 pub(super) struct Tokens(Vec<TokenShare>);
 
@@ -41,8 +42,8 @@ pub(super) struct TermCount<'a> {
     pub(super) term: &'a str,
     pub(super) texts: u32,
     pub(super) occurrences: u64,
-    /// Its first bytes, which sort as it does.
-    head: u64,
+    /// Its place among the distinct terms.
+    pub(super) place: u32,
 }
 
 impl Tokens {
@@ -66,32 +67,54 @@ impl Tokens {
         shares.into_par_iter().map(|texts| TokenShare::new(texts, rules)).collect::<Result<_>>().map(Self)
     }
 
-    /// The distinct terms, in the order of their characters' code points.
-    pub(super) fn counts(&self) -> Result<Vec<TermCount<'_>>> {
-        let shares: Vec<_> = self.0.par_iter().map(TokenShare::counts).collect::<Result<_>>()?;
-        let mut counts = host::with_capacity(shares.iter().map(Vec::len).sum())?;
-        shares.into_iter().for_each(|share| counts.extend(share));
-        counts.par_sort_unstable_by_key(|count| (count.head, count.term));
-        counts.dedup_by(|copy, first| {
-            let is_copy = (copy.head, copy.term) == (first.head, first.term);
-            if is_copy {
-                first.texts += copy.texts;
-                first.occurrences += copy.occurrences;
-            }
-            is_copy
-        });
-        Ok(counts)
+    /// The terms of each share in turn. One that several shares have stands several times.
+    pub(super) fn terms(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().flat_map(|share| share.vocabulary.terms().iter())
     }
 
-    /// A row for each text, with a column for each term of `columns`. `weigh` gets a row's columns, rising and as often as
-    /// they occur, and replaces its entries.
+    /// The distinct terms, in the order of their characters' code points, and the place among them of each of
+    /// [`Self::terms`].
+    pub(super) fn counts(&self) -> Result<(Vec<TermCount<'_>>, Vec<u32>)> {
+        let shares: Vec<_> = self.0.par_iter().map(TokenShare::counts).collect::<Result<_>>()?;
+        let total = shares.iter().map(Vec::len).sum();
+        check_size("the number of terms", total)?;
+        let mut all = host::with_capacity(total)?;
+        shares.into_iter().for_each(|share| all.extend(share));
+
+        // A key is a term's first bytes above its position, so most terms are sorted without a look at their texts.
+        let key = |at: usize| u128::from_be_bytes(first_bytes(all[at].term)) >> 32 << 32 | at as u128;
+        let mut keys = host::tabulate(total, key)?;
+        keys.par_sort_unstable();
+        let count_of = |key: u128| &all[key as u32 as usize];
+        let have_one_start = |a: &u128, b: &u128| a >> 32 == b >> 32;
+        keys.par_chunk_by_mut(have_one_start)
+            .for_each(|run| run.sort_unstable_by_key(|&key| count_of(key).term));
+
+        let (mut counts, mut places) = (host::with_capacity(total)?, host::for_overwrite(total)?);
+        for copies in keys.chunk_by(|a, b| have_one_start(a, b) && count_of(*a).term == count_of(*b).term) {
+            let mut sum =
+                TermCount { texts: 0, occurrences: 0, place: counts.len() as u32, ..*count_of(copies[0]) };
+            for &key in copies {
+                sum.texts += count_of(key).texts;
+                sum.occurrences += count_of(key).occurrences;
+                places[key as u32 as usize] = sum.place;
+            }
+            counts.push(sum);
+        }
+        Ok((counts, places))
+    }
+
+    /// A row for each text, given the column of each of [`Self::terms`]. `weigh` gets a row's columns, rising and as often
+    /// as they occur, and replaces its entries.
     pub(super) fn into_matrix<T: Real>(
         mut self,
-        columns: &Vocabulary,
+        (mut columns, width): (&[u32], usize),
         weigh: impl Fn(&[u32], &mut Vec<(u32, f64)>) -> Result<()> + Sync,
     ) -> Result<Csr<T>> {
-        let lengths: Vec<_> =
-            self.0.par_iter_mut().map(|share| share.sort_by_column(columns)).collect::<Result<_>>()?;
+        let own_columns = |share: &TokenShare| columns.split_off(..share.vocabulary.terms().len());
+        let columns: Vec<&[u32]> = self.0.iter().filter_map(own_columns).collect();
+        let sorted = self.0.par_iter_mut().zip(columns).map(|(share, columns)| share.sort_by_column(columns));
+        let lengths: Vec<_> = sorted.collect::<Result<_>>()?;
         let mut flat = host::with_capacity(lengths.iter().map(Vec::len).sum())?;
         lengths.iter().for_each(|share| flat.extend_from_slice(share));
         let offsets = offsets_of(flat.into_iter().map(|length| length as usize), |entries| {
@@ -115,27 +138,18 @@ impl Tokens {
                 Result::Ok(())
             },
         )?;
-        let pattern = Pattern::from_canonical(columns.terms().len(), offsets.into(), indices.into());
+        let pattern = Pattern::from_canonical(width, offsets.into(), indices.into());
         Ok(Csr(Compressed::new(pattern, Buffer::from(values))))
     }
 }
 
 impl TokenShare {
     fn new(texts: &[&str], rules: &TermRules) -> Result<Self> {
-        let (mut vocabulary, mut cutter) = (Vocabulary::new(), TermCutter::default());
+        let (mut vocabulary, mut cutter) = (Vocabulary::new(0)?, TermCutter::default());
         let mut tokens = host::with_capacity(texts.iter().map(|text| rules.likely_terms(text.len())).sum())?;
         let mut ends = host::with_capacity(texts.len())?;
         for text in texts {
-            host::reserve(&mut tokens, cutter.load(text, rules)?)?;
-            let mut failure = None;
-            cutter.cut(rules, |term| match vocabulary.find(term) {
-                Some(number) => tokens.push(number),
-                None => match vocabulary.insert(term) {
-                    Ok(number) => tokens.push(number),
-                    Err(error) => failure = Some(error),
-                },
-            });
-            failure.map_or(Ok(()), Err)?;
+            vocabulary.number_all(cutter.cut(text, rules)?, &mut tokens)?;
             ends.push(tokens.len());
         }
         Ok(Self { vocabulary, tokens, ends })
@@ -158,16 +172,13 @@ impl TokenShare {
         }
         host::tabulate(terms.len(), |at| {
             let (term, (_, texts, occurrences)) = (&terms[at], tallies[at]);
-            TermCount { term, texts, occurrences, head: Term::new(term).head.swap_bytes() }
+            TermCount { term, texts, occurrences, place: 0 }
         })
     }
 
     /// Replaces each text's tokens by its rising columns, and gives the number of distinct ones in each.
-    fn sort_by_column(&mut self, columns: &Vocabulary) -> Result<Vec<u32>> {
-        let Self { vocabulary, tokens, ends } = self;
-        let terms = vocabulary.terms();
-        let column_of =
-            host::tabulate(terms.len(), |at| columns.find(Term::new(&terms[at])).unwrap_or(NO_COLUMN))?;
+    fn sort_by_column(&mut self, column_of: &[u32]) -> Result<Vec<u32>> {
+        let Self { tokens, ends, .. } = self;
         let mut lengths = host::with_capacity(ends.len())?;
         let (mut read, mut written) = (0, 0);
         for end in ends {
@@ -178,7 +189,7 @@ impl TokenShare {
                 written += usize::from(column != NO_COLUMN);
             }
             let row = &mut tokens[start..written];
-            row.sort_unstable();
+            short_sort::sort(row);
             lengths.push((row.len() - row.windows(2).filter(|pair| pair[0] == pair[1]).count()) as u32);
             *end = written;
         }

@@ -1,15 +1,19 @@
 //! From texts to rows of TF-IDF weights, or of counts.
 
 use std::cmp::Reverse;
-use std::fmt;
+use std::hint::select_unpredictable;
 use std::ops::RangeInclusive;
+use std::{fmt, mem};
 
-use super::terms::{Analyzer, Term, TermCutter, TermRules};
+use once_cell::race::OnceBox;
+
+use super::terms::{Analyzer, TermCutter, TermRules};
 use super::texts::{Texts, borrowed};
-use super::tokens::Tokens;
+use super::tokens::{NO_COLUMN, Tokens};
 use super::vocabulary::Vocabulary;
 use crate::algebra::number::Real;
 use crate::algebra::weighting::Weighting;
+use crate::backend::cpu::short_sort;
 use crate::data::compressed::Csr;
 use crate::error::{Result, check_size, ensure};
 use crate::runtime::host;
@@ -61,8 +65,8 @@ impl VectorizerOptions {
 
     /// [`fit`](Self::fit), and the [rows](Vectorizer::transform) of the same texts, which are cut only once.
     pub fn fit_transform<T: Real>(&self, texts: &[impl AsRef<str>]) -> Result<(Vectorizer, Csr<T>)> {
-        let (vectorizer, tokens) = self.learn(&borrowed(texts)?)?;
-        let rows = vectorizer.rows_of(tokens)?;
+        let (vectorizer, tokens, columns) = self.learn(&borrowed(texts)?)?;
+        let rows = vectorizer.rows_of(tokens, &columns)?;
         Ok((vectorizer, rows))
     }
 
@@ -78,38 +82,41 @@ impl VectorizerOptions {
         check_size("the number of texts", texts)?;
         let (count, given) = (terms.len(), frequencies.len());
         ensure!(count == given, "there are {count} terms, but {given} frequencies");
-        let mut vocabulary = Vocabulary::new();
+        let mut copies = Texts::new();
         for (term, &frequency) in terms.iter().map(AsRef::as_ref).zip(frequencies) {
-            check_size("the length of a term", term.len())?;
             ensure!(frequency as usize <= texts, "the term {term:?} is in {frequency} of only {texts} texts");
-            ensure!(vocabulary.find(Term::new(term)).is_none(), "the term {term:?} stands twice");
-            vocabulary.insert(Term::new(term))?;
+            copies.push(term)?;
         }
-        let idf = host::tabulate(count, |at| Weighting::TfIdf.idf(texts as f64, frequencies[at].into()))?;
-        Ok(Vectorizer {
-            options: self.clone(),
-            vocabulary,
-            frequencies: host::copy(frequencies)?,
-            texts,
-            idf,
-        })
+        let vectorizer = self.with_terms(copies, host::copy(frequencies)?, texts)?;
+        vectorizer.vocabulary()?;
+        Ok(vectorizer)
     }
 
-    fn learn(&self, texts: &[&str]) -> Result<(Vectorizer, Tokens)> {
+    fn with_terms(&self, terms: Texts, frequencies: Vec<u32>, texts: usize) -> Result<Vectorizer> {
+        let idf =
+            host::tabulate(terms.len(), |at| Weighting::TfIdf.idf(texts as f64, frequencies[at].into()))?;
+        Ok(Vectorizer { options: self.clone(), terms, vocabulary: OnceBox::new(), frequencies, texts, idf })
+    }
+
+    /// Also gives the texts' tokens, and the column of each of their terms.
+    fn learn(&self, texts: &[&str]) -> Result<(Vectorizer, Tokens, Vec<u32>)> {
         self.check()?;
         let tokens = Tokens::new(texts, &self.rules)?;
-        let mut counts = tokens.counts()?;
+        let (mut counts, mut columns) = tokens.counts()?;
+        let mut column_at = host::tabulate(counts.len(), |_| NO_COLUMN)?;
         counts.retain(|count| self.frequencies.contains(&(count.texts as usize)));
         if counts.len() > self.most_terms {
             counts.select_nth_unstable_by_key(self.most_terms, |count| {
-                (Reverse(count.occurrences), count.term)
+                (Reverse(count.occurrences), count.place)
             });
             counts.truncate(self.most_terms);
-            counts.sort_unstable_by_key(|count| count.term);
+            counts.sort_unstable_by_key(|count| count.place);
         }
-        let terms = host::tabulate(counts.len(), |at| counts[at].term)?;
+        (0..).zip(&counts).for_each(|(column, count)| column_at[count.place as usize] = column);
+        columns.iter_mut().for_each(|place| *place = column_at[*place as usize]);
+        let terms = Texts::tabulate(counts.len(), |(), at, terms| terms.push(counts[at].term))?;
         let frequencies = host::tabulate(counts.len(), |at| counts[at].texts)?;
-        Ok((self.restore(&terms, &frequencies, texts.len())?, tokens))
+        Ok((self.with_terms(terms, frequencies, texts.len())?, tokens, columns))
     }
 
     fn check(&self) -> Result<()> {
@@ -145,7 +152,9 @@ impl VectorizerOptions {
 #[derive(Clone)]
 pub struct Vectorizer {
     options: VectorizerOptions,
-    vocabulary: Vocabulary,
+    terms: Texts,
+    /// Only later texts need it.
+    vocabulary: OnceBox<Vocabulary>,
     frequencies: Vec<u32>,
     texts: usize,
     idf: Vec<f64>,
@@ -171,12 +180,16 @@ impl Vectorizer {
 
     /// A row for each text, on the CPU. Terms that it was not fitted on are left out.
     pub fn transform<T: Real>(&self, texts: &[impl AsRef<str>]) -> Result<Csr<T>> {
-        self.rows_of(Tokens::new(&borrowed(texts)?, &self.options.rules)?)
+        let (tokens, vocabulary) = (Tokens::new(&borrowed(texts)?, &self.options.rules)?, self.vocabulary()?);
+        let mut terms = host::with_capacity(tokens.terms().count())?;
+        terms.extend(tokens.terms());
+        let columns = host::tabulate(terms.len(), |at| vocabulary.find(terms[at]).unwrap_or(NO_COLUMN))?;
+        self.rows_of(tokens, &columns)
     }
 
     /// The term of each column. A fit sorts them by their characters' code points.
     pub fn terms(&self) -> &Texts {
-        self.vocabulary.terms()
+        &self.terms
     }
 
     /// For each column, how many of the texts that it was fitted on have its term.
@@ -193,21 +206,39 @@ impl Vectorizer {
     pub(super) fn transform_into(&self, text: &str, row: &mut TextRow) -> Result<()> {
         let TextRow { cutter, columns, entries } = row;
         columns.clear();
-        host::reserve(columns, cutter.load(text, &self.options.rules)?)?;
-        cutter.cut(&self.options.rules, |term| columns.extend(self.vocabulary.find(term)));
-        columns.sort_unstable();
+        self.vocabulary()?.find_all(cutter.cut(text, &self.options.rules)?, columns)?;
+        short_sort::sort(columns);
         self.weigh(columns, entries)
     }
 
-    fn rows_of<T: Real>(&self, tokens: Tokens) -> Result<Csr<T>> {
-        tokens.into_matrix(&self.vocabulary, |columns, entries| self.weigh(columns, entries))
+    fn vocabulary(&self) -> Result<&Vocabulary> {
+        self.vocabulary.get_or_try_init(|| {
+            let mut vocabulary = Vocabulary::new(self.terms.len())?;
+            for (column, term) in (0..).zip(self.terms.iter()) {
+                ensure!(vocabulary.number(term)? == column, "the term {term:?} stands twice");
+            }
+            Ok(Box::new(vocabulary))
+        })
+    }
+
+    fn rows_of<T: Real>(&self, tokens: Tokens, columns: &[u32]) -> Result<Csr<T>> {
+        tokens.into_matrix((columns, self.terms.len()), |columns, entries| self.weigh(columns, entries))
     }
 
     /// Replaces `entries` by those of a row with these rising columns, each of which stands as often as it counts.
     fn weigh(&self, columns: &[u32], entries: &mut Vec<(u32, f64)>) -> Result<()> {
         entries.clear();
         host::reserve(entries, columns.len())?;
-        entries.extend(columns.chunk_by(u32::eq).map(|repeats| (repeats[0], repeats.len() as f64)));
+        entries.resize(columns.len(), (0, 0.0));
+        // No branch depends on the repeats, which cannot be predicted.
+        let (mut distinct, mut first, mut previous) = (0, 0, NO_COLUMN);
+        for (at, &column) in (0u32..).zip(columns) {
+            let is_new = mem::replace(&mut previous, column) != column;
+            distinct += usize::from(is_new);
+            first = select_unpredictable(is_new, at, first);
+            entries[distinct - 1] = (column, f64::from(at - first + 1));
+        }
+        entries.truncate(distinct);
         if self.options.weighs {
             let mut square = 0.0;
             for (column, value) in entries.iter_mut() {

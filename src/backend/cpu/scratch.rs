@@ -51,7 +51,7 @@ pub(super) fn zeroed_box<T: Zeroable>() -> Result<Box<T>> {
 
 /// Asks for an item's cache line ahead of its use.
 #[inline(always)]
-pub(super) fn prefetch<T>(item: &T) {
+pub(crate) fn prefetch<T>(item: &T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has the instruction, and it changes nothing but the cache.
     unsafe {

@@ -101,6 +101,7 @@ fn join_tile(join: JoinRequest, tile: usize, pairs: &mut Vec<[u32; 2]>) -> Resul
         let end = (start + 1).next_multiple_of(POSTINGS_IN_CACHE);
         bound(&mut probes, end, prefixes::tiles(join.corpus), least, &mut candidates);
         probes.retain(|probe| !probe.stretch.is_empty());
+        candidates.iter().for_each(|&postings| verifier.prefetch(postings));
         counts.verified += candidates.iter().map(|&postings| verifier.entries_of(postings)).sum::<u64>();
         pairs.try_reserve(candidates.len()).map_err(|_| host::out_of_memory::<[u32; 2]>(pairs.len()))?;
         let before = pairs.len();

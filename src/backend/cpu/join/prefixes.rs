@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use crate::backend::cpu::short_sort::{self, SHORT_ROW};
 use crate::backend::cpu::views::CompressedView;
 use crate::backend::join::{COUNTED_ENTRIES, LEVELS, Prefixes, SKETCH_BYTES, SKETCH_UNIT, Threshold};
 use crate::backend::structure::offsets_of;
@@ -47,8 +48,8 @@ pub(super) fn build(rows: &Compressed<f32>, ranks: &[u32], threshold: Threshold)
     let count = starts[starts.len() - 1] as usize;
 
     // Each posting as its key, its position in the order of rows, and its row.
-    let mut postings = host::zeros::<[u32; 3]>(count)?;
-    let mut sketches = host::zeros::<Sketch>(count)?;
+    let mut postings = host::for_overwrite::<[u32; 3]>(count)?;
+    let mut sketches = host::for_overwrite::<Sketch>(count)?;
     let parts = host::cut(&mut postings, &starts)?.into_par_iter().zip(host::cut(&mut sketches, &starts)?);
     parts.enumerate().with_min_len(ROWS_PER_TASK).for_each(|(row, (postings, sketches))| {
         describe(view.row(row), threshold, sketches, |at, key| {
@@ -57,7 +58,7 @@ pub(super) fn build(rows: &Compressed<f32>, ranks: &[u32], threshold: Threshold)
     });
     postings.par_sort_unstable_by_key(|&[key, position, _]| u64::from(key) << 32 | u64::from(position));
 
-    let mut tiles = host::zeros::<u8>(count.div_ceil(TILE) * size_of::<SketchTile>())?;
+    let mut tiles = host::for_overwrite::<u8>(count.div_ceil(TILE) * size_of::<SketchTile>())?;
     bytemuck::cast_slice_mut(&mut tiles).par_iter_mut().zip(postings.par_chunks(TILE)).for_each(
         |(tile, postings)| {
             // All are fetched before any is taken apart, so that the cache misses overlap.
@@ -87,10 +88,19 @@ fn ranked(rows: &Compressed<f32>, ranks: &[u32]) -> Result<Compressed<f32>> {
     let view = CompressedView::new(rows);
     let offsets = rows.pattern.offsets().host();
     let (mut indices, mut values) =
-        (host::zeros::<u32>(rows.pattern.nnz())?, host::zeros::<f32>(rows.pattern.nnz())?);
+        (host::for_overwrite::<u32>(rows.pattern.nnz())?, host::for_overwrite::<f32>(rows.pattern.nnz())?);
     let parts = host::cut(&mut indices, offsets)?.into_par_iter().zip(host::cut(&mut values, offsets)?);
     let sort = |entries: &mut Vec<u64>, (row, (indices, values)): (usize, (&mut [u32], &mut [f32]))| {
         let (columns, given) = view.row(row);
+        if columns.len() <= SHORT_ROW {
+            let (mut keys, mut places) = ([0; SHORT_ROW], [0; SHORT_ROW]);
+            keys.iter_mut().zip(columns).for_each(|(key, &column)| *key = ranks[column as usize]);
+            short_sort::places(&keys[..columns.len()], &mut places);
+            for ((&value, &key), &place) in given.iter().zip(&keys).zip(&places) {
+                (indices[place as usize], values[place as usize]) = (key, value);
+            }
+            return Ok(());
+        }
         entries.clear();
         entries.try_reserve(columns.len()).map_err(|_| host::out_of_memory::<u64>(columns.len()))?;
         let packed = |(&column, value): (&u32, &f32)| {

@@ -1,5 +1,6 @@
 //! Deciding a pair of postings from their two rows.
 
+use crate::backend::cpu::scratch::prefetch_start;
 use crate::backend::cpu::views::{CompressedView, PatternView};
 use crate::backend::join::{JoinRequest, Prefixes};
 
@@ -17,6 +18,15 @@ pub(super) struct Verifier<'a> {
 impl<'a> Verifier<'a> {
     pub(super) fn new(join: JoinRequest<'a>) -> Self {
         Self { join, sides: [join.queries.unwrap_or(join.corpus), join.corpus] }
+    }
+
+    /// Asks for the rows of two postings ahead of their use, so that the cache misses of many pairs overlap.
+    pub(super) fn prefetch(&self, postings: [usize; 2]) {
+        for (side, posting) in self.sides.iter().zip(postings) {
+            let at = side.entries.host()[posting] as usize;
+            prefetch_start(&side.rows.pattern.indices().host()[at..], 2);
+            prefetch_start(&side.rows.values.host()[at..], 2);
+        }
     }
 
     /// The number of entries in the rows of two postings.
