@@ -59,7 +59,24 @@ CPU_SEARCHES = {
     **{name: f"{name}/16384" for name in ("companies", "gcide", "names", "molecules")},
     **{name: f"{name}/4096" for name in ("cells", "dense")},
 }
+VECTORIZER_CASES = {"trigrams": "char_wb/3", "words": "word/1", "words and their pairs": "word/2"}
 TABLES = [
+    Table(
+        "jobs",
+        "peer",
+        ("CPU", "sp_matmul_rs", "string_grouper", "scikit-learn"),
+        {
+            "`match` of firms-300k, against sp_matmul_rs's product alone": ["cpu-job/firms-300k"],
+            "the same of companies": ["cpu-job/companies"],
+            "`match` of 46,524 names with many copies, against string_grouper": ["match/ieee"],
+            **{
+                f"`Vectorizer` of {terms}, against `TfidfVectorizer`": [
+                    f"vectorizer/{name}/{case}" for name in ("companies", "firms-300k")
+                ]
+                for terms, case in VECTORIZER_CASES.items()
+            },
+        },
+    ),
     Table(
         "raft",
         "RAFT",
@@ -105,9 +122,8 @@ TABLES = [
     Table(
         "cpu-operations",
         "peer",
-        ("CPU", "scipy", "sp_matmul_rs", "string_grouper"),
+        ("CPU", "scipy", "sp_matmul_rs"),
         {
-            "`sparring match` on 46,524 names, against string_grouper": ["match/ieee"],
             "all pairs of firms-300k at cosine 0.8, against sp_matmul_rs": ["cpu-join/firms-300k"],
             "the same of companies": ["cpu-join/companies"],
             "reading 100 MB of Matrix Market, against SciPy": ["read/mtx"],

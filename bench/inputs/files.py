@@ -1,5 +1,6 @@
 """Workloads as the files that users hold."""
 
+import gzip
 import io
 from pathlib import Path
 
@@ -7,9 +8,10 @@ import scipy.io
 import scipy.sparse as sp
 
 from bench.harness.store import Contents, Input, Store
-from bench.inputs import corpora, workloads
+from bench.inputs import corpora, firms, workloads
 
 MATRIX_MARKET_BYTES = 100_000_000
+FIRMS = {"firms-20": 20, "firms-300k": 300_000, "firms-1m": 1_000_000, "firms-10m": 10_000_000}
 
 
 def npz(store: Store, workload: str) -> Contents:
@@ -35,6 +37,18 @@ def companies(store: Store) -> Contents:
         else corpora.company_table(Path("/usr/share"))
     )
     return {"companies.csv": b"".join(whole.splitlines(keepends=True)[:: store.shrink])}
+
+
+def text_list(store: Store, workload: str) -> Contents:
+    """Names, one on each line."""
+    if workload in FIRMS:
+        count = max(FIRMS[workload] // store.shrink, FIRMS["firms-20"])
+        names = firms.firms(corpora.words(store.real_matrices), count, " ")
+    else:
+        assert store.real_data, "this workload has no row without --real"
+        text = gzip.decompress((store.real_data / workloads.COMPANIES_FILE).read_bytes())
+        names = text.decode().splitlines()[:: store.shrink]
+    return {"names.txt": "".join(f"{name.strip()}\n" for name in names).encode()}
 
 
 def matrix_market(store: Store, workload: str) -> Contents:

@@ -17,14 +17,15 @@ SYMBOLS = 27
 """The letters, after the mark that stands before and after a name."""
 
 
-def firms(words: list[str], count: int) -> list[str]:
-    """The names, without their spaces."""
+def firms(words: list[str], count: int, space: str = "") -> list[str]:
+    """The names, with `space` after each word."""
     rng = np.random.default_rng(0)
     words = rng.permutation(words).tolist()
     weights = np.cumsum(1 / (np.arange(len(words)) + 200.0))
 
     def part(choices: list[str], picks: Array, share: float) -> Array:
-        return np.array([*choices, ""], object)[np.where(rng.random(count) < share, picks, -1)]
+        spaced = [choice + space for choice in choices]
+        return np.array([*spaced, ""], object)[np.where(rng.random(count) < share, picks, -1)]
 
     def word(share: float) -> Array:
         return part(words, np.searchsorted(weights, rng.random(count) * weights[-1]), share)

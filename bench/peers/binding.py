@@ -3,10 +3,15 @@
 usage: python3 -m bench.peers.binding DEVICE [JOB_FILE...]
 """
 
+import re
 import sys
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import sparring
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sparring._arguments import thread_limit
 
 from bench.harness.store import Array, read_csr
 from bench.harness.worker import Figures
@@ -52,10 +57,34 @@ def sharded(corpus: str, queries: str, metric: str, k: int, workers: int, answer
     return {"ms": ms}
 
 
+def graph(corpus: str, k: int, answers: Path) -> Figures:
+    rows, found = read_csr(corpus), []
+
+    def work() -> None:
+        found[:] = sparring.NeighborIndex(rows, "cosine", device=sys.argv[1]).search(k=k)
+
+    ms = median_ms(work, compiles=True)
+    write_lists(found, answers)
+    return {"ms": ms}
+
+
+def vectorize(folder: str, analyzer: str, lengths: tuple[int, int], answers: Path) -> Figures:
+    """The two fold texts differently, so their weights are compared on plain words."""
+    texts = Path(folder, "names.txt").read_text("utf-8").splitlines()
+    options: dict[str, Any] = {"analyzer": analyzer, "ngram_range": tuple(lengths)}
+    ours, peer = sparring.Vectorizer(**options), TfidfVectorizer(**options, dtype=np.float32)
+    with thread_limit(1):
+        ms = median_ms(lambda: ours.fit_transform(texts))
+    plain = [" ".join(re.findall("[a-z]{2,}", text.lower())) for text in texts[::16]]
+    errors = abs(ours.fit_transform(plain) - peer.fit_transform(plain)).max(axis=1).toarray()
+    errors.tofile(answers / f"errors.{errors.dtype}")
+    return {"ms": ms, "peer_ms": median_ms(lambda: peer.fit_transform(texts))}
+
+
 def write_lists(lists: list[Array], answers: Path) -> None:
     for name, array in zip(("distances", "ids"), lists, strict=True):
         array.tofile(answers / f"{name}.{array.dtype}")
 
 
 if __name__ == "__main__":
-    serve([search, sharded], sys.argv[2:], has_answers=True)
+    serve([search, sharded, graph, vectorize], sys.argv[2:], has_answers=True)

@@ -35,7 +35,7 @@ def match() -> Measurement:
             output = Path(folder, "pairs.csv")
             arguments = ["match", str(table), "--device", "cpu", "-o", str(output)]
             times = [run(runner, arguments, {})[0] for _ in range(1 + RUNS)]
-            pairs = np.array([(row[0], row[2], row[4]) for row in read_rows(output)], float)
+            pairs = read_pairs(output)
         if runner.settings.checks:
             check([name for (name,) in read_rows(table)], pairs)
         return {"ms": statistics.median(times[1:]), "pairs": len(pairs)}
@@ -46,6 +46,11 @@ def match() -> Measurement:
 def read_rows(path: Path) -> list[list[str]]:
     with path.open(encoding="utf-8", newline="") as file:
         return [row for row in csv.reader(file) if "".join(row).strip()][1:]
+
+
+def read_pairs(path: Path) -> np.ndarray:
+    """The two rows and the similarity of each match."""
+    return np.array([(row[0], row[2], row[4]) for row in read_rows(path)], float).reshape(-1, 3)
 
 
 def trigrams(folded: list[str], text_of: Callable[[str], str]) -> sp.csr_matrix:

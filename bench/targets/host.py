@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bench.harness.rows import Group, Quantity, Row, fastest, figure, mean_row, worst_row
+from bench.harness.rows import Group, Quantity, Row, constant, fastest, figure, mean_row, worst_row
 from bench.harness.runner import Measurement
 from bench.inputs import hard
 from bench.inputs.workloads import ALL_ROWS, COMPANIES_FILE
@@ -11,6 +11,7 @@ from bench.suites.neighbors import Case, peer_search, python_search, scikit_lear
 from bench.targets.cases import TEXTS, cases
 
 MANY_QUERIES = 16_384
+COLD_START_MS = 1500
 
 
 def build_and_search(case: Case) -> Quantity:
@@ -101,7 +102,8 @@ def dask_group() -> Group:
 
 def file_groups() -> list[Group]:
     read = [Row("mtx", figure(files.read("gcide")), figure(files.mmread("gcide")), 1)]
-    start = [Row(kind, figure(files.start("gcide"), f"{kind}_ms")) for kind in ("cold", "warm")]
+    cold, warm = (figure(files.start("gcide"), f"{kind}_ms") for kind in ("cold", "warm"))
+    start = [Row("cold", cold, constant(COLD_START_MS), 1), Row("warm", warm)]
     match = [Row("ieee", figure(names.match()), figure(names.string_grouper()), 5)]
     return [
         Group("match", "`sparring match` on the CPU, against string_grouper (ms)", match),
