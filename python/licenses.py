@@ -33,7 +33,9 @@ def main() -> None:
             texts = [path.read_text("utf-8").strip() for path in files]
             for text in texts or [f"It ships no licence file, and states {crate['license']}."]:
                 crates_by_text.setdefault(text, {})[crate["name"]] = None
-    sections = sorted(f"=== {', '.join(names)}\n\n{text}\n" for text, names in crates_by_text.items())
+    sections = sorted(
+        f"=== {', '.join(names)}\n\n{text}\n" for text, names in crates_by_text.items()
+    )
     opening = "sparring's extension links these Rust crates, under these licences.\n"
     sys.stdout.buffer.write("\n".join([opening, *sections]).encode())
 

@@ -58,7 +58,8 @@ def sharded(corpus: str, queries: str, metric: str, k: int, workers: int, answer
 
 
 def graph(corpus: str, k: int, answers: Path) -> Figures:
-    rows, found = read_csr(corpus), []
+    rows = read_csr(corpus)
+    found: list[Array] = []
 
     def work() -> None:
         found[:] = sparring.NeighborIndex(rows, "cosine", device=sys.argv[1]).search(k=k)
@@ -81,10 +82,24 @@ def vectorize(folder: str, analyzer: str, lengths: tuple[int, int], answers: Pat
     return {"ms": ms, "peer_ms": median_ms(lambda: peer.fit_transform(texts))}
 
 
+def multiply(corpus: str, columns: int, transposed: bool, answers: Path) -> Figures:
+    """A matrix times a NumPy vector or so many columns, on one thread, beside SciPy."""
+    peer = read_csr(corpus).T if transposed else read_csr(corpus)
+    ours = sparring.Matrix(peer, "cpu")
+    shape = (peer.shape[1], columns) if columns else (peer.shape[1],)
+    x = np.random.default_rng(0).random(shape, np.float32)
+    with thread_limit(1):
+        ms = median_ms(lambda: ours @ x)
+    wide = x.astype(np.float64)
+    errors = abs(ours @ x - peer @ wide) / np.maximum(abs(peer) @ wide, 1e-300)
+    errors.tofile(answers / f"errors.{errors.dtype}")
+    return {"ms": ms, "peer_ms": median_ms(lambda: peer @ x)}
+
+
 def write_lists(lists: list[Array], answers: Path) -> None:
     for name, array in zip(("distances", "ids"), lists, strict=True):
         array.tofile(answers / f"{name}.{array.dtype}")
 
 
 if __name__ == "__main__":
-    serve([search, sharded, graph, vectorize], sys.argv[2:], has_answers=True)
+    serve([search, sharded, graph, vectorize, multiply], sys.argv[2:], has_answers=True)

@@ -49,7 +49,7 @@ def match(workload: str, device: str | None = None, is_cold: bool = False) -> Me
             output = Path(folder, "pairs.csv")
             flags = ["--device", device or runner.settings.device, "-o", str(output)]
             ms = median_run(runner, ["match", str(path), *flags], is_cold)
-            command = [runner.settings.programs / "sparring", "match", path, *flags]
+            command = [str(runner.settings.programs / "sparring"), "match", str(path), *flags]
             peak = subprocess.check_output([sys.executable, "-S", "-c", PEAK_MEMORY, *command])
             pairs = names.read_pairs(output)
         if runner.settings.checks:

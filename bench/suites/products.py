@@ -104,3 +104,16 @@ def masked_spmm(kind: str, share: float | None) -> Measurement:
         "keep_below": share and share * products.DRAW_RANGE,
     }
     return job(f"torch-spmm-{kind}-{share or 'unmasked'}", "GPU peers", fields)
+
+
+def beside_scipy(workload: str, columns: int, transposed: bool = False) -> Measurement:
+    """`Matrix @ x` on one thread, for a vector if there are 0 columns. Gives `ms` and `peer_ms`."""
+
+    def check(_: Store, answers: Path) -> None:
+        checks.require(read_array(answers, "errors") <= 1e-5, "a sum is wrong")
+
+    fields = {"corpus": Input(workloads.matrix, workload), "columns": columns}
+    name = f"python-multiply-{workload}-{columns}{'-transposed' * transposed}"
+    return job(
+        name, "sparring in Python", {"job": "multiply", "transposed": transposed, **fields}, check
+    )

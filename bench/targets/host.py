@@ -91,6 +91,18 @@ def one_entry_group() -> Group:
     return Group("cpu-gemv", title, [Row("csc", figure(tall), figure(short), 2)], at_most=True)
 
 
+def product_group() -> Group:
+    kinds = {"gemv": (0, False), "gemv-transposed": (0, True), "spmm-16": (16, False)}
+    rows = [
+        Row(f"{kind}/{workload}", figure(each), figure(each, "peer_ms"), 1)
+        for kind, (columns, transposed) in kinds.items()
+        for workload in ("gcide", "wordnet", "molecules", "poisson")
+        for each in [products.beside_scipy(workload, columns, transposed)]
+    ]
+    title = "`Matrix @ x` on one thread, against SciPy (ms)"
+    return Group("cpu-products", title, [*rows, mean_row(rows), worst_row(rows)])
+
+
 def dask_group() -> Group:
     def row(workload: str) -> Row:
         case = Case(workload, "cosine", queries=ALL_ROWS)
@@ -114,4 +126,4 @@ def file_groups() -> list[Group]:
 
 def groups(real: Path | None) -> list[Group]:
     searches = [usual_group(), best_peer_group(real), *cliff_groups()]
-    return [*searches, one_entry_group(), dask_group(), *file_groups()]
+    return [*searches, one_entry_group(), product_group(), dask_group(), *file_groups()]

@@ -32,10 +32,17 @@ def groups(real: Path | None) -> list[Group]:
         Row(name, figure(jobs.match(name, "cpu")), figure(peer_pairs(name, CPU_LEAST)), target)
         for name, target in lists.items()
     ]
-    cases = [("match", jobs.match, name) for name in lists]
-    cases += [("knn", jobs.knn, name) for name in ("names", "wordnet", "gcide")]
+    cases = [
+        *(("match", jobs.match, name) for name in lists),
+        *(("knn", jobs.knn, name) for name in ("names", "molecules", "gcide")),
+    ]
     auto = [
-        Row(f"{command}/{name}", figure(on(name, "auto")), fastest(on(name, "cpu"), on(name, None)), 0.8)
+        Row(
+            f"{command}/{name}",
+            figure(on(name, "auto")),
+            fastest(on(name, "cpu"), on(name, None)),
+            0.8,
+        )
         for command, on, name in cases
     ]
     vectorizers = [

@@ -131,20 +131,23 @@ pub fn download(
             }
             values.fill(py, own_values)
         };
-        if let Some((offsets, indices, values)) = data.content().ok().and_then(on_host) {
-            return fill(&[offsets, indices], values);
+        if let Some((own_indices, own_values)) = data.content().ok().and_then(on_host) {
+            return fill(&own_indices, own_values);
         }
         let (own_indices, own_values) = jobs::run_to_end(py, &data.device, || read_back(data.content()?))?;
         fill(&own_indices.iter().map(Vec::as_slice).collect::<Vec<_>>(), &own_values)
     })
 }
 
-/// The arrays of a sparse matrix or of lists that are on the CPU, which need no copy in between.
-fn on_host<T: Real>(content: &Content<T>) -> Option<(&[u32], &[u32], &[T])> {
+/// The arrays of a result that is on the CPU, which need no copy in between.
+fn on_host<T: Real>(content: &Content<T>) -> Option<(Vec<&[u32]>, &[T])> {
+    let compressed = |(offsets, indices, values)| (vec![offsets, indices], values);
     match content {
-        Content::Sparse(matrix) => matrix.as_slices(),
-        Content::Neighbors(found) => found.as_slices(),
-        _ => None,
+        Content::Sparse(matrix) => matrix.as_slices().map(compressed),
+        Content::Neighbors(found) => found.as_slices().map(compressed),
+        Content::SparseVector(vector) => vector.as_slices().map(|(indices, values)| (vec![indices], values)),
+        Content::Dense(matrix) => Some((vec![], matrix.as_slice()?)),
+        Content::DenseVector(vector) => Some((vec![], vector.as_slice()?)),
     }
 }
 

@@ -12,7 +12,9 @@ from sparring.sklearn import KNeighborsTransformer, NearestNeighbors
 from support import assert_close, random_rows
 
 pytestmark = pytest.mark.ecosystem
-MANUAL = Path(__file__).parents[2] / "docs/python.md"
+MANUAL = "".join(
+    (Path(__file__).parents[2] / f"docs/{page}.md").read_text() for page in ("python", "text")
+)
 
 
 @pytest.mark.parametrize("threshold", [None, 0, 0.25])
@@ -63,9 +65,7 @@ def test_scanpy_builds_the_same_graph() -> None:
         assert_close(ours[name], theirs[name], 1e-5)
 
 
-@pytest.mark.parametrize(
-    "program", re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)
-)
+@pytest.mark.parametrize("program", re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL))
 def test_the_manuals_program(program: str, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.chdir(tmp_path)
     assert "assert " in program

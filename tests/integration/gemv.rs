@@ -317,6 +317,22 @@ on_each_device! {
         check_long_columns::<sparring::Complex64>(device);
     }
 
+    fn a_dense_x_meets_rows_and_columns_of_every_length(device: &Device) {
+        // There are enough entries for several threads, and they are small whole numbers, so every sum is exact.
+        let cells = (0..3000).flat_map(|row| (0..row % 41).map(move |at| (row, at * 7 + row % 5, (row + at) as f32 % 9.0 - 4.0)));
+        let (rows, cols, values): (Vec<usize>, Vec<usize>, Vec<f32>) = cells.collect();
+        let x: Vec<f32> = (0..300).map(|col| (col % 5) as f32).collect();
+        let mut expected = vec![0.0; 3000];
+        (0..rows.len()).for_each(|at| expected[rows[at]] += values[at] * x[cols[at]]);
+        let a = Csr::from_triplets(device, (3000, 300), &rows, &cols, &values).unwrap();
+        let x = DenseVector::new(device, &x).unwrap();
+        for (alpha, options) in [(1.0, Gemv::new()), (2.0, Gemv::new().alpha(2.0))] {
+            for y in [a.gemv_with(&x, &options), a.to_csc().unwrap().gemv_with(&x, &options)] {
+                assert!(y.unwrap().to_vec().unwrap().into_iter().eq(expected.iter().map(|sum| alpha * sum)));
+            }
+        }
+    }
+
     fn a_few_terms_among_many_rows_leave_the_workspace_clean(device: &Device) {
         let a = Csc::from_triplets(device, (100_000, 3), &[70_000, 5, 70_001, 5, 64], &[0, 0, 1, 1, 2], &[0.5f32; 5]).unwrap();
         for (columns, rows, sums) in [(&[0, 1][..], &[5, 70_000, 70_001][..], &[3.0, 1.5, 1.5][..]), (&[2], &[64], &[1.5])] {

@@ -214,6 +214,15 @@ on_each_device! {
         check_sampled::<f64, _>(device, PLUS_TIMES);
     }
 
+    fn a_sampled_product_meets_a_hub_from_either_side(device: &Device) {
+        let sparse = Table::<f32>::random(3, (12, 400), 0.02);
+        let hubs = full::<f32>(4, sparse.shape, 1.0);
+        let rows = Table::from_fn(sparse.shape, |i, j| if i % 5 == 0 && j % 7 > 0 { &hubs } else { &sparse }.get(i, j));
+        let (matrix, cells) = (rows.csr(device), full::<f32>(5, (12, 12), 1.0).csr(device));
+        let found = sampled_product(&matrix, &matrix, cells.pattern(), MaxGain).unwrap();
+        assert!(Table::of(&found) == Table::from_fn((12, 12), |i, j| Some(product_at(&MAX_GAIN, &rows, &rows, i, j))));
+    }
+
     fn a_sampled_product_takes_any_semiring(device: &Device) {
         check_sampled::<f32, _>(device, MAX_GAIN);
         check_sampled::<f64, _>(device, MIN_PLUS);

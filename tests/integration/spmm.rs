@@ -7,7 +7,8 @@ use crate::support::{Table, Value, assert_refused};
 
 fn check_shapes<T: Value>(device: &Device) {
     for_each_format!(device, |make| {
-        for (shape, width) in SHAPES.into_iter().zip([2, 2, 2, 1, 3, 1, 33]).chain([((5, 4), 0), ((5, 4), 1)])
+        for (shape, width) in
+            SHAPES.into_iter().zip([2, 2, 2, 1, 3, 1, 33]).chain([((5, 4), 0), ((5, 4), 1), ((130, 3), 191)])
         {
             let a = Table::<T>::random(1, shape, 0.6);
             let b = Table::full(2, (shape.1, width));

@@ -55,7 +55,7 @@ fn check<T: Real>(device: &Device, tables: [&Table<f64>; 2]) {
 }
 
 on_each_device! {
-    /// The CPU multiplies the first two pairs directly, and searches an index for one that stores zeros.
+    /// The CPU multiplies directly by a right factor that is one matrix, and searches an index of one in pieces.
     fn top_products_are_the_largest_cells_that_have_a_term(device: &Device) {
         for (seed, height, density, has_zeros) in [(1, 300, 0.03, false), (2, 20, 0.4, false), (3, 20, 0.1, true)] {
             let a = factor(seed, (height, 31), density, has_zeros);

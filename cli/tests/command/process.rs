@@ -122,3 +122,29 @@ fn any_limit_on_memory_gives_a_result_or_an_error_that_leaves_nothing() {
     }
     assert!(refusals > 10);
 }
+
+#[test]
+fn a_small_job_under_auto_never_looks_for_a_gpu() {
+    let folder = Folder::new();
+    folder.file("names.txt", "Acme|ACME");
+    folder.mtx("x.mtx", "5 1 1|1 1 2");
+    let jobs = [
+        "match names.txt",
+        "knn base.mtx",
+        "pairs base.mtx --radius 1",
+        "distances base.mtx",
+        "gemv base.mtx x.mtx",
+    ];
+    for job in jobs {
+        let mut command = folder.command(&format!("{job} --device auto"));
+        let log = String::from_utf8(command.env("SPARRING_LOG", "debug").output().unwrap().stderr).unwrap();
+        assert!(
+            log.contains("device: cpu") && log.contains("should take") && !log.contains("NVIDIA"),
+            "{log}"
+        );
+        assert_eq!(
+            folder.command(&format!("{job} --device cuda:99")).output().unwrap().status.code(),
+            Some(1)
+        );
+    }
+}

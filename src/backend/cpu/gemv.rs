@@ -1,5 +1,5 @@
-//! [`VectorProduct`]. Each task owns a range of the result's rows and adds their terms in the order
-//! of storage, so results do not depend on the number of threads.
+//! [`VectorProduct`]. Each task owns a range of the result's rows and adds their terms in a fixed
+//! order, so results do not depend on the number of threads.
 //!
 //! A sparse vector against compressed columns takes time that follows the entries of those columns,
 //! however many rows there are. Everything else is linear in all entries.
@@ -9,6 +9,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Cpu;
+use super::spmv::{self, SHARE_OF_COLUMN, TASKS_PER_THREAD};
 use super::views::{CompressedView, PatternView};
 use crate::algebra::semiring::{Evaluate, Semiring};
 use crate::backend::gemv::{Prior, Problem, VectorMask, VectorProduct};
@@ -21,14 +22,8 @@ use crate::scalar::Scalar;
 
 const WORD: usize = u64::BITS as usize;
 
-/// Tasks that share columns each search every one, so each needs about this many of its entries.
-const SHARE_OF_COLUMN: usize = 16;
-
 /// Sorting a term's word takes about as long as looking at this many words for bits.
 const WORDS_PER_TERM: usize = 16;
-
-/// Rows differ in length, so each thread gets several ranges of them.
-const TASKS_PER_THREAD: usize = 8;
 
 impl VectorProduct for Cpu {
     fn gemv_sparse<T: Scalar, S: Semiring>(&self, problem: &Problem<T, S>) -> Result<SparseVector<T>> {
@@ -62,18 +57,42 @@ impl VectorProduct for Cpu {
         y: &mut Buffer<T>,
     ) -> Result<()> {
         let semiring = problem.semiring;
-        with_sums(problem, |Workspace { zero, sums, touched, .. }| {
+        let zero = semiring.identity::<T>();
+        let store = |row: usize, y: &mut T, sum: T| {
+            *y = match (allows(problem.mask, row), prior) {
+                (true, Prior::Scaled(beta)) => semiring.plus(semiring.times(beta, *y), scaled(problem, sum)),
+                (true, _) => scaled(problem, sum),
+                (false, Prior::Absent) => zero,
+                (false, _) => *y,
+            };
+        };
+        let y = y.host_mut();
+        let is_plain =
+            problem.mask.is_none() && problem.alpha.is_none() && !matches!(prior, Prior::Scaled(_));
+        if let (Storage::Compressed(matrix), AnyVector::Dense(x)) = (problem.a.storage, problem.x) {
+            let is_conjugated = T::IS_COMPLEX && problem.a.conjugated;
+            let times = move |a: T, x: T| semiring.times(if is_conjugated { a.conjugate() } else { a }, x);
+            let (operands, algebra) = ((matrix, x.values.host()), (semiring, times));
+            match (problem.a.transposed, is_plain) {
+                (false, true) => spmv::pull(operands, algebra, y, |_, y, sum| *y = sum),
+                (false, false) => spmv::pull(operands, algebra, y, store),
+                (true, true) => {
+                    y.fill(zero);
+                    spmv::push(operands, algebra, y);
+                }
+                (true, false) => {
+                    let mut sums = host::tabulate(y.len(), |_| zero)?;
+                    spmv::push(operands, algebra, &mut sums);
+                    let rows = y.par_iter_mut().zip(sums).enumerate().with_min_len(GRAIN);
+                    rows.for_each(|(row, (y, sum))| store(row, y, sum));
+                }
+            }
+            return Ok(());
+        }
+        with_sums(problem, |Workspace { sums, touched, .. }| {
             touched.fill(0);
-            let rows = y.host_mut().par_iter_mut().zip(sums).enumerate().with_min_len(GRAIN);
-            rows.for_each(|(row, (y, sum))| {
-                let sum = scaled(problem, std::mem::replace(sum, *zero));
-                *y = match (allows(problem.mask, row), prior) {
-                    (true, Prior::Scaled(beta)) => semiring.plus(semiring.times(beta, *y), sum),
-                    (true, _) => sum,
-                    (false, Prior::Absent) => *zero,
-                    (false, _) => *y,
-                };
-            });
+            let rows = y.par_iter_mut().zip(sums).enumerate().with_min_len(GRAIN);
+            rows.for_each(|(row, (y, sum))| store(row, y, std::mem::replace(sum, zero)));
             Ok(())
         })
     }

@@ -1,6 +1,4 @@
-//! [`Masked`]. A cell costs the entries of its sparse rows; a dense mask also costs a test of each cell.
-
-use std::cmp::Ordering;
+//! [`Masked`]. A cell costs the entries of its sparse rows, or little more than the shorter one's if they differ much; a dense mask also costs a test of each cell.
 
 use rayon::prelude::*;
 
@@ -17,6 +15,12 @@ use crate::runtime::buffer::Buffer;
 
 /// Threads cannot share a strided output, so this many cells are computed, and then written.
 const CELLS_AT_ONCE: usize = 1 << 22;
+
+/// A row that has this many times the entries of the other is searched by bisection, and not walked.
+const SKEW: usize = 8;
+
+/// Two dense rows are multiplied in this many sums, which fill vector registers.
+const LANES: usize = 16;
 
 impl Masked for Cpu {
     fn masked_products<T: Real>(
@@ -82,6 +86,22 @@ fn cell_product<T: Real>(
     let zero = T::constant(semiring.zero());
     let step = move |sum, (a, b)| semiring.add(sum, semiring.multiply(a, b));
     move |i, j| match (a, b) {
+        (FactorRows::Dense(a), FactorRows::Dense(b))
+            if a.shape().1 >= LANES && a.window.row_pitch().and(b.window.row_pitch()).is_some() =>
+        {
+            let [a, b] = [(a, i), (b, j)]
+                .map(|(view, row)| &view.cells.host()[view.window.position(row, 0)..][..view.shape().1]);
+            let ((a_groups, a_rest), (b_groups, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+            let mut sums = [zero; LANES];
+            for (a, b) in a_groups.iter().zip(b_groups) {
+                sums = std::array::from_fn(|lane| step(sums[lane], (a[lane], b[lane])));
+            }
+            let quarters: [T; 4] = std::array::from_fn(|at| {
+                semiring.add(semiring.add(sums[at], sums[at + 4]), semiring.add(sums[at + 8], sums[at + 12]))
+            });
+            let sum = quarters.into_iter().fold(zero, |sum, part| semiring.add(sum, part));
+            a_rest.iter().copied().zip(b_rest.iter().copied()).fold(sum, step)
+        }
         (FactorRows::Dense(a), FactorRows::Dense(b)) => {
             let in_a = cell_reader(a);
             let in_b = cell_reader(b);
@@ -98,26 +118,33 @@ fn cell_product<T: Real>(
             cols.iter().zip(values).map(|(&col, &a)| (a, in_b(j, col as usize))).fold(zero, step)
         }
         (FactorRows::Sparse(a), FactorRows::Sparse(b)) => {
-            shared_entries(CompressedView::new(&a.0).row(i), CompressedView::new(&b.0).row(j))
-                .fold(zero, step)
+            let mut sum = zero;
+            let rows = [CompressedView::new(&a.0).row(i), CompressedView::new(&b.0).row(j)];
+            for_each_shared(rows.map(|row| row.0), |at_a, at_b| {
+                sum = step(sum, (rows[0].1[at_a], rows[1].1[at_b]))
+            });
+            sum
         }
     }
 }
 
-/// Both values of each column that two sorted rows store.
-fn shared_entries<T: Copy>(
-    (a_cols, a): (&[u32], &[T]),
-    (b_cols, b): (&[u32], &[T]),
-) -> impl Iterator<Item = (T, T)> {
-    let mut i = 0;
-    let mut j = 0;
-    std::iter::from_fn(move || {
-        loop {
-            let order = a_cols.get(i)?.cmp(b_cols.get(j)?);
-            (i, j) = (i + usize::from(order.is_le()), j + usize::from(order.is_ge()));
-            if order == Ordering::Equal {
-                return Some((a[i - 1], b[j - 1]));
-            }
+/// Gives `visit` both positions of each column that two sorted rows have, in the order of the columns.
+#[inline(always)]
+fn for_each_shared([a, b]: [&[u32]; 2], mut visit: impl FnMut(usize, usize)) {
+    let (short, long, is_swapped) = if a.len() <= b.len() { (a, b, false) } else { (b, a, true) };
+    let mut visit = |i, j| if is_swapped { visit(j, i) } else { visit(i, j) };
+    if long.len() > SKEW * short.len() {
+        // No search waits for the one before, so their cache misses overlap.
+        return short
+            .iter()
+            .enumerate()
+            .for_each(|(i, column)| long.binary_search(column).map_or((), |j| visit(i, j)));
+    }
+    let (mut i, mut j) = (0, 0);
+    while let (Some(&x), Some(&y)) = (short.get(i), long.get(j)) {
+        if x == y {
+            visit(i, j);
         }
-    })
+        (i, j) = (i + usize::from(x <= y), j + usize::from(y <= x));
+    }
 }

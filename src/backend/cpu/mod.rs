@@ -15,6 +15,7 @@ mod solvers;
 mod sparsify;
 mod spgemm;
 mod spmm;
+mod spmv;
 pub(crate) mod structure;
 pub(crate) mod top_products;
 mod transpose;

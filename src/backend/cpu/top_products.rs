@@ -29,19 +29,21 @@ const PIECE: usize = 64;
 /// So few keys are sorted sooner than the best of them are selected.
 const SHORT_SORT: usize = 20;
 
-/// Whether plain sums give the product of two matrices: no value is zero, which would hide whether a row and a column
-/// overlap; no sum can overflow; and none is too long to be accurate. The right one may be given as its transpose.
+/// Whether plain sums give the product of two matrices: no sum can overflow, and none is
+/// too long to be accurate. The right one may be given as its transpose.
 pub(crate) fn sums_plainly<T: Real>([a, b]: [&Compressed<T>; 2]) -> bool {
     let longest = a.pattern.offsets().host().windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(0);
     let is_short = size_of::<T>() == size_of::<f32>() || longest as usize <= LONGEST_PLAIN_SUM;
     // Below this, the type holds the sum of 2^31 products.
     let limit = T::constant(if size_of::<T>() == size_of::<f32>() { 1e14 } else { 1e149 });
-    let are_moderate = |values: &[T]| {
-        values
-            .iter()
-            .fold(true, |all, &value| all & (value != T::zero()) & (-limit < value) & (value < limit))
-    };
+    let are_moderate =
+        |values: &[T]| values.iter().fold(true, |all, &value| all & (-limit < value) & (value < limit));
     is_short && [a, b].iter().all(|matrix| matrix.values.host().par_chunks(GRAIN).all(are_moderate))
+}
+
+pub(crate) fn stores_zeros<T: Real>(matrix: &Compressed<T>) -> bool {
+    let has_zero = |values: &[T]| values.iter().fold(false, |any, &value| any | (value == T::zero()));
+    matrix.values.host().par_chunks(GRAIN).any(has_zero)
 }
 
 /// The number of terms of each row of `a * b`, where `a` is some matrices whose rows follow each other.
@@ -61,7 +63,7 @@ pub(crate) fn terms_of_rows<'a, T: Real>(
 }
 
 /// For each row, its `n` largest values that are `above` a threshold, with ties by column. The factors pass
-/// [`sums_plainly`], and `terms` is that of [`terms_of_rows`].
+/// [`sums_plainly`] and store no zeros, and `terms` is at least that of [`terms_of_rows`].
 pub(crate) fn top_products<T: Real>(
     [a, b]: [&Compressed<T>; 2],
     terms: &[u32],

@@ -10,7 +10,7 @@ use super::search::Search;
 use crate::algebra::metric::Metric;
 use crate::algebra::number::Real;
 use crate::backend::compaction::is_mostly_empty;
-use crate::backend::cpu::top_products::{sums_plainly, terms_of_rows, top_products};
+use crate::backend::cpu::top_products::{stores_zeros, sums_plainly, terms_of_rows, top_products};
 use crate::backend::dispatch;
 use crate::backend::selection::Selection;
 use crate::backend::values::Elementwise;
@@ -120,6 +120,7 @@ impl TopProducts {
             FactorStorage::Rows(matrix) => matrix.0.clone(),
             FactorStorage::Columns(matrices) => matrices[0].to_csr()?.0,
         };
+        let rows = without_zeros(&rows)?;
         let terms = terms_of_rows(a.matrices(), &rows.pattern)?;
         let total = terms.iter().map(|&terms| u64::from(terms)).sum::<u64>() as f64;
         let may_join = self.threshold.is_some_and(|threshold| threshold > 0.0);
@@ -175,6 +176,11 @@ impl<T: Real> FactorStorage<T> {
     }
 }
 
+/// A stored zero would make a row and a column seem to overlap.
+fn without_zeros<T: Real>(matrix: &Compressed<T>) -> Result<Compressed<T>> {
+    if stores_zeros(matrix) { Ok(Csr(matrix.clone()).without_zeros()?.0) } else { Ok(matrix.clone()) }
+}
+
 fn start<T: Real>(
     options: &TopProducts,
     a: Queries<T>,
@@ -200,7 +206,9 @@ fn start<T: Real>(
         let checked = CheckedQueries::new(OPERATION, &index, a.clone(), 0)?;
         if let Some((rows, terms)) = options.plan_direct(&checked, &b)? {
             let (n, above) = (options.n, options.threshold.map(T::constant));
-            let multiply = move |a: &Compressed<T>, terms: &[u32]| top_products([a, &rows], terms, n, above);
+            let multiply = move |a: &Compressed<T>, terms: &[u32]| {
+                top_products([&without_zeros(a)?, &rows], terms, n, above)
+            };
             return Ok(blocks::of_products(checked, terms, n, multiply));
         }
     }
