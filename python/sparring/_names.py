@@ -44,12 +44,14 @@ def match(
     if groups:
         if right is not None:
             raise ValueError("groups are found within one list, so leave right out")
-        lowest = np.array(_native.group_names(text_list("left", lefts), *options), np.int64)
+        lowest = np.array(
+            _native.group_names(text_list("left", lefts.tolist()), *options), np.int64
+        )
         return {"row": np.arange(len(lefts)), "name": lefts, "group": lowest}
 
     rights = lefts if right is None else as_objects("right", right)
-    others = None if right is None else text_list("right", rights)
-    matches = _native.Matches(text_list("left", lefts), others, *options)
+    others = None if right is None else text_list("right", rights.tolist())
+    matches = _native.Matches(text_list("left", lefts.tolist()), others, *options)
     found = np.frombuffer(b"".join(iter(matches.take, b"")), _MATCH)
     return {
         "left_row": found["left"].astype(np.int64),

@@ -23,15 +23,20 @@ def as_objects(title: str, texts: Iterable[object]) -> Array:
     return np.fromiter(texts, object)
 
 
-def text_list(title: str, objects: Array) -> TextList:
+def as_list(title: str, texts: Iterable[object]) -> list[object]:
+    """The same as a list, which needs no copy if it is one."""
+    return texts if isinstance(texts, list) else as_objects(title, texts).tolist()
+
+
+def text_list(title: str, objects: list[object]) -> TextList:
     """A copy for the extension, in which a missing value is an empty text."""
     markers = (None, np.ma.masked, getattr(sys.modules.get("pandas"), "NA", None))
 
     def missing(row: int) -> str:
-        item = objects[row]
+        item: Array = objects[row]
         # Every kind of NaN and NaT differs from itself.
         if any(item is marker for marker in markers) or (np.ndim(item) == 0 and item != item):  # noqa: PLR0124
             return ""
         raise TypeError(f"row {row} of {title} (counted from 0) is {item!r:.60}, not a string")
 
-    return TextList(title, objects.tolist(), missing)
+    return TextList(title, objects, missing)

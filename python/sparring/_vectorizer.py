@@ -12,7 +12,7 @@ from sparring import _results
 from sparring._arguments import MAX_SIZE, Array, count, optional_count, wants_double
 from sparring._libraries import NUMPY
 from sparring._native import Data, FittedVectorizer
-from sparring._texts import as_objects, text_list
+from sparring._texts import as_list, text_list
 
 _PARAMETERS = (
     *("analyzer", "ngram_range", "min_df", "max_df", "max_features"),
@@ -76,7 +76,7 @@ class Vectorizer:
     def transform(self, texts: Iterable[str | None]) -> Array:
         """A row for each text, in a CSR array of SciPy. Unknown terms are left out."""
         fitted = self._checked()
-        copied = text_list("the texts", as_objects("texts", texts))
+        copied = text_list("the texts", as_list("texts", texts))
         return _results.sparse(fitted.transform(copied, wants_double(self.dtype, False)), NUMPY)
 
     def _learn(self, texts: Iterable[str | None], is_double: bool | None) -> Data | None:
@@ -84,7 +84,7 @@ class Vectorizer:
             raise ValueError(f'weight must be "tfidf" or None, not {self.weight!r}')
         shortest, longest = (count("a length in ngram_range", n, 1) for n in self.ngram_range)
         arguments = (self.analyzer, (shortest, longest), bool(self.fold), self.weight is not None)
-        objects = as_objects("texts", texts)
+        objects = as_list("texts", texts)
         if len(objects) == 0:
             raise ValueError("there are no texts to fit")
         kept = (
