@@ -23,6 +23,8 @@ KEYWORD_RANKS = (10, 100, 1000, 10_000)
 VACANT_ROWS = 3_700_000
 OCCUPIED_ROWS = 1000
 COMPANIES_FILE = "companies.txt.gz"
+WEB_FILE = "web.npz"
+CELLS_FILE = "pbmc.npz"
 UNSEEN = "unseen-"
 """Before a workload's name, this takes its queries out of its corpus."""
 
@@ -37,6 +39,13 @@ def companies(store: Store) -> sp.csr_matrix:
     names = gzip.decompress((store.real_data / COMPANIES_FILE).read_bytes()).decode().splitlines()
     vectorizer = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3))
     return vectorizer.fit_transform(names[:: store.shrink])
+
+
+def public(store: Store, file: str) -> sp.csr_matrix:
+    """A matrix from the folder of `--real`. A trial takes its upper left corner."""
+    assert store.real_data, "this workload has no row without --real"
+    whole = sp.csr_matrix(sp.load_npz(store.real_data / file), dtype=np.float32)
+    return whole[: whole.shape[0] // store.shrink, : whole.shape[1] // store.shrink]
 
 
 def invented_firms(store: Store, count: int) -> sp.csr_matrix:
@@ -134,6 +143,9 @@ BUILDERS: dict[str, Callable[[Store], sp.csr_matrix]] = {
     "words": lambda store: TfidfTransformer().fit_transform(real(store, "gcide").T.tocsr()),
     "keywords": lambda store: store.csr(Input(matrix, "gcide")),
     "companies": companies,
+    "gcide-counts": lambda store: real(store, "gcide"),
+    "web": lambda store: public(store, WEB_FILE),
+    "genes": lambda store: public(store, CELLS_FILE).log1p().T.tocsr(),
     "firms-300k": partial(invented_firms, count=300_000),
     "firms-1m": partial(invented_firms, count=1_000_000),
     "firms-10m": partial(invented_firms, count=10_000_000),

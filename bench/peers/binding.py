@@ -96,10 +96,27 @@ def multiply(corpus: str, columns: int, transposed: bool, answers: Path) -> Figu
     return {"ms": ms, "peer_ms": median_ms(lambda: peer @ x)}
 
 
+def top_products(corpus: str, transposed: bool, k: int, answers: Path) -> Figures:
+    """`matmul_topn` of a square matrix by itself or by its transpose, on the CPU."""
+    a = read_csr(corpus)
+    b = a.T.tocsr() if transposed else a
+    ms = median_ms(lambda: sparring.matmul_topn(a, b, k, device="cpu"))
+    found = sparring.matmul_topn(a, b, k, device="cpu")
+    for name, array in {
+        "offsets": found.indptr,
+        "ids": found.indices,
+        "values": found.data,
+    }.items():
+        array.tofile(answers / f"{name}.{array.dtype}")
+    return {"ms": ms}
+
+
 def write_lists(lists: list[Array], answers: Path) -> None:
     for name, array in zip(("distances", "ids"), lists, strict=True):
         array.tofile(answers / f"{name}.{array.dtype}")
 
 
 if __name__ == "__main__":
-    serve([search, sharded, graph, vectorize, multiply], sys.argv[2:], has_answers=True)
+    serve(
+        [search, sharded, graph, vectorize, multiply, top_products], sys.argv[2:], has_answers=True
+    )

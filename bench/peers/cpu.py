@@ -3,6 +3,7 @@
 usage: python3 -m bench.peers.cpu [JOB_FILE...]
 """
 
+import importlib
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -52,6 +53,13 @@ def peer_pairs(corpus: str, least: float) -> Figures:
     return {"ms": median_ms(lambda: sp_matmul_topn(a, a.T.tocsr(), PAIRS_CAP, **options))}
 
 
+def peer_top_products(peer: str, corpus: str, transposed: bool, k: int) -> Figures:
+    """The `sp_matmul_topn` of a package, on a square matrix and itself or its transpose."""
+    product, a = importlib.import_module(peer).sp_matmul_topn, read_csr(corpus)
+    b = a.T.tocsr() if transposed else a
+    return {"ms": median_ms(lambda: product(a, b, k, sort=True, n_threads=THREADS))}
+
+
 def similaripy(corpus: str, queries: str, k: int) -> Figures:
     from similaripy import dot_product  # Here, so that the other peers run without it.
 
@@ -82,4 +90,4 @@ def string_grouper(folder: str) -> Figures:
 
 if __name__ == "__main__":
     peers = (sparse_dot_topn, sp_matmul_rs, peer_pairs, similaripy, scikit_learn)
-    serve((*peers, mmread, string_grouper), sys.argv[1:])
+    serve((*peers, peer_top_products, mmread, string_grouper), sys.argv[1:])

@@ -1,4 +1,4 @@
-"""All pairs of a workload's rows with a least cosine: sparring's, and sp_matmul_rs's."""
+"""The similar pairs of a workload's rows, and its largest products: ours, and the CPU peers'."""
 
 from pathlib import Path
 
@@ -9,6 +9,8 @@ from bench.harness.runner import Measurement, WorkerName, job
 from bench.harness.store import Input, Store, read_array
 from bench.inputs import workloads
 from bench.suites import checks
+
+TOP = 10
 
 
 def pairs(workload: str, least: float, worker: WorkerName = "sparring") -> Measurement:
@@ -41,3 +43,29 @@ def pairs(workload: str, least: float, worker: WorkerName = "sparring") -> Measu
 def peer_pairs(workload: str, least: float) -> Measurement:
     fields = {"job": "peer_pairs", "corpus": Input(workloads.matrix, workload), "least": least}
     return job(f"sp_matmul_rs-pairs-{workload}-{least}", "CPU peers", fields)
+
+
+def top_products(workload: str, transposed: bool, peer: str | None = None) -> Measurement:
+    """The ten largest values of each row of a graph times itself or its transpose, on the CPU."""
+    corpus = Input(workloads.matrix, workload)
+
+    def check(store: Store, answers: Path) -> None:
+        matrix = store.csr(corpus).astype(np.float64)
+        offsets, ids, got = (read_array(answers, name) for name in ("offsets", "ids", "values"))
+        rows = workloads.sampled_rows(matrix.shape[0])
+        for row, exact in zip(
+            rows, matrix[rows] @ (matrix.T if transposed else matrix), strict=True
+        ):
+            own = slice(offsets[row], offsets[row + 1])
+            best = -np.sort(-exact.data)[:TOP]
+            checks.require(len(best) == len(got[own]), f"row {row} has {len(got[own])} values")
+            for expected in (best, exact.toarray()[0, ids[own]]):
+                checks.require_close(got[own], expected, checks.RELATIVE["f32"] * abs(expected))
+
+    name = f"top-products-{workload}{'-transposed' * transposed}"
+    fields = {"corpus": corpus, "transposed": transposed, "k": TOP}
+    if peer:
+        return job(
+            f"{peer}-{name}", "CPU peers", {"job": "peer_top_products", "peer": peer, **fields}
+        )
+    return job(name, "sparring in Python", {"job": "top_products", **fields}, check)

@@ -51,7 +51,11 @@ def best_peer_group(real: Path | None) -> Group:
     rows.append(row(cells, [*sparse_peers(cells), scikit_learn(cells, dense=True)], 1))
     rows.append(row(dense, [scikit_learn(dense, dense=True)], 1))
     title = "build and search, by number of queries, against the best CPU peer (ms)"
-    return Group("cpu-best-peer", title, [*rows, mean_row(rows), worst_row(rows, 1)])
+    rows += [mean_row(rows), worst_row(rows, 1)]
+    if "companies" in targets:
+        case = Case("companies", "cosine", queries=MANY_QUERIES, k=2)
+        rows.append(Row("companies/k=2", build_and_search(case), fastest(*sparse_peers(case)), 6))
+    return Group("cpu-best-peer", title, rows)
 
 
 def cliff_groups() -> list[Group]:

@@ -1,5 +1,6 @@
 """Runs on a real cluster of two worker processes."""
 
+import gc
 import os
 import signal
 import time
@@ -76,6 +77,7 @@ def test_ties_go_by_global_row_and_short_lists_are_padded(sharded: Maker) -> Non
     assert index.search(copies[:0], 2)[1].compute().shape == (0, 2)
 
 
+@pytest.mark.ecosystem
 def test_an_h5ad_is_searched_and_the_lists_are_stored_by_blocks(
     sharded: Maker, tmp_path: Path
 ) -> None:
@@ -168,6 +170,14 @@ def test_dense_chunks_of_any_dtype_are_read(sharded: Maker) -> None:
     rows = X.toarray().astype(np.float16)
     ids = sharded(da.from_array(rows, (50, 20))).search(da.from_array(rows), 1)[1]
     assert ids.compute()[:, 0].tolist() == list(range(230))
+
+
+def test_a_lazy_result_outlives_its_index(sharded: Maker, client: Client) -> None:
+    lazy = sharded(chunked(X)).search(X, 2)
+    gc.collect()
+    # The scheduler has heard of any released shard once it answers this.
+    client.submit(time.sleep, 0.1).result()
+    assert_same_lists(lazy, sparring.NeighborIndex(X).search(X, 2))
 
 
 def test_exclude_self_needs_the_corpuss_rows(sharded: Maker) -> None:

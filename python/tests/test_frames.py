@@ -79,7 +79,7 @@ def test_any_mix_of_numbers_is_read(frame: Callable[..., object]) -> None:
 
 
 def test_sparse_columns_stay_sparse() -> None:
-    matrix = sp.random_array((20_000, 200), density=0.001, format="csc", rng=0)
+    matrix = sp.random_array((20_000, 200), density=0.001, format="csc", random_state=0)
     columns = [pd.arrays.SparseArray(each, fill_value=0.0) for each in matrix.T.toarray()]
     frame = pd.DataFrame(dict(enumerate(columns))).assign(dense=1)
     tracemalloc.start()

@@ -103,7 +103,7 @@ def test_a_product_of_integers_is_exact(largest: int, dtype: type, device: str) 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_top_products_lie_strictly_above_the_threshold(dtype: type, device: str) -> None:
-    column = np.array([[0.5], [np.nextafter(dtype(0.5), 1)], [0.25]], dtype)
+    column = np.array([[0.5], [np.nextafter(dtype(0.5), dtype(1))], [0.25]], dtype)
     product = sparring.matmul_topn(column, np.ones((1, 1), dtype), 1, 0.5, device=device)
     assert product.indptr.tolist() == [0, 0, 1, 1]
 

@@ -39,7 +39,9 @@ class Plan:
         self._token = uuid.uuid4().hex
         self._queries = queries
         self._request = request
-        self._tasks: dict[Any, Any] = {}
+        # A task may keep only the key of a future, and the graph must hold the shards itself, since
+        # it can outlive the index.
+        self._tasks: dict[Any, Any] = {each.shard.key: each.shard for each in shards}
         total = queries.shape[0]
         self._blocks = [range(at, min(at + height, total)) for at in range(0, total or 1, height)]
         self._shards = [(each.shard, self._scope(each, among)) for each in shards]
