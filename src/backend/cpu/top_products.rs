@@ -1,6 +1,8 @@
 //! The largest values of each row of `a * b`, by Gustavson's method, with `b` as it is. Time is linear in the terms
 //! of the product. Where rows have few terms, as a graph's do, that is less than an index of the columns takes to build.
 
+use std::mem;
+
 use bytemuck::Pod;
 use rayon::prelude::*;
 
@@ -147,58 +149,102 @@ impl<'a, T: Real, K: ProductKey> RowSelector<'a, T, K> {
         Ok(Self { factors: factors.map(CompressedView::new), n, limit, sums, touched, keys })
     }
 
-    /// The keys of a row's result, in order.
-    #[inline]
+    /// The keys of a row's result, in order. The longest row of `b` that it meets comes last, and the terms that are alone
+    /// in their columns there skip the sums. At a graph's hub, that is nearly all of them.
     fn best_of(&mut self, row: usize) -> &[K] {
         let Self { factors: [a, b], n, limit, sums, touched, keys } = self;
-        let (sums, touched) = (&mut sums[..], &mut touched[..]);
         let (inners, factors) = a.row(row);
-        if let (&[inner], &[factor]) = (inners, factors) {
-            let (columns, values) = b.row(inner as usize);
-            return select(columns, |at, _| factor.into() * values[at].into(), (*n, *limit), keys);
-        }
+        let Some(last) = (0..inners.len()).max_by_key(|&at| b.pattern.entries(inners[at] as usize).len())
+        else {
+            return &[];
+        };
         let mut count = 0;
-        for (&inner, &factor) in inners.iter().zip(factors) {
-            let (columns, values) = b.row(inner as usize);
-            for (&column, &value) in columns.iter().zip(values) {
-                let sum = &mut sums[column as usize];
-                touched[count] = column;
-                count += usize::from(sum.to_bits() == UNTOUCHED.to_bits());
-                // Adding zero turns -0 into 0.
-                *sum += factor.into() * value.into() + 0.0;
+        for (at, (&inner, &factor)) in inners.iter().zip(factors).enumerate() {
+            if at != last {
+                count = add_row(b.row(inner as usize), factor.into(), sums, touched, count);
             }
         }
-        let take = |_, column: u32| std::mem::replace(&mut sums[column as usize], UNTOUCHED);
-        select(&touched[..count], take, (*n, *limit), keys)
+
+        let mut best = BestKeys { keys, kept: 0, n: *n, limit: *limit };
+        let (sums, (columns, values), factor) =
+            (&mut sums[..], b.row(inners[last] as usize), factors[last].into());
+        if count == 0 {
+            best.offer(columns, values, |column, value| K::new(factor * value.into(), column));
+            return best.finish();
+        }
+        best.offer(columns, values, |column, value| {
+            let (sum, term) = (&mut sums[column as usize], factor * value.into());
+            if sum.to_bits() == UNTOUCHED.to_bits() {
+                return K::new(term, column);
+            }
+            *sum += term;
+            K::LAST
+        });
+        let touched = &touched[..count];
+        best.offer(touched, touched, |column, _| {
+            K::new(mem::replace(&mut sums[column as usize], UNTOUCHED), column)
+        });
+        best.finish()
     }
 }
 
-/// The `n` least keys below a limit, in order. `value_of` is called once for each position and its column.
-#[inline(always)]
-fn select<'a, K: ProductKey>(
-    columns: &[u32],
-    mut value_of: impl FnMut(usize, u32) -> f64,
-    (n, mut limit): (usize, K),
+/// Adds a multiple of a row to the sums. It lists the new columns after the first `count`, and gives how many there
+/// are then. Inlined, its loop would run out of registers.
+#[inline(never)]
+fn add_row<T: Real>(
+    (columns, values): (&[u32], &[T]),
+    factor: f64,
+    sums: &mut [f64],
+    touched: &mut [u32],
+    mut count: usize,
+) -> usize {
+    for (&column, &value) in columns.iter().zip(values) {
+        let sum = &mut sums[column as usize];
+        touched[count] = column;
+        count += usize::from(sum.to_bits() == UNTOUCHED.to_bits());
+        // Adding zero turns -0 into 0.
+        *sum += factor * value.into() + 0.0;
+    }
+    count
+}
+
+/// The `n` least keys below a limit are among the first `kept`.
+struct BestKeys<'a, K> {
     keys: &'a mut [K],
-) -> &'a [K] {
-    let mut kept = 0;
-    for (first, piece) in (0..).step_by(PIECE).zip(columns.chunks(PIECE)) {
-        if kept >= n + n.max(PIECE / 2) {
-            limit = *keys[..kept].select_nth_unstable(n - 1).1;
+    kept: usize,
+    n: usize,
+    limit: K,
+}
+
+impl<'a, K: ProductKey> BestKeys<'a, K> {
+    /// `key_of` is called once for each column and its item.
+    #[inline(always)]
+    fn offer<I: Copy>(&mut self, columns: &[u32], items: &[I], mut key_of: impl FnMut(u32, I) -> K) {
+        let (keys, n, mut kept, mut limit) = (&mut *self.keys, self.n, self.kept, self.limit);
+        for (columns, items) in columns.chunks(PIECE).zip(items.chunks(PIECE)) {
+            if kept >= n + n.max(PIECE / 2) {
+                limit = *keys[..kept].select_nth_unstable(n - 1).1;
+                kept = n;
+            }
+            for (&column, &item) in columns.iter().zip(items) {
+                let key = key_of(column, item);
+                keys[kept] = key;
+                kept += usize::from(key < limit);
+            }
+        }
+        (self.kept, self.limit) = (kept, limit);
+    }
+
+    /// The keys in order.
+    fn finish(self) -> &'a [K] {
+        let Self { keys, mut kept, n, .. } = self;
+        if kept > n.max(SHORT_SORT) {
+            keys[..kept].select_nth_unstable(n - 1);
             kept = n;
         }
-        for (at, &column) in (first..).zip(piece) {
-            let key = K::new(value_of(at, column), column);
-            keys[kept] = key;
-            kept += usize::from(key < limit);
-        }
+        keys[..kept].sort_unstable();
+        &keys[..kept.min(n)]
     }
-    if kept > n.max(SHORT_SORT) {
-        keys[..kept].select_nth_unstable(n - 1);
-        kept = n;
-    }
-    keys[..kept].sort_unstable();
-    &keys[..kept.min(n)]
 }
 
 /// A value, rounded to half of the key's width, and its column. Larger values come first, and then lower columns.
