@@ -1,6 +1,5 @@
 """Workloads as the files that users hold."""
 
-import gzip
 import io
 from pathlib import Path
 
@@ -45,9 +44,7 @@ def text_list(store: Store, workload: str) -> Contents:
         count = max(FIRMS[workload] // store.shrink, FIRMS["firms-20"])
         names = firms.firms(corpora.words(store.real_matrices), count, " ")
     else:
-        assert store.real_data, "this workload has no row without --real"
-        text = gzip.decompress((store.real_data / workloads.COMPANIES_FILE).read_bytes())
-        names = text.decode().splitlines()[:: store.shrink]
+        names = workloads.company_names(store)
     return {"names.txt": "".join(f"{name.strip()}\n" for name in names).encode()}
 
 

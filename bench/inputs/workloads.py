@@ -33,12 +33,16 @@ def real(store: Store, name: str) -> sp.csr_matrix:
     return corpora.load(name, store.real_matrices)[:: store.shrink]
 
 
-def companies(store: Store) -> sp.csr_matrix:
-    """Real names of companies, by the TF-IDF of their trigrams."""
+def company_names(store: Store) -> list[str]:
     assert store.real_data, "this workload has no row without --real"
     names = gzip.decompress((store.real_data / COMPANIES_FILE).read_bytes()).decode().splitlines()
+    return names[:: store.shrink]
+
+
+def companies(store: Store) -> sp.csr_matrix:
+    """Real names of companies, by the TF-IDF of their trigrams."""
     vectorizer = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3))
-    return vectorizer.fit_transform(names[:: store.shrink])
+    return vectorizer.fit_transform(company_names(store))
 
 
 def public(store: Store, file: str) -> sp.csr_matrix:

@@ -5,13 +5,13 @@ usage: python3 -m bench.peers.binding DEVICE [JOB_FILE...]
 
 import re
 import sys
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import sparring
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sparring._arguments import thread_limit
 
 from bench.harness.store import Array, read_csr
 from bench.harness.worker import Figures
@@ -57,6 +57,12 @@ def sharded(corpus: str, queries: str, metric: str, k: int, workers: int, answer
     return {"ms": ms}
 
 
+def one_thread() -> AbstractContextManager[None]:
+    from sparring._arguments import thread_limit  # Here, since a baseline's package may lack it.
+
+    return thread_limit(1)
+
+
 def graph(corpus: str, k: int, answers: Path) -> Figures:
     rows = read_csr(corpus)
     found: list[Array] = []
@@ -74,7 +80,7 @@ def vectorize(folder: str, analyzer: str, lengths: tuple[int, int], answers: Pat
     texts = Path(folder, "names.txt").read_text("utf-8").splitlines()
     options: dict[str, Any] = {"analyzer": analyzer, "ngram_range": tuple(lengths)}
     ours, peer = sparring.Vectorizer(**options), TfidfVectorizer(**options, dtype=np.float32)
-    with thread_limit(1):
+    with one_thread():
         ms = median_ms(lambda: ours.fit_transform(texts))
     plain = [" ".join(re.findall("[a-z]{2,}", text.lower())) for text in texts[::16]]
     errors = abs(ours.fit_transform(plain) - peer.fit_transform(plain)).max(axis=1).toarray()
@@ -88,7 +94,7 @@ def multiply(corpus: str, columns: int, transposed: bool, answers: Path) -> Figu
     ours = sparring.Matrix(peer, "cpu")
     shape = (peer.shape[1], columns) if columns else (peer.shape[1],)
     x = np.random.default_rng(0).random(shape, np.float32)
-    with thread_limit(1):
+    with one_thread():
         ms = median_ms(lambda: ours @ x)
     wide = x.astype(np.float64)
     errors = abs(ours @ x - peer @ wide) / np.maximum(abs(peer) @ wide, 1e-300)

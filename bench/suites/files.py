@@ -19,6 +19,7 @@ from bench.inputs.workloads import ALL_ROWS
 from bench.suites import checks
 from bench.suites.neighbors import Case
 
+RUNS = 3
 WARM_STARTS = 3
 SLOW_COMMAND_MS = 10_000
 """A quicker first run is only a warm-up, since it may have compiled kernels."""
@@ -66,6 +67,21 @@ def run(runner: Runner, arguments: list[str], variables: dict[str, str]) -> tupl
     return elapsed, done.stdout
 
 
+def caches_in(folder: str) -> dict[str, str]:
+    """The variables that leave the command no compiled kernels but those in a folder."""
+    # From 12.9 on, NVRTC has a cache of its own, which earlier rows would have filled.
+    return {"SPARRING_CACHE_DIR": folder, "CUDA_CACHE_DISABLE": "1"}
+
+
+def median_run(runner: Runner, arguments: list[str], is_cold: bool = False) -> float:
+    """The median time after a warm-up. Each cold run starts with an empty kernel cache."""
+    times = []
+    for _ in range(1 + RUNS):
+        with tempfile.TemporaryDirectory() as cache:
+            times.append(run(runner, arguments, caches_in(cache) if is_cold else {})[0])
+    return statistics.median(times[1:])
+
+
 def self_join(workload: str, radius: float | None = None) -> Measurement:
     """`sparring knn`, writing every row's 15 nearest, or all within a radius."""
     case = Case(workload, "cosine", queries=ALL_ROWS, k=15)
@@ -97,9 +113,7 @@ def start(workload: str) -> Measurement:
     def once(runner: Runner, cache: str) -> float:
         folder = runner.store.folder(inputs)
         flags = ["--queries", str(folder / "query.npz"), "-k", str(case.k)]
-        # From 12.9 on, NVRTC has a cache of its own, which earlier rows would have filled.
-        caches = {"SPARRING_CACHE_DIR": cache, "CUDA_CACHE_DISABLE": "1"}
-        elapsed, printed = knn(runner, folder / "corpus.npz", flags, caches)
+        elapsed, printed = knn(runner, folder / "corpus.npz", flags, caches_in(cache))
         _, ids, distances = np.loadtxt(printed.splitlines(), skiprows=1, unpack=True)
         if runner.settings.checks:
             case.check_neighbors(runner.store, ids, distances)

@@ -1,6 +1,5 @@
 """Whole jobs, from the launch of the command or the call in Python to the result in hand."""
 
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -14,10 +13,9 @@ from bench.harness.store import Input, Store, read_array
 from bench.harness.worker import Figures
 from bench.inputs import files, workloads
 from bench.suites import checks, names
-from bench.suites.files import run
+from bench.suites.files import median_run
 from bench.suites.neighbors import Case
 
-RUNS = 3
 LONGEST_CHECKED = 300_000
 """scikit-learn takes minutes for the trigrams of more names, so only their copies are checked."""
 
@@ -27,16 +25,6 @@ subprocess.run(sys.argv[1:], check=True, capture_output=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 """A child's peak counts that of its parent, so a small process stands between."""
-
-
-def median_run(runner: Runner, arguments: list[str], is_cold: bool = False) -> float:
-    """The median time after a warm-up. Each cold run starts with an empty kernel cache."""
-    times = []
-    for _ in range(1 + RUNS):
-        with tempfile.TemporaryDirectory() as cache:
-            empty = {"SPARRING_CACHE_DIR": cache, "CUDA_CACHE_DISABLE": "1"}
-            times.append(run(runner, arguments, empty if is_cold else {})[0])
-    return statistics.median(times[1:])
 
 
 def match(workload: str, device: str | None = None, is_cold: bool = False) -> Measurement:

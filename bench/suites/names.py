@@ -2,7 +2,6 @@
 
 import csv
 import re
-import statistics
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -17,11 +16,10 @@ from bench.harness.worker import Figures
 from bench.inputs import files
 from bench.inputs.workloads import sampled_rows
 from bench.suites import checks
-from bench.suites.files import run
+from bench.suites.files import median_run
 
 TABLE = Input(files.companies)
 LEAST_SIMILARITY = 0.8
-RUNS = 3
 SLACK = 0.01
 """The reference folds only plain letters, which changes the weights a little."""
 
@@ -34,11 +32,11 @@ def match() -> Measurement:
         with tempfile.TemporaryDirectory() as folder:
             output = Path(folder, "pairs.csv")
             arguments = ["match", str(table), "--device", "cpu", "-o", str(output)]
-            times = [run(runner, arguments, {})[0] for _ in range(1 + RUNS)]
+            ms = median_run(runner, arguments)
             pairs = read_pairs(output)
         if runner.settings.checks:
             check([name for (name,) in read_rows(table)], pairs)
-        return {"ms": statistics.median(times[1:]), "pairs": len(pairs)}
+        return {"ms": ms, "pairs": len(pairs)}
 
     return Measurement("match", take, (TABLE,))
 

@@ -242,6 +242,6 @@ pub(crate) fn offsets_of(
 }
 
 /// Refuses more entries than a matrix may have.
-pub(super) fn check_entries(count: usize) -> Result<()> {
+pub(crate) fn check_entries(count: usize) -> Result<()> {
     check_size("the number of entries", count)
 }

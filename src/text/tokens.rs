@@ -9,7 +9,7 @@ use super::terms::{TermCutter, TermRules};
 use super::vocabulary::{Vocabulary, first_bytes};
 use crate::algebra::number::Real;
 use crate::backend::cpu::short_sort;
-use crate::backend::structure::offsets_of;
+use crate::backend::structure::{check_entries, offsets_of};
 use crate::data::compressed::{Compressed, Csr};
 use crate::data::pattern::Pattern;
 use crate::error::{Result, check_size, ensure};
@@ -117,9 +117,7 @@ impl Tokens {
         let lengths: Vec<_> = sorted.collect::<Result<_>>()?;
         let mut flat = host::with_capacity(lengths.iter().map(Vec::len).sum())?;
         lengths.iter().for_each(|share| flat.extend_from_slice(share));
-        let offsets = offsets_of(flat.into_iter().map(|length| length as usize), |entries| {
-            check_size("the number of entries", entries)
-        })?;
+        let offsets = offsets_of(flat.into_iter().map(|length| length as usize), check_entries)?;
         let share_offsets =
             offsets_of(lengths.iter().map(|share| share.iter().sum::<u32>() as usize), |_| Ok(()))?;
 

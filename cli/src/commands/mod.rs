@@ -17,9 +17,7 @@ use sparring::io::{MatrixFile, ValueType};
 use crate::args::{Arguments, Command};
 
 pub fn run(Arguments { command, common }: &Arguments) -> Result<()> {
-    let computes =
-        !matches!(command, Command::Convert(_) | Command::Info { .. } | Command::Completions { .. });
-    let _start = computes.then(|| common.start_named_device());
+    let _start = common.start_named_device();
     match command {
         Command::Match(args) => matching::run(args, common),
         Command::Knn(args) => knn::run(args, common),

@@ -28,6 +28,7 @@ fn count_lower<const LANES: usize>(keys: &[u32], places: &mut [u32; SHORT_ROW]) 
 }
 
 /// Sorts a row of any length.
+#[cfg(any(feature = "text", test))]
 pub(crate) fn sort(keys: &mut [u32]) {
     if !(5..=SHORT_ROW).contains(&keys.len()) {
         return keys.sort_unstable();

@@ -7,7 +7,6 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Cpu;
-use super::short_sort;
 use super::views::CompressedView;
 use crate::backend::spgemm::Spgemm;
 use crate::backend::structure::{check_entries, offsets_of};
@@ -33,41 +32,30 @@ impl Spgemm for Cpu {
         let measure = |rows: Range<usize>, lengths: &mut [usize]| {
             let mut seen = host::zeros(shape.1)?;
             for (row, length) in rows.zip(lengths) {
-                let inners = a.pattern.row(row);
-                for cols in inners.iter().map(|&inner| b.pattern.row(inner as usize)) {
-                    *length += match inners.len() {
-                        1 => cols.len(),
-                        _ => cols.iter().map(|&col| usize::from(is_new(&mut seen, row, col))).sum(),
-                    };
-                }
+                let cols = a.pattern.row(row).iter().flat_map(|&inner| b.pattern.row(inner as usize));
+                *length = cols.filter(|&&col| is_new(&mut seen, row, col)).count();
             }
             Ok(())
         };
         let fill = |rows: Range<usize>, indices: &mut [u32], values: &mut [T]| {
             let mut seen = host::zeros(shape.1)?;
             let mut sums = host::zeros::<T>(shape.1)?;
-            let mut touched = host::zeros(shape.1 + 1)?;
             let mut end = 0;
             for row in rows {
+                let start = end;
                 let (inners, factors) = a.row(row);
-                let mut count = 0;
                 for (&inner, &factor) in inners.iter().zip(factors) {
                     let (cols, terms) = b.row(inner as usize);
                     for (&col, &term) in cols.iter().zip(terms) {
                         sums[col as usize] += factor * term;
-                        touched[count] = col;
-                        count += usize::from(is_new(&mut seen, row, col));
+                        if is_new(&mut seen, row, col) {
+                            indices[end] = col;
+                            end += 1;
+                        }
                     }
                 }
-                if inners.len() > 1 {
-                    short_sort::sort(&mut touched[..count]);
-                }
-                for (&col, (index, value)) in
-                    touched[..count].iter().zip(indices[end..].iter_mut().zip(&mut values[end..]))
-                {
-                    (*index, *value) = (col, std::mem::take(&mut sums[col as usize]));
-                }
-                end += count;
+                indices[start..end].sort_unstable();
+                (start..end).for_each(|at| values[at] = std::mem::take(&mut sums[indices[at] as usize]));
             }
             Ok(())
         };
@@ -133,8 +121,8 @@ fn build<T: Scalar>(
         .try_for_each(|(number, lengths)| measure(block(number), lengths))?;
     let offsets = offsets_of(lengths.into_iter(), check_entries)?;
 
-    let mut indices = host::for_overwrite(offsets[rows] as usize)?;
-    let mut values = host::for_overwrite(offsets[rows] as usize)?;
+    let mut indices = host::zeros(offsets[rows] as usize)?;
+    let mut values = host::zeros(offsets[rows] as usize)?;
     let mut rest = (&mut indices[..], &mut values[..]);
     let mut blocks = Vec::new();
     for rows in (0..rows.div_ceil(height)).map(block) {

@@ -107,8 +107,7 @@ impl TopProducts {
         a: &CheckedQueries<T>,
         b: &FactorStorage<T>,
     ) -> Result<Option<(Compressed<T>, Vec<u32>)>> {
-        let Some(stored) = b.whole().filter(|_| !self.device.is_cuda()).filter(|b| !b.device().is_cuda())
-        else {
+        let Some(stored) = b.whole().filter(|b| !b.device().is_cuda()) else {
             return Ok(None);
         };
         let (entries, sizes) = (stored.pattern.nnz(), stored.pattern.shape());

@@ -103,7 +103,7 @@ fn join_tile(join: JoinRequest, tile: usize, pairs: &mut Vec<[u32; 2]>) -> Resul
         probes.retain(|probe| !probe.stretch.is_empty());
         candidates.iter().for_each(|&postings| verifier.prefetch(postings));
         counts.verified += candidates.iter().map(|&postings| verifier.entries_of(postings)).sum::<u64>();
-        pairs.try_reserve(candidates.len()).map_err(|_| host::out_of_memory::<[u32; 2]>(pairs.len()))?;
+        host::reserve(pairs, candidates.len())?;
         let before = pairs.len();
         pairs.extend(candidates.drain(..).filter_map(|postings| verifier.pair_of(postings)));
         counts.found += (pairs.len() - before) as u64;

@@ -102,7 +102,7 @@ fn ranked(rows: &Compressed<f32>, ranks: &[u32]) -> Result<Compressed<f32>> {
             return Ok(());
         }
         entries.clear();
-        entries.try_reserve(columns.len()).map_err(|_| host::out_of_memory::<u64>(columns.len()))?;
+        host::reserve(entries, columns.len())?;
         let packed = |(&column, value): (&u32, &f32)| {
             u64::from(ranks[column as usize]) << 32 | u64::from(value.to_bits())
         };
