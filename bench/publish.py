@@ -116,7 +116,6 @@ TABLES = [
             "breadth-first search, against masked SpMV": ["bfs/graph"],
             "a product masked to 0.1% of its cells, against SpMM": ["masked/0.1%"],
             "an iteration of conjugate gradients in f64, against CuPy": ["cg/poisson"],
-            "safe SpMM, against raw cuSPARSE": ["cusparse/spmm"],
         },
     ),
     Table(

@@ -5,7 +5,7 @@
 // passes. A query that runs over its work budget is *deferred* to the postings engine: its places are then
 // meaningless, and it has collected nothing.
 //
-// Shared memory: the sums of a tile, 2 `pass.way_size` words that hold the query in the prelude's WAY, and
+// Shared memory: the sums of a tile, 2 `pass.way_size` words that hold the query in `pass.way`, and
 // the keys of a List.
 #include "lib/lists.cuh"
 #include "lib/scorer.cuh"
@@ -23,6 +23,7 @@ struct Pass {
   u32 first_tile, tiles;
   // How many buckets a warp scores at once: while the list has no threshold of its own, and after that.
   u32 first_quota, quota;
+  Way way;
   u32 way_size;
   WorkBudget budget;
 };
@@ -44,9 +45,9 @@ search(const __grid_constant__ Task task, const __grid_constant__ Bounds index,
   const Judge judge(task, query);
   const SparseRow<Value> entries = task.batch.matrix.row(query);
   // A query that is held in chunks scores at most half as quickly.
-  const bool is_slow = WAY == HASHED && !HeldRow::may_fit(entries.length, pass.way_size);
+  const bool is_slow = pass.way == HASHED && !HeldRow::may_fit(entries.length, pass.way_size);
   const u32 budget = pass.budget.entries >> is_slow;
-  const HeldRow held(WAY, pass.way_size, entries.indices, entries.length, words);
+  const HeldRow held(pass.way, pass.way_size, entries.indices, entries.length, words);
   Screener screener(judge, index, batch, sums);
   Scorer scorer(judge, index, held);
   List best(sink, query, reinterpret_cast<Key*>(words + 2 * pass.way_size), selection.threshold(query));

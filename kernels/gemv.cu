@@ -14,8 +14,7 @@
 // on a multiprocessor, and `compact` 16 KB.
 // No address or count depends on a value that the semiring computed.
 #include "lib/balance.cuh"
-#include "lib/scan.cuh"
-#include "lib/semiring.cuh"
+#include "lib/product_options.cuh"
 
 // Entries sorted by major and then by minor index. The major one is the row, unless `transposed`.
 struct Matrix {
@@ -26,18 +25,6 @@ struct Matrix {
 
   __device__ Value read(Value stored) const { return conjugated ? conjugate(stored) : stored; }
   __device__ Value value(u32 at) const { return read(values[at]); }
-};
-
-// The nonzeros of `dense`, or if that is null the `count` sorted indices; or all other rows.
-struct VectorMask {
-  const Value* dense;
-  const u32* indices;
-  u32 count, complement;
-
-  __device__ bool allows(u32 row) const {
-    const bool listed = dense ? dense[row] != Value(0) : find_sorted(indices, 0, count, row) != NONE;
-    return listed != bool(complement);
-  }
 };
 
 // Where terms go. A dense result needs no bits, so `touched` may be null.
@@ -235,14 +222,6 @@ extern "C" __global__ void sweep(Semiring ring, Matrix a, const Value* x, const 
 
 // ---- Taking the sums out ----
 
-// A factor that may be absent: a semiring need not have a 1.
-struct alignas(16) OptionalFactor {
-  Value value;
-  u32 given;
-
-  __device__ Value times(const Semiring& ring, Value x) const { return given ? ring.multiply(value, x) : x; }
-};
-
 // Block b owns the `span` words from b * span on, a multiple of BLOCK; `touched` has them all.
 extern "C" __global__ void count_touched(const u32* touched, u32 span, u32* totals, u32* host_totals, u64* listed) {
   u32 count = 0;
@@ -296,9 +275,8 @@ extern "C" __global__ void finish(Semiring ring, OptionalFactor alpha, OptionalF
   if (thread_id() == 0) *listed = 0;
   FOR_EACH(i, rows) {
     if (sums.mask.allows(i)) {
-      const Value product = alpha.times(ring, sums.values[i]);
+      update(ring, alpha, beta, sums.values[i], y[i]);
       sums.values[i] = ring.zero;
-      y[i] = beta.given ? ring.add(beta.times(ring, y[i]), product) : product;
     } else if (is_new) {
       y[i] = ring.zero;
     }

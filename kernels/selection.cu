@@ -21,6 +21,24 @@ extern "C" __global__ void mark_found(const u32* keys, u32 count, const u32* lis
   }
 }
 
+// places[i] = where the pattern holds cell i, which is in its range. marks[i] = 1 if it does, or with `complement` if it
+// does not. One more mark, 0, ends the marks.
+extern "C" __global__ void mark_cells(const u32* rows, const u32* cols, u32 count, Pattern pattern, u32 complement,
+                                      u32* places, u32* marks) {
+  if (thread_id() == 0) marks[count] = 0;
+  FOR_EACH(i, count) {
+    places[i] = find_sorted(pattern.indices, pattern.offsets[rows[i]], pattern.offsets[rows[i] + 1], cols[i]);
+    marks[i] = (places[i] != NONE) != complement;
+  }
+}
+
+// `order` lists the entries of each row, best first. marks[entry] = 1 for the first k of each, and one more mark is 0.
+extern "C" __global__ void mark_leading(Pattern pattern, const u32* rows, const u32* order, u32 count, u32 k,
+                                        u32* marks) {
+  if (thread_id() == 0) marks[count] = 0;
+  FOR_EACH(i, count) marks[order[i]] = i - pattern.offsets[rows[i]] < k;
+}
+
 // The length of each chosen row, then a 0. Adds them all to *total. The rows are in range.
 extern "C" __global__ void measure_rows(Pattern pattern, const u32* chosen, u32 count, u32* lengths, u64* total) {
   u64 sum = 0;
@@ -49,7 +67,7 @@ extern "C" __global__ void narrow(const void* given, u32 bytes, u32 count, u32 b
   }
 }
 
-// RowRanges *bad unless the offsets rise from 0 to `entries`.
+// Sets *bad unless the offsets rise from 0 to `entries`.
 extern "C" __global__ void check_offsets(const u32* offsets, u32 count, u32 entries, u32* bad) {
   FOR_EACH(i, count) {
     if ((i == 0 ? offsets[i] != 0 : offsets[i] < offsets[i - 1]) || (i == count - 1 && offsets[i] != entries)) *bad = 1;

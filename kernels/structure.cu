@@ -1,5 +1,5 @@
 // Work on the indices of a matrix. One thread takes one output item; no shared memory.
-#include "lib/base.cuh"
+#include "lib/sparse.cuh"
 
 extern "C" __global__ void sequence(u32* numbers, u32 count) { FOR_EACH(i, count) numbers[i] = i; }
 
@@ -13,7 +13,7 @@ extern "C" __global__ void compress(const u32* majors, u32 entries, u32 count, u
   FOR_EACH(r, u64(count) + 1) offsets[r] = lower_bound(majors, 0, entries, r);
 }
 
-// RowRanges *disordered unless the coordinates strictly rise.
+// Sets *disordered unless the coordinates strictly rise.
 extern "C" __global__ void check_order(const u32* majors, const u32* minors, u32 entries, u32* disordered) {
   FOR_EACH(i, entries) {
     if (i > 0 && (majors[i] != majors[i - 1] ? majors[i] < majors[i - 1] : minors[i] <= minors[i - 1])) *disordered = 1;
@@ -36,4 +36,22 @@ extern "C" __global__ void list_marked(const u32* ranks, u32 count, u32* positio
 
 extern "C" __global__ void shift_down(u32* items, u32 count, u32 amount) {
   FOR_EACH(i, count) items[i] -= amount;
+}
+
+// The pattern of the Kronecker product of a and b, and the entry of each factor that goes into each of its entries. The
+// product is within the limits of size. A thread takes an offset, and then an entry.
+extern "C" __global__ void kronecker(Pattern a, Pattern b, u32* offsets, u32* indices, u32* in_a, u32* in_b) {
+  const u32 a_entries = a.offsets[a.rows], b_entries = b.offsets[b.rows];
+  const auto length = [](const Pattern& factor, u32 row) { return factor.offsets[row + 1] - factor.offsets[row]; };
+  if (thread_id() == 0) offsets[a.rows * b.rows] = a_entries * b_entries;
+  FOR_EACH(row, a.rows * b.rows) {
+    offsets[row] = a.offsets[row / b.rows] * b_entries + length(a, row / b.rows) * b.offsets[row % b.rows];
+  }
+  FOR_EACH(n, a_entries * b_entries) {
+    const u32 i = segment_of(a.offsets, a.rows, u32(n) / b_entries), in_block = n - a.offsets[i] * b_entries;
+    const u32 k = segment_of(b.offsets, b.rows, in_block / length(a, i)), in_row = in_block - length(a, i) * b.offsets[k];
+    in_a[n] = a.offsets[i] + in_row / length(b, k);
+    in_b[n] = b.offsets[k] + in_row % length(b, k);
+    indices[n] = a.indices[in_a[n]] * b.cols + b.indices[in_b[n]];
+  }
 }

@@ -16,16 +16,16 @@ pub enum Error {
     #[error("{0}")]
     InvalidInput(String),
 
-    /// A matrix holds a value that the metric or the weighting cannot take.
+    /// A matrix holds a value that the metric, the weighting or the algorithm cannot take.
     #[error(
         "{metric} cannot take the value {value} at row {row}, column {column} of {operand} \
          (rows and columns counted from 0)"
     )]
     #[non_exhaustive]
     InvalidValue {
-        /// The name of the metric or the weighting.
+        /// The name of the metric, the weighting or the algorithm.
         metric: String,
-        /// Which matrix holds the value: "the queries", "the corpus" or "the rows to weigh".
+        /// Which matrix holds the value, such as "the queries", "the corpus" or "the graph".
         operand: &'static str,
         /// The value's row, counted from 0.
         row: usize,

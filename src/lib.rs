@@ -17,7 +17,9 @@
 //! | weigh counts by TF-IDF or BM25 | [`NeighborIndex::weighted`], [`Weighting`], [`Weights`] |
 //! | compute distances | [`Csr::distances`], [`Metric`], or your own [`Formula`] |
 //! | multiply, in any [`Semiring`] | [`Csc::gemv`], [`Gemv`] |
-//! | multiply by a matrix | [`Csr::spmm`], [`Csr::spgemm`], [`Csr::matmul`] |
+//! | multiply by a matrix | [`Csr::spmm`], [`Csr::matmul`], [`Product`] |
+//! | multiply by one matrix many times | [`Prepared`] |
+//! | walk a graph, or rank its vertices | [`graph`] |
 //! | keep the largest values of each row of a product | [`TopProducts`] |
 //! | solve a system | [`Csr::solve`], [`Solve`], [`Preconditioner`], [`Csr::triangular`] |
 //! | compute only some cells of a product | [`masked_product`], [`sampled_product`] |
@@ -65,6 +67,8 @@ pub use data::vector::{DenseVector, SparseVector};
 pub use data::view::{DenseView, DenseViewMut};
 pub use error::{Error, Result};
 pub use num_complex::{Complex32, Complex64};
+pub use ops::any_format::SparseMatrix;
+pub use ops::graph;
 pub use ops::index::blocks::Blocks;
 pub use ops::index::neighbor_index::NeighborIndex;
 pub use ops::index::options::IndexOptions;
@@ -76,8 +80,8 @@ pub use ops::index::top_products::{RightFactor, TopProducts};
 pub use ops::interop::cudarc_0_19;
 pub use ops::job_size::JobSize;
 pub use ops::masked::{masked_product, masked_product_batch, sampled_product};
-pub use ops::matmul::SparseMatrix;
-pub use ops::options::{Gemv, Product};
+pub use ops::options::{Gemv, Masked, Product, ProductMask, Unmasked};
+pub use ops::prepared::Prepared;
 pub use ops::solve::options::Solve;
 pub use ops::solve::preconditioner::Preconditioner;
 pub use ops::solve::solution::Solution;

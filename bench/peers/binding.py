@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 import sparring
 from sklearn.feature_extraction.text import TfidfVectorizer
 
@@ -83,23 +84,53 @@ def vectorize(folder: str, analyzer: str, lengths: tuple[int, int], answers: Pat
     with one_thread():
         ms = median_ms(lambda: ours.fit_transform(texts))
     plain = [" ".join(re.findall("[a-z]{2,}", text.lower())) for text in texts[::16]]
-    errors = abs(ours.fit_transform(plain) - peer.fit_transform(plain)).max(axis=1).toarray()
-    errors.tofile(answers / f"errors.{errors.dtype}")
+    write_errors(abs(ours.fit_transform(plain) - peer.fit_transform(plain)).max(), answers)
     return {"ms": ms, "peer_ms": median_ms(lambda: peer.fit_transform(texts))}
 
 
-def multiply(corpus: str, columns: int, transposed: bool, answers: Path) -> Figures:
+def write_errors(errors: Array, answers: Path) -> None:
+    np.asarray(errors, np.float64).tofile(answers / "errors.float64")
+
+
+def product_errors(matrix: scipy.sparse.csr_matrix, x: Array, product: Array) -> Array:
+    wide = x.astype(np.float64)
+    return abs(product - matrix @ wide) / np.maximum(abs(matrix) @ abs(wide), 1e-300)
+
+
+def multiply(corpus: str, columns: int, transposed: bool, prepared: bool, answers: Path) -> Figures:
     """A matrix times a NumPy vector or so many columns, on one thread, beside SciPy."""
     peer = read_csr(corpus).T if transposed else read_csr(corpus)
     ours = sparring.Matrix(peer, "cpu")
+    ours = ours.prepared() if prepared else ours
     shape = (peer.shape[1], columns) if columns else (peer.shape[1],)
     x = np.random.default_rng(0).random(shape, np.float32)
     with one_thread():
         ms = median_ms(lambda: ours @ x)
-    wide = x.astype(np.float64)
-    errors = abs(ours @ x - peer @ wide) / np.maximum(abs(peer) @ wide, 1e-300)
-    errors.tofile(answers / f"errors.{errors.dtype}")
-    return {"ms": ms, "peer_ms": median_ms(lambda: peer @ x)}
+    peer_ms = median_ms(lambda: peer @ x)
+    write_errors(product_errors(peer, x, ours @ x), answers)
+    return {"ms": ms, "peer_ms": peer_ms}
+
+
+def multiply_cupy(corpus: str, answers: Path) -> Figures:
+    if sys.argv[1] == "cpu":
+        write_errors(0, answers)
+        return {}
+    import cupy  # Here, so that a run on the CPU does not need it.
+
+    rows = read_csr(corpus)
+    ours = sparring.Matrix(rows, "cuda")
+    peer, x = ours.to_cupy(), cupy.random.RandomState(0).rand(rows.shape[1], dtype=np.float32)
+    write_errors(product_errors(rows, x.get(), (ours @ x).get()), answers)
+    wait = cupy.cuda.Device().synchronize
+    return {"ms": median_ms(lambda: ours @ x, wait), "peer_ms": median_ms(lambda: peer @ x, wait)}
+
+
+def graph_algorithm(algorithm: str, corpus: str, on_cpu: bool, answers: Path) -> Figures:
+    from bench.peers import graphs  # Here, so that the other jobs run without GraphBLAS.
+
+    figures, error = graphs.compare(algorithm, corpus, "cpu" if on_cpu else sys.argv[1])
+    write_errors(error, answers)
+    return figures
 
 
 def top_products(corpus: str, transposed: bool, k: int, answers: Path) -> Figures:
@@ -123,6 +154,14 @@ def write_lists(lists: list[Array], answers: Path) -> None:
 
 
 if __name__ == "__main__":
-    serve(
-        [search, sharded, graph, vectorize, multiply, top_products], sys.argv[2:], has_answers=True
+    jobs = (
+        search,
+        sharded,
+        graph,
+        vectorize,
+        multiply,
+        multiply_cupy,
+        graph_algorithm,
+        top_products,
     )
+    serve(jobs, sys.argv[2:], has_answers=True)

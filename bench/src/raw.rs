@@ -32,11 +32,15 @@ macro_rules! call {
     };
 }
 
-/// Times `y = a * x`.
-pub fn time_spmv(a: &Csr<f32>, x: &DenseVector<f32>, y: &mut DenseVector<f32>) -> Result<f64> {
+/// Times `y = a * x`, preprocessed.
+pub fn time_spmv(
+    a: &Csr<f32>,
+    x: &DenseVector<f32>,
+    y: &mut DenseVector<f32>,
+    algorithm: cusparseSpMVAlg_t,
+) -> Result<f64> {
     let raw = a.device().raw_access()?;
     let mut workspace = Memory::default();
-    let algorithm = cusparseSpMVAlg_t::CUSPARSE_SPMV_ALG_DEFAULT;
     // SAFETY: each descriptor states its array's own size, and cuSPARSE checks that the shapes fit.
     // The workspace has the size asked for. All work has run when the timing returns.
     raw.with_cusparse(|handle| unsafe {
@@ -64,11 +68,15 @@ pub fn time_spmv(a: &Csr<f32>, x: &DenseVector<f32>, y: &mut DenseVector<f32>) -
     })?
 }
 
-/// Times `c = a * b`, for row-major `b` and `c`.
-pub fn time_spmm(a: &Csr<f32>, b: &DenseMatrix<f32>, c: &mut DenseMatrix<f32>) -> Result<f64> {
+/// Times `c = a * b`, for row-major `b` and `c`. Gives the time before preprocessing, and after.
+pub fn time_spmm(
+    a: &Csr<f32>,
+    b: &DenseMatrix<f32>,
+    c: &mut DenseMatrix<f32>,
+    algorithm: cusparseSpMMAlg_t,
+) -> Result<[f64; 2]> {
     let raw = a.device().raw_access()?;
     let mut workspace = Memory::default();
-    let algorithm = cusparseSpMMAlg_t::CUSPARSE_SPMM_CSR_ALG2;
     let order = cusparseOrder_t::CUSPARSE_ORDER_ROW;
     // SAFETY: as in `time_spmv`.
     raw.with_cusparse(|handle| unsafe {
@@ -90,11 +98,13 @@ pub fn time_spmm(a: &Csr<f32>, b: &DenseMatrix<f32>, c: &mut DenseMatrix<f32>) -
         }
         step!(cusparseSpMM_bufferSize(&mut bytes))?;
         let workspace = workspace.reserve(&raw, bytes)?;
-        let (ms, ()) = median_ms(&raw.device(), || step!(cusparseSpMM(workspace)))?;
+        let (before, ()) = median_ms(&raw.device(), || step!(cusparseSpMM(workspace)))?;
+        step!(cusparseSpMM_preprocess(workspace))?;
+        let (after, ()) = median_ms(&raw.device(), || step!(cusparseSpMM(workspace)))?;
 
         call!(cusparseDestroySpMat(matrix))?;
         [from, to].into_iter().try_for_each(|dense| call!(cusparseDestroyDnMat(dense)))?;
-        Ok(ms)
+        Ok([before, after])
     })?
 }
 

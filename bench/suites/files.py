@@ -103,25 +103,33 @@ def self_join(workload: str, radius: float | None = None) -> Measurement:
     return Measurement(f"self-join-{workload}{flag}", take, (inputs, case.reference))
 
 
-def start(workload: str) -> Measurement:
+def start(workload: str, others: tuple[str, ...]) -> Measurement:
     """`sparring knn` with one query, from launch to exit.
 
     Gives `cold_ms`, with no kernel compiled yet, and `warm_ms`, with the cache that run leaves.
+    `compiled` counts the programs that the other workloads then add to that cache.
     """
-    case, inputs = Case(workload, "cosine", queries=1), Input(files.npz, workload)
+    cases = {name: Case(name, "cosine", queries=1) for name in (workload, *others)}
 
-    def once(runner: Runner, cache: str) -> float:
-        folder = runner.store.folder(inputs)
-        flags = ["--queries", str(folder / "query.npz"), "-k", str(case.k)]
+    def once(runner: Runner, cache: str, name: str = workload) -> float:
+        folder = runner.store.folder(Input(files.npz, name))
+        flags = ["--queries", str(folder / "query.npz"), "-k", str(cases[name].k)]
         elapsed, printed = knn(runner, folder / "corpus.npz", flags, caches_in(cache))
         _, ids, distances = np.loadtxt(printed.splitlines(), skiprows=1, unpack=True)
         if runner.settings.checks:
-            case.check_neighbors(runner.store, ids, distances)
+            cases[name].check_neighbors(runner.store, ids, distances)
         return elapsed
 
     def take(runner: Runner) -> Figures:
         with tempfile.TemporaryDirectory() as cache:
             cold, *warm = (once(runner, cache) for _ in range(1 + WARM_STARTS))
-        return {"cold_ms": cold, "warm_ms": statistics.median(warm)}
+            before = len(list(Path(cache).rglob("*")))
+            for name in others:
+                once(runner, cache, name)
+            compiled = len(list(Path(cache).rglob("*"))) - before
+        return {"cold_ms": cold, "warm_ms": statistics.median(warm), "compiled": compiled}
 
-    return Measurement(f"start-{workload}", take, (inputs, case.reference))
+    inputs = [
+        each for name, case in cases.items() for each in (Input(files.npz, name), case.reference)
+    ]
+    return Measurement(f"start-{workload}", take, tuple(inputs))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from bench.harness.runner import Measurement, WorkerName, job
 from bench.harness.store import Input, Store, read_array
 from bench.inputs import products, workloads
 from bench.suites import checks
+
+Form = Literal["safe", "prepared", "raw"]
+"""The raw form is the quickest of cuSPARSE's algorithms."""
 
 UNTOUCHED = -7.0
 """What every cell of a masked product's output holds beforehand."""
@@ -52,28 +56,23 @@ def cupy_spmv(workload: str) -> Measurement:
     return job(f"cupy-spmv-{workload}", "GPU peers", fields)
 
 
-def safe_and_raw(
-    name: str, a: Input, b: Input, reference: Input
-) -> tuple[Measurement, Measurement]:
-    """The same product through the safe interface, and through raw cuSPARSE calls."""
+def product(name: str, form: Form, a: Input, b: Input, reference: Input) -> Measurement:
     operation = name.partition("-")[0]
-    fields = {"job": operation, "a": a, "b": b, "sample": reference}
+    fields = {"job": operation, "a": a, "b": b, "sample": reference, "form": form}
     check = matches(reference, sparse=operation == "spgemm")
-    safe = job(name, "sparring", fields | {"raw": False}, check)
-    raw = job(f"raw-{name}", "sparring", fields | {"raw": True}, check, is_peer=True)
-    return safe, raw
+    return job(f"{form}-{name}", "sparring", fields, check, is_peer=form == "raw")
 
 
-def spmm(workload: str, cols: int) -> tuple[Measurement, Measurement]:
-    """With one column, SpMV."""
+def spmm(workload: str, cols: int, form: Form) -> Measurement:
+    """With one column, SpMV. Prepared, that also gives `prepare_ms` and `bytes_share`."""
     a, b = Input(workloads.matrix, workload), Input(products.dense_factor, workload, cols)
     name = f"spmv-{workload}" if cols == 1 else f"spmm-{workload}-{cols}"
-    return safe_and_raw(name, a, b, Input(products.spmm_result, workload, cols))
+    return product(name, form, a, b, Input(products.spmm_result, workload, cols))
 
 
-def spgemm(workload: str, rows: int) -> tuple[Measurement, Measurement]:
+def spgemm(workload: str, rows: int, form: Form) -> Measurement:
     a, b = Input(products.leading_rows, workload, rows), Input(workloads.matrix, workload)
-    return safe_and_raw(f"spgemm-{workload}", a, b, Input(products.spgemm_result, workload, rows))
+    return product(f"spgemm-{workload}", form, a, b, Input(products.spgemm_result, workload, rows))
 
 
 def masked(kind: str, share: float, batched: bool = False) -> Measurement:
@@ -106,14 +105,31 @@ def masked_spmm(kind: str, share: float | None) -> Measurement:
     return job(f"torch-spmm-{kind}-{share or 'unmasked'}", "GPU peers", fields)
 
 
-def beside_scipy(workload: str, columns: int, transposed: bool = False) -> Measurement:
+def require_small_errors(_: Store, answers: Path) -> None:
+    checks.require(read_array(answers, "errors") <= 1e-5, "a result is wrong")
+
+
+def beside_scipy(workload: str, columns: int, transposed: bool, prepared: bool) -> Measurement:
     """`Matrix @ x` on one thread, for a vector if there are 0 columns. Gives `ms` and `peer_ms`."""
-
-    def check(_: Store, answers: Path) -> None:
-        checks.require(read_array(answers, "errors") <= 1e-5, "a sum is wrong")
-
     fields = {"corpus": Input(workloads.matrix, workload), "columns": columns}
-    name = f"python-multiply-{workload}-{columns}{'-transposed' * transposed}"
-    return job(
-        name, "sparring in Python", {"job": "multiply", "transposed": transposed, **fields}, check
+    fields |= {"job": "multiply", "transposed": transposed, "prepared": prepared}
+    name = (
+        f"python-multiply-{workload}-{columns}{'-transposed' * transposed}{'-prepared' * prepared}"
     )
+    return job(name, "sparring in Python", fields, require_small_errors)
+
+
+def beside_cupy(workload: str) -> Measurement:
+    """`Matrix @ x` for a vector of CuPy. Gives `ms` and `peer_ms`."""
+    fields = {"job": "multiply_cupy", "corpus": Input(workloads.matrix, workload)}
+    return job(
+        f"python-multiply-cupy-{workload}", "sparring in Python", fields, require_small_errors
+    )
+
+
+def graph_algorithm(algorithm: str, workload: str, device: str | None) -> Measurement:
+    """A call from Python, on the CPU or on the run's device. Gives `ms`, and the peers' `peer_ms`."""
+    fields = {"job": "graph_algorithm", "algorithm": algorithm, "on_cpu": device == "cpu"}
+    inputs = {"corpus": Input(workloads.matrix, workload)}
+    name = f"{algorithm}-{workload}-{device or 'device'}"
+    return job(name, "sparring in Python", fields | inputs, require_small_errors)

@@ -3,10 +3,16 @@
 from pathlib import Path
 
 from bench.harness.rows import Group
-from bench.targets import host, index, jobs, joins, operations, search
+from bench.targets import host, index, jobs, joins, operations, products, search
 
 
 def groups(real: Path | None) -> list[Group]:
     """It leaves out the rows whose data the folder `real` lacks."""
     fixed = [*search.GROUPS, *index.GROUPS, *operations.GROUPS]
-    return [*fixed, *joins.groups(real), *jobs.groups(real), *host.groups(real)]
+    return [
+        *fixed,
+        *products.groups(real),
+        *joins.groups(real),
+        *jobs.groups(real),
+        *host.groups(real),
+    ]

@@ -95,18 +95,6 @@ def one_entry_group() -> Group:
     return Group("cpu-gemv", title, [Row("csc", figure(tall), figure(short), 2)], at_most=True)
 
 
-def product_group() -> Group:
-    kinds = {"gemv": (0, False), "gemv-transposed": (0, True), "spmm-16": (16, False)}
-    rows = [
-        Row(f"{kind}/{workload}", figure(each), figure(each, "peer_ms"), 1)
-        for kind, (columns, transposed) in kinds.items()
-        for workload in ("gcide", "wordnet", "molecules", "poisson")
-        for each in [products.beside_scipy(workload, columns, transposed)]
-    ]
-    title = "`Matrix @ x` on one thread, against SciPy (ms)"
-    return Group("cpu-products", title, [*rows, mean_row(rows), worst_row(rows)])
-
-
 def dask_group() -> Group:
     def row(workload: str) -> Row:
         case = Case(workload, "cosine", queries=ALL_ROWS)
@@ -118,16 +106,21 @@ def dask_group() -> Group:
 
 def file_groups() -> list[Group]:
     read = [Row("mtx", figure(files.read("gcide")), figure(files.mmread("gcide")), 1)]
-    cold, warm = (figure(files.start("gcide"), f"{kind}_ms") for kind in ("cold", "warm"))
-    start = [Row("cold", cold, constant(COLD_START_MS), 1), Row("warm", warm)]
+    starts = files.start("gcide", ("names", "wordnet"))
+    start = [Row("cold", figure(starts, "cold_ms"), constant(COLD_START_MS), 1)]
+    start += [Row("warm", figure(starts, "warm_ms"))]
+    compiled = [Row("other-shapes", figure(starts, "compiled"), constant(1), 0)]
     match = [Row("ieee", figure(names.match()), figure(names.string_grouper()), 5)]
     return [
         Group("match", "`sparring match` on the CPU, against string_grouper (ms)", match),
         Group("read", "a 100 MB file, against SciPy (ms)", read),
         Group("start", "`sparring knn` on gcide, to its first answer (ms)", start),
+        Group(
+            "recompiled", "the programs that two other corpora then compile", compiled, at_most=True
+        ),
     ]
 
 
 def groups(real: Path | None) -> list[Group]:
     searches = [usual_group(), best_peer_group(real), *cliff_groups()]
-    return [*searches, one_entry_group(), product_group(), dask_group(), *file_groups()]
+    return [*searches, one_entry_group(), dask_group(), *file_groups()]

@@ -22,7 +22,7 @@ def distance_group() -> Group:
 
 def gemv_groups() -> list[Group]:
     def against_spmv(workload: str, share: float, target: float | None, format: str = "csc") -> Row:
-        _, raw = products.spmm(workload, 1)
+        raw = products.spmm(workload, 1, "raw")
         ours, spmv = figure(products.gemv(workload, share, format)), products.cupy_spmv(workload)
         name = f"{workload}/{percent(share)}" + f"/{format}" * (format != "csc")
         return Row(name, ours, fastest(raw, spmv), target)
@@ -54,16 +54,6 @@ def iterative_groups() -> list[Group]:
         Group("bfs", "a whole breadth-first search, against the best masked SpMV (ms)", searches),
         Group("cg", "an iteration of conjugate gradients in f64, against CuPy (ms)", [cg]),
     ]
-
-
-def cusparse_group() -> Group:
-    pairs = {
-        "spmv": products.spmm("graph", 1),
-        "spmm": products.spmm("ratings", 64),
-        "spgemm": products.spgemm("graph", 250_000),
-    }
-    rows = [Row(name, figure(safe), figure(raw), 0.95) for name, (safe, raw) in pairs.items()]
-    return Group("cusparse", "safe calls, against raw cuSPARSE (ms)", rows)
 
 
 def masked_groups() -> list[Group]:
@@ -113,7 +103,6 @@ GROUPS = [
     distance_group(),
     *gemv_groups(),
     *iterative_groups(),
-    cusparse_group(),
     *masked_groups(),
     *floor_groups(),
 ]

@@ -1,7 +1,7 @@
 // The bounds engine's index, and a batch of queries that is ready to meet it. docs/engines.md derives
 // the bounds.
 //
-// The formula's lifts in_tile a query into a vector x and a row into a vector y, whose product bounds what
+// The formula's lifts turn a query into a vector x and a row into a vector y, whose product bounds what
 // the pair gains from its shared columns. The frequent columns are the *head*, and the others the *tail*.
 // A *bucket* is a few neighboring rows, and a *group* is 32 neighboring buckets. Each thread of a block
 // takes one group, and a block's groups make a *tile*.
@@ -79,6 +79,7 @@ struct Bounds {
     return (in_tile % warps * WARP + in_tile / warps) * WARP + bucket % WARP;
   }
 
+  __device__ u32 last_in_bucket() const { return (1u << bucket_bits) - 1; }
   __device__ u32 tile_size() const { return warps * WARP * WARP; }
 };
 

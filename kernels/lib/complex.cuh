@@ -37,6 +37,14 @@ template <class R> __device__ inline Complex<R> shuffle_up(Complex<R> z, u32 ste
   return {shuffle_up(z.re, step), shuffle_up(z.im, step)};
 }
 
+// The value of another lane among `width` neighboring ones. All lanes must call.
+template <class R> __device__ inline R shuffle(R x, u32 lane, u32 width = WARP) {
+  return __shfl_sync(ALL_LANES, x, lane, width);
+}
+template <class R> __device__ inline Complex<R> shuffle(Complex<R> z, u32 lane, u32 width = WARP) {
+  return {shuffle(z.re, lane, width), shuffle(z.im, lane, width)};
+}
+
 // A load and a store that the caches drop first, for data that passes through once.
 template <class R> __device__ inline R load_once(const R* at) { return __ldcs(at); }
 template <class R> __device__ inline Complex<R> load_once(const Complex<R>* at) {

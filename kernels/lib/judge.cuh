@@ -33,6 +33,32 @@ __device__ __noinline__ Value recompute(const Task& task, u32 query, u32 row) {
   return oriented(exact_distance(task.parameters, prepared, RisingSearch{a}, b));
 }
 
+// Whether this lane's row, unless that is NONE, can still rank by a distance that is at least each column's difference.
+// Each lane looks a few of the query's largest values up in its own row, which rules out most rows of counts in a
+// fraction of the time that recomputing takes. All lanes of a warp must call.
+__device__ __noinline__ bool passes_probes(const Task& task, u32 query, u32 row, Key threshold) {
+  const SparseRow<Value> a = task.batch.matrix.row(query), b = row == NONE ? SparseRow<Value>{} : task.corpus.row(row);
+  // Each lane offers the largest of its share of the query.
+  u32 own = NONE;
+  float size = 0;
+  for (u32 i = lane_id(); i < a.length; i += WARP) {
+    if (own == NONE || fabsf(a.values[i]) > size) own = i, size = fabsf(a.values[i]);
+  }
+  bool passes = row != NONE;
+  // Recomputing a row of this length costs a warp about as much as a probe does.
+  constexpr u32 ENTRIES_PER_PROBE = 64;
+  while (__any_sync(ALL_LANES, own != NONE) && warp_sum(passes ? i32(min(a.length + b.length, 1u << 20)) : 0) > ENTRIES_PER_PROBE) {
+    const u32 rank = own == NONE ? NONE : ~__float_as_uint(size) - 1;
+    const u32 lane = __ffs(__ballot_sync(ALL_LANES, rank == warp_min(rank))) - 1, at = __shfl_sync(ALL_LANES, own, lane);
+    if (lane_id() == lane) own = NONE;
+    if (passes) {
+      const double difference = fabs(double(a.values[at]) - b.value_or_zero(b.find(a.indices[at])));
+      passes = Key::of(Value(difference), row) < threshold;
+    }
+  }
+  return passes;
+}
+
 // What the sums say of one pair.
 struct Estimate {
   Value cost;  // if it is not certain, the least that it can be
@@ -62,6 +88,10 @@ class Judge {
       row = task.rows.id(position);
       found = estimate(task.rows, position, sums);
       if (!(Key::of(found.cost, row) < threshold && selection.allows(query, row))) row = NONE;
+    }
+    if (split::AT_LEAST_EACH_DIFFERENCE && __any_sync(ALL_LANES, row != NONE && !found.certain)) {
+      const bool passes = passes_probes(task, query, found.certain ? NONE : row, threshold);
+      if (!found.certain && !passes) row = NONE;
     }
     const Key key = Key::of(settle(found, row), row);
     return row != NONE && key < threshold ? key : Key::none();

@@ -1,7 +1,7 @@
 // Adds up the rows that a block's warps have picked, exactly as the postings engine would.
 //
 // The rows go into one queue, since a few warps often pick them all. Each bucket is cut into pieces with
-// SCORED_AT_ONCE entries for each lane, which are dealt round the warps. A row has WARP / BUCKET lanes.
+// SCORED_AT_ONCE entries for each lane, which are dealt round the warps. A bucket's rows share a warp's lanes.
 // Shared memory: a span and a sum for each thread.
 #pragma once
 #include "lib/balance.cuh"
@@ -30,25 +30,17 @@ class Scorer {
   __device__ __forceinline__ Sum score(u32 position, u32 budget) {
     const u32 place = enqueue(position);
     __syncthreads();
-    const u32 buckets = queue().length / BUCKET;
-    for (u32 first = 0, next = warp_id(); first < buckets; first += WARP) {
-      const WarpPieces<SCORED_AT_ONCE * WARP> pieces(0, first + lane_id() < buckets ? room_of(first + lane_id()) : 0);
-      spent += pieces.count() * SCORED_AT_ONCE * WARP;
-      if (spent > budget) break;
-      for (; next < pieces.count(); next += index.warps) {
-        const auto piece = pieces[next];
-        add_piece((first + piece.owner) * BUCKET + lane_id() / WIDTH, piece.begin / BUCKET);
-      }
-      next -= pieces.count();
-    }
+    // This loop is a few percent quicker for knowing the rows in a bucket.
+    static_assert(LARGEST_BUCKET == 4);
+    if (index.bucket_bits == 0) add_buckets<1>(budget);
+    else if (index.bucket_bits == 1) add_buckets<2>(budget);
+    else add_buckets<4>(budget);
     __syncthreads();
     if (threadIdx.x == 0) queue().length = 0;
     return position == NONE ? 0 : queue().sums[place];
   }
 
  private:
-  static constexpr u32 WIDTH = WARP / BUCKET;
-
   struct Queue {
     Span spans[MOST_THREADS];
     Sum sums[MOST_THREADS];
@@ -68,7 +60,7 @@ class Scorer {
 
   // Appends the warp's rows in whole buckets, and returns the place of this lane's.
   __device__ u32 enqueue(u32 position) const {
-    const u32 rows = (WARP - __clz(__ballot_sync(ALL_LANES, position != NONE)) + BUCKET - 1) / BUCKET * BUCKET;
+    const u32 rows = (WARP - __clz(__ballot_sync(ALL_LANES, position != NONE)) + index.last_in_bucket()) & ~index.last_in_bucket();
     if (rows == 0) return NONE;
     const Span span = position == NONE ? Span{} : index.spans[position];
     const u32 first = lane_id() == 0 ? atomicAdd(&queue().length, rows) : 0;
@@ -77,8 +69,23 @@ class Scorer {
     return place;
   }
 
+  template <u32 BUCKET> __device__ __forceinline__ void add_buckets(u32 budget) {
+    const u32 buckets = queue().length / BUCKET;
+    for (u32 first = 0, next = warp_id(); first < buckets; first += WARP) {
+      const u32 own = first + lane_id();
+      const WarpPieces<SCORED_AT_ONCE * WARP> pieces(0, own < buckets ? room_of<BUCKET>(own) : 0);
+      spent += pieces.count() * SCORED_AT_ONCE * WARP;
+      if (spent > budget) break;
+      for (; next < pieces.count(); next += index.warps) {
+        const auto piece = pieces[next];
+        add_piece<WARP / BUCKET>((first + piece.owner) * BUCKET + lane_id() / (WARP / BUCKET), piece.begin / BUCKET);
+      }
+      next -= pieces.count();
+    }
+  }
+
   // The entries that a bucket would have if all its rows were as long as the longest.
-  __device__ u32 room_of(u32 bucket) const {
+  template <u32 BUCKET> __device__ u32 room_of(u32 bucket) const {
     u32 longest = 0;
 #pragma unroll
     for (u32 row = bucket * BUCKET; row < (bucket + 1) * BUCKET; row++) {
@@ -87,9 +94,9 @@ class Scorer {
     return longest * BUCKET;
   }
 
-  // The lanes of a row add its entries from `offset` on. A lane without an entry reads the first of the
+  // The WIDTH lanes of a row add its entries from `offset` on. A lane without an entry reads the first of the
   // array in its place, which spares branches.
-  __device__ __forceinline__ void add_piece(u32 row, u32 offset) const {
+  template <u32 WIDTH> __device__ __forceinline__ void add_piece(u32 row, u32 offset) const {
     const Span span = queue().spans[row];
     const u32 first = span.begin + offset + lane_id() % WIDTH;
     u32 found[SCORED_AT_ONCE];
@@ -111,7 +118,7 @@ class Scorer {
       // NaN marks a stored zero.
       sum += is_shared && a == a && b[n] == b[n] ? to_fixed(terms[0], scale) : 0;
     }
-    sum = BUCKET == 1 ? warp_sum(sum) : warp_reduce<WIDTH>(sum, [](Sum a, Sum b) { return a + b; });
+    sum = WIDTH == WARP ? warp_sum(sum) : warp_reduce<WIDTH>(sum, [](Sum a, Sum b) { return a + b; });
     if (lane_id() % WIDTH == 0) add_atomically(queue().sums[row], sum);
   }
 };

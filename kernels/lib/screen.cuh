@@ -37,12 +37,12 @@ class Screener {
     u64 entries = 0;
     for (u32 owners = __ballot_sync(ALL_LANES, group_bound < threshold); owners; owners &= owners - 1) {
       const u32 owner = __ffs(owners) - 1;
-      const u32 position = (index.group_of(tile, warp_id(), owner) * WARP + lane_id()) * BUCKET;
+      const u32 position = (index.group_of(tile, warp_id(), owner) * WARP + lane_id()) << index.bucket_bits;
       if (position < judge.task.rows.count && best_key(owner, sum_of(owner)) < threshold) {
         entries += index.spans[position].end - index.spans[position].begin;
       }
     }
-    return block_prefix_sum(entries).total * BUCKET;
+    return block_prefix_sum(entries).total << index.bucket_bits;
   }
 
   // Picks the warp's most promising buckets that are below `threshold`, `quota` at most, and gives a row of
@@ -57,10 +57,10 @@ class Screener {
       const u32 chosen = choose(owner, key, sum != PICKED && key < threshold, quota - picked);
       if (chosen >> lane_id() & 1) sum = PICKED;
       for (u32 lanes = chosen; lanes; lanes &= lanes - 1, picked++) {
-        if (lane_id() / BUCKET == picked) own_bucket = index.group_of(tile, warp_id(), owner) * WARP + __ffs(lanes) - 1;
+        if (lane_id() >> index.bucket_bits == picked) own_bucket = index.group_of(tile, warp_id(), owner) * WARP + __ffs(lanes) - 1;
       }
     }
-    const u32 position = own_bucket * BUCKET + lane_id() % BUCKET;
+    const u32 position = own_bucket << index.bucket_bits | (lane_id() & index.last_in_bucket());
     return own_bucket != NONE && position < judge.task.rows.count ? position : NONE;
   }
 

@@ -1,19 +1,19 @@
 """Exact nearest neighbors, distances and products of sparse matrices, on a GPU or the CPU.
 
 Operands come from SciPy, NumPy, CuPy or PyTorch, and results go back to the same library. Start at
-`NeighborIndex` or `match`, at `sparring.sklearn` for scikit-learn, UMAP and scanpy, or at
+`NeighborIndex`, `match`, `Matrix` or `graph`, at `sparring.sklearn` for scikit-learn, UMAP and scanpy, or at
 `sparring.dask` for many GPUs and machines.
 """
 
 import logging as _logging
 
-from sparring import _native
+from sparring import _native, graph
 from sparring._distances import distances_at, matmul_topn, pairwise_distances
 from sparring._files import read, write
 from sparring._index import NeighborIndex, RowSet
 from sparring._matrix import Matrix
 from sparring._names import match
-from sparring._products import gemv, masked_product, sampled_product, solve_triangular
+from sparring._products import gemv, masked_product, sampled_product, solve_triangular, spgemm, spmm
 from sparring._solvers import ConvergenceError, Solution, Solver, solve
 from sparring._vectorizer import Vectorizer
 from sparring._weights import Weighting
@@ -30,6 +30,7 @@ __all__ = [
     "devices",
     "distances_at",
     "gemv",
+    "graph",
     "masked_product",
     "match",
     "matmul_topn",
@@ -38,6 +39,8 @@ __all__ = [
     "sampled_product",
     "solve",
     "solve_triangular",
+    "spgemm",
+    "spmm",
     "write",
 ]
 __version__: str = _native.VERSION

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -216,12 +216,13 @@ class NeighborIndex:
         k = count("k", k, 1)
         rows = None if queries is None else Operand("the queries", queries)
         filters = (exclude_self, self_first, exclude, among, overlapping, first_query_row)
-        _, blocks = self._search(rows, k, radius, *filters, progress=progress, is_padded=True)
         library = self._library if rows is None else rows.library
-        with library.active():
-            ids, distances = map(library.concatenate, zip(*blocks, strict=True))
-            shape = (len(ids) // k, k)
-            return distances.reshape(shape), library.contiguous(ids, "int64").reshape(shape)
+        index = self._index
+        lists = _results.Lists(library, (index if rows is None else rows).shape[0], k)
+        self._search(
+            index, lists.take, rows, k, radius, *filters, progress=progress, is_padded=True
+        )
+        return lists.distances, lists.ids
 
     def within(
         self,
@@ -248,8 +249,9 @@ class NeighborIndex:
         k = optional_count("k", k, 1)
         rows = Operand("the queries", queries)
         filters = (exclude_self, self_first, exclude, among, overlapping, first_query_row)
-        index, blocks = self._search(rows, k, float(radius), *filters, progress=progress)
-        return _results.graph(rows.library, _results.stack(rows.library, blocks), index.shape[0])
+        index, found = self._index, _results.Graph(rows.library)
+        self._search(index, found.take, rows, k, float(radius), *filters, progress=progress)
+        return found.matrix(index.shape[0])
 
     def pairs(self, radius: float, *, progress: bool = False) -> Array:
         """Finds all pairs of the index's own rows within a radius.
@@ -259,8 +261,9 @@ class NeighborIndex:
             stands once, above the diagonal. Zero distances are stored, and rows are ordered as by
             `within`.
         """
-        index, blocks = self._search(None, None, radius, progress=progress, each_pair_once=True)
-        return _results.graph(self._library, _results.stack(self._library, blocks), index.shape[0])
+        index, found = self._index, _results.Graph(self._library)
+        self._search(index, found.take, None, None, radius, progress=progress, each_pair_once=True)
+        return found.matrix(index.shape[0])
 
     def groups(self, radius: float) -> Array:
         """For each row, the lowest row that a chain of `pairs` within the radius connects it to.
@@ -274,6 +277,8 @@ class NeighborIndex:
 
     def _search(
         self,
+        index: IndexSnapshot,
+        take: Callable[[Data], None],
         queries: Operand | None,
         k: int | None,
         radius: float | None,
@@ -287,14 +292,9 @@ class NeighborIndex:
         progress: bool,
         is_padded: bool = False,
         each_pair_once: bool = False,
-    ) -> tuple[IndexSnapshot, list[Sequence[Array]]]:
-        """The snapshot that was searched, and each block's offsets, ids and distances.
-
-        Padded lists need no offsets, and get none.
-        """
-        index = self._index
+    ) -> None:
+        """Gives `take` the lists of each block of queries."""
         height = index.shape[0] if queries is None else queries.shape[0]
-        library = self._library if queries is None else queries.library
         arguments = {
             "k": k,
             "radius": None if radius is None else float(radius),
@@ -306,23 +306,17 @@ class NeighborIndex:
             "overlapping": bool(overlapping),
             "first_query_row": optional_count("first_query_row", first_query_row),
         }
-        fetch = _results.entries if is_padded else _results.compressed
-        blocks: list[Sequence[Array]] = []
-
-        def take(found: Data) -> None:
-            blocks.append(fetch(found, library))
-
         pieces = None if queries is None else self._pieces(index, queries)
         with progress_bar(height, progress) as show:
             index.search(pieces, arguments, is_padded, (take, show))
-        return index, blocks
+
+    def _door(self, index: IndexSnapshot, rows: Operand) -> str:
+        """An array on the host goes straight to a GPU, unless its memory could run short."""
+        may_not_fit = rows.is_huge or rows.home == "cpu" or self._settings.memory_limit is not None
+        return rows.entrance(index.device) if may_not_fit else index.device
 
     def _pieces(self, index: IndexSnapshot, queries: Operand) -> list[Data]:
-        """An array on the host goes straight to a GPU, unless its memory could run short."""
-        device = index.device
-        if queries.is_huge or queries.home == "cpu" or self._settings.memory_limit is not None:
-            device = queries.entrance(device)
-        return list(self._conform(queries).pieces(device, index.is_double))
+        return list(self._conform(queries).pieces(self._door(index, queries), index.is_double))
 
     def distances(self, queries: Array, *, progress: bool = False) -> Array:
         """The dense matrix of distances from each query to each row.
@@ -359,13 +353,21 @@ class NeighborIndex:
         """Adds the rows of a matrix, and returns their numbers."""
         return self._add(Operand("the rows", rows))
 
+    @staticmethod
+    def _with_pieces(index: IndexSnapshot, rows: Operand, device: str) -> IndexSnapshot:
+        for piece in rows.pieces(device, index.is_double):
+            index = index.add(piece)
+        return index
+
     def _add(self, rows: Operand) -> range:
         with self._updating:
             index = self._index
             first = index.shape[0]
             self._conform(rows)
-            for piece in rows.pieces(rows.entrance(index.device), index.is_double):
-                index = index.add(piece)
+            try:
+                index = self._with_pieces(index, rows, self._door(index, rows))
+            except MemoryError:
+                index = self._with_pieces(index, rows, rows.entrance(index.device))
             self._settings = replace(self._settings, labels=rows.labels or self._settings.labels)
             self._index = index
         return range(first, index.shape[0])

@@ -37,6 +37,10 @@ class Library:
     def device(self) -> str:
         return "cpu" if self.gpu is None else f"cuda:{self.gpu}"
 
+    @property
+    def dense_type(self) -> type:
+        return self.xp.ndarray  # type: ignore[no-any-return]
+
     def active(self) -> AbstractContextManager[object]:
         """Makes the GPU the library's current one, and afterwards restores the one that was."""
         return nullcontext()
@@ -129,6 +133,10 @@ class Torch(Library):
     @property
     def xp(self) -> ModuleType:
         return sys.modules["torch"]
+
+    @property
+    def dense_type(self) -> type:
+        return self.xp.Tensor  # type: ignore[no-any-return]
 
     def active(self) -> AbstractContextManager[object]:
         return nullcontext() if self.gpu is None else self.xp.cuda.device(self.gpu)

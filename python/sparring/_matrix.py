@@ -1,28 +1,29 @@
 """A sparse matrix that stays on a device."""
 
+import operator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from sparring import _native, _results
-from sparring._arguments import Array, Norm, value_type, wants_double
+from sparring._arguments import Array, Norm, Shape, count, value_type, wants_double
+from sparring._entries import Entries
 from sparring._frames import as_array
 from sparring._libraries import NUMPY, CuPy, Library, Torch
-from sparring._native import Data
-from sparring._operands import Operand, Resident, Stored, choose_device, row_numbers
-from sparring._products import gemv
+from sparring._operands import Operand, Stored, choose_device, row_numbers
+from sparring._products import gemv, multiply_directly, spmm
 
 
-class Matrix(Resident):
+class Matrix(Entries):
     """A sparse matrix that is copied to a device once, to be an operand many times.
 
-    It never changes. Results that are arrays go to the library that it came from. `a @ b`, `a + b`,
-    `a - b`, `2 * a`, `a.T` and `a[rows]` give a `Matrix` on the same device, except that the
-    product with a dense array or with a vector is an array of that one's library. The `Matrix`
-    may stand on either side.
+    It behaves as a two-dimensional sparse array of SciPy does, and serves as a `LinearOperator`,
+    but never changes. Sparse results are a `Matrix` on the same device. Dense ones go to the
+    library of a dense operand, or else to the one that the matrix came from. The `Matrix` may
+    stand on either side of an operator.
 
     Args:
         matrix: A sparse or dense matrix, or another `Matrix`. Duplicate entries are summed.
@@ -34,6 +35,7 @@ class Matrix(Resident):
     """
 
     __array_ufunc__ = None
+    ndim = 2
 
     def __init__(
         self,
@@ -52,11 +54,36 @@ class Matrix(Resident):
         self._stored = stored
         self._asked_device = str(device)
 
-    def _derive(self, data: Data, is_transposed: bool = False) -> "Matrix":
-        derived = Matrix.__new__(Matrix)
-        derived._stored = replace(self._stored, data=data, is_transposed=is_transposed)
-        derived._asked_device = self._asked_device
-        return derived
+    @classmethod
+    def banded(
+        cls,
+        diagonals: Sequence[Array],
+        offsets: Sequence[int],
+        shape: Shape,
+        device: str = "auto",
+    ) -> "Matrix":
+        """A matrix of some diagonals, as SciPy's `diags_array`. A number fills its diagonal."""
+        if len(diagonals) != len(offsets) or not len(offsets):
+            raise ValueError(f"there are {len(diagonals)} diagonals and {len(offsets)} offsets")
+        given = [Operand("a diagonal", [each] if np.isscalar(each) else each) for each in diagonals]
+        chosen, is_double = choose_device(device, *given), any(each.is_double for each in given)
+        data = _native.banded(
+            (count("the rows", shape[0]), count("the columns", shape[1])),
+            list(map(operator.index, offsets)),
+            [each.vector(chosen, is_double) for each in given],
+        )
+        matrix = cls.__new__(cls)
+        matrix._stored, matrix._asked_device = Stored(data, False, given[0].library), str(device)
+        return matrix
+
+    def prepared(self) -> "Matrix":
+        """The same matrix, laid out for many products with dense arrays.
+
+        Those are then quicker, and give the same bits on every run. So are those of its `T`.
+        """
+        data, is_transposed = self._stored.data, self._stored.is_transposed
+        layout = self._stored.prepared or _native.prepared(data, is_transposed)
+        return self._with(replace(self._stored, prepared=layout))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -86,7 +113,49 @@ class Matrix(Resident):
     @property
     def T(self) -> "Matrix":
         """The transpose. It shares this matrix's arrays, so it costs nothing."""
-        return self._derive(self._stored.data, not self._stored.is_transposed)
+        return self._with(replace(self._stored, is_transposed=not self._stored.is_transposed))
+
+    size = nnz
+
+    def transpose(self) -> "Matrix":
+        """The same as `T`."""
+        return self.T
+
+    def copy(self) -> "Matrix":
+        """The matrix itself, since it never changes and is real."""
+        return self
+
+    conj = conjugate = copy
+
+    def astype(self, dtype: DTypeLike) -> "Matrix":
+        """The same matrix in float32 or float64."""
+        return self._with(
+            Operand("the matrix", self).stored(self.device, wants_double(dtype, True))
+        )
+
+    def toarray(self) -> Array:
+        """A dense copy."""
+        return _results.dense(
+            _native.to_dense(self._stored.rows()), self._stored.library, self.shape
+        )
+
+    def tocsr(self) -> "Matrix":
+        """The same matrix, stored by rows. `to_scipy` gives SciPy's."""
+        return self._derive(self._stored.rows()) if self._stored.is_transposed else self
+
+    def tocsc(self) -> "Matrix":
+        """The same matrix, stored by columns."""
+        return self.T.tocsr().T
+
+    @property
+    def indptr(self) -> Array:
+        """A copy of where each row starts in `indices` and `data`; in CSC, each column."""
+        return _results.compressed(self._stored.data, self._stored.library)[0]
+
+    @property
+    def indices(self) -> Array:
+        """A copy of each entry's column; in CSC, its row."""
+        return _results.entries(self._stored.data, self._stored.library)[0]
 
     def to_scipy(self) -> Array:
         """A copy as SciPy's `csr_array`."""
@@ -118,65 +187,77 @@ class Matrix(Resident):
         """The matrix with each row scaled to norm 1. A row of zeros stays so."""
         return self._derive(_native.normalized_rows(self._stored.rows(), norm))
 
-    def __getitem__(self, rows: int | slice | Array) -> "Matrix":
-        """Some rows: a slice, their numbers, or a boolean for each."""
+    def __getitem__(self, key: int | slice | Array) -> "Matrix | Array":
+        """Some rows, or some rows and columns. Each is a slice, numbers, or a boolean for each.
+
+        The result has two dimensions. But two numbers give one value, and two lists of numbers a
+        vector of the values in those cells.
+        """
+        if not isinstance(key, tuple):
+            return self._rows("row", key)
+        if len(key) != 2:
+            raise IndexError(f"a Matrix has 2 dimensions, but {len(key)} indices were given")
+        rows, columns = key
+        # `numpy.ix_` makes a column of rows and a row of columns.
+        is_outer = getattr(rows, "ndim", 1) == 2 and rows.shape[1] == 1
+        if is_outer:
+            rows, columns = (each.reshape(-1) if hasattr(each, "ndim") else each for each in key)
+        are_numbers = [isinstance(each, int | np.integer) for each in key]
+        is_sliced = any(isinstance(each, slice) for each in key)
+        if not (is_outer or is_sliced or any(are_numbers)):
+            return self._cells(rows, columns)
+        block = self._rows("row", rows).T._rows("column", columns).T.tocsr()
+        return block.sum() if all(are_numbers) else block
+
+    def _rows(self, axis: str, rows: int | slice | Array) -> "Matrix":
         height = self.shape[0]
-        if isinstance(rows, tuple):
-            raise TypeError(
-                "a Matrix is indexed by rows only; for columns, use matrix.T[columns].T"
-            )
         if isinstance(rows, slice):
             rows = range(height)[rows]
+            if rows == range(height):
+                return self
             if rows and rows.step == 1:
                 return self._derive(_native.slice_rows(self._stored.rows(), rows.start, rows.stop))
-        numbers = row_numbers("rows", rows, height)
-        if (outside := numbers[(numbers < -height) | (numbers >= height)]).size:
-            raise IndexError(f"row {outside[0]} is outside a matrix of {height} rows")
-        return self._derive(_native.select_rows(self._stored.rows(), numbers % max(height, 1)))
+        return self._derive(_native.select_rows(self._stored.rows(), _numbers(axis, rows, height)))
+
+    def _cells(self, rows: Array, columns: Array) -> Array:
+        chosen, columns = self._rows("row", rows), _numbers("column", columns, self.shape[1])
+        if len(columns) != chosen.shape[0]:
+            raise IndexError(f"there are {chosen.shape[0]} rows but {len(columns)} columns")
+        ones = np.ones(len(columns), np.float32)
+        return chosen.masked(NUMPY.csr(np.arange(len(ones) + 1), columns, ones, chosen.shape)).sum(
+            1
+        )
+
+    def __iter__(self) -> Iterator["Matrix"]:
+        rows = self.tocsr()
+        return (rows[row : row + 1] for row in range(self.shape[0]))
 
     def __matmul__(self, other: Array) -> "Matrix | Array":
+        if (product := multiply_directly(self._stored, other)) is not None:
+            return product
         right = Operand("the right operand", other)
         if len(right.dimensions) == 1:
             return gemv(self, other)
         if right.is_sparse:
-            return self._derive(_native.spgemm(*self._beside(right)))
-        is_double = self._stored.data.is_double or right.is_double
-        left = Operand("the left operand", self).stored(self.device, is_double)
-        product = _native.spmm(left.data, left.is_transposed, right.dense(self.device, is_double))
-        return _results.dense(product, right.library, product.shape)
+            return self._derive(_native.spgemm(*self._beside(right), None, "plus_times"))
+        return spmm(self, other)
 
     def __rmatmul__(self, other: Array) -> "Matrix | Array":
         left = Operand("the left operand", other)
         if len(left.dimensions) == 1:
-            return gemv(self.T, other)
+            return self.T @ other
         if left.is_sparse:
-            return self._derive(_native.spgemm(*reversed(self._beside(left))))
+            own, first = self._beside(left)
+            return self._derive(_native.spgemm(first, own, None, "plus_times"))
         return (self.T @ (other.T if hasattr(other, "T") else as_array(left.name, other).T)).T
 
-    def __add__(self, other: Array) -> "Matrix":
-        return self._derive(_native.add(*self._beside(Operand("the right operand", other)), 1))
+    dot = matvec = matmat = __matmul__
 
-    def __sub__(self, other: Array) -> "Matrix":
-        return self._derive(_native.add(*self._beside(Operand("the right operand", other)), -1))
+    def rmatvec(self, other: Array) -> Array:
+        """`a.T @ other`, as a `LinearOperator` has it."""
+        return self.T @ other
 
-    def __rsub__(self, other: Array) -> "Matrix":
-        own, left = self._beside(Operand("the left operand", other))
-        return self._derive(_native.add(left, own, -1))
-
-    def __mul__(self, factor: float) -> "Matrix":
-        if not isinstance(factor, Real):
-            return NotImplemented
-        scaled = _native.scaled(self._stored.data, float(factor))
-        return self._derive(scaled, self._stored.is_transposed)
-
-    __radd__ = __add__
-    __rmul__ = __mul__
-
-    def _beside(self, other: Operand) -> tuple[Data, Data]:
-        """The rows of both, on this matrix's device and in one value type."""
-        is_double = self._stored.data.is_double or other.is_double
-        own = Operand("the left operand", self)
-        return own.rows(self.device, is_double), other.rows(self.device, is_double)
+    rmatmat = rmatvec
 
     def __repr__(self) -> str:
         size = f"{self.shape[0]} x {self.shape[1]} {self.dtype}"
@@ -192,4 +273,16 @@ class Matrix(Resident):
         """A pickle holds a SciPy matrix, so its results go to SciPy and NumPy."""
         library = Library(is_legacy=self._stored.library.is_legacy)
         stored = _results.sparse(self._stored.data, library)
-        return Matrix, (stored.T if self._stored.is_transposed else stored, self._asked_device)
+        arguments = (stored.T if self._stored.is_transposed else stored, self._asked_device)
+        return (Matrix, arguments, "prepared") if self._stored.prepared else (Matrix, arguments)
+
+    def __setstate__(self, _: Literal["prepared"]) -> None:
+        self._stored = self.prepared()._stored
+
+
+def _numbers(axis: str, given: Array, length: int) -> Array:
+    """Numbers along an axis, of which negative ones counted from its end."""
+    numbers = row_numbers(f"{axis}s", given, length)
+    if (outside := numbers[(numbers < -length) | (numbers >= length)]).size:
+        raise IndexError(f"{axis} {outside[0]} is outside a matrix of {length} {axis}s")
+    return numbers % max(length, 1)

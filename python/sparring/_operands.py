@@ -37,6 +37,8 @@ class Stored:
     """Whether the data's rows are the matrix's columns, as in CSC."""
     library: Library
     """Where its results go."""
+    prepared: Data | None = None
+    """The same data, laid out for many products."""
 
     @property
     def shape(self) -> Shape:
@@ -51,6 +53,22 @@ class Resident:
     """The base of `Matrix`, which this module cannot import."""
 
     _stored: Stored
+    _asked_device: str
+
+    def _with(self, stored: Stored) -> Self:
+        derived = type(self).__new__(type(self))
+        derived._stored = stored
+        derived._asked_device = self._asked_device
+        return derived
+
+    def _derive(self, data: Data, is_transposed: bool = False) -> Self:
+        return self._with(Stored(data, is_transposed, self._stored.library))
+
+    def _beside(self, other: "Operand") -> tuple[Data, Data]:
+        """The rows of both, on this matrix's device and in one value type."""
+        device, is_double = self._stored.data.device, self._stored.data.is_double or other.is_double
+        own = Operand("the left operand", self)
+        return own.rows(device, is_double), other.rows(device, is_double)
 
 
 class Operand:
@@ -139,6 +157,8 @@ class Operand:
         """As a sparse matrix, by columns if it is CSC and else by rows."""
         shape = self.shape
         if self._stored:
+            if (self.home, self.is_double) == (device, is_double):
+                return self._stored
             data = _moved(self._stored.data, device)
             data = data if data.is_double == is_double else _native.cast(data)
             return Stored(data, self._stored.is_transposed, self.library)
@@ -216,6 +236,14 @@ class Operand:
             piece = Operand(self.name, array[start:stop])
             piece.may_round = self.may_round
             yield piece.rows(device, is_double)
+
+    def cells(self) -> tuple[Array, Array, Array]:
+        """The row, the column and the value of each entry of a sparse array, repeats too, in NumPy."""
+        layout, indices, values = self._parts()
+        major, minor, values = map(self.library.to_numpy, (*indices, values))
+        if layout != "coo":
+            major = np.repeat(np.arange(len(major) - 1), np.diff(major))
+        return (minor, major, values) if layout == "csc" else (major, minor, values)
 
     def _parts(self) -> Parts:
         with self.library.active():

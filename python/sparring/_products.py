@@ -5,7 +5,34 @@ Work is in float64 if an operand needs that, and else in float32.
 
 from sparring import _native, _results
 from sparring._arguments import Array, Semiring, value_type
-from sparring._operands import PASSES_FOR_CELLS, Operand, choose_device_once, rows_in_order
+from sparring._libraries import library_of
+from sparring._native import Data
+from sparring._operands import (
+    PASSES_FOR_CELLS,
+    Operand,
+    Resident,
+    Stored,
+    choose_device_once,
+    rows_in_order,
+)
+
+
+def multiply_directly(matrix: Stored, other: Array) -> Array | None:
+    """The product with a dense array that suits the matrix as it is, without a copy. Else None."""
+    library, dtype = library_of(other), value_type(matrix.data.is_double)
+    if type(other) is not library.dense_type or library.is_sparse(other):
+        return None
+    (rows, columns), shape = matrix.shape, tuple(other.shape)
+    if len(shape) not in (1, 2) or shape[0] != columns or library.dtype(other) != dtype:
+        return None
+    if library.device != matrix.data.device:
+        return None
+    with library.active():
+        product = library.empty((rows, *shape[1:]), dtype)
+        arrays = library.contiguous(other, dtype), product
+        x, y = map(library.to_numpy, arrays) if library.gpu is None else arrays
+        data, width = matrix.prepared or matrix.data, shape[1] if len(shape) == 2 else 1
+        return product if _native.multiply_into(data, matrix.is_transposed, x, y, width) else None
 
 
 def gemv(
@@ -48,15 +75,81 @@ def gemv(
     stored = matrix.stored(device, is_double)
     wanted = None if mask is None else Operand("the mask", mask).vector(device, is_double)
     factor = vector.vector(device, is_double)
-    y = _native.gemv(
-        stored.data, stored.is_transposed, factor, alpha, wanted, bool(complement), semiring
-    )
+    is_plain = semiring == "plus_times" and not vector.is_sparse
+    data = (stored.prepared if is_plain else None) or stored.data
+    y = _native.gemv(data, stored.is_transposed, factor, alpha, wanted, bool(complement), semiring)
     shape: tuple[int, ...] = matrix.shape[:1]
     if len(vector.dimensions) == 2:
         shape = (*shape, 1) if vector.shape[1] == 1 else (1, *shape)
     return (_results.sparse_vector if vector.is_sparse else _results.dense)(
         y, vector.library, shape
     )
+
+
+def spmm(
+    A: Array,
+    B: Array,
+    *,
+    semiring: Semiring = "plus_times",
+    mask: Array | None = None,
+    complement: bool = False,
+    device: str = "auto",
+) -> Array:
+    """Multiplies a sparse matrix by a dense one, and gives a dense one of the library of `B`.
+
+    The arguments are those of `spgemm`. Cells that are not computed hold the semiring's zero.
+    """
+    left = Operand("A", A)
+    right = Operand("B", rows_in_order("B", B, left.labels))
+    device = choose_device_once(device, left, right, passes=right.shape[1])
+    is_double = left.is_double or right.is_double
+    stored, cells = left.stored(device, is_double), _cells(mask, complement, device, is_double)
+    data, factor = stored.prepared or stored.data, right.dense(device, is_double)
+    product = _native.spmm(data, stored.is_transposed, factor, cells, semiring)
+    return _results.dense(product, right.library, product.shape)
+
+
+def spgemm(
+    A: Array,
+    B: Array,
+    *,
+    semiring: Semiring = "plus_times",
+    mask: Array | None = None,
+    complement: bool = False,
+    device: str = "auto",
+) -> Array:
+    """Multiplies two sparse matrices.
+
+    Args:
+        A: The left factor.
+        B: The right factor.
+        semiring: As for `gemv`.
+        mask: A matrix of the product's shape. Only the cells that it stores or, if it is dense,
+            its nonzeros are computed.
+        complement: Computes the cells that the mask leaves out instead.
+        device: Where to compute, as for `Matrix`.
+
+    Returns:
+        A `Matrix` if `A` is one, and else a CSR matrix of the library of `A`. It stores each
+        computed cell that has a term, even if its terms cancel.
+    """
+    left = Operand("A", A)
+    right = Operand("B", rows_in_order("B", B, left.labels))
+    device = choose_device_once(device, left, right, passes=PASSES_FOR_CELLS)
+    is_double = left.is_double or right.is_double
+    factors = left.rows(device, is_double), right.rows(device, is_double)
+    product = _native.spgemm(*factors, _cells(mask, complement, device, is_double), semiring)
+    return A._derive(product) if isinstance(A, Resident) else _results.sparse(product, left.library)
+
+
+def _cells(
+    mask: Array | None, complement: bool, device: str, is_double: bool
+) -> tuple[Data, bool] | None:
+    if mask is not None:
+        return Operand("the mask", mask).rows(device, is_double), bool(complement)
+    if complement:
+        raise ValueError("complement needs a mask")
+    return None
 
 
 def masked_product(

@@ -65,3 +65,38 @@ def graph(library: Library, lists: Sequence[Array], columns: int) -> Array:
     offsets, indices, values = lists
     with library.active():
         return library.csr(offsets, indices, values, (len(offsets) - 1, columns))
+
+
+class Graph:
+    """Joins the lists of a search, block by block, into a CSR matrix."""
+
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._blocks: list[list[Array]] = []
+
+    def take(self, found: Data) -> None:
+        self._blocks.append(compressed(found, self._library))
+
+    def matrix(self, columns: int) -> Array:
+        return graph(self._library, stack(self._library, self._blocks), columns)
+
+
+class Lists:
+    """Fills dense arrays of `distances` and `ids`, block by block, with padded lists."""
+
+    def __init__(self, library: Library, queries: int, k: int) -> None:
+        self._library = library
+        self._shape = (queries, k)
+        self._done = 0
+
+    def take(self, found: Data) -> None:
+        library, rows = self._library, slice(self._done, self._done + found.shape[0])
+        with library.active():
+            # The first block shows that the search's arguments are sound, and so is this size.
+            if not self._done:
+                self.ids = library.empty(self._shape, "int64")
+                self.distances = library.empty(self._shape, value_type(found.is_double))
+            ids, distances = entries(found, library)
+            self.ids[rows] = ids.reshape(-1, self._shape[1])
+            self.distances[rows] = distances.reshape(-1, self._shape[1])
+        self._done = rows.stop

@@ -4,12 +4,13 @@ use std::any::Any;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use sparring::{Csr, DenseMatrix, DenseVector, Device, Neighbors, Real, Result, SparseVector};
+use sparring::{Csr, DenseMatrix, DenseVector, Device, Neighbors, Prepared, Real, Result, SparseVector};
 
 use crate::errors::invalid;
 
 pub enum Content<T> {
     Sparse(Csr<T>),
+    Prepared(Prepared<T>),
     /// It is stored by rows.
     Dense(DenseMatrix<T>),
     SparseVector(SparseVector<T>),
@@ -38,6 +39,7 @@ impl<T: Real> From<Content<T>> for Data {
     fn from(content: Content<T>) -> Self {
         let (device, shape, size) = match &content {
             Content::Sparse(matrix) => (matrix.device(), matrix.shape(), matrix.nnz()),
+            Content::Prepared(matrix) => (matrix.device(), matrix.shape(), matrix.nnz()),
             Content::Dense(matrix) => (matrix.device(), matrix.shape(), matrix.shape().0 * matrix.shape().1),
             Content::SparseVector(vector) => (vector.device(), (1, vector.len()), vector.nnz()),
             Content::DenseVector(vector) => (vector.device(), (1, vector.len()), vector.len()),
@@ -60,6 +62,12 @@ impl<T: Real> From<DenseMatrix<T>> for Data {
     }
 }
 
+impl<T: Real> From<DenseVector<T>> for Data {
+    fn from(vector: DenseVector<T>) -> Self {
+        Content::DenseVector(vector).into()
+    }
+}
+
 impl Data {
     pub fn content<T: Real>(&self) -> Result<&Content<T>> {
         self.content.downcast_ref().ok_or_else(|| invalid("the operands differ in their value types"))
@@ -76,6 +84,13 @@ impl Data {
         match self.content()? {
             Content::Dense(matrix) => Ok(matrix),
             _ => Err(invalid("an operand is not a dense matrix")),
+        }
+    }
+
+    pub fn vector<T: Real>(&self) -> Result<&DenseVector<T>> {
+        match self.content()? {
+            Content::DenseVector(vector) => Ok(vector),
+            _ => Err(invalid("an operand is not a dense vector")),
         }
     }
 }

@@ -14,6 +14,8 @@ use crate::{devices, jobs};
 
 type Shape = (usize, usize);
 
+const NO_ARRAYS: &str = "a prepared matrix has no arrays to give";
+
 /// With `on_gpu`, the arrays lie on the device already. With `is_wide`, the indices have 64 bits.
 #[pyfunction]
 #[expect(clippy::too_many_arguments)]
@@ -148,6 +150,7 @@ fn on_host<T: Real>(content: &Content<T>) -> Option<(Vec<&[u32]>, &[T])> {
         Content::SparseVector(vector) => vector.as_slices().map(|(indices, values)| (vec![indices], values)),
         Content::Dense(matrix) => Some((vec![], matrix.as_slice()?)),
         Content::DenseVector(vector) => Some((vec![], vector.as_slice()?)),
+        Content::Prepared(_) => None,
     }
 }
 
@@ -164,6 +167,7 @@ fn read_back<T: Real>(content: &Content<T>) -> Result<(Vec<Vec<u32>>, Vec<T>)> {
         }
         Content::Dense(matrix) => (vec![], matrix.to_vec()?),
         Content::DenseVector(vector) => (vec![], vector.to_vec()?),
+        Content::Prepared(_) => return Err(invalid(NO_ARRAYS)),
     })
 }
 
@@ -203,6 +207,7 @@ fn locate<T: Real>(raw: &RawAccess, data: &Data) -> Result<(Vec<GpuIndices>, *co
         }
         Content::Dense(matrix) => return Ok((vec![], raw.matrix(matrix)?.cells)),
         Content::DenseVector(vector) => return Ok((vec![], raw.vector(vector)?)),
+        Content::Prepared(_) => return Err(invalid(NO_ARRAYS)),
     };
     Ok((vec![(arrays.offsets.cast(), data.shape.0 + 1), (arrays.indices.cast(), data.size)], arrays.values))
 }

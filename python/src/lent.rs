@@ -102,6 +102,15 @@ impl<X: ArrayItem> LentArray<X> {
         if let Self::Gpu(array) = self { array.start.cast() } else { ptr::null_mut() }
     }
 
+    /// The first item, wherever that lies. That of an empty array is null.
+    pub fn start(&self) -> *mut X {
+        if let Self::Host(buffer) = self { buffer.buf_ptr().cast() } else { self.gpu() }
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        matches!(self, Self::Host(buffer) if buffer.readonly())
+    }
+
     /// Overwrites an array on the host.
     pub fn fill(&self, py: Python, items: &[X]) -> PyResult<()> {
         match self {

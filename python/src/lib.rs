@@ -17,10 +17,13 @@ macro_rules! typed {
 mod blocks;
 mod data;
 mod devices;
+mod direct;
 mod dlpack;
+mod entries;
 mod errors;
 mod exchange;
 mod files;
+mod graphs;
 mod jobs;
 mod lent;
 mod logging;
@@ -55,15 +58,19 @@ mod _native {
     use super::{
         data::Data,
         devices::{find_device, gpu_count, gpus, is_small_job},
+        direct::multiply_into,
+        entries::{banded, combined, compared, diagonal, largest_in_rows, mapped, reduced, scaled_along},
+        entries::{to_dense, total, triangle, values, with_values, without_zeros},
         exchange::{download, upload},
         files::{copy_whole, read, write},
+        graphs::{breadth_first, components, graph_from_edges, page_rank, shortest_paths, triangles},
         jobs::limit_threads,
         logging::forward_logs,
-        matrices::{cast, normalized_rows, row_norms, scaled, select_rows, slice_rows, to_device},
+        matrices::{cast, normalized_rows, row_norms, select_rows, slice_rows, to_device},
         matrices::{nonzeros, transposed},
         names::{Matches, group_names},
         products::{
-            add, gemv, masked_product, sampled_product, semiring_zero, solve_triangular, spgemm, spmm,
+            gemv, masked_product, prepared, sampled_product, semiring_zero, solve_triangular, spgemm, spmm,
         },
         run_command,
         search::{IndexSnapshot, PreparedRows, distances_at, metric_name, top_products},

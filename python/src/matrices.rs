@@ -1,7 +1,7 @@
 //! Operations on one matrix.
 
 use pyo3::prelude::*;
-use sparring::{Norm, Number, Result};
+use sparring::{Norm, Result};
 
 use crate::data::{Content, Data};
 use crate::errors::invalid;
@@ -68,11 +68,6 @@ pub fn select_rows(py: Python, a: &Data, rows: Bound<PyAny>) -> PyResult<Data> {
 }
 
 #[pyfunction]
-pub fn scaled(py: Python, a: Data, factor: f64) -> PyResult<Data> {
-    apply(py, a, move |a| typed!(a.is_double, Ok(a.sparse::<T>()?.scaled(T::constant(factor))?.into())))
-}
-
-#[pyfunction]
 pub fn normalized_rows(py: Python, a: Data, norm: String) -> PyResult<Data> {
     apply(py, a, move |a| {
         typed!(a.is_double, Ok(a.sparse::<T>()?.normalized_rows(parse_norm(&norm)?)?.into()))
@@ -81,9 +76,7 @@ pub fn normalized_rows(py: Python, a: Data, norm: String) -> PyResult<Data> {
 
 #[pyfunction]
 pub fn row_norms(py: Python, a: Data, norm: String) -> PyResult<Data> {
-    apply(py, a, move |a| {
-        typed!(a.is_double, Ok(Content::DenseVector(a.sparse::<T>()?.row_norms(parse_norm(&norm)?)?).into()))
-    })
+    apply(py, a, move |a| typed!(a.is_double, Ok(a.sparse::<T>()?.row_norms(parse_norm(&norm)?)?.into())))
 }
 
 fn parse_norm(name: &str) -> Result<Norm> {

@@ -1,4 +1,4 @@
-//! Sums, products and solves. The operands share a device and a value type.
+//! Products and solves. The operands share a device and a value type.
 
 use pyo3::prelude::*;
 use sparring::{
@@ -33,27 +33,76 @@ pub fn semiring_zero(name: String) -> PyResult<f64> {
     in_semiring!(name, |semiring| Ok(semiring.zero())).map_err(to_python)
 }
 
+/// A matrix whose stored cells are wanted, and whether all others are wanted instead.
+type WantedCells = Option<(Data, bool)>;
+
+/// Evaluates `$body` with `$options` bound to a [`Product`] that has any mask too.
+macro_rules! under_mask {
+    ($given:expr, $mask:expr, |$options:ident| $body:expr) => {
+        match &$mask {
+            None => {
+                let $options = &$given;
+                $body
+            }
+            Some((cells, complement)) => {
+                let cells = cells.sparse::<T>()?.pattern();
+                let $options = &if *complement { $given.mask_complement(cells) } else { $given.mask(cells) };
+                $body
+            }
+        }
+    };
+}
+
 #[pyfunction]
-pub fn add(py: Python, a: Data, b: Data, beta: f64) -> PyResult<Data> {
+pub fn spgemm(py: Python, a: Data, b: Data, mask: WantedCells, semiring: String) -> PyResult<Data> {
     apply(py, a, move |a| {
-        typed!(a.is_double, Ok(a.sparse::<T>()?.add(1.0, b.sparse()?, T::constant(beta))?.into()))
+        typed!(
+            a.is_double,
+            in_semiring!(semiring, |semiring| {
+                let (a, b) = (a.sparse::<T>()?, b.sparse()?);
+                under_mask!(Product::new().semiring(semiring), mask, |options| a.spgemm_with(b, options))
+                    .map(Data::from)
+            })
+        )
     })
 }
 
 #[pyfunction]
-pub fn spgemm(py: Python, a: Data, b: Data) -> PyResult<Data> {
-    apply(py, a, move |a| typed!(a.is_double, Ok(a.sparse::<T>()?.spgemm(b.sparse()?)?.into())))
+pub fn spmm(
+    py: Python,
+    a: Data,
+    transpose: bool,
+    b: Data,
+    mask: WantedCells,
+    semiring: String,
+) -> PyResult<Data> {
+    apply(py, a, move |a| {
+        typed!(
+            a.is_double,
+            in_semiring!(semiring, |semiring| {
+                let oriented = if transpose { Product::new().transpose() } else { Product::new() };
+                under_mask!(oriented.semiring(semiring), mask, |options| match a.content::<T>()? {
+                    Content::Prepared(a) => a.spmm_with(b.dense()?, options),
+                    _ => a.sparse()?.spmm_with(b.dense()?, options),
+                })
+                .map(Data::from)
+            })
+        )
+    })
 }
 
+/// The matrix, laid out for products with it or else with its transpose.
 #[pyfunction]
-pub fn spmm(py: Python, a: Data, transpose: bool, b: Data) -> PyResult<Data> {
+pub fn prepared(py: Python, a: Data, transpose: bool) -> PyResult<Data> {
     apply(py, a, move |a| {
-        let rows = if transpose { a.shape.1 } else { a.shape.0 };
         typed!(a.is_double, {
-            let options = if transpose { Product::new().transpose() } else { Product::new() };
-            let mut c = DenseMatrix::zeros(&a.device, (rows, b.shape.1))?;
-            a.sparse::<T>()?.spmm_into(b.dense()?, 0.0, &mut c, &options)?;
-            Ok(c.into())
+            let a = a.sparse::<T>()?;
+            Ok(Content::Prepared(if transpose {
+                a.transpose().prepared()?.transpose()
+            } else {
+                a.prepared()?
+            })
+            .into())
         })
     })
 }
@@ -79,11 +128,16 @@ pub fn gemv(
             if let Some(mask) = &mask {
                 options = masked(options, mask.content()?, complement)?;
             }
-            in_semiring!(semiring, |semiring| multiply(
-                a.sparse()?,
-                x.content()?,
-                &options.semiring(semiring)
-            ))
+            match a.content()? {
+                Content::Prepared(a) if semiring == "plus_times" => {
+                    Ok(a.gemv_with(x.vector()?, &options)?.into())
+                }
+                _ => in_semiring!(semiring, |semiring| multiply(
+                    a.sparse()?,
+                    x.content()?,
+                    &options.semiring(semiring)
+                )),
+            }
         })
     })
 }
@@ -101,7 +155,7 @@ fn masked<'a, T: Real>(options: Gemv<'a, T>, mask: &'a Content<T>, complement: b
 fn multiply<T: Real>(a: &Csr<T>, x: &Content<T>, options: &Gemv<T, impl Semiring>) -> Result<Data> {
     match x {
         Content::SparseVector(x) => Ok(Content::SparseVector(a.gemv_with(x, options)?).into()),
-        Content::DenseVector(x) => Ok(Content::DenseVector(a.gemv_with(x, options)?).into()),
+        Content::DenseVector(x) => Ok(a.gemv_with(x, options)?.into()),
         _ => Err(invalid("x is not a vector")),
     }
 }
@@ -168,7 +222,7 @@ pub fn solve_triangular(py: Python, a: Data, b: Data, lower: bool, unit_diagonal
         typed!(a.is_double, {
             let solver = a.sparse::<T>()?.triangular(triangle)?;
             match b.content()? {
-                Content::DenseVector(b) => Ok(Content::DenseVector(solver.solve(b)?).into()),
+                Content::DenseVector(b) => Ok(solver.solve(b)?.into()),
                 _ => Ok(solver.solve_matrix(b.dense()?)?.into()),
             }
         })

@@ -27,8 +27,8 @@ pub(super) fn estimator<F: Formula>(split: &Split<F>, arithmetic: Arithmetic, la
     line(format_args!("namespace split {{\nconstexpr u32 FIELDS = {FIELDS}, SUMS = {sums};"));
     line(format_args!("constexpr u32 ORDER_FIELD = {order_field};"));
     line(format_args!(
-        "constexpr bool FIXED_POINT = {}, ZERO_IF_EQUAL = {};",
-        arithmetic.fixed_point, split.hints.zero_if_equal
+        "constexpr bool FIXED_POINT = {}, ZERO_IF_EQUAL = {}, AT_LEAST_EACH_DIFFERENCE = {};",
+        arithmetic.fixed_point, split.hints.zero_if_equal, split.hints.at_least_each_difference
     ));
     transform(&*split.formula);
     for (name, side) in [("summarize_query", Side::Query), ("summarize_corpus", Side::Corpus)] {

@@ -51,6 +51,8 @@ pub(crate) struct Hints {
     pub(crate) shift_free: bool,
     /// The finish gives infinity on purpose, so an infinite end of its range is no sign of overflow.
     pub(crate) may_be_infinite: bool,
+    /// The distance is at least the difference in any one column.
+    pub(crate) at_least_each_difference: bool,
 }
 
 impl Hints {
@@ -73,6 +75,7 @@ impl Hints {
         scale_free: false,
         shift_free: false,
         may_be_infinite: false,
+        at_least_each_difference: false,
     };
 
     /// What holds for most built-in distances.

@@ -5,6 +5,7 @@
 //! the old ones back. The numbering keeps their order, so every sum has the same terms in the same order.
 
 use super::gemv::{Prior, Problem, VectorMask, VectorProduct};
+use super::multiplication::{Multiplication, PatternMask};
 use super::selection::Selection;
 use super::spgemm::Spgemm;
 use super::structure::Indices;
@@ -59,6 +60,13 @@ impl UsedAxis {
                 Restricted::Sparse(SparseVector::from_canonical(self.used.len(), found.places, values))
             }
         })
+    }
+
+    /// The cells of a pattern whose columns lie on the axis, in its numbering.
+    fn restrict_columns(&self, backend: &impl Selection, cells: &Pattern) -> Result<Pattern> {
+        let found = backend.find_among(cells.indices(), &self.used)?;
+        let rows = backend.gather_indices(&backend.rows_of(cells)?, &found.positions)?;
+        Ok(Pattern::from_canonical(self.used.len(), backend.compress(&rows, cells.rows())?, found.places))
     }
 }
 
@@ -203,25 +211,24 @@ pub(crate) fn gemv_dense<T: Scalar, S: Semiring>(
 }
 
 /// [`Spgemm::spgemm`], in memory that the empty columns of `b` do not add to.
-pub(crate) fn spgemm<T: Scalar>(
-    backend: &(impl Spgemm + Selection),
+pub(crate) fn spgemm<T: Scalar, S: Semiring>(
+    backend: &impl Spgemm,
     a: &Compressed<T>,
     b: &Compressed<T>,
+    how: &Multiplication<T, S>,
 ) -> Result<Compressed<T>> {
     if !is_mostly_empty(b.pattern.cols(), b.pattern.nnz()) {
-        return backend.spgemm(a, b);
+        return backend.spgemm(a, b, how);
     }
     let (cols, b) = compact_columns(backend, b)?;
-    let product = backend.spgemm(a, &b)?;
+    let cells = how.mask.map(|mask| cols.restrict_columns(backend, mask.cells)).transpose()?;
+    let mask = how.mask.zip(cells.as_ref()).map(|(mask, cells)| PatternMask { cells, ..mask });
+    let product = backend.spgemm(a, &b, &Multiplication { mask, ..*how })?;
     with_columns(&product, cols.len, backend.gather_indices(&cols.used, product.pattern.indices())?)
 }
 
 /// The product of two lists of entries, in memory that none of their dimensions adds to.
-pub(crate) fn coo_product<T: Scalar>(
-    backend: &(impl Spgemm + Selection),
-    a: &Coo<T>,
-    b: &Coo<T>,
-) -> Result<Coo<T>> {
+pub(crate) fn coo_product<T: Scalar>(backend: &impl Spgemm, a: &Coo<T>, b: &Coo<T>) -> Result<Coo<T>> {
     let device = a.device();
     let (inner, b_rows) = UsedAxis::compact(backend, &b.entries.rows, b.shape().0)?;
     let right = Triplets { rows: b_rows, ..b.entries.to_device(&device)? };
@@ -235,7 +242,7 @@ pub(crate) fn coo_product<T: Scalar>(
     let left = Triplets { rows: a_rows, cols: meeting.places, values };
     let left = backend.compress_entries((rows.used.len(), inner.used.len()), left)?;
 
-    let product = spgemm(backend, &left, &right)?;
+    let product = spgemm(backend, &left, &right, &Multiplication::PLAIN)?;
     let entries = Triplets {
         rows: backend.gather_indices(&rows.used, &backend.rows_of(&product.pattern)?)?,
         cols: product.pattern.indices().to_device(&device)?,

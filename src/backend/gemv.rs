@@ -38,6 +38,12 @@ pub(crate) enum Prior<T> {
     Scaled(T),
 }
 
+impl<T> Prior<T> {
+    pub(crate) fn factor(self) -> Option<T> {
+        if let Self::Scaled(beta) = self { Some(beta) } else { None }
+    }
+}
+
 pub(crate) trait VectorProduct {
     /// The rows that got a term.
     fn gemv_sparse<T: Scalar, S: Semiring>(&self, problem: &Problem<T, S>) -> Result<SparseVector<T>>;

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use super::multiplication::PatternMask;
 use super::structure::{Indices, Structure};
 use crate::data::compressed::Compressed;
 use crate::data::coo::Triplets;
@@ -12,10 +13,14 @@ use crate::runtime::buffer::Buffer;
 use crate::scalar::Scalar;
 
 /// Which entries to keep.
-pub(crate) enum EntryFilter {
+pub(crate) enum EntryFilter<'a> {
     Nonzeros,
     /// Those whose column less their row is in this range.
     Band(RangeInclusive<i32>),
+    /// Those that a mask of the matrix's shape allows.
+    Masked(PatternMask<'a>),
+    /// Those at these positions, which are in range and strictly rise.
+    At(&'a Indices),
 }
 
 /// The keys that a sorted list holds.
@@ -35,6 +40,10 @@ pub(crate) trait Selection: Structure {
 
     /// Looks each key up in a list that strictly rises.
     fn find_among(&self, keys: &Indices, list: &Indices) -> Result<Found>;
+
+    /// The cells that a mask allows, which are all in its range, and their entries in it. With a complement, those
+    /// entries mean nothing.
+    fn find_cells(&self, rows: &Indices, cols: &Indices, mask: PatternMask) -> Result<Found>;
 
     /// The offsets of a matrix of the chosen rows, which are in range, and then their entries.
     /// Refuses more entries than a matrix may have.
@@ -63,15 +72,13 @@ pub(crate) trait Selection: Structure {
     /// The entries that are kept, still in canonical order.
     fn filter<T: Scalar>(&self, storage: Storage<T>, keep: EntryFilter) -> Result<Triplets<T>> {
         self.with_rows(storage, |rows| {
-            let kept = match keep {
-                EntryFilter::Nonzeros => self.find_nonzeros(storage.values())?,
-                EntryFilter::Band(band) => self.find_band(rows, storage.cols(), band)?,
-            };
-            Ok(Triplets {
-                rows: self.gather_indices(rows, &kept)?,
-                cols: self.gather_indices(storage.cols(), &kept)?,
-                values: self.gather(storage.values(), &kept)?,
-            })
+            let take = |kept: &Indices| self.gather_entries(rows, storage.cols(), storage.values(), kept);
+            match keep {
+                EntryFilter::Nonzeros => take(&self.find_nonzeros(storage.values())?),
+                EntryFilter::Band(band) => take(&self.find_band(rows, storage.cols(), band)?),
+                EntryFilter::Masked(mask) => take(&self.find_cells(rows, storage.cols(), mask)?.positions),
+                EntryFilter::At(kept) => take(kept),
+            }
         })
     }
 }

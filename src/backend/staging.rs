@@ -23,20 +23,20 @@ pub(crate) trait Staging: Structure {
         if suits { job(view) } else { job(self.copy_by_rows(view)?.view()) }
     }
 
-    /// As [`Self::reading`], and copies the cells back. If `beta` is 0, they are not copied in.
+    /// As [`Self::reading`], and copies the cells back. They are copied in only if the job reads them.
     fn updating<T: Scalar>(
         &self,
         view: DenseViewMut<T>,
         suits: bool,
-        beta: T,
+        is_read: bool,
         job: impl FnOnce(DenseViewMut<T>) -> Result<()>,
     ) -> Result<()> {
         if suits {
             return job(view);
         }
-        let mut copy = match beta == T::default() {
-            true => DenseMatrix::for_overwrite(&view.device(), view.shape())?,
-            false => self.copy_by_rows(DenseView { cells: view.cells, window: view.window })?,
+        let mut copy = match is_read {
+            false => DenseMatrix::for_overwrite(&view.device(), view.shape())?,
+            true => self.copy_by_rows(DenseView { cells: view.cells, window: view.window })?,
         };
         job(copy.view_mut())?;
         self.copy_matrix(copy.view(), view)

@@ -25,7 +25,7 @@ pub(crate) struct Canonical {
     pub(crate) rows: Indices,
     pub(crate) cols: Indices,
     /// The position that each entry came from, then where each run of duplicates starts.
-    moves: Option<(Indices, Indices)>,
+    pub(crate) moves: Option<(Indices, Indices)>,
 }
 
 pub(crate) trait Structure {
@@ -71,9 +71,28 @@ pub(crate) trait Structure {
     /// Copies between views of one shape.
     fn copy_matrix<T: Scalar>(&self, from: DenseView<T>, to: DenseViewMut<T>) -> Result<()>;
 
+    /// The pattern of a Kronecker product that is within the limits of size, and for each of its entries that of `a`
+    /// and that of `b`.
+    fn kronecker(&self, a: &Pattern, b: &Pattern) -> Result<(Pattern, [Indices; 2])>;
+
     /// The same indices, plus `amount` each.
     fn shift_up(&self, indices: Indices, amount: usize) -> Result<Indices> {
         self.shift_down(indices, amount.wrapping_neg())
+    }
+
+    /// The entries at positions that are in range.
+    fn gather_entries<T: Scalar>(
+        &self,
+        rows: &Indices,
+        cols: &Indices,
+        values: &Buffer<T>,
+        positions: &Indices,
+    ) -> Result<Triplets<T>> {
+        Ok(Triplets {
+            rows: self.gather_indices(rows, positions)?,
+            cols: self.gather_indices(cols, positions)?,
+            values: self.gather(values, positions)?,
+        })
     }
 
     /// Sorts coordinates that are in range, and keeps one of each.

@@ -101,6 +101,11 @@ impl<T: Scalar> DenseVector<T> {
         Ok(Self { values: Buffer::zeros(device, len)? })
     }
 
+    /// A vector of arbitrary content. The length is within the limit.
+    pub(crate) fn for_overwrite(device: &Device, len: usize) -> Result<Self> {
+        Ok(Self { values: Buffer::for_overwrite(device, len)? })
+    }
+
     /// The number of entries.
     pub fn len(&self) -> usize {
         self.values.len()

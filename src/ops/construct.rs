@@ -270,6 +270,14 @@ pub(super) fn checked_indices(
     (axis, size): Axis,
     indices: &[impl Index],
 ) -> Result<Indices> {
+    // Indices of 32 bits go to a GPU as they are, and a negative one is then past any size.
+    if let Ok(narrow) = bytemuck::try_cast_slice::<_, u32>(indices)
+        && narrow.len() == indices.len()
+        && device.is_cuda()
+        && are_below(narrow, size)
+    {
+        return Buffer::from_slice(device, narrow);
+    }
     let mut narrow = host::for_overwrite(indices.len())?;
     let fill = |first: usize, piece: &mut [u32]| {
         piece
@@ -284,6 +292,10 @@ pub(super) fn checked_indices(
             indices[entry]
         ))),
     }
+}
+
+fn are_below(indices: &[u32], size: usize) -> bool {
+    indices.par_chunks(GRAIN).all(|piece| piece.iter().max().is_none_or(|&largest| (largest as usize) < size))
 }
 
 const OUTSIDE: u32 = u32::MAX;

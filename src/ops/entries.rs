@@ -1,11 +1,10 @@
-//! Everyday changes to the entries of a sparse matrix. Each gives a new matrix on the same device.
+//! Everyday changes to the values of a sparse matrix. Each gives a new matrix on the same device.
 
 use super::example::example;
 use crate::algebra::mapping::Mapping;
 use crate::algebra::number::Real;
 use crate::backend::dispatch;
 use crate::backend::selection::{EntryFilter, Selection};
-use crate::backend::structure::Structure;
 use crate::backend::values::{Elementwise, Map, Norm};
 use crate::data::compressed::{Compressed, Csc, Csr};
 use crate::data::coo::{Coo, Triplets};
@@ -15,30 +14,34 @@ use crate::error::{Result, check_shapes, ensure};
 use crate::runtime::buffer::Buffer;
 use crate::scalar::Scalar;
 
-/// Gives each format the same methods. They rest on its own `revalued` and `filtered`.
+/// Gives each format the same methods. They rest on its own `revalued`.
 macro_rules! helpers {
     ($($format:ident),*) => {$(
         impl<T: Scalar> $format<T> {
+            /// A copy of the stored values, in the order in which the format holds them.
+            ///
+            #[doc = example!($format, "assert_eq!(a.values()?.sum()?, 12.0);")]
+            pub fn values(&self) -> Result<DenseVector<T>> {
+                Ok(DenseVector { values: self.operand().storage.values().to_device(&self.device())? })
+            }
+
+            /// The same cells with other values, which come in the order of [`values`](Self::values).
+            ///
+            #[doc = example!($format,
+                "let ones = DenseVector::filled(&device, a.nnz(), 1.0f32)?;"
+                "assert_eq!(a.with_values(&ones)?.to_dense()?.to_vec()?, [0.0, 1.0, 1.0, 0.0]);")]
+            pub fn with_values<U: Scalar>(&self, values: &DenseVector<U>) -> Result<$format<U>> {
+                self.device().check_same("with_values", &values.device())?;
+                let (entries, given) = (self.nnz(), values.len());
+                ensure!(given == entries, "with_values: the matrix has {entries} entries, but {given} values were given");
+                self.revalued(values.try_clone()?.values)
+            }
+
             /// The main diagonal, with zeros where nothing is stored.
             ///
             #[doc = example!($format, "assert_eq!(a.spgemm(&a)?.diagonal()?.to_vec()?, [35.0, 35.0]);")]
             pub fn diagonal(&self) -> Result<DenseVector<T>> {
                 diagonal(self.operand().storage)
-            }
-
-            /// The entries on and below a diagonal, as SciPy's `tril`. The main diagonal has the offset
-            /// 0, and those above it have positive ones.
-            ///
-            #[doc = example!($format, "assert_eq!(a.lower_triangle(0)?.to_host()?.values(), [7.0]);")]
-            pub fn lower_triangle(&self, offset: i32) -> Result<Self> {
-                self.filtered(band(self.operand(), i32::MIN, offset))
-            }
-
-            /// The entries on and above a diagonal, as SciPy's `triu`.
-            ///
-            #[doc = example!($format, "assert_eq!(a.upper_triangle(1)?.to_host()?.values(), [5.0]);")]
-            pub fn upper_triangle(&self, offset: i32) -> Result<Self> {
-                self.filtered(band(self.operand(), offset, i32::MAX))
             }
 
             /// The matrix times a number.
@@ -81,33 +84,12 @@ macro_rules! helpers {
                 self.revalued(map(self.operand().storage.values(), Map::Conjugate)?)
             }
 
-            /// The same matrix without its stored zeros.
-            ///
-            #[doc = example!($format, "assert_eq!(a.add(1.0, &a, -1.0)?.without_zeros()?.nnz(), 0);")]
-            pub fn without_zeros(&self) -> Result<Self> {
-                self.filtered(EntryFilter::Nonzeros)
-            }
-
             /// The same matrix with values of another type. Each is rounded to the nearest, and one that is
             /// too large becomes infinite. Complex values cannot become real.
             ///
             #[doc = example!($format, "assert_eq!(a.cast::<f32>()?.to_dense()?.to_vec()?, [0.0f32, 5.0, 7.0, 0.0]);")]
             pub fn cast<U: Scalar>(&self) -> Result<$format<U>> {
                 self.revalued(cast(self.operand().storage.values())?)
-            }
-
-            /// The sum of each row, added in double precision.
-            ///
-            #[doc = example!($format, "assert_eq!(a.row_sums()?.to_vec()?, [5.0, 7.0]);")]
-            pub fn row_sums(&self) -> Result<DenseVector<T>> {
-                row_sums(self.operand())
-            }
-
-            /// The sum of each column, added in double precision.
-            ///
-            #[doc = example!($format, "assert_eq!(a.column_sums()?.to_vec()?, [7.0, 5.0]);")]
-            pub fn column_sums(&self) -> Result<DenseVector<T>> {
-                row_sums(self.operand().transpose())
             }
         }
 
@@ -142,19 +124,11 @@ impl<T: Scalar> Csr<T> {
     fn revalued<U: Scalar>(&self, values: Buffer<U>) -> Result<Csr<U>> {
         self.0.replace_values(values).map(Csr)
     }
-
-    fn filtered(&self, keep: EntryFilter) -> Result<Self> {
-        self.0.filter(keep).map(Self)
-    }
 }
 
 impl<T: Scalar> Csc<T> {
     fn revalued<U: Scalar>(&self, values: Buffer<U>) -> Result<Csc<U>> {
         self.0.replace_values(values).map(Csc)
-    }
-
-    fn filtered(&self, keep: EntryFilter) -> Result<Self> {
-        self.0.filter(keep).map(Self)
     }
 }
 
@@ -163,23 +137,12 @@ impl<T: Scalar> Compressed<T> {
         self.replace_values(map(&self.values, change)?)
     }
 
-    pub(super) fn filter(&self, keep: EntryFilter) -> Result<Self> {
-        dispatch!(self.device(), |backend| {
-            backend.compress_entries(self.pattern.shape(), backend.filter(Storage::Compressed(self), keep)?)
-        })
-    }
-
     fn replace_values<U: Scalar>(&self, values: Buffer<U>) -> Result<Compressed<U>> {
         Ok(Compressed::new(self.pattern.clone(), values))
     }
 }
 
 impl<T: Scalar> Coo<T> {
-    fn filtered(&self, keep: EntryFilter) -> Result<Self> {
-        let entries = dispatch!(self.device(), |backend| backend.filter(Storage::Coo(self), keep))?;
-        Ok(Self::from_canonical(self.shape(), entries))
-    }
-
     fn revalued<U: Scalar>(&self, values: Buffer<U>) -> Result<Coo<U>> {
         let rows = self.entries.rows.to_device(&self.device())?;
         let cols = self.entries.cols.to_device(&self.device())?;
@@ -201,19 +164,6 @@ pub(super) fn diagonal<T: Scalar>(storage: Storage<T>) -> Result<DenseVector<T>>
     let entries =
         dispatch!(storage.values().device(), |backend| backend.filter(storage, EntryFilter::Band(0..=0)))?;
     SparseVector::from_canonical(rows.min(cols), entries.cols, entries.values).to_dense()
-}
-
-/// Keeps the entries of `a` whose column less their row is from `lowest` to `highest`.
-fn band<T>(a: Operand<T>, lowest: i32, highest: i32) -> EntryFilter {
-    EntryFilter::Band(if a.transposed {
-        highest.saturating_neg()..=lowest.saturating_neg()
-    } else {
-        lowest..=highest
-    })
-}
-
-fn row_sums<T: Scalar>(a: Operand<T>) -> Result<DenseVector<T>> {
-    Ok(DenseVector { values: dispatch!(a.device(), |backend| backend.row_sums(&backend.by_rows(a)?))? })
 }
 
 #[derive(Clone, Copy, PartialEq)]

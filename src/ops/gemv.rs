@@ -10,7 +10,6 @@ use crate::data::coo::Coo;
 use crate::data::operand::{AnyVector, Operand, Vector};
 use crate::data::vector::DenseVector;
 use crate::error::{Result, check_shapes};
-use crate::runtime::buffer::Buffer;
 use crate::scalar::Scalar;
 
 macro_rules! gemv {
@@ -43,7 +42,7 @@ macro_rules! gemv {
                 "assert_eq!(a.gemv_with(&x, &Gemv::new().transpose().alpha(2.0))?.to_vec()?, [28.0, 10.0]);"
                 "assert_eq!(a.gemv_with(&x, &Gemv::new().semiring(MinPlus))?.to_vec()?, [7.0, 8.0]);")]
             pub fn gemv_with<V: Vector<T>, S: Semiring>(&self, x: &V, options: &Gemv<T, S>) -> Result<V> {
-                gemv(&checked(self.operand(), x.as_either(), options)?)
+                gemv(&checked(options.product.orient(self.operand()), x.as_either(), options)?)
             }
 
             /// `y = beta * y + alpha * op(A) * x`, in the semiring of the options. If `beta` is the
@@ -62,7 +61,7 @@ macro_rules! gemv {
                 y: &mut DenseVector<T>,
                 options: &Gemv<T, S>,
             ) -> Result<()> {
-                gemv_into(&checked(self.operand(), x.as_either(), options)?, beta, y)
+                gemv_into(&checked(options.product.orient(self.operand()), x.as_either(), options)?, beta, y)
             }
         }
     )*};
@@ -70,12 +69,12 @@ macro_rules! gemv {
 
 gemv!(Csr, Csc, Coo);
 
-fn checked<'a, T: Scalar, S>(
+/// The product of `a`, which the options have oriented, and `x`.
+pub(super) fn checked<'a, T: Scalar, S>(
     a: Operand<'a, T>,
     x: AnyVector<'a, T>,
     options: &'a Gemv<T, S>,
 ) -> Result<Problem<'a, T, S>> {
-    let a = options.product.orient(a);
     check_vector(a, x, a.shape().1, "x needs an entry for each column of the matrix")?;
     if let Some(mask) = options.mask {
         check_vector(a, mask.vector, a.shape().0, "the mask needs an entry for each row of the matrix")?;
@@ -98,21 +97,30 @@ fn gemv<T: Scalar, S: Semiring, V: Vector<T>>(problem: &Problem<T, S>) -> Result
     V::make_either(
         || dispatch!(device, |backend| compaction::gemv_sparse(backend, problem)),
         || {
-            let mut values = Buffer::for_overwrite(&device, problem.a.shape().0)?;
+            let mut y = DenseVector::for_overwrite(&device, problem.a.shape().0)?;
             dispatch!(device, |backend| compaction::gemv_dense(
                 backend,
                 problem,
                 Prior::Absent,
-                &mut values
+                &mut y.values
             ))?;
-            Ok(DenseVector { values })
+            Ok(y)
         },
     )
 }
 
 fn gemv_into<T: Scalar, S: Semiring>(problem: &Problem<T, S>, beta: T, y: &mut DenseVector<T>) -> Result<()> {
+    let prior = checked_prior(problem, beta, y)?;
+    dispatch!(y.device(), |backend| compaction::gemv_dense(backend, problem, prior, &mut y.values))
+}
+
+/// What becomes of the values of `y`, if that fits the product.
+pub(super) fn checked_prior<T: Scalar>(
+    problem: &Problem<T, impl Semiring>,
+    beta: T,
+    y: &DenseVector<T>,
+) -> Result<Prior<T>> {
     let a = problem.a;
     check_vector(a, AnyVector::Dense(y), a.shape().0, "y needs an entry for each row of the matrix")?;
-    let prior = if beta == problem.semiring.identity() { Prior::Overwritten } else { Prior::Scaled(beta) };
-    dispatch!(a.device(), |backend| compaction::gemv_dense(backend, problem, prior, &mut y.values))
+    Ok(if beta == problem.semiring.identity() { Prior::Overwritten } else { Prior::Scaled(beta) })
 }

@@ -3,7 +3,11 @@
 use crate::algebra::number::Real;
 use crate::algebra::semiring::{PlusTimes, Semiring};
 use crate::backend::gemv::VectorMask;
+use crate::backend::multiplication::{Multiplication, PatternMask};
 use crate::data::operand::{Operand, Vector};
+use crate::data::pattern::Pattern;
+use crate::error::{Result, check_shapes};
+use crate::runtime::device::Device;
 use crate::scalar::Scalar;
 
 /// The options that every product has, for a type that holds them in its `product()`.
@@ -33,24 +37,65 @@ macro_rules! shared_options {
     };
 }
 
-/// Options of a product with a dense operand: `alpha * op(A) * B`.
+/// Options of a product of matrices, or of a dense matrix and a vector: `alpha * op(A) * B`. Where `A` is sparse, it may
+/// also have a semiring and a mask.
 ///
 /// ```
-/// use sparring::{Csr, DenseMatrix, Device, Product};
+/// use sparring::{Csr, DenseMatrix, Device, MinPlus, Product};
 ///
 /// let device = Device::auto();
 /// let a = Csr::from_triplets(&device, (1, 2), &[0], &[1], &[3.0f32])?;
 /// let (b, mut c) = (DenseMatrix::new(&device, (1, 1), &[5.0])?, DenseMatrix::zeros(&device, (2, 1))?);
 /// a.spmm_into(&b, 0.0, &mut c, &Product::new().transpose().alpha(2.0))?;
 /// assert_eq!(c.to_vec()?, [0.0, 30.0]);
+///
+/// // The shortest way round each edge by two others.
+/// let edges = Csr::from_triplets(&device, (3, 3), &[0, 0, 1], &[1, 2, 2], &[1.0, 5.0, 2.0])?;
+/// let detours = edges.spgemm_with(&edges, &Product::new().semiring(MinPlus).mask(edges.pattern()))?;
+/// assert_eq!(detours.values()?.to_vec()?, [3.0]);
 /// # Ok::<(), sparring::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
-pub struct Product<T> {
+pub struct Product<T, S = PlusTimes, M = Unmasked> {
     pub(super) alpha: Option<T>,
     pub(super) transposed: bool,
     pub(super) conjugated: bool,
+    semiring: S,
+    mask: M,
+}
+
+/// Which cells of a [`Product`] are computed: [`Unmasked`] or [`Masked`].
+pub trait ProductMask: WantedCells {}
+
+/// What the library needs of a [`ProductMask`]. Other crates cannot name it, which seals `ProductMask`.
+pub trait WantedCells {
+    #[doc(hidden)]
+    fn wanted(&self) -> Option<PatternMask<'_>>;
+}
+
+/// A [`Product`] of which every cell is computed.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Unmasked;
+
+/// A [`Product`] that has a [`mask`](Product::mask).
+#[derive(Clone, Copy, Debug)]
+pub struct Masked<'a>(PatternMask<'a>);
+
+impl ProductMask for Unmasked {}
+impl ProductMask for Masked<'_> {}
+
+impl WantedCells for Unmasked {
+    fn wanted(&self) -> Option<PatternMask<'_>> {
+        None
+    }
+}
+
+impl WantedCells for Masked<'_> {
+    fn wanted(&self) -> Option<PatternMask<'_>> {
+        Some(self.0)
+    }
 }
 
 impl<T: Scalar> Product<T> {
@@ -59,7 +104,40 @@ impl<T: Scalar> Product<T> {
         Self::default()
     }
 
+    pub(super) fn factor(&self) -> T {
+        self.alpha.unwrap_or(T::from_real(1.0))
+    }
+}
+
+impl<T: Scalar, S: Semiring, M: ProductMask> Product<T, S, M> {
     shared_options!();
+
+    /// Computes only the cells of a pattern that has the product's shape.
+    ///
+    /// Other cells are missing from a sparse result, hold the semiring's zero in a new dense one, and are left as they
+    /// were by `spmm_into`. A later mask replaces an earlier one.
+    pub fn mask(self, cells: &Pattern) -> Product<T, S, Masked<'_>> {
+        self.changed(|semiring, _| (semiring, Masked(PatternMask { cells, complement: false })))
+    }
+
+    /// Computes only the cells that [`mask`](Self::mask) would leave out.
+    pub fn mask_complement(self, cells: &Pattern) -> Product<T, S, Masked<'_>> {
+        self.changed(|semiring, _| (semiring, Masked(PatternMask { cells, complement: true })))
+    }
+
+    /// Adds and multiplies in another semiring. Only real values have one.
+    pub fn semiring<R: Semiring>(self, semiring: R) -> Product<T, R, M>
+    where
+        T: Real,
+    {
+        self.changed(|_, mask| (semiring, mask))
+    }
+
+    fn changed<R, N>(self, change: impl FnOnce(S, M) -> (R, N)) -> Product<T, R, N> {
+        let Self { alpha, transposed, conjugated, semiring, mask } = self;
+        let (semiring, mask) = change(semiring, mask);
+        Product { alpha, transposed, conjugated, semiring, mask }
+    }
 
     fn product(&mut self) -> &mut Self {
         self
@@ -71,8 +149,25 @@ impl<T: Scalar> Product<T> {
         if self.conjugated { a.conjugate() } else { a }
     }
 
-    pub(super) fn factor(&self) -> T {
-        self.alpha.unwrap_or(T::from_real(1.0))
+    /// The other options, for a product on this device and of this shape. Refuses a mask that does not fit.
+    pub(super) fn multiplication(
+        &self,
+        operation: &'static str,
+        device: &Device,
+        shape: (usize, usize),
+    ) -> Result<Multiplication<'_, T, S>> {
+        let mask = self.mask.wanted();
+        if let Some(PatternMask { cells, .. }) = mask {
+            device.check_same(operation, &cells.device())?;
+            check_shapes(
+                operation,
+                shape,
+                cells.shape(),
+                shape == cells.shape(),
+                "the mask needs the product's shape",
+            )?;
+        }
+        Ok(Multiplication { alpha: self.alpha, mask, semiring: &self.semiring })
     }
 }
 

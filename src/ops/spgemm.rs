@@ -1,18 +1,22 @@
-//! The product and the sum of two sparse matrices.
+//! The product of two sparse matrices.
 
+use super::any_format::SparseMatrix;
 use super::example::example;
+use super::options::{Product, ProductMask};
 use super::spmm::check_factors;
+use crate::algebra::semiring::Semiring;
 use crate::backend::compaction::{self, is_mostly_empty};
 use crate::backend::dispatch;
-use crate::backend::spgemm::Spgemm;
-use crate::backend::values::Map;
-use crate::data::compressed::{Compressed, Csc, Csr};
+use crate::backend::multiplication::Multiplication;
+use crate::backend::structure::Structure;
+use crate::data::compressed::{Csc, Csr};
 use crate::data::coo::Coo;
-use crate::error::{Result, check_shapes, check_size};
+use crate::data::operand::Operand;
+use crate::error::Result;
 use crate::scalar::Scalar;
 
-/// Gives each format the same methods. They rest on its own `product` and `sum`.
-macro_rules! arithmetic {
+/// Gives each format the same methods. They rest on its own `product`.
+macro_rules! spgemm {
     ($($format:ident),*) => {$(
         impl<T: Scalar> $format<T> {
             /// The product with another sparse matrix. Entries whose terms cancel stay, as zeros.
@@ -26,31 +30,43 @@ macro_rules! arithmetic {
                 self.product(other)
             }
 
-            /// `alpha * self + beta * other`. It stores every cell that either matrix stores, even
-            /// where the sum is 0. Together they may have at most 2^31 - 1 entries.
+            /// [`spgemm`](Self::spgemm) with a matrix of any format, which is first converted to this one.
+            /// So a [`Csr`] times its transpose is `a.matmul(&a.transpose())`.
             ///
             #[doc = example!($format,
-                "let difference = a.add(1.0, &a.spgemm(&a)?, -1.0)?;"
-                "assert_eq!(difference.to_dense()?.to_vec()?, [-35.0, 5.0, 7.0, -35.0]);")]
-            pub fn add(&self, alpha: T, other: &Self, beta: T) -> Result<Self> {
-                self.device().check_same("add", &other.device())?;
-                check_shapes("add", self.shape(), other.shape(), self.shape() == other.shape(), "they must be equal")?;
-                check_size("the number of entries in both terms", self.nnz() + other.nnz())?;
-                self.sum(alpha, other, beta)
+                "let b = Csr::from_triplets(&device, (1, 2), &[0], &[1], &[2.0])?;"
+                "assert_eq!(a.matmul(&b.transpose())?.to_dense()?.to_vec()?, [10.0, 0.0]);")]
+            pub fn matmul(&self, other: &impl SparseMatrix<T>) -> Result<Self> {
+                let (device, shape) = other.device_and_shape();
+                check_factors("matmul", (&self.device(), self.shape()), (&device, shape))?;
+                self.product(&Self::converted(other)?)
+            }
+
+            /// [`matmul`](Self::matmul) with a factor, a transpose, a mask or a semiring. The result stores each cell
+            /// that has a term and that the mask allows. It is computed by rows, so a [`Csr`] is quickest.
+            /// [`Product`] has an example.
+            pub fn spgemm_with(
+                &self,
+                other: &impl SparseMatrix<T>,
+                options: &Product<T, impl Semiring, impl ProductMask>,
+            ) -> Result<Self> {
+                Self::converted(&product_with(options.orient(self.operand()), other, options)?)
             }
         }
     )*};
 }
 
-arithmetic!(Csr, Csc, Coo);
+spgemm!(Csr, Csc, Coo);
 
 impl<T: Scalar> Csr<T> {
     fn product(&self, other: &Self) -> Result<Self> {
-        dispatch!(self.device(), |backend| compaction::spgemm(backend, &self.0, &other.0)).map(Self)
-    }
-
-    fn sum(&self, alpha: T, other: &Self, beta: T) -> Result<Self> {
-        add(alpha, &self.0, beta, &other.0).map(Self)
+        dispatch!(self.device(), |backend| compaction::spgemm(
+            backend,
+            &self.0,
+            &other.0,
+            &Multiplication::PLAIN
+        ))
+        .map(Self)
     }
 }
 
@@ -58,10 +74,6 @@ impl<T: Scalar> Csc<T> {
     /// The transpose of a product has the factors swapped.
     fn product(&self, other: &Self) -> Result<Self> {
         Ok(other.transpose().product(&self.transpose())?.transpose())
-    }
-
-    fn sum(&self, alpha: T, other: &Self, beta: T) -> Result<Self> {
-        add(alpha, &self.0, beta, &other.0).map(Self)
     }
 }
 
@@ -72,16 +84,18 @@ impl<T: Scalar> Coo<T> {
         }
         self.to_csr()?.product(&other.to_csr()?)?.to_coo()
     }
-
-    fn sum(&self, alpha: T, other: &Self, beta: T) -> Result<Self> {
-        self.to_csr()?.sum(alpha, &other.to_csr()?, beta)?.to_coo()
-    }
 }
 
-fn add<T: Scalar>(alpha: T, a: &Compressed<T>, beta: T, b: &Compressed<T>) -> Result<Compressed<T>> {
-    match (a.pattern.nnz(), b.pattern.nnz()) {
-        (_, 0) => a.map(Map::Scale(alpha)),
-        (0, _) => b.map(Map::Scale(beta)),
-        _ => dispatch!(a.device(), |backend| backend.add(alpha, a, beta, b)),
-    }
+/// The product of `a`, which the options have oriented, and `b`.
+fn product_with<T: Scalar>(
+    a: Operand<T>,
+    b: &impl SparseMatrix<T>,
+    options: &Product<T, impl Semiring, impl ProductMask>,
+) -> Result<Csr<T>> {
+    let (device, shape) = b.device_and_shape();
+    check_factors("spgemm", (&a.device(), a.shape()), (&device, shape))?;
+    let how = options.multiplication("spgemm", &device, (a.shape().0, shape.1))?;
+    let rows = Csr(dispatch!(device, |backend| backend.by_rows(a))?);
+    let (a, b) = (if a.conjugated { rows.conjugated()? } else { rows }, b.in_csr()?);
+    dispatch!(device, |backend| compaction::spgemm(backend, &a.0, &b.0, &how)).map(Csr)
 }

@@ -1,9 +1,11 @@
 //! A sparse matrix times a dense matrix.
 
 use super::example::example;
-use super::options::Product;
+use super::options::{Product, ProductMask};
+use crate::algebra::semiring::{Evaluate, Semiring};
 use crate::backend::dispatch;
-use crate::backend::spmm::Spmm;
+use crate::backend::spmm::{Spmm, SpmmProblem};
+use crate::backend::values::Elementwise;
 use crate::data::compressed::{Csc, Csr};
 use crate::data::coo::Coo;
 use crate::data::dense::DenseMatrix;
@@ -23,12 +25,26 @@ macro_rules! spmm {
                 "let b = DenseMatrix::new(&device, (2, 2), &[1.0, 2.0, 3.0, 4.0])?;"
                 "assert_eq!(a.spmm(&b)?.to_vec()?, [15.0, 20.0, 7.0, 14.0]);")]
             pub fn spmm<'b>(&self, b: impl Into<DenseView<'b, T>>) -> Result<DenseMatrix<T>> {
-                let b = b.into();
-                let mut c = new_product("spmm", &self.device(), self.shape(), b)?;
-                self.spmm_into(b, T::default(), &mut c, &Product::new()).map(|()| c)
+                self.spmm_with(b, &Product::new())
             }
 
-            /// `C = beta * C + alpha * op(A) * B`. If `beta` is 0, `C` is not read.
+            /// [`spmm`](Self::spmm) with a factor, a transpose, a mask or a semiring.
+            ///
+            #[doc = example!($format,
+                "let b = DenseMatrix::new(&device, (2, 1), &[1.0, 2.0])?;"
+                "assert_eq!(a.spmm_with(&b, &Product::new().semiring(MinPlus))?.to_vec()?, [7.0, 8.0]);")]
+            pub fn spmm_with<'b>(
+                &self,
+                b: impl Into<DenseView<'b, T>>,
+                options: &Product<T, impl Semiring, impl ProductMask>,
+            ) -> Result<DenseMatrix<T>> {
+                let problem = checked(options.orient(self.operand()), b.into(), None, options)?;
+                let mut c = new_result(&problem)?;
+                dispatch!(self.device(), |backend| backend.spmm(&problem, c.view_mut())).map(|()| c)
+            }
+
+            /// `C = beta * C + alpha * op(A) * B`, in the semiring of the options. If `beta` is the semiring's zero,
+            /// `C` is not read.
             ///
             #[doc = example!($format,
                 "let b = DenseMatrix::new(&device, (2, 1), &[1.0, 2.0])?;"
@@ -40,9 +56,11 @@ macro_rules! spmm {
                 b: impl Into<DenseView<'b, T>>,
                 beta: T,
                 c: impl Into<DenseViewMut<'c, T>>,
-                options: &Product<T>,
+                options: &Product<T, impl Semiring, impl ProductMask>,
             ) -> Result<()> {
-                spmm(options.factor(), options.orient(self.operand()), b.into(), beta, c.into())
+                let c = c.into();
+                let problem = checked(options.orient(self.operand()), b.into(), Some((beta, &c)), options)?;
+                dispatch!(self.device(), |backend| backend.spmm(&problem, c))
             }
         }
     )*};
@@ -50,9 +68,32 @@ macro_rules! spmm {
 
 spmm!(Csr, Csc, Coo);
 
-fn spmm<T: Scalar>(alpha: T, a: Operand<T>, b: DenseView<T>, beta: T, c: DenseViewMut<T>) -> Result<()> {
-    check_product("spmm", &a.device(), a.shape(), b, &c)?;
-    dispatch!(a.device(), |backend| backend.spmm(alpha, a, b, beta, c))
+/// The product of `a`, which the options have oriented, and `b`. It is to be added to any `beta` times `c`.
+pub(super) fn checked<'a, T: Scalar, S: Semiring>(
+    a: Operand<'a, T>,
+    b: DenseView<'a, T>,
+    prior: Option<(T, &DenseViewMut<T>)>,
+    options: &'a Product<T, S, impl ProductMask>,
+) -> Result<SpmmProblem<'a, T, S>> {
+    let device = a.device();
+    match prior {
+        Some((_, c)) => check_product("spmm", &device, a.shape(), b, c)?,
+        None => check_factors("spmm", (&device, a.shape()), (&b.device(), b.shape()))?,
+    }
+    let how = options.multiplication("spmm", &device, (a.shape().0, b.shape().1))?;
+    let beta = prior.map(|(beta, _)| beta).filter(|&beta| beta != how.semiring.identity());
+    Ok(SpmmProblem { a, b, beta, how })
+}
+
+/// Room for the result. Under a mask, it holds the semiring's zero.
+pub(super) fn new_result<T: Scalar>(problem: &SpmmProblem<T, impl Semiring>) -> Result<DenseMatrix<T>> {
+    let (device, shape) = (problem.a.device(), (problem.a.shape().0, problem.b.shape().1));
+    if problem.how.mask.is_none() {
+        return DenseMatrix::for_overwrite(&device, shape);
+    }
+    let zero = problem.how.semiring.identity();
+    let cells = dispatch!(device, |backend| backend.filled(shape.0.saturating_mul(shape.1), zero))?;
+    Ok(DenseMatrix::from_rows(shape, cells))
 }
 
 /// Refuses a right factor that does not go with a left one of this device and shape.

@@ -3,6 +3,8 @@
 use std::any::Any;
 use std::sync::{Arc, Mutex};
 
+use once_cell::sync::OnceCell;
+
 use super::host::lock;
 use crate::error::Result;
 
@@ -29,5 +31,21 @@ impl Plans {
         let output = job(&mut plan)?;
         lock(&self.0).push(plan);
         Ok(output)
+    }
+
+    /// The one plan of a type that is only read, so that all users share it. The first makes it.
+    pub(crate) fn shared<P: Any + Send + Sync>(&self, create: impl FnOnce() -> Result<P>) -> Result<Arc<P>> {
+        let cell = {
+            let mut plans = lock(&self.0);
+            let known = plans.iter().find_map(|plan| plan.downcast_ref::<Arc<OnceCell<Arc<P>>>>()).cloned();
+            known.unwrap_or_else(|| {
+                let cell = Arc::<OnceCell<Arc<P>>>::default();
+                plans.push(Box::new(cell.clone()));
+                cell
+            })
+        };
+        // Waiting for another thread's work could deadlock a thread pool, so threads that race each make one.
+        let made = cell.get().cloned().map_or_else(|| create().map(Arc::new), Ok)?;
+        Ok(cell.get_or_init(|| made).clone())
     }
 }

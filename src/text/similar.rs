@@ -30,10 +30,6 @@ const MARGIN: f64 = 2.2e-4;
 /// The trigrams of the joined name, which spacing does not change, and those of each word, which order does not.
 const ANALYZERS: [Analyzer; 2] = [Analyzer::JoinedCharacters, Analyzer::WordCharacters];
 
-/// The rows of both kinds of trigrams are made at once, before the device is needed, if the spellings are at most this
-/// many. That leaves a GPU more time to start. More would take much memory, and enough time one by one.
-const MOST_MADE_TOGETHER: usize = 1 << 21;
-
 /// Gives the device, which may have been starting meanwhile.
 pub(super) type OpenDevice<'a> = &'a dyn Fn() -> Result<Device>;
 
@@ -44,14 +40,14 @@ fn for_each_kind<T: Real>(
     mut work: impl FnMut(Vectorizer, Csr<T>) -> Result<()>,
 ) -> Result<()> {
     let texts = spellings.to_slices()?;
-    let fit = |&analyzer| VectorizerOptions::new(analyzer, 3..=3).unfolded().fit_transform(&texts);
     let mut opened = None;
-    for analyzers in ANALYZERS.chunks(if texts.len() <= MOST_MADE_TOGETHER { 2 } else { 1 }) {
-        let kinds: Vec<(_, Csr<T>)> = analyzers.iter().map(fit).collect::<Result<_>>()?;
+    for analyzer in ANALYZERS {
+        let (vectorizer, rows) =
+            VectorizerOptions::new(analyzer, 3..=3).unfolded().fit_transform::<T>(&texts)?;
         let device = opened.take().map_or_else(open, Ok)?;
-        kinds
-            .into_iter()
-            .try_for_each(|(vectorizer, rows)| work(vectorizer, { rows }.to_device(&device)?))?;
+        // The rows on the host are freed before the work.
+        let rows = { rows }.to_device(&device)?;
+        work(vectorizer, rows)?;
         opened = Some(device);
     }
     Ok(())

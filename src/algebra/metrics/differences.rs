@@ -198,7 +198,13 @@ impl Formula for ChebyshevEstimate {
 
 impl Estimate for ChebyshevEstimate {
     fn hints(&self) -> Hints {
-        Hints { counts: true, unit_terms: true, shift_free: true, ..Hints::OVERLAP }
+        Hints {
+            counts: true,
+            unit_terms: true,
+            shift_free: true,
+            at_least_each_difference: true,
+            ..Hints::OVERLAP
+        }
     }
 }
 

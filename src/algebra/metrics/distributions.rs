@@ -175,6 +175,9 @@ impl Formula for KlDivergence {
 }
 
 /// The divergence is infinite unless the row has every column of the query. Few sparse rows do.
+///
+/// Long rows do, but spread thin. With `m` columns in the query, the divergence is at least `-ln(m q)` for the row's
+/// largest probability `q`, since the query's entropy is at most `ln m`.
 pub(crate) struct KlSparseEstimate;
 
 impl Formula for KlSparseEstimate {
@@ -183,13 +186,17 @@ impl Formula for KlSparseEstimate {
 
     #[inline(always)]
     fn distance<N: Number>(&self, pair: &impl Pair<N>) -> N {
-        let statistics @ ([query_count, _], _) = pair.statistics();
+        let statistics @ ([query_count, _], [_, row_largest]) = pair.statistics();
         let infinite = pair.sum(|_, _| N::one()).less_than(query_count) | one_is_empty(statistics);
-        N::select(infinite, N::constant(f64::INFINITY), unknown::<N>().max(N::zero()))
+        // The factor covers the rounding of the statistic and of the logarithm.
+        let most_mass = (query_count * row_largest * N::constant(1.001)).max(N::constant(1e-30));
+        let least = N::select(query_count.is_zero(), N::zero(), -most_mass.min(N::one()).ln());
+        N::select(infinite, N::constant(f64::INFINITY), unknown::<N>().max(least))
     }
 
+    /// The count, and the largest probability.
     fn statistics<N: Number>(&self, row: &impl Row<N>) -> [N; 2] {
-        counted(row)
+        [row.count(), probabilities(row)(row.max(N::abs).max(N::zero()))]
     }
 
     fn bound<N: Number>(&self, query: &impl Row<N>) -> Option<N> {

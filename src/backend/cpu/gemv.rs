@@ -58,22 +58,13 @@ impl VectorProduct for Cpu {
     ) -> Result<()> {
         let semiring = problem.semiring;
         let zero = semiring.identity::<T>();
-        let store = |row: usize, y: &mut T, sum: T| {
-            *y = match (allows(problem.mask, row), prior) {
-                (true, Prior::Scaled(beta)) => semiring.plus(semiring.times(beta, *y), scaled(problem, sum)),
-                (true, _) => scaled(problem, sum),
-                (false, Prior::Absent) => zero,
-                (false, _) => *y,
-            };
-        };
+        let store = |row: usize, y: &mut T, sum: T| store(problem, prior, row, y, sum);
         let y = y.host_mut();
-        let is_plain =
-            problem.mask.is_none() && problem.alpha.is_none() && !matches!(prior, Prior::Scaled(_));
         if let (Storage::Compressed(matrix), AnyVector::Dense(x)) = (problem.a.storage, problem.x) {
             let is_conjugated = T::IS_COMPLEX && problem.a.conjugated;
             let times = move |a: T, x: T| semiring.times(if is_conjugated { a.conjugate() } else { a }, x);
             let (operands, algebra) = ((matrix, x.values.host()), (semiring, times));
-            match (problem.a.transposed, is_plain) {
+            match (problem.a.transposed, stores_plain_sums(problem, prior)) {
                 (false, true) => spmv::pull(operands, algebra, y, |_, y, sum| *y = sum),
                 (false, false) => spmv::pull(operands, algebra, y, store),
                 (true, true) => {
@@ -96,6 +87,29 @@ impl VectorProduct for Cpu {
             Ok(())
         })
     }
+}
+
+/// Whether each row of a dense result is just its sum.
+pub(super) fn stores_plain_sums<T: Scalar, S>(problem: &Problem<T, S>, prior: Prior<T>) -> bool {
+    problem.mask.is_none() && problem.alpha.is_none() && !matches!(prior, Prior::Scaled(_))
+}
+
+/// Puts the sum of a row into a dense result.
+#[inline]
+pub(super) fn store<T: Scalar, S: Semiring>(
+    problem: &Problem<T, S>,
+    prior: Prior<T>,
+    row: usize,
+    y: &mut T,
+    sum: T,
+) {
+    let semiring = problem.semiring;
+    *y = match (allows(problem.mask, row), prior) {
+        (true, Prior::Scaled(beta)) => semiring.plus(semiring.times(beta, *y), scaled(problem, sum)),
+        (true, _) => scaled(problem, sum),
+        (false, Prior::Absent) => semiring.identity(),
+        (false, _) => *y,
+    };
 }
 
 /// The rows of each column that `x` chooses, if it is sparse and the matrix is held by columns.

@@ -17,7 +17,7 @@ use crate::runtime::buffer::Buffer;
 const CELLS_AT_ONCE: usize = 1 << 22;
 
 /// A row that has this many times the entries of the other is searched by bisection, and not walked.
-const SKEW: usize = 8;
+pub(super) const SKEW: usize = 8;
 
 /// Two dense rows are multiplied in this many sums, which fill vector registers.
 const LANES: usize = 16;
@@ -130,7 +130,7 @@ fn cell_product<T: Real>(
 
 /// Gives `visit` both positions of each column that two sorted rows have, in the order of the columns.
 #[inline(always)]
-fn for_each_shared([a, b]: [&[u32]; 2], mut visit: impl FnMut(usize, usize)) {
+pub(super) fn for_each_shared([a, b]: [&[u32]; 2], mut visit: impl FnMut(usize, usize)) {
     let (short, long, is_swapped) = if a.len() <= b.len() { (a, b, false) } else { (b, a, true) };
     let mut visit = |i, j| if is_swapped { visit(j, i) } else { visit(i, j) };
     if long.len() > SKEW * short.len() {

@@ -1,10 +1,11 @@
 //! The primitives of [`Selection`]. Each takes time linear in its input and output, and
-//! `find_among` a binary search for each key.
+//! `find_among` and `find_cells` a binary search for each key.
 
 use std::ops::RangeInclusive;
 
 use super::Cpu;
 use super::views::PatternView;
+use crate::backend::multiplication::PatternMask;
 use crate::backend::selection::{Found, Selection};
 use crate::backend::structure::{Indices, check_entries, offsets_of};
 use crate::data::pattern::Pattern;
@@ -34,6 +35,23 @@ impl Selection for Cpu {
         Ok(Found { positions, places: places.into() })
     }
 
+    fn find_cells(&self, rows: &Indices, cols: &Indices, mask: PatternMask) -> Result<Found> {
+        let (rows, cols, cells) = (rows.host(), cols.host(), PatternView::new(mask.cells));
+        let search = |at: usize| {
+            let row = rows[at] as usize;
+            cells
+                .row(row)
+                .binary_search(&cols[at])
+                .ok()
+                .map(|place| (cells.entries(row).start + place) as u32)
+        };
+        let searched = host::tabulate(rows.len(), search)?;
+        let positions = positions_where(rows.len(), |at| searched[at].is_some() != mask.complement)?;
+        let places =
+            host::tabulate(positions.len(), |at| searched[positions.host()[at] as usize].unwrap_or(0))?;
+        Ok(Found { positions, places: places.into() })
+    }
+
     fn find_rows(&self, pattern: &Pattern, chosen: &Indices) -> Result<(Indices, Indices)> {
         let rows = || chosen.host().iter().map(|&row| PatternView::new(pattern).entries(row as usize));
         let offsets = offsets_of(rows().map(|entries| entries.len()), check_entries)?;
@@ -43,7 +61,7 @@ impl Selection for Cpu {
     }
 }
 
-fn positions_where(len: usize, holds: impl Fn(usize) -> bool) -> Result<Indices> {
+pub(super) fn positions_where(len: usize, holds: impl Fn(usize) -> bool) -> Result<Indices> {
     let found = || (0..len).filter(|&at| holds(at)).map(|at| at as u32);
     let mut positions = host::with_capacity(found().count())?;
     positions.extend(found());

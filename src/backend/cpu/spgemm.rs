@@ -6,10 +6,12 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::Cpu;
-use super::views::CompressedView;
+use super::views::{CompressedView, PatternView};
+use super::{Cpu, masked_spgemm};
+use crate::algebra::semiring::{Evaluate, Semiring};
+use crate::backend::multiplication::Multiplication;
 use crate::backend::spgemm::Spgemm;
-use crate::backend::structure::{check_entries, offsets_of};
+use crate::backend::structure::{Indices, check_entries, offsets_of};
 use crate::data::compressed::Compressed;
 use crate::data::pattern::Pattern;
 use crate::error::Result;
@@ -21,45 +23,62 @@ use crate::scalar::Scalar;
 const BLOCKS_PER_THREAD: usize = 8;
 
 impl Spgemm for Cpu {
-    fn try_spgemm<T: Scalar>(&self, a: &Compressed<T>, b: &Compressed<T>) -> Result<Option<Compressed<T>>> {
+    fn try_spgemm<T: Scalar, S: Semiring>(
+        &self,
+        a: &Compressed<T>,
+        first_row: usize,
+        b: &Compressed<T>,
+        how: &Multiplication<T, S>,
+    ) -> Result<Option<Compressed<T>>> {
         let shape = (a.pattern.rows(), b.pattern.cols());
-        let a = CompressedView::new(a);
-        let b = CompressedView::new(b);
-        // `seen[col]` is one more than the last row that had the column.
-        let is_new = |seen: &mut [u32], row: usize, col: u32| {
-            std::mem::replace(&mut seen[col as usize], row as u32 + 1) != row as u32 + 1
-        };
+        let (a, b) = (CompressedView::new(a), CompressedView::new(b));
+        let semiring = how.semiring;
+        let unwanted =
+            |row: usize| how.mask.map_or(&[][..], |mask| PatternView::new(mask.cells).row(first_row + row));
         let measure = |rows: Range<usize>, lengths: &mut [usize]| {
-            let mut seen = host::zeros(shape.1)?;
+            let mut seen = SeenColumns::new(shape.1)?;
             for (row, length) in rows.zip(lengths) {
+                seen.start_row(unwanted(row));
                 let cols = a.pattern.row(row).iter().flat_map(|&inner| b.pattern.row(inner as usize));
-                *length = cols.filter(|&&col| is_new(&mut seen, row, col)).count();
+                *length = cols.filter(|&&col| seen.is_new(col)).count();
             }
             Ok(())
         };
         let fill = |rows: Range<usize>, indices: &mut [u32], values: &mut [T]| {
-            let mut seen = host::zeros(shape.1)?;
+            let mut seen = SeenColumns::new(shape.1)?;
             let mut sums = host::zeros::<T>(shape.1)?;
             let mut end = 0;
             for row in rows {
+                seen.start_row(unwanted(row));
                 let start = end;
                 let (inners, factors) = a.row(row);
                 for (&inner, &factor) in inners.iter().zip(factors) {
                     let (cols, terms) = b.row(inner as usize);
                     for (&col, &term) in cols.iter().zip(terms) {
-                        sums[col as usize] += factor * term;
-                        if is_new(&mut seen, row, col) {
-                            indices[end] = col;
+                        let sum = &mut sums[col as usize];
+                        if seen.is_new(col) {
+                            (*sum, indices[end]) = (semiring.identity(), col);
                             end += 1;
                         }
+                        *sum = semiring.plus(*sum, semiring.times(factor, term));
                     }
                 }
                 indices[start..end].sort_unstable();
-                (start..end).for_each(|at| values[at] = std::mem::take(&mut sums[indices[at] as usize]));
+                (start..end).for_each(|at| values[at] = how.scaled(sums[indices[at] as usize]));
             }
             Ok(())
         };
         build(shape, measure, fill).map(Some)
+    }
+
+    fn spgemm_at<T: Scalar, S: Semiring>(
+        &self,
+        a: &Compressed<T>,
+        b: &Compressed<T>,
+        cells: &Pattern,
+        how: &Multiplication<T, S>,
+    ) -> Result<(Buffer<T>, Indices)> {
+        masked_spgemm::product_at(a, b, cells, how)
     }
 
     fn add<T: Scalar>(
@@ -82,6 +101,30 @@ impl Spgemm for Cpu {
             Ok(())
         };
         build(shape, measure, fill)
+    }
+}
+
+/// The columns that the present row of a product has met.
+struct SeenColumns {
+    /// For each column, the last row that met it. Rows count from 1.
+    last_rows: Vec<u32>,
+    row: u32,
+}
+
+impl SeenColumns {
+    fn new(columns: usize) -> Result<Self> {
+        Ok(Self { last_rows: host::zeros(columns)?, row: 0 })
+    }
+
+    /// The unwanted columns count as seen, so they are never listed, sorted or stored.
+    fn start_row(&mut self, unwanted: &[u32]) {
+        self.row += 1;
+        unwanted.iter().for_each(|&col| self.last_rows[col as usize] = self.row);
+    }
+
+    #[inline]
+    fn is_new(&mut self, col: u32) -> bool {
+        std::mem::replace(&mut self.last_rows[col as usize], self.row) != self.row
     }
 }
 

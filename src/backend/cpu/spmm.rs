@@ -1,5 +1,5 @@
-//! [`Spmm`]: each row of the result sums some rows of `b`. Time is the entries of `a` times the
-//! columns of `b`, after a linear pass if `a` is not held by rows.
+//! [`Spmm`]: each row of the result sums some rows of `b`. Time is the entries of each row of `a` times its wanted
+//! cells, after a linear pass if `a` is not held by rows.
 
 use std::ops::Range;
 
@@ -7,12 +7,12 @@ use multiversion::multiversion;
 use rayon::prelude::*;
 
 use super::Cpu;
-use super::views::CompressedView;
-use crate::backend::spmm::Spmm;
-use crate::backend::staging::Staging;
+use super::views::{CompressedView, PatternView};
+use crate::algebra::semiring::{Evaluate, Semiring};
+use crate::backend::multiplication::PatternMask;
+use crate::backend::spmm::{Spmm, SpmmProblem};
 use crate::backend::structure::Structure;
-use crate::data::operand::Operand;
-use crate::data::view::{DenseView, DenseViewMut};
+use crate::data::view::DenseViewMut;
 use crate::error::Result;
 use crate::scalar::Scalar;
 
@@ -20,94 +20,110 @@ use crate::scalar::Scalar;
 const ROWS_PER_TASK: usize = 64;
 
 impl Spmm for Cpu {
-    fn spmm<T: Scalar>(
-        &self,
-        alpha: T,
-        a: Operand<T>,
-        b: DenseView<T>,
-        beta: T,
-        c: DenseViewMut<T>,
-    ) -> Result<()> {
+    fn spmm<T: Scalar, S: Semiring>(&self, problem: &SpmmProblem<T, S>, c: DenseViewMut<T>) -> Result<()> {
         let (rows, cols) = c.shape();
         if rows == 0 || cols == 0 {
             return Ok(());
         }
-        let by_rows = self.by_rows(a)?;
-        let [b_suits, c_suits] = [b.window, c.window].map(|window| window.row_pitch().is_some());
-        self.reading(b, b_suits, |b| {
-            self.updating(c, c_suits, beta, |c| {
-                let [b_pitch, c_pitch] =
-                    [b.window, c.window].map(|window| window.row_pitch().unwrap_or(cols));
-                let product = RowProduct {
-                    a: CompressedView::new(&by_rows),
-                    is_conjugated: a.conjugated,
-                    b: b.cells.host().get(b.window.start..).unwrap_or_default(),
-                    pitches: [b_pitch, c_pitch],
-                    cols,
-                    alpha,
-                    beta,
-                };
-                let parts = c.cells.host_mut()[c.window.start..].par_chunks_mut(c_pitch * ROWS_PER_TASK);
-                parts.zip((0..rows).into_par_iter().step_by(ROWS_PER_TASK)).for_each(|(part, first)| {
-                    multiply(&product, first..rows.min(first + ROWS_PER_TASK), part);
-                });
-                Ok(())
-            })
+        let by_rows = self.by_rows(problem.a)?;
+        let suit = [problem.b.window, c.window].map(|window| window.row_pitch().is_some());
+        problem.staged(self, c, suit, |b, c| {
+            let [b_pitch, c_pitch] = [b.window, c.window].map(|window| window.row_pitch().unwrap_or(cols));
+            let product = RowProduct {
+                problem,
+                a: CompressedView::new(&by_rows),
+                b: b.cells.host().get(b.window.start..).unwrap_or_default(),
+                pitches: [b_pitch, c_pitch],
+                cols,
+            };
+            let parts = c.cells.host_mut()[c.window.start..].par_chunks_mut(c_pitch * ROWS_PER_TASK);
+            parts.zip((0..rows).into_par_iter().step_by(ROWS_PER_TASK)).for_each(|(part, first)| {
+                let rows = first..rows.min(first + ROWS_PER_TASK);
+                match problem.how.mask {
+                    None => multiply(&product, rows, 0..cols, part),
+                    Some(mask) => product.multiply_masked(mask, rows, part),
+                }
+            });
+            Ok(())
         })
     }
 }
 
-/// `alpha * a * b + beta * c`, where both dense matrices are held by rows.
-struct RowProduct<'a, T> {
+/// A product whose dense matrices are held by rows.
+struct RowProduct<'a, T, S> {
+    problem: &'a SpmmProblem<'a, T, S>,
     a: CompressedView<'a, T>,
-    is_conjugated: bool,
     b: &'a [T],
     /// The distance between two rows of `b`, and of `c`.
     pitches: [usize; 2],
     cols: usize,
-    alpha: T,
-    beta: T,
 }
 
-/// Computes some rows of the result, whose cells start at `c`. A row is cut into strips whose sums stay in registers.
+/// Computes some columns of some rows of the result, which start at `c`. They are cut into strips whose sums stay in
+/// registers.
 #[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
-fn multiply<T: Scalar>(product: &RowProduct<T>, rows: Range<usize>, c: &mut [T]) {
-    for (row, target) in rows.zip(c.chunks_mut(product.pitches[1])) {
-        let (entries, target) = (product.a.row(row), &mut target[..product.cols]);
-        let mut done = product.strips::<64>(entries, target, 0);
-        done = product.strips::<32>(entries, target, done);
-        done = product.strips::<16>(entries, target, done);
-        done = product.strips::<8>(entries, target, done);
-        done = product.strips::<4>(entries, target, done);
-        done = product.strips::<2>(entries, target, done);
-        product.strips::<1>(entries, target, done);
-    }
+fn multiply<T: Scalar, S: Semiring>(
+    product: &RowProduct<T, S>,
+    rows: Range<usize>,
+    cols: Range<usize>,
+    c: &mut [T],
+) {
+    let mut done = product.strips::<64>(&rows, cols.clone(), c);
+    done = product.strips::<32>(&rows, done..cols.end, c);
+    done = product.strips::<16>(&rows, done..cols.end, c);
+    done = product.strips::<8>(&rows, done..cols.end, c);
+    done = product.strips::<4>(&rows, done..cols.end, c);
+    done = product.strips::<2>(&rows, done..cols.end, c);
+    product.strips::<1>(&rows, done..cols.end, c);
 }
 
-impl<T: Scalar> RowProduct<'_, T> {
-    /// Computes as many strips of this width as fit a row after its `first` cells, and gives where they end.
-    #[inline(always)]
-    fn strips<const WIDTH: usize>(
-        &self,
-        (inners, values): (&[u32], &[T]),
-        row: &mut [T],
-        mut first: usize,
-    ) -> usize {
-        while let Some(target) = row[first..].first_chunk_mut::<WIDTH>() {
-            let mut sums = [T::default(); WIDTH];
-            if self.beta != T::default() {
-                sums.iter_mut().zip(&*target).for_each(|(sum, &cell)| *sum = self.beta * cell);
+impl<T: Scalar, S: Semiring> RowProduct<'_, T, S> {
+    /// Computes each run of neighboring cells that the mask allows.
+    fn multiply_masked(&self, mask: PatternMask, rows: Range<usize>, c: &mut [T]) {
+        for (row, cells) in rows.zip(c.chunks_mut(self.pitches[1])) {
+            let mut compute = |cols| multiply(self, row..row + 1, cols, cells);
+            let mut gap = 0;
+            for run in PatternView::new(mask.cells).row(row).chunk_by(|&one, &next| one + 1 == next) {
+                let listed = run[0] as usize..run[0] as usize + run.len();
+                compute(if mask.complement { gap..listed.start } else { listed.clone() });
+                gap = listed.end;
             }
-            for (&inner, &value) in inners.iter().zip(values) {
-                let weight = self.alpha * if self.is_conjugated { value.conjugate() } else { value };
-                let source = &self.b[inner as usize * self.pitches[0] + first..][..WIDTH];
-                for lane in 0..WIDTH {
-                    sums[lane] += weight * source[lane];
-                }
+            if mask.complement {
+                compute(gap..self.cols);
             }
-            *target = sums;
-            first += WIDTH;
         }
-        first
+    }
+
+    /// Computes as many strips of this width as fit the columns, and gives where they end.
+    #[inline(always)]
+    fn strips<const WIDTH: usize>(&self, rows: &Range<usize>, cols: Range<usize>, c: &mut [T]) -> usize {
+        let SpmmProblem { a, beta, how, .. } = self.problem;
+        let (semiring, end) = (how.semiring, cols.end - cols.len() % WIDTH);
+        if end == cols.start {
+            return end;
+        }
+        for (row, cells) in rows.clone().zip(c.chunks_mut(self.pitches[1])) {
+            let (inners, values) = self.a.row(row);
+            for (strip, target) in cells[cols.start..end].as_chunks_mut::<WIDTH>().0.iter_mut().enumerate() {
+                let first = cols.start + strip * WIDTH;
+                let mut sums = [semiring.identity::<T>(); WIDTH];
+                for (&inner, &value) in inners.iter().zip(values) {
+                    let value = if T::IS_COMPLEX && a.conjugated { value.conjugate() } else { value };
+                    let source = &self.b[inner as usize * self.pitches[0] + first..][..WIDTH];
+                    for lane in 0..WIDTH {
+                        sums[lane] = semiring.plus(sums[lane], semiring.times(value, source[lane]));
+                    }
+                }
+                if let Some(alpha) = how.alpha {
+                    sums.iter_mut().for_each(|sum| *sum = semiring.times(alpha, *sum));
+                }
+                if let Some(beta) = *beta {
+                    let old = target.iter().map(|&cell| semiring.times(beta, cell));
+                    sums.iter_mut().zip(old).for_each(|(sum, old)| *sum = semiring.plus(old, *sum));
+                }
+                *target = sums;
+            }
+        }
+        end
     }
 }

@@ -5,7 +5,8 @@ use rayon::prelude::*;
 use super::Cpu;
 use super::assemble::assemble;
 use super::transpose::transpose;
-use crate::backend::structure::{Indices, Sorted, Structure, key_bits};
+use super::views::PatternView;
+use crate::backend::structure::{Indices, Sorted, Structure, check_entries, key_bits, offsets_of};
 use crate::data::compressed::Compressed;
 use crate::data::coo::Triplets;
 use crate::data::pattern::Pattern;
@@ -144,6 +145,28 @@ impl Structure for Cpu {
             }
         }
         Ok(())
+    }
+
+    fn kronecker(&self, a: &Pattern, b: &Pattern) -> Result<(Pattern, [Indices; 2])> {
+        let (left, right) = (PatternView::new(a), PatternView::new(b));
+        let entries_of = |row: usize| (left.entries(row / b.rows()), right.entries(row % b.rows()));
+        let lengths = (0..a.rows() * b.rows()).map(entries_of).map(|(x, y)| x.len() * y.len());
+        let offsets = offsets_of(lengths, check_entries)?;
+        let mut pairs = host::for_overwrite::<[u32; 2]>(a.nnz() * b.nnz())?;
+        host::cut(&mut pairs, &offsets)?.into_par_iter().enumerate().for_each(|(row, pairs)| {
+            let (in_a, in_b) = entries_of(row);
+            let all = in_a.flat_map(|x| in_b.clone().map(move |y| [x as u32, y as u32]));
+            pairs.iter_mut().zip(all).for_each(|(place, pair)| *place = pair);
+        });
+        let column = |factor: &Pattern, entry: u32| factor.indices().host()[entry as usize];
+        let indices = host::tabulate(pairs.len(), |at| {
+            column(a, pairs[at][0]) * b.cols() as u32 + column(b, pairs[at][1])
+        })?;
+        let part = |part: usize| host::tabulate(pairs.len(), |at| pairs[at][part]).map(Buffer::from);
+        Ok((
+            Pattern::from_canonical(a.cols() * b.cols(), offsets.into(), indices.into()),
+            [part(0)?, part(1)?],
+        ))
     }
 }
 

@@ -159,7 +159,7 @@ impl Blas for Cuda {
             return scale_matrix(self, beta, c);
         }
         let suits = c.window.row_pitch().or(c.window.transpose().row_pitch()).is_some();
-        self.updating(c, suits, beta, |c| {
+        self.updating(c, suits, beta != T::default(), |c| {
             let factors = match c.window.transpose().row_pitch() {
                 Some(_) => {
                     return gemm_by_columns(self, [(a.view, a.conjugated), (b, false)], [a.alpha, beta], c);

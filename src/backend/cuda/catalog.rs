@@ -6,7 +6,10 @@ use std::collections::HashSet;
 use num_complex::{Complex32, Complex64};
 use rayon::prelude::*;
 
+use super::piecewise_spmm::{self, TeamShape};
+use super::slices::{self, ColumnForm, Encoding, ValueForm};
 use super::{distances, gemv, held_rows, join, lists, masked, primitives, selection, semiring};
+use super::{extremes, graphs, pieces, prepared, product_options, semiring_spgemm, traversal};
 use super::{long_columns, solvers, sparsify, structure, values, views};
 use crate::algebra::mapping;
 use crate::algebra::metric::{IntoMeasure, Metric};
@@ -33,7 +36,17 @@ fn twins<T: Scalar + CudaLayout>() -> Vec<Listed> {
         listed::<semiring::RawSemiring<T>>(),
         listed::<gemv::RawOperand<T>>(),
         listed::<gemv::RawSums<T>>(),
-        listed::<gemv::OptionalFactor<T>>(),
+        listed::<product_options::OptionalFactor<T>>(),
+        listed::<product_options::RawPatternMask>(),
+        listed::<pieces::Piece>(),
+        listed::<pieces::PieceCounts>(),
+        listed::<pieces::SplitRow>(),
+        listed::<slices::PieceClass>(),
+        listed::<slices::RawSlices<T>>(),
+        listed::<prepared::VectorOutput<T>>(),
+        listed::<piecewise_spmm::MatrixOutput<T>>(),
+        listed::<semiring_spgemm::RawTerms<T>>(),
+        listed::<traversal::RawFrontier>(),
         listed::<gemv::Chosen>(),
         listed::<long_columns::RawLongColumns>(),
         listed::<join::RawJoin>(),
@@ -98,11 +111,25 @@ fn for_indices() -> Vec<AnySource> {
         structure::indices_source(),
         selection::source(),
         held_rows::source(),
+        pieces::source(),
+        graphs::source(),
     ]
 }
 
 /// The kernels of linear algebra.
 fn for_any_scalar<T: Scalar>(limits: &GpuLimits) -> Vec<AnySource> {
+    // The value types differ in size, and each takes other settings.
+    let encoding = match (T::IS_COMPLEX, size_of::<T::Magnitude>()) {
+        (false, 4) => Encoding(ColumnForm::Banded, ValueForm::Coded),
+        (true, 4) => Encoding(ColumnForm::Narrow, ValueForm::Uniform),
+        _ => Encoding(ColumnForm::Wide, ValueForm::Plain),
+    };
+    let team = TeamShape {
+        lanes: size_of::<T>(),
+        vector: 16 / size_of::<T>(),
+        is_masked: true,
+        is_conjugated: T::IS_COMPLEX,
+    };
     sources![
         structure::values_source::<T>(),
         sparsify::source(&Keep::<T>::nonzero()),
@@ -112,13 +139,23 @@ fn for_any_scalar<T: Scalar>(limits: &GpuLimits) -> Vec<AnySource> {
         values::norms_source::<T>(),
         solvers::source::<T>(),
         gemv::source::<T>(limits, &PlusTimes.code()),
+        slices::source::<T>(encoding),
+        prepared::source::<T>(encoding, T::IS_COMPLEX, &PlusTimes.code()),
+        piecewise_spmm::source::<T>(team, &PlusTimes.code()),
+        semiring_spgemm::source::<T>(&PlusTimes.code()),
     ]
 }
 
 /// The kernels of linear algebra in other semirings, and those of masked products.
 fn for_reals<T: Real>(limits: &GpuLimits) -> Vec<AnySource> {
     let keep = Keep::<T>::new(MagnitudeAbove(0.5));
-    let mut sources = sources![sparsify::source(&keep), values::relax_source::<T>(&MinPlus.code())];
+    let mut sources = sources![
+        sparsify::source(&keep),
+        values::relax_source::<T>(&MinPlus.code()),
+        extremes::source::<T>(),
+        traversal::source::<T>(),
+        semiring_spgemm::source::<T>(&MinPlus.code())
+    ];
     sources.extend(
         [MinPlus.code(), MaxMin.code(), OrAnd.code()].map(|code| gemv::source::<T>(limits, &code).untyped),
     );
@@ -176,6 +213,14 @@ fn compile_for(limits: &GpuLimits) {
     let wanted = std::env::var("SPARRING_CATALOG").unwrap_or_default();
     catalog(limits).par_iter().filter(|entry| entry.source.file.contains(&wanted)).for_each(|entry| {
         let CatalogEntry { source, assertions } = entry;
+        if let Ok(dir) = std::env::var("DUMP") {
+            std::fs::write(
+                format!("{dir}/{}-{:x}", source.file, xxhash_rust::xxh3::xxh3_64(source.text().as_bytes())),
+                source.text(),
+            )
+            .unwrap();
+            return;
+        }
         match compiler.compile(source.file, &[&source.text(), layout::HELPERS, assertions].concat()) {
             Ok(image) => assert!(image.starts_with(b"\x7fELF"), "{} gave no machine code", source.file),
             Err(error) => panic!("{}: {error}\nafter:\n{}", source.file, source.prelude),

@@ -5,12 +5,13 @@ use bytemuck::{Pod, Zeroable};
 use super::Cuda;
 use super::descriptors::SparseArrays;
 use super::long_columns::LongColumns;
+use super::product_options::{OptionalFactor, RawVectorMask};
 use super::semiring::{RawSemiring, semiring_program};
 use super::spmv::{spmv, spmv_takes};
 use super::tuning::{BALANCED_BLOCKS, BLOCK, LOADS, PUSH_BLOCKS, TILE_BYTES, TILE_REGISTERS};
 use crate::algebra::semiring::{Evaluate, Semiring};
 use crate::algebra::symbolic::Code;
-use crate::backend::gemv::{Prior, Problem, VectorMask, VectorProduct};
+use crate::backend::gemv::{Prior, Problem, VectorProduct};
 use crate::data::operand::{AnyVector, Operand, Storage};
 use crate::data::vector::SparseVector;
 use crate::error::Result;
@@ -46,7 +47,7 @@ impl VectorProduct for Cuda {
         prior: Prior<T>,
         y: &mut Buffer<T>,
     ) -> Result<()> {
-        let beta = if let Prior::Scaled(beta) = prior { Some(beta) } else { None };
+        let beta = prior.factor();
         if let (true, AnyVector::Dense(x), None) = (S::IS_ORDINARY, problem.x, problem.mask)
             && spmv_takes(&problem.a)
         {
@@ -340,51 +341,11 @@ impl<'a, T: Scalar> Argument<'a> for Operand<'a, T> {
 }
 
 twin! {
-    /// `VectorMask` of `gemv.cu`.
-    struct RawVectorMask<'a, T> {
-        dense: Ptr<'a, T>,
-        indices: Ptr<'a, u32>,
-        count: u32,
-        complement: u32,
-    }
-}
-
-impl<'a, T: Scalar> RawVectorMask<'a, T> {
-    fn new(session: &'a Session, mask: Option<VectorMask<'a, T>>) -> Result<Self> {
-        // No mask is the complement of an empty one.
-        let complement = mask.is_none_or(|mask| mask.complement).into();
-        let empty = Self { dense: Ptr::NULL, indices: Ptr::NULL, count: 0, complement };
-        Ok(match mask.map(|mask| mask.vector) {
-            None => empty,
-            Some(AnyVector::Dense(mask)) => Self { dense: session.read(mask.values.gpu())?, ..empty },
-            Some(AnyVector::Sparse(mask)) => {
-                Self { indices: session.read(mask.indices.gpu())?, count: mask.nnz() as u32, ..empty }
-            }
-        })
-    }
-}
-
-twin! {
     /// `Sums` of `gemv.cu`.
     pub(super) struct RawSums<'a, T> as Sums {
         values: Ptr<'a, T>,
         touched: Ptr<'a, u32>,
         mask: RawVectorMask<'a, T>,
-    }
-}
-
-twin! {
-    /// `OptionalFactor` of `gemv.cu`.
-    #[repr(align(16))]
-    pub(super) struct OptionalFactor<T> as OptionalFactor {
-        value: T,
-        given: u32,
-    }
-}
-
-impl<T: Scalar> OptionalFactor<T> {
-    fn new(value: Option<T>) -> Self {
-        Self { value: value.unwrap_or_default(), given: value.is_some().into() }
     }
 }
 

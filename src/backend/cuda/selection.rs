@@ -6,6 +6,7 @@ use super::Cuda;
 use super::primitives::exclusive_sum;
 use super::structure::marked_positions;
 use super::values;
+use crate::backend::multiplication::PatternMask;
 use crate::backend::selection::{Found, Selection};
 use crate::backend::structure::check_entries;
 use crate::backend::structure::{Indices, Structure};
@@ -49,6 +50,21 @@ pub(crate) fn narrow_offsets<I: Index>(
     Ok((session.item(&bad, 0)? == 0).then_some(offsets))
 }
 
+/// The length of each chosen row and then a 0, and the sum of them all. The rows are in range.
+pub(super) fn measure_rows(
+    session: &Session,
+    pattern: &Pattern,
+    chosen: &Indices,
+) -> Result<(GpuBuffer<u32>, usize)> {
+    let count = chosen.len();
+    let mut lengths = session.alloc::<u32>(count + 1)?;
+    let mut total = session.zeros::<u64>(1)?;
+    let arguments = (pattern, chosen.gpu(), count as u32, &mut lengths, &mut total);
+    // SAFETY: the rows are in range, and there is a length for each, and one more.
+    unsafe { session.for_each(&source(), kernels::selection::MEASURE_ROWS, count + 1, arguments)? };
+    Ok((lengths, session.item(&total, 0)? as usize))
+}
+
 impl Selection for Cuda {
     fn find_nonzeros<T: Scalar>(&self, values: &Buffer<T>) -> Result<Indices> {
         let mut marks = self.alloc::<u32>(values.len() + 1)?;
@@ -85,20 +101,32 @@ impl Selection for Cuda {
         Ok(Found { places: self.gather_indices(&places.into(), &positions)?, positions })
     }
 
+    fn find_cells(&self, rows: &Indices, cols: &Indices, mask: PatternMask) -> Result<Found> {
+        let count = rows.len();
+        let (mut places, mut marks) = (self.alloc::<u32>(count)?, self.alloc::<u32>(count + 1)?);
+        let arguments = (
+            rows.gpu(),
+            cols.gpu(),
+            count as u32,
+            mask.cells,
+            u32::from(mask.complement),
+            &mut places,
+            &mut marks,
+        );
+        // SAFETY: the cells are in the mask's range. Each has a place and a mark, and there is one more mark.
+        unsafe { self.for_each(&source(), kernels::selection::MARK_CELLS, count + 1, arguments)? };
+        let positions = marked_positions(self, marks)?;
+        Ok(Found { places: self.gather_indices(&places.into(), &positions)?, positions })
+    }
+
     fn find_rows(&self, pattern: &Pattern, chosen: &Indices) -> Result<(Indices, Indices)> {
-        let count = chosen.len();
-        let chosen = chosen.gpu();
-        let mut offsets = self.alloc::<u32>(count + 1)?;
-        let mut total = self.zeros::<u64>(1)?;
-        let arguments = (pattern, chosen, count as u32, &mut offsets, &mut total);
-        // SAFETY: the rows are in range, and there is a length for each, and one more.
-        unsafe { self.for_each(&source(), kernels::selection::MEASURE_ROWS, count + 1, arguments)? };
-        let entries = self.item(&total, 0)? as usize;
+        let (mut offsets, entries) = measure_rows(self, pattern, chosen)?;
         check_entries(entries)?;
         exclusive_sum(self, &mut offsets)?;
 
         let mut positions = self.alloc::<u32>(entries)?;
-        let arguments = (pattern, chosen, count as u32, &offsets, entries as u32, &mut positions);
+        let arguments =
+            (pattern, chosen.gpu(), chosen.len() as u32, &offsets, entries as u32, &mut positions);
         // SAFETY: the offsets rise from 0 to `entries`, the length of `positions`.
         unsafe { self.for_each(&source(), kernels::selection::LOCATE_ROWS, entries, arguments)? };
         Ok((offsets.into(), positions.into()))

@@ -26,8 +26,8 @@ impl<T: Scalar> RawSemiring<T> {
     }
 }
 
-/// A GPU, a kernel file, a value type and a built-in semiring.
-type ProgramKey = (usize, &'static str, &'static str, BuiltIn);
+/// A GPU, a kernel file, a value type, a built-in semiring and a variant.
+type ProgramKey = (usize, &'static str, &'static str, BuiltIn, [u8; 4]);
 
 /// The kernels of a file that includes `semiring.cuh`, and the semiring to pass them. A built-in
 /// one is traced only once.
@@ -36,9 +36,19 @@ pub(super) fn semiring_program<F: KernelFile, T: Scalar, S: Semiring>(
     source: impl FnOnce(&Code) -> Source<F, T>,
     semiring: &S,
 ) -> Result<(Program<F, T>, RawSemiring<T>)> {
+    variant_program(session, [0; 4], source, semiring)
+}
+
+/// As [`semiring_program`], for a file that has several sources. The `variant` tells them apart.
+pub(super) fn variant_program<F: KernelFile, T: Scalar, S: Semiring>(
+    session: &Session,
+    variant: [u8; 4],
+    source: impl FnOnce(&Code) -> Source<F, T>,
+    semiring: &S,
+) -> Result<(Program<F, T>, RawSemiring<T>)> {
     static KNOWN: Mutex<Vec<(ProgramKey, &'static Module)>> = Mutex::new(Vec::new());
     let argument = |parameters| RawSemiring::new(semiring, parameters);
-    let key = S::BUILT_IN.map(|built_in| (session.gpu.ordinal, F::NAME, T::CUDA_TYPE, built_in));
+    let key = S::BUILT_IN.map(|built_in| (session.gpu.ordinal, F::NAME, T::CUDA_TYPE, built_in, variant));
     let known =
         lock(&KNOWN).iter().find(|(known, _)| Some(*known) == key).map(|&(_, module)| Program::new(module));
     if let Some(program) = known {

@@ -1,14 +1,17 @@
-//! The primitives of [`Spgemm`], through cuSPARSE.
+//! The primitives of [`Spgemm`], through cuSPARSE where that has them.
 
 use std::ptr::null_mut;
 
 use sparring_sys::cusparse::{cusparseHandle_t, cusparseSpGEMMAlg_t, cusparseStatus_t};
 
-use super::Cuda;
 use super::descriptors::{AS_STORED, MOST_ENTRIES, SparseArrays, check_countable};
 use super::tuning::SPGEMM_FRACTION;
+use super::{Cuda, semiring_spgemm};
+use crate::algebra::semiring::Semiring;
+use crate::backend::multiplication::Multiplication;
 use crate::backend::spgemm::Spgemm;
-use crate::backend::structure::check_entries;
+use crate::backend::structure::{Indices, check_entries};
+use crate::backend::values::{Elementwise, Map};
 use crate::data::compressed::Compressed;
 use crate::data::operand::Storage;
 use crate::data::pattern::Pattern;
@@ -27,7 +30,19 @@ const QUICK: cusparseSpGEMMAlg_t = cusparseSpGEMMAlg_t::CUSPARSE_SPGEMM_DEFAULT;
 const THRIFTY: cusparseSpGEMMAlg_t = cusparseSpGEMMAlg_t::CUSPARSE_SPGEMM_ALG2;
 
 impl Spgemm for Cuda {
-    fn try_spgemm<T: Scalar>(&self, a: &Compressed<T>, b: &Compressed<T>) -> Result<Option<Compressed<T>>> {
+    fn try_spgemm<T: Scalar, S: Semiring>(
+        &self,
+        a: &Compressed<T>,
+        first_row: usize,
+        b: &Compressed<T>,
+        how: &Multiplication<T, S>,
+    ) -> Result<Option<Compressed<T>>> {
+        if !how.is_ordinary() {
+            return match semiring_spgemm::expanded_product(self, (a, first_row), b, how) {
+                Err(Error::OutOfMemory { .. }) if a.pattern.rows() > 1 => Ok(None),
+                outcome => outcome,
+            };
+        }
         let attempt = |algorithm| with_cusparse(self, |handle| multiply(self, handle, algorithm, a, b));
         let outcome = match attempt(QUICK) {
             Err(error) if has_status(&error, cusparseStatus_t::CUSPARSE_STATUS_INSUFFICIENT_RESOURCES) => {
@@ -36,10 +51,23 @@ impl Spgemm for Cuda {
             }
             outcome => outcome,
         };
-        match outcome {
-            Err(error) if fewer_rows_may_help(&error) => Ok(None),
-            outcome => outcome,
+        match (outcome, how.alpha) {
+            (Err(error), _) if fewer_rows_may_help(&error) => Ok(None),
+            (Ok(Some(product)), Some(alpha)) => {
+                Ok(Some(Compressed::new(product.pattern, self.map(&product.values, Map::Scale(alpha))?)))
+            }
+            (outcome, _) => outcome,
         }
+    }
+
+    fn spgemm_at<T: Scalar, S: Semiring>(
+        &self,
+        a: &Compressed<T>,
+        b: &Compressed<T>,
+        cells: &Pattern,
+        how: &Multiplication<T, S>,
+    ) -> Result<(Buffer<T>, Indices)> {
+        semiring_spgemm::product_at(self, a, b, cells, how)
     }
 
     fn add<T: Scalar>(

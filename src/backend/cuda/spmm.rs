@@ -1,12 +1,13 @@
-//! [`Spmm`], through cuSPARSE.
+//! [`Spmm`]: through cuSPARSE, or by our own kernel under a mask or in a semiring.
 
 use sparring_sys::cusparse::cusparseSpMMAlg_t;
 
-use super::Cuda;
 use super::descriptors::{AS_STORED, MOST_COLUMNS, Order, SparseArrays, describe_matrix, operation};
 use super::values::scale_matrix;
-use crate::backend::spmm::Spmm;
-use crate::backend::staging::Staging;
+use super::{Cuda, piecewise_spmm};
+use crate::algebra::semiring::Semiring;
+use crate::backend::spmm::{Spmm, SpmmProblem};
+use crate::backend::structure::Structure;
 use crate::backend::values::{Elementwise, Map};
 use crate::data::operand::Operand;
 use crate::data::view::{DenseView, DenseViewMut, Window};
@@ -17,14 +18,13 @@ use crate::runtime::cuda::library::{AlignedScalar, Owned};
 use crate::scalar::Scalar;
 
 impl Spmm for Cuda {
-    fn spmm<T: Scalar>(
-        &self,
-        alpha: T,
-        a: Operand<T>,
-        b: DenseView<T>,
-        beta: T,
-        c: DenseViewMut<T>,
-    ) -> Result<()> {
+    fn spmm<T: Scalar, S: Semiring>(&self, problem: &SpmmProblem<T, S>, c: DenseViewMut<T>) -> Result<()> {
+        let SpmmProblem { a, b, .. } = *problem;
+        if !problem.how.is_ordinary() {
+            return piecewise_spmm::multiply(self, &self.by_rows(a)?, problem, c);
+        }
+        let (alpha, beta) =
+            (problem.how.alpha.unwrap_or(T::from_real(1.0)), problem.beta.unwrap_or_default());
         if a.nnz() == 0 || c.window.cols == 0 {
             return scale_matrix(self, beta, c);
         }
@@ -34,10 +34,8 @@ impl Spmm for Cuda {
             [[false, _] | [_, false], [true, true]] => Order::Columns,
             _ => Order::Rows,
         };
-        let [b_suits, c_suits] = suit(order);
-        self.reading(b, b_suits, |b| {
-            self.updating(c, c_suits, beta, |c| spmm_in_order(self, a, b, [alpha, beta], c, order))
-        })
+        let suit = suit(order);
+        problem.staged(self, c, suit, |b, c| spmm_in_order(self, a, b, [alpha, beta], c, order))
     }
 }
 

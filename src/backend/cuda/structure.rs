@@ -6,6 +6,7 @@ use super::Cuda;
 use super::primitives::{exclusive_sum, sort_pairs};
 use super::tuning::{BLOCK, WARP};
 use crate::backend::structure::{Indices, Sorted, Structure, key_bits};
+use crate::data::pattern::Pattern;
 use crate::data::view::{DenseView, DenseViewMut};
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
@@ -150,6 +151,19 @@ impl Structure for Cuda {
         unsafe {
             self.for_each(&values_source::<T>(), kernels::values::COPY_MATRIX, squares * BLOCK, (from, to))
         }
+    }
+
+    fn kronecker(&self, a: &Pattern, b: &Pattern) -> Result<(Pattern, [Indices; 2])> {
+        let (rows, entries) = (a.rows() * b.rows(), a.nnz() * b.nnz());
+        let (mut offsets, mut indices) = (self.alloc::<u32>(rows + 1)?, self.alloc::<u32>(entries)?);
+        let (mut in_a, mut in_b) = (self.alloc::<u32>(entries)?, self.alloc::<u32>(entries)?);
+        let arguments = (a, b, &mut offsets, &mut indices, &mut in_a, &mut in_b);
+        // SAFETY: the product is within the limits of size, and the arrays have its sizes.
+        unsafe { self.for_each(&source(), kernels::structure::KRONECKER, entries.max(rows + 1), arguments)? };
+        Ok((
+            Pattern::from_canonical(a.cols() * b.cols(), offsets.into(), indices.into()),
+            [in_a.into(), in_b.into()],
+        ))
     }
 }
 

@@ -96,3 +96,42 @@ pub(super) const LOADS: usize = 4;
 /// A join's warps take tasks until none is left, so it needs only the blocks that can run at once.
 pub(super) const JOIN_BLOCK: usize = 128;
 pub(super) const JOIN_BLOCKS_PER_MULTIPROCESSOR: usize = 8;
+
+/// A lane of a prepared SpMV takes at most this many entries, so that no warp outlasts the others.
+pub(super) const MOST_STEPS: usize = 32;
+
+/// The entries that such a lane asks for before it waits for the first.
+pub(super) const STEPS_AT_ONCE: usize = 8;
+
+/// Threads of a block of a prepared SpMV. Slices differ in length, and small blocks free their places sooner.
+pub(super) const SLICES_BLOCK: usize = 128;
+
+/// Values that are read to guess whether a matrix has few different ones.
+pub(super) const SAMPLED_VALUES: usize = 2048;
+
+/// Our SpMM cuts rows so that a multiprocessor gets about this many pieces. Shorter pieces need more partial sums, and
+/// longer ones leave a small product waiting for its last team.
+pub(super) const SPMM_PIECES_PER_MULTIPROCESSOR: usize = 512;
+pub(super) const SPMM_PIECE_LENGTHS: [usize; 2] = [32, 256];
+
+/// The pieces of split rows are sorted into this many panels of columns.
+pub(super) const PANELS: usize = 255;
+
+/// The rows of B that a lane of our SpMM asks for before it waits for the first.
+pub(super) const ROWS_AT_ONCE: usize = 4;
+
+/// The most lanes that take one piece.
+pub(super) const MOST_SPMM_LANES: usize = 32;
+
+/// A warp joins the partial sums of this many columns, which fill a sector of the cache in `f32`.
+pub(super) const JOINED_COLUMNS: usize = 8;
+
+/// Our SpMM takes this many columns at a time, which bounds the memory of the partial sums.
+pub(super) const COLUMNS_PER_LAUNCH: usize = 256;
+
+/// Our SpGEMM sorts at most this many terms at a time, unless one row has more. They take about 1.5 GB.
+pub(super) const TERMS_AT_ONCE: usize = 1 << 25;
+
+pub(crate) fn knob(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap())
+}

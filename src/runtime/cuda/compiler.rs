@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, CString, c_char};
 use std::ptr;
+use std::time::Instant;
 
 use sparring_sys::nvrtc::{self, Nvrtc, nvrtcProgram, nvrtcResult};
 use xxhash_rust::xxh3::xxh3_128;
@@ -61,8 +62,9 @@ impl Compiler {
         if let Some(image) = cache.as_ref().and_then(|cache| cache.read(key)) {
             return Ok(image);
         }
-        log::debug!("compiling {} with {}", source.file, self.options.join(" "));
+        let start = Instant::now();
         let image = self.compile(source.file, &text)?;
+        log::debug!("compiled {} in {:.2?}, with {}", source.file, start.elapsed(), self.options.join(" "));
         if let Some(Err(error)) = cache.map(|cache| cache.write(key, &image)) {
             log::debug!("could not cache {}: {error}", source.file);
         }

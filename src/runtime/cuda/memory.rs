@@ -18,6 +18,7 @@ pub(crate) struct GpuBuffer<T> {
     gpu: &'static Gpu,
     address: CUdeviceptr,
     len: usize,
+    /// It is 0 if the memory is only borrowed.
     allocated_bytes: usize,
     uses: Mutex<Uses>,
     item: PhantomData<T>,
@@ -31,6 +32,11 @@ impl<T: Pod> GpuBuffer<T> {
         let address = gpu.allocate(bytes, ticket.stream)?;
         let uses = Mutex::new(Uses::new(ticket));
         Ok(Self { gpu, address, len, allocated_bytes: bytes as usize, uses, item: PhantomData })
+    }
+
+    /// Memory that other code owns.
+    pub(super) fn borrowed(gpu: &'static Gpu, address: CUdeviceptr, len: usize, ticket: Ticket) -> Self {
+        Self { gpu, address, len, allocated_bytes: 0, uses: Mutex::new(Uses::new(ticket)), item: PhantomData }
     }
 
     pub(crate) fn gpu(&self) -> &'static Gpu {
@@ -61,6 +67,9 @@ impl<T> Drop for GpuBuffer<T> {
     fn drop(&mut self) {
         let freed = self.gpu.context.enter().and_then(|_entered| {
             let stream = lock(&self.uses).last_stream()?;
+            if self.allocated_bytes == 0 {
+                return stream.synchronize();
+            }
             // SAFETY: the memory is ours, and the stream runs after every use of it.
             unsafe { self.gpu.free(self.address, self.allocated_bytes, stream) }
         });

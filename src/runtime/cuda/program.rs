@@ -34,17 +34,21 @@ impl Programs {
         Self { driver, context, compiler, loaded: Mutex::default() }
     }
 
-    /// Compiles those that are new side by side, which takes a fraction of the time. Whatever fails here
-    /// is tried again, and reported, where it is used.
-    pub(crate) fn compile_all(&self, mut sources: Vec<AnySource>) {
-        let loaded = lock(&self.loaded);
-        sources.retain(|source| !loaded.contains_key(source));
-        drop(loaded);
+    /// Whether some thread has asked for a program.
+    pub(crate) fn is_known(&self, source: &AnySource) -> bool {
+        lock(&self.loaded).contains_key(source)
+    }
+
+    /// Runs `job` while those that are new compile side by side, which takes a fraction of the time, and then waits for
+    /// them. Whatever fails here is tried again, and reported, where it is used.
+    pub(crate) fn while_compiling<R>(&self, mut sources: Vec<AnySource>, job: impl FnOnce() -> R) -> R {
+        sources.retain(|source| !self.is_known(source));
         thread::scope(|scope| {
             for source in &sources {
                 let _ = thread::Builder::new().spawn_scoped(scope, || self.get(source));
             }
-        });
+            job()
+        })
     }
 
     /// Compiles on first use. Threads wait only for the program that they need themselves.

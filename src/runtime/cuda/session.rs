@@ -101,6 +101,14 @@ impl Session {
         self.synchronize().map(|()| buffer)
     }
 
+    /// Memory that other code owns, as a buffer. Dropping that waits for every use of it.
+    ///
+    /// # Safety
+    /// Work enqueued on the stream from now on may use `len` items there, until the buffer is dropped.
+    pub(crate) unsafe fn borrow_memory<T: Pod>(&self, items: *mut T, len: usize) -> GpuBuffer<T> {
+        GpuBuffer::borrowed(self.gpu, items as u64, len, self.ticket)
+    }
+
     /// Blocks until the items are on the host.
     pub(crate) fn download<T: Pod>(&self, buffer: &GpuBuffer<T>, range: Range<usize>) -> Result<Vec<T>> {
         assert!(range.end <= buffer.len(), "a download stays inside its buffer");

@@ -5,13 +5,14 @@ use once_cell::sync::OnceCell;
 use super::batch::{Batch, batches};
 use super::bounds::{self, BoundsIndex};
 use super::metric_kernels::MetricKernels;
-use super::planner::IndexPlan;
+use super::planner::{IndexPlan, Planner};
 use super::postings::{self, PostingsIndex};
 use super::search::search;
+use super::shapes::{PostingsShape, Precision};
 use super::sink::List;
 use super::sorted_rows::{self, SortedRows};
 use super::survey::Survey;
-use super::tuning::BATCH_QUERIES;
+use super::tuning::{BATCH_QUERIES, THREADS_FOR_ALL_SHAPES};
 use crate::algebra::number::Real;
 use crate::backend::cuda::Cuda;
 use crate::backend::distances::{Corpus, Purpose, Request};
@@ -40,9 +41,42 @@ pub(super) fn sources<T: Real>(
     let mut sources =
         [sorted_rows::sources(kernels), postings::sources(kernels, plan.postings, list)].concat();
     if let Some(((shape, _), list)) = plan.bounds.zip(list) {
-        sources.extend(bounds::sources(limits, kernels, shape, list));
+        sources.extend(bounds::sources(limits, kernels, list));
+        sources.extend(bounds::head_sources(limits, Some(shape)));
     }
     sources
+}
+
+/// What an index is likely to compile, as far as that is known before the survey. With threads to spare, it is also what
+/// a corpus of any other shape would compile.
+pub(super) fn likely_sources<T: Real>(
+    planner: &Planner,
+    corpus: &Corpus<T>,
+    may_bound: bool,
+) -> Vec<AnySource> {
+    let Planner { limits, layout, purpose, .. } = *planner;
+    let precision = Precision { layout, work_bytes: size_of::<T>() };
+    let kernels = MetricKernels::<T>::new(&corpus.measure, precision);
+    let has_spare_threads =
+        rayon::current_num_threads() >= crate::backend::cuda::tuning::knob("SPARE", THREADS_FOR_ALL_SHAPES);
+    let short_rows = planner.has_short_rows(corpus.rows.pattern.rows(), corpus.rows.pattern.nnz());
+    let postings = |short_rows| {
+        postings::sources(&kernels, PostingsShape::new(limits, precision, short_rows), usual_list(purpose))
+    };
+
+    let mut sources = [sorted_rows::sources(&kernels), postings(short_rows)].concat();
+    if may_bound || (has_spare_threads && planner.reason_against_any_bounds().is_none()) {
+        sources.extend(bounds::sources(limits, &kernels, List::Short));
+        sources.extend(has_spare_threads.then(|| bounds::head_sources(limits, None)).into_iter().flatten());
+    }
+    if has_spare_threads && purpose == Purpose::Search {
+        sources.extend(postings(!short_rows));
+    }
+    sources
+}
+
+fn usual_list(purpose: Purpose) -> Option<List> {
+    (purpose == Purpose::Search).then_some(List::Short)
 }
 
 impl<T: Real> IndexEngine<T> {
@@ -54,8 +88,8 @@ impl<T: Real> IndexEngine<T> {
         plan: IndexPlan,
     ) -> Result<Self> {
         let kernels = MetricKernels::new(&corpus.measure, plan.precision);
-        let usual_list = (purpose == Purpose::Search).then_some(List::Short);
-        session.gpu.programs.compile_all(sources(&session.gpu.limits, &kernels, &plan, usual_list));
+        let sources = sources(&session.gpu.limits, &kernels, &plan, usual_list(purpose));
+        session.gpu.programs.while_compiling(sources, || ());
 
         let rows = SortedRows::new(session, corpus, kernels, &survey.statistics, purpose)?;
         let bounds =

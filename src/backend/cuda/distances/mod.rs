@@ -76,8 +76,13 @@ impl Engines for Cuda {
             Choice::Bounds { .. } if may_bound => {}
             _ => return Err(choice.refused(corpus)),
         }
-        let survey = Survey::take(self, &corpus.rows, may_bound)?;
-        let plan = planner.plan_index(&survey.statistics);
-        Ok(Box::new(IndexEngine::build(self, corpus, purpose, &survey, plan)?))
+        let programs = &self.gpu.programs;
+        let is_first = !programs.is_known(&survey::source::<T>().untyped);
+        let likely = if is_first { engine::likely_sources(&planner, corpus, may_bound) } else { Vec::new() };
+        let engine = programs.while_compiling(likely, || {
+            let survey = Survey::take(self, &corpus.rows, may_bound)?;
+            IndexEngine::build(self, corpus, purpose, &survey, planner.plan_index(&survey.statistics))
+        })?;
+        Ok(Box::new(engine))
     }
 }

@@ -91,9 +91,7 @@ impl BoundsShape {
     pub(super) fn new(limits: &GpuLimits, corpus: &Statistics, head: usize, bucket: usize) -> Self {
         let head =
             if head <= WIDEST_OWN_HEAD { head.next_power_of_two() } else { head }.next_multiple_of(HEAD_STEP);
-        let by_cublas = limits.architecture < AMPERE
-            || head > WIDEST_OWN_HEAD
-            || group_bytes(head, bucket) > limits.shared_per_block;
+        let by_cublas = needs_cublas(limits, head, bucket);
         let bucket = if by_cublas { 1 } else { bucket.min(LARGEST_BUCKET) };
         let signs = if corpus.found.signed_rows > 0 { 2 } else { 1 };
         // Either way takes a multiple of 16 bytes, so the keys after it are aligned.
@@ -144,6 +142,21 @@ pub(super) fn bounds_blocks(limits: &GpuLimits) -> Vec<(usize, usize)> {
     let fitting: Vec<_> =
         [large, medium].into_iter().filter(|&(_, blocks)| blocks >= FEWEST_RESIDENT_BLOCKS).collect();
     if fitting.is_empty() { vec![small] } else { fitting }
+}
+
+/// Each width of a head that our own kernel can multiply, with each number of rows in a bucket.
+pub(super) fn own_heads() -> impl Iterator<Item = (usize, usize)> {
+    let buckets = |bits: u32| {
+        (0..=LARGEST_BUCKET.ilog2()).map(move |bucket_bits| (1usize << bits, 1usize << bucket_bits))
+    };
+    (HEAD_STEP.ilog2()..=WIDEST_OWN_HEAD.ilog2()).flat_map(buckets)
+}
+
+/// Whether cuBLAS must multiply such heads on a GPU.
+pub(super) fn needs_cublas(limits: &GpuLimits, head: usize, bucket: usize) -> bool {
+    limits.architecture < AMPERE
+        || head > WIDEST_OWN_HEAD
+        || group_bytes(head, bucket) > limits.shared_per_block
 }
 
 /// The size of the heads of a group.

@@ -138,3 +138,6 @@ pub(super) const QUERY_SLOTS: usize = 1024;
 
 /// A warp scores about this many entries in a round, before the block lowers its threshold again.
 pub(super) const ENTRIES_PER_ROUND: usize = 4096;
+
+/// With this many threads, the programs of other shapes compile in the time that those of the first corpus take anyway.
+pub(super) const THREADS_FOR_ALL_SHAPES: usize = 12;

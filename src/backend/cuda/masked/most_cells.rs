@@ -8,7 +8,8 @@ use crate::backend::cuda::tuning::{
     self, BLOCK, MASK_SAMPLES, SPMM_LEAST_PRODUCTS, SPMM_SCRATCH_BYTES, WARP,
 };
 use crate::backend::masked::MaskedProduct;
-use crate::backend::spmm::Spmm;
+use crate::backend::multiplication::Multiplication;
+use crate::backend::spmm::{Spmm, SpmmProblem};
 use crate::backend::staging::Staging;
 use crate::data::dense::DenseMatrix;
 use crate::data::mask::MaskCells;
@@ -66,13 +67,9 @@ pub(super) fn compute<T: Real>(
     for top in (0..rows).step_by(step) {
         let block = a.slice(top..rows.min(top + step), 0..inner)?.transpose();
         let mut transposed = DenseMatrix::for_overwrite(&a.device(), (cols, block.shape().1))?;
-        session.spmm(
-            T::one(),
-            b.operand(),
-            session.copy_by_rows(block)?.view(),
-            T::zero(),
-            transposed.view_mut(),
-        )?;
+        let block = session.copy_by_rows(block)?;
+        let problem = SpmmProblem { a: b.operand(), b: block.view(), beta: None, how: Multiplication::PLAIN };
+        session.spmm(&problem, transposed.view_mut())?;
 
         let grid = Grid::new(cols.div_ceil(WARP) * block.shape().1.div_ceil(WARP), BLOCK);
         let arguments =

@@ -46,7 +46,7 @@ impl HeadProduct<'_> {
             return unsafe { self.by_cublas(session, buckets) };
         }
         let limits = &session.gpu.limits;
-        let kernel = HeadKernel::new(limits, self.shape);
+        let kernel = HeadKernel::new(limits, self.shape.head, self.shape.bucket);
         let groups = buckets / WARP;
         let query_blocks = self.count.div_ceil(THREADS / WARP * kernel.query_tiles * TILE_QUERIES);
         let slices = (limits.multiprocessors * kernel.blocks / query_blocks).clamp(1, groups);
@@ -107,7 +107,8 @@ impl FloatSums {
 /// The sizes that our own kernel is compiled with. It keeps its queries in registers, whose number must be
 /// fixed. There are 12 such kernels, which all metrics and corpora share.
 pub(super) struct HeadKernel {
-    shape: BoundsShape,
+    head: usize,
+    bucket: usize,
     /// A warp holds this many tiles of queries. More share each load of the rows, but need more registers.
     query_tiles: usize,
     /// Blocks that fit a multiprocessor at once.
@@ -115,17 +116,17 @@ pub(super) struct HeadKernel {
 }
 
 impl HeadKernel {
-    pub(super) fn new(limits: &GpuLimits, shape: BoundsShape) -> Self {
+    pub(super) fn new(limits: &GpuLimits, head: usize, bucket: usize) -> Self {
         // A tile takes a register for every 4 columns, and 16 for its results.
-        let tile_registers = shape.head / 4 + 16;
+        let tile_registers = head / 4 + 16;
         let query_tiles = (QUERY_REGISTERS / tile_registers).min(MOST_TILES);
         let registers = query_tiles * tile_registers + OTHER_REGISTERS;
-        let blocks = limits.resident_blocks(THREADS, group_bytes(shape.head, shape.bucket), registers);
-        Self { shape, query_tiles, blocks }
+        let blocks = limits.resident_blocks(THREADS, group_bytes(head, bucket), registers);
+        Self { head, bucket, query_tiles, blocks }
     }
 
     pub(super) fn source(&self) -> Source<BoundsHeadCu> {
-        let BoundsShape { head, bucket, .. } = self.shape;
+        let Self { head, bucket, .. } = *self;
         let sizes =
             [("HEAD", head), ("BUCKET", bucket), ("QUERY_TILES", self.query_tiles), ("BLOCKS", self.blocks)];
         Source::new(define(&sizes)).with(constants![THREADS])

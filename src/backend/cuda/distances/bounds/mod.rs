@@ -10,7 +10,7 @@ use self::head::HeadProduct;
 pub(super) use self::index::BoundsIndex;
 use self::queries::BoundedQueries;
 use self::sources::search_source;
-pub(super) use self::sources::sources;
+pub(super) use self::sources::{head_sources, sources};
 #[cfg(test)]
 pub(super) use self::{index::RawBoundsIndex, index::RawHeadColumns, queries::RawBoundedQueries};
 use super::batch::Batch;
@@ -58,10 +58,9 @@ impl BoundsIndex {
         let quota = (ENTRIES_PER_ROUND / bucket_entries).clamp(1, WARP / shape.bucket);
         // The first threshold comes from about one and a half times as many buckets as neighbors are wanted.
         let first_quota = (3 * request.k).div_ceil(2 * shape.threads / WARP).min(quota);
-        let (_, way_size) = shape.held.raw();
+        let (way, way_size) = shape.held.raw();
 
-        let program =
-            batch.rows.kernels.program(session, search_source(&session.gpu.limits, shape, sink.list()))?;
+        let program = batch.rows.kernels.program(session, search_source(&session.gpu.limits, sink.list()))?;
         let shared_bytes =
             shape.threads * GROUP_BYTES + shape.held.shared_bytes() + sink.shared_bytes(shape.threads);
         let grid = Grid::new(count, shape.threads).shared(shared_bytes);
@@ -84,6 +83,7 @@ impl BoundsIndex {
                 tiles: tiles as u32,
                 first_quota: first_quota as u32,
                 quota: quota as u32,
+                way,
                 way_size,
                 budget: costs.budget(count, tiles),
             };
@@ -111,6 +111,7 @@ twin! {
         tiles: u32,
         first_quota: u32,
         quota: u32,
+        way: u32,
         way_size: u32,
         budget: WorkBudget,
     }

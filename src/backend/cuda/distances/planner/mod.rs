@@ -11,9 +11,9 @@ use std::iter::successors;
 use self::costs::CostModel;
 pub(super) use self::costs::{CallCosts, WorkBudget};
 use self::profile::Profile;
-use super::shapes::{BoundsShape, HEAD_STEP, PostingsShape, Precision};
+use super::shapes::{BoundsShape, HEAD_STEP, PostingsShape, Precision, own_heads};
 use super::survey::{Statistics, SurveyCounts};
-use super::tuning::{LARGEST_BUCKET, SHORT_ROWS, WIDEST_OWN_HEAD};
+use super::tuning::{SHORT_ROWS, WIDEST_OWN_HEAD};
 use crate::algebra::hints::Lift;
 use crate::algebra::split::Layout;
 use crate::backend::distances::Purpose;
@@ -75,16 +75,25 @@ impl Planner<'_> {
         columns: usize,
         entries: usize,
     ) -> Option<&'static str> {
+        let has_few_products =
+            self.choice == Choice::Auto && self.has_short_rows(rows, entries) && columns > WIDEST_OWN_HEAD;
+        self.reason_against_any_bounds().or(has_few_products.then_some("short rows have few products"))
+    }
+
+    /// Why no corpus gets bounds.
+    pub(super) fn reason_against_any_bounds(&self) -> Option<&'static str> {
         if self.purpose != Purpose::Search {
             Some("all distances are wanted")
         } else if self.layout.lift.is_none() || !self.layout.bounded {
             Some("the metric has no upper bound")
-        } else if self.choice == Choice::Auto {
-            (entries < SHORT_ROWS * rows && columns > WIDEST_OWN_HEAD)
-                .then_some("short rows have few products")
         } else {
             (self.choice == Choice::Postings).then_some("it was asked for")
         }
+    }
+
+    /// Whether the postings engine searches with its smaller blocks.
+    pub(super) fn has_short_rows(&self, rows: usize, entries: usize) -> bool {
+        self.purpose == Purpose::Search && entries < SHORT_ROWS * rows
     }
 
     pub(super) fn plan_index(&self, corpus: &Statistics) -> IndexPlan {
@@ -94,8 +103,8 @@ impl Planner<'_> {
         });
         let work_bytes = if reason_to_widen.is_some() { size_of::<f64>() } else { corpus.value_bytes };
         let precision = Precision { layout: self.layout, work_bytes };
-        let short_rows = self.purpose == Purpose::Search && corpus.entries < SHORT_ROWS * corpus.rows;
-        let postings = PostingsShape::new(self.limits, precision, short_rows);
+        let postings =
+            PostingsShape::new(self.limits, precision, self.has_short_rows(corpus.rows, corpus.entries));
         let is_forced = self.choice != Choice::Auto;
         let mut plan = IndexPlan { precision, postings, postings_bytes: 0, bounds: None, is_forced };
         if let Some(reason) = self.reason_against_bounds(corpus.rows, corpus.columns, corpus.entries) {
@@ -165,14 +174,11 @@ impl Planner<'_> {
             return Some(price(BoundsShape::new(self.limits, corpus, head, bucket)));
         }
         let widest = corpus.columns.next_multiple_of(HEAD_STEP).clamp(HEAD_STEP, WIDEST_HEAD);
-        let narrow = (HEAD_STEP.ilog2()..=WIDEST_OWN_HEAD.ilog2()).flat_map(|bits| {
-            (0..=LARGEST_BUCKET.ilog2()).map(move |bucket_bits| (1 << bits, 1 << bucket_bits))
-        });
         let wider = |&head: &usize| {
             (head < widest).then(|| ((head as f64 * WIDE_GROWTH) as usize).next_multiple_of(WIDE_STEP))
         };
         let wide = successors(Some(WIDEST_OWN_HEAD), wider).map(|head| (head, 1));
-        let shapes = narrow
+        let shapes = own_heads()
             .chain(wide)
             .map(|(head, bucket)| BoundsShape::new(self.limits, corpus, head.min(widest), bucket));
 

@@ -1,7 +1,5 @@
-//! The product of two sparse matrices of any formats.
+//! What lets an operation take a sparse matrix of any format.
 
-use super::example::example;
-use super::spmm::check_factors;
 use crate::data::compressed::{Csc, Csr};
 use crate::data::coo::Coo;
 use crate::error::Result;
@@ -21,11 +19,14 @@ pub trait AnyFormat<T> {
     fn in_csc(&self) -> Result<Csc<T>>;
     #[doc(hidden)]
     fn in_coo(&self) -> Result<Coo<T>>;
+    /// The rows of the matrix, or else of its transpose if those are at hand, and whether they are the latter.
+    #[doc(hidden)]
+    fn either_way(&self) -> Result<(Csr<T>, bool)>;
 }
 
 /// Takes a format, the method that gives it as it is, and the conversions behind the other two.
-macro_rules! matmul {
-    ($format:ident: $own:ident, $($method:ident -> $other:ident = $conversion:ident),*) => {
+macro_rules! any_format {
+    ($format:ident: $own:ident, $($method:ident -> $other:ident = $conversion:ident),*; |$matrix:ident| $either_way:expr) => {
         impl<T: Scalar> SparseMatrix<T> for $format<T> {}
 
         impl<T: Scalar> AnyFormat<T> for $format<T> {
@@ -40,24 +41,22 @@ macro_rules! matmul {
             $(fn $method(&self) -> Result<$other<T>> {
                 self.$conversion()
             })*
+
+            fn either_way(&self) -> Result<(Csr<T>, bool)> {
+                let $matrix = self;
+                Ok($either_way)
+            }
         }
 
         impl<T: Scalar> $format<T> {
-            /// [`spgemm`](Self::spgemm) with a matrix of any format, which is first converted to this one.
-            /// So a [`Csr`] times its transpose is `a.matmul(&a.transpose())`.
-            ///
-            #[doc = example!($format,
-                "let b = Csr::from_triplets(&device, (1, 2), &[0], &[1], &[2.0])?;"
-                "assert_eq!(a.matmul(&b.transpose())?.to_dense()?.to_vec()?, [10.0, 0.0]);")]
-            pub fn matmul(&self, other: &impl SparseMatrix<T>) -> Result<Self> {
-                let (device, shape) = other.device_and_shape();
-                check_factors("matmul", (&self.device(), self.shape()), (&device, shape))?;
-                self.spgemm(&other.$own()?)
+            /// Another matrix in this format.
+            pub(super) fn converted(other: &impl SparseMatrix<T>) -> Result<Self> {
+                other.$own()
             }
         }
     };
 }
 
-matmul!(Csr: in_csr, in_csc -> Csc = to_csc, in_coo -> Coo = to_coo);
-matmul!(Csc: in_csc, in_csr -> Csr = to_csr, in_coo -> Coo = to_coo);
-matmul!(Coo: in_coo, in_csr -> Csr = to_csr, in_csc -> Csc = to_csc);
+any_format!(Csr: in_csr, in_csc -> Csc = to_csc, in_coo -> Coo = to_coo; |a| (a.clone(), false));
+any_format!(Csc: in_csc, in_csr -> Csr = to_csr, in_coo -> Coo = to_coo; |a| (a.transpose(), true));
+any_format!(Coo: in_coo, in_csr -> Csr = to_csr, in_csc -> Csc = to_csc; |a| (a.to_csr()?, false));
