@@ -4,6 +4,24 @@
 
 extern "C" __global__ void fill(Value* items, u64 count, Value value) { FOR_EACH(i, count) items[i] = value; }
 
+// As `random_at` of src/backend/values.rs, for a seed that is mixed already.
+extern "C" __global__ void fill_random(Value* items, u64 count, u64 seed) {
+  FOR_EACH(i, count) {
+    u64 bits = seed + (i + 1) * 0x9e3779b97f4a7c15ull;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9ull;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111ebull;
+    items[i] = Value(i32(i64(bits ^ bits >> 31) >> 40) * 0x1p-23f);
+  }
+}
+
+// Lowers `*first` to the position of each value that is not finite or, if zeros are unfit, that is 0.
+extern "C" __global__ void find_unfit(const Value* values, u64 count, u32 are_zeros_unfit, u64* first) {
+  FOR_EACH(i, count) {
+    const bool is_finite = isfinite(real_part(values[i])) && isfinite(imaginary_part(values[i]));
+    if (!is_finite || (are_zeros_unfit && values[i] == Value(0))) atomicMin(first, i);
+  }
+}
+
 extern "C" __global__ void scale(const Value* values, u64 count, Value factor, Value* out) {
   FOR_EACH(i, count) out[i] = factor * values[i];
 }

@@ -30,3 +30,15 @@ extern "C" __global__ void falling_keys(const Value* values, u32 count, u32* low
     high[i] = key >> 32;
   }
 }
+
+// Raises each column's key to `dominance` of src/backend/extremes.rs. A thread takes every `stride`-th cell of a column.
+extern "C" __global__ void column_dominance(const Value* cells, u64 rows, u32 cols, u64 stride, u64* keys) {
+  FOR_EACH(i, stride * cols) {
+    u64 best = 0;
+    for (u64 row = i / cols; row < rows; row += stride) {
+      const Value cell = cells[row * cols + i % cols];
+      best = max(best, u64(__float_as_uint(fabsf(cell))) << 32 | ~u32(row) << 1 | u32(cell < 0));
+    }
+    atomicMax(keys + i % cols, best);
+  }
+}

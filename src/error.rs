@@ -143,11 +143,11 @@ pub enum Error {
         cause: String,
     },
 
-    /// A preconditioner met a pivot that it cannot divide by.
+    /// A preconditioner or a factorization met a pivot that it cannot divide by.
     #[error("{method}: the pivot of row {row} (counted from 0) {cause}")]
     #[non_exhaustive]
     Pivot {
-        /// The preconditioner's name.
+        /// Its name.
         method: &'static str,
         /// The pivot's row.
         row: usize,
@@ -155,7 +155,17 @@ pub enum Error {
         cause: String,
     },
 
-    /// An iterative solve did not reach its tolerance. [`Error::best_solution`] gives its best `x`.
+    /// A matrix has no factorization of the kind that was asked for, as when it is singular.
+    #[error("{method}: {cause}")]
+    #[non_exhaustive]
+    Factorization {
+        /// The factorization's name.
+        method: &'static str,
+        /// What stands in its way, and what to try.
+        cause: String,
+    },
+
+    /// A solve, a decomposition or k-means did not reach its tolerance. [`Error::best`] gives what it has.
     #[error(
         "{method} did not converge: the relative residual is {relative_residual:.3e} after {iterations} \
          iterations, and {cause}"
@@ -166,17 +176,53 @@ pub enum Error {
         method: &'static str,
         /// The iterations taken.
         iterations: usize,
-        /// The norm of `b - A x` over that of `b`, for the best `x`.
+        /// What was held against the tolerance. For a solve, it is the norm of `b - A x` over that of `b`.
         relative_residual: f64,
         /// Why it stopped.
         cause: &'static str,
-        /// A `Solution` of the system's value type.
+        /// What a success would have given.
         #[doc(hidden)]
         best: Box<dyn std::any::Any + Send + Sync>,
     },
 }
 
 impl Error {
+    /// The best result of a call that did not converge, in the type `R` that a success would have had. Any other error has
+    /// none.
+    ///
+    /// ```
+    /// # use sparring::{Csr, DenseVector, Device, Solution, Solve};
+    /// # let device = Device::auto();
+    /// let singular = Csr::from_triplets(&device, (2, 2), &[0u32], &[0], &[2.0f64])?;
+    /// let error = singular.solve(&DenseVector::new(&device, &[4.0, 3.0])?, &Solve::gmres()).unwrap_err();
+    /// let best = error.best::<Solution<f64>>().unwrap();
+    /// assert!((best.x().to_vec()?[0] - 2.0).abs() < 1e-6 && (best.residual() - 3.0).abs() < 1e-6);
+    /// # Ok::<(), sparring::Error>(())
+    /// ```
+    pub fn best<R: 'static>(&self) -> Option<&R> {
+        match self {
+            Self::NotConverged { best, .. } => best.downcast_ref(),
+            Self::Job { cause, .. } => cause.best(),
+            _ => None,
+        }
+    }
+
+    /// Splits the outcome of a call that may not converge into its best result, and the message if it did not. Any other
+    /// error stays one.
+    pub fn accept_best<R: 'static>(outcome: Result<R>) -> Result<(R, Option<String>)> {
+        let error = match outcome {
+            Ok(result) => return Ok((result, None)),
+            Err(error) => error,
+        };
+        let message = error.to_string();
+        match error {
+            Self::NotConverged { best, .. } if best.is::<R>() => {
+                Ok((*best.downcast().expect("it has that type"), Some(message)))
+            }
+            other => Err(other),
+        }
+    }
+
     /// Names the list position of the job that failed with this error.
     pub(crate) fn in_job(self, position: usize) -> Self {
         Self::Job { position, cause: Box::new(self) }

@@ -21,7 +21,10 @@
 //! | multiply by one matrix many times | [`Prepared`] |
 //! | walk a graph, or rank its vertices | [`graph`] |
 //! | keep the largest values of each row of a product | [`TopProducts`] |
-//! | solve a system | [`Csr::solve`], [`Solve`], [`Preconditioner`], [`Csr::triangular`] |
+//! | solve a system, or least squares | [`Csr::solve`], [`Solve`], [`Preconditioner`], [`Csr::triangular`] |
+//! | find singular triplets, principal components or eigenpairs | [`Svd`], [`Centered`], [`Eigen`] |
+//! | do either without forming a matrix | [`Operator`] |
+//! | cluster rows | [`KMeans`], [`NeighborIndex::dbscan`] |
 //! | compute only some cells of a product | [`masked_product`], [`sampled_product`] |
 //! | leave a small job on the CPU | [`DeviceChoice`], [`JobSize`] |
 //! | run jobs side by side | [`Device::concurrently`] |
@@ -29,6 +32,7 @@
 //!
 //! The module `io` reads and writes files. It is behind the feature `io`, which is on by default.
 //! The modules `text`, which matches names and vectorizes texts, and `cudarc_0_19` are behind the features `text` and `cudarc-0-19`.
+//! The direct solves `lu` and `cholesky` are behind the feature `direct`.
 
 // The tests' reference names the crate as a user does.
 #[cfg(test)]
@@ -68,8 +72,15 @@ pub use data::view::{DenseView, DenseViewMut};
 pub use error::{Error, Result};
 pub use num_complex::{Complex32, Complex64};
 pub use ops::any_format::SparseMatrix;
+pub use ops::cluster::Clusters;
+pub use ops::cluster::options::KMeans;
+pub use ops::decompose::options::{Eigen, Svd};
+pub use ops::decompose::results::{Eigenpairs, SingularTriplets};
+#[cfg(feature = "direct")]
+pub use ops::direct::Factorization;
 pub use ops::graph;
 pub use ops::index::blocks::Blocks;
+pub use ops::index::dbscan::DenseRegions;
 pub use ops::index::neighbor_index::NeighborIndex;
 pub use ops::index::options::IndexOptions;
 pub use ops::index::queries::Queries;
@@ -80,10 +91,12 @@ pub use ops::index::top_products::{RightFactor, TopProducts};
 pub use ops::interop::cudarc_0_19;
 pub use ops::job_size::JobSize;
 pub use ops::masked::{masked_product, masked_product_batch, sampled_product};
+pub use ops::operator::Operator;
+pub use ops::operator::centered::Centered;
 pub use ops::options::{Gemv, Masked, Product, ProductMask, Unmasked};
+pub use ops::precondition::Preconditioner;
 pub use ops::prepared::Prepared;
 pub use ops::solve::options::Solve;
-pub use ops::solve::preconditioner::Preconditioner;
 pub use ops::solve::solution::Solution;
 pub use ops::triangular::TriangularSolver;
 pub use ops::weights::Weights;

@@ -144,6 +144,34 @@ impl Element for Complex64 {
     }
 }
 
+/// The relative spacing of the numbers of a type.
+pub(crate) fn epsilon<T: Scalar>() -> f64 {
+    if is_single::<T>() { f32::EPSILON.into() } else { f64::EPSILON }
+}
+
+pub(crate) fn smallest_normal<T: Scalar>() -> f64 {
+    if is_single::<T>() { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE }
+}
+
+pub(crate) fn is_single<T: Scalar>() -> bool {
+    size_of::<T::Magnitude>() == size_of::<f32>()
+}
+
+#[inline]
+pub(crate) fn magnitude<T: Scalar>(value: T) -> f64 {
+    if T::IS_COMPLEX { value.to_complex().norm() } else { value.to_complex().re.abs() }
+}
+
+/// Complex division squares the divisor, so that is first brought near 1, by an exact factor.
+#[inline]
+pub(crate) fn divide<T: Scalar>(value: T, divisor: T) -> T {
+    if !T::IS_COMPLEX {
+        return value / divisor;
+    }
+    let scale = f64::from_bits(magnitude(divisor).to_bits() & f64::INFINITY.to_bits()).max(f64::MIN_POSITIVE);
+    T::from_complex((value.to_complex() / scale) / (divisor.to_complex() / scale))
+}
+
 /// An index or an offset handed to a constructor: `u32`, `i32`, `i64` or `usize`.
 pub trait Index: Integer {}
 

@@ -75,28 +75,28 @@ impl Labels {
         Ok(Self { queries, corpus, needs_mark })
     }
 
-    /// Names a column of queries and one of corpus rows, each with one of labels beside it if there are any, and then
+    /// Names a column of queries and any one of corpus rows, each with one of labels beside it if there are any, and then
     /// `more` columns. The table goes to `path`, or is printed.
     pub fn write_header(
         &self,
         table: &mut Table,
         path: Option<&Path>,
-        names: [&str; 2],
+        names: &[&str],
         more: &[&str],
     ) -> io::Result<()> {
         if self.needs_mark {
             output::mark_for_excel(table, path);
         }
-        for (name, labels) in names.into_iter().zip([&self.queries, &self.corpus]) {
+        for (name, labels) in names.iter().zip([&self.queries, &self.corpus]) {
             table.cells.text(name);
             labels.iter().for_each(|_| table.cells.text(&format!("{name}_label")));
         }
         table.header(more)
     }
 
-    /// Adds the cells of a query and a row of the corpus.
-    pub fn write_pair(&self, cells: &mut Cells, query: usize, row: u32) {
-        for (row, names) in [(query, &self.queries), (row as usize, &self.corpus)] {
+    /// Adds the cells of a query, and of any row of the corpus.
+    pub fn write_numbers(&self, cells: &mut Cells, rows: &[usize]) {
+        for (&row, names) in rows.iter().zip([&self.queries, &self.corpus]) {
             cells.integer(row);
             names.iter().for_each(|names| cells.text(&names[row]));
         }
@@ -108,7 +108,7 @@ impl Labels {
         let mut queries = Vec::with_capacity(ids.len());
         (0..).zip(&offsets[1..]).for_each(|(query, &end): (u32, _)| queries.resize(end, query));
         Ok(table.rows(ids.len(), |cells, at| {
-            self.write_pair(cells, first + queries[at] as usize, ids[at]);
+            self.write_numbers(cells, &[first + queries[at] as usize, ids[at] as usize]);
             cells.value(distances[at]);
         })?)
     }

@@ -50,6 +50,20 @@ impl Progress {
         Self::start(Some(rows as u64), template, "searching", !(printed && io::stdout().is_terminal()))
     }
 
+    /// Runs work that reports each iteration with a figure of this name, which are shown beside its time so far.
+    pub fn iterating<R>(
+        figure: &str,
+        work: impl FnOnce(&(dyn Fn(usize, f64) -> ControlFlow<()> + Sync)) -> R,
+    ) -> R {
+        let Self { bar, .. } = &Self::start(None, "{spinner} {msg}, {elapsed}", "starting", true);
+        work(&|iteration, value| {
+            if !bar.is_hidden() {
+                bar.set_message(format!("iteration {iteration}, {figure} {value:.3e}"));
+            }
+            ControlFlow::Continue(())
+        })
+    }
+
     fn start(length: Option<u64>, template: &str, phase: &'static str, is_wanted: bool) -> Self {
         let style = ProgressStyle::with_template(template).expect("the templates are valid");
         let bar = ProgressBar::with_draw_target(length, ProgressDrawTarget::hidden()).with_style(style);

@@ -21,7 +21,7 @@ from sparring._arguments import (
 )
 from sparring._files import scratch_file
 from sparring._frames import Labels, append_labels, saved_labels
-from sparring._libraries import NUMPY, Library
+from sparring._libraries import library_of, NUMPY, Library
 from sparring._native import Data, IndexSnapshot
 from sparring._operands import Operand, choose_device, row_numbers
 from sparring._weights import Scheme, Weighting
@@ -271,9 +271,24 @@ class NeighborIndex:
         No list of the pairs is held, so it stays quick among many near-copies. The result is int64,
         in the library of the corpus.
         """
-        groups = np.frombuffer(self._index.groups(float(radius)), np.uint32)
-        with self._library.active():
-            return self._library.from_numpy(groups.astype(np.int64))
+        return _results.numbers(self._index.groups(float(radius)), self._library)
+
+    def dbscan(
+        self, radius: float, min_rows: int, *, weights: Array | None = None
+    ) -> tuple[Array, Array]:
+        """Clusters the rows by DBSCAN, in memory that follows the rows and not the pairs.
+
+        A core row has at least `min_rows` rows within the radius, itself included. Each counts as
+        often as any `weights` say.
+
+        Returns:
+            Each row's cluster or -1, as scikit-learn numbers them, and the core rows. Both are
+            int64, in the library of the corpus.
+        """
+        counts = None if weights is None else library_of(weights).to_numpy(weights)
+        counts = None if counts is None else np.asarray(counts, float).tolist()
+        labels, cores = self._index.dbscan(float(radius), count("min_rows", min_rows, 1), counts)
+        return _results.numbers(labels, self._library), _results.numbers(cores, self._library)
 
     def _search(
         self,

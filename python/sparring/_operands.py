@@ -194,6 +194,12 @@ class Operand:
         """As sparse rows if it is sparse, and else as a dense matrix."""
         return self.rows(device, is_double) if self.is_sparse else self.dense(device, is_double)
 
+    def flattened(self, device: str, is_double: bool) -> Data:
+        """The cells of a dense array of any shape as one vector, row after row."""
+        if self.is_sparse:
+            raise TypeError(f"{self.name} must be dense, not sparse")
+        return self._upload("dense_vector", (1, self.entries), [], self._array, device, is_double)
+
     def vector(self, device: str, is_double: bool) -> Data:
         """A matrix of one row or one column is a vector too."""
         sizes = self.dimensions
@@ -201,7 +207,7 @@ class Operand:
             raise ValueError(f"{self.name} must be a vector, but has shape {sizes}")
         shape = (1, math.prod(sizes))
         if not self.is_sparse:
-            return self._upload("dense_vector", shape, [], self._array, device, is_double)
+            return self.flattened(device, is_double)
         if len(sizes) == 1:
             _, indices, values = self._parts()
         else:

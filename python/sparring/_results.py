@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from itertools import accumulate
 
+import numpy as np
+
 from sparring import _native
 from sparring._arguments import MAX_SIZE, Array, value_type
 from sparring._libraries import NUMPY, Library
@@ -36,6 +38,12 @@ def sparse(data: Data, library: Library) -> Array:
 
 def dense(data: Data, library: Library, shape: tuple[int, ...]) -> Array:
     return _fetch(data, library, [], shape)[0]
+
+
+def numbers(items: bytes, library: Library) -> Array:
+    """The extension's 32-bit row numbers or labels, as int64."""
+    with library.active():
+        return library.from_numpy(np.frombuffer(items, np.int32).astype(np.int64))
 
 
 def sparse_vector(data: Data, library: Library, shape: tuple[int, ...]) -> Array:

@@ -5,8 +5,6 @@ sparse matrix stores is an edge, even a 0. Results are arrays of the graph's lib
 a `sparring.Matrix` to use it many times, and see there for `device`.
 """
 
-import numpy as np
-
 from sparring import _native, _results
 from sparring._arguments import Array, count, value_type
 from sparring._libraries import NUMPY
@@ -75,9 +73,7 @@ def components(graph: Array, *, device: str = "auto") -> Array:
     An edge connects its ends in both directions.
     """
     stored = _stored(Operand("the graph", graph), device)
-    labels = np.frombuffer(_native.components(stored.data), np.uint32)
-    with stored.library.active():
-        return stored.library.from_numpy(labels.astype(np.int64))
+    return _results.numbers(_native.components(stored.data), stored.library)
 
 
 def triangles(graph: Array, *, device: str = "auto") -> int:

@@ -133,11 +133,27 @@ pub fn run_watched<R: Send + 'static>(
     job: impl FnOnce(Arc<AtomicBool>) -> Result<R> + Send + 'static,
     meanwhile: impl Fn() -> PyResult<()>,
 ) -> PyResult<R> {
+    run_in(py, pool(py)?, job, meanwhile)
+}
+
+/// As [`run_cancellable`], for a job that calls Python. It gets threads of its own, since what it calls may need the others.
+pub fn run_calling_back<R: Send + 'static>(
+    py: Python,
+    job: impl FnOnce(Arc<AtomicBool>) -> Result<R> + Send + 'static,
+) -> PyResult<R> {
+    run_in(py, start_pool(pool(py)?.current_num_threads())?, job, || Ok(()))
+}
+
+fn run_in<R: Send + 'static>(
+    py: Python,
+    pool: Arc<ThreadPool>,
+    job: impl FnOnce(Arc<AtomicBool>) -> Result<R> + Send + 'static,
+    meanwhile: impl Fn() -> PyResult<()>,
+) -> PyResult<R> {
     logging::forwarding(py, || {
         let cancelled = Arc::new(AtomicBool::new(false));
         let flag = cancelled.clone();
         let (sender, mut receiver) = mpsc::channel();
-        let pool = pool(py)?;
         pool.spawn(move || drop(sender.send(catch_unwind(AssertUnwindSafe(|| job(flag))))));
         loop {
             let receiver = &mut receiver;

@@ -15,7 +15,9 @@ macro_rules! typed {
 }
 
 mod blocks;
+mod clusters;
 mod data;
+mod decompositions;
 mod devices;
 mod direct;
 mod dlpack;
@@ -29,6 +31,7 @@ mod lent;
 mod logging;
 mod matrices;
 mod names;
+mod operators;
 mod products;
 mod search;
 mod solvers;
@@ -56,7 +59,9 @@ fn run_command(py: Python, command_line: Vec<OsString>) -> bool {
 mod _native {
     #[pymodule_export]
     use super::{
+        clusters::{distances_to_centers, k_means, nearest_centers},
         data::Data,
+        decompositions::{column_moments, eigen, project, svd},
         devices::{find_device, gpu_count, gpus, is_small_job},
         direct::multiply_into,
         entries::{banded, combined, compared, diagonal, largest_in_rows, mapped, reduced, scaled_along},

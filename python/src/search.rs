@@ -220,6 +220,26 @@ impl IndexSnapshot {
         })?;
         Ok(bytemuck::cast_slice(&groups).to_vec())
     }
+
+    /// The bytes of each row's label, an `i32` that is -1 for noise, and of each core row, a `u32`.
+    fn dbscan(
+        &self,
+        py: Python,
+        radius: f64,
+        min_rows: usize,
+        weights: Option<Vec<f64>>,
+    ) -> PyResult<[Vec<u8>; 2]> {
+        let snapshot = self.clone();
+        let found = jobs::run_cancellable(py, move |cancelled| {
+            let is_cancelled = move || cancelled.load(Ordering::Relaxed);
+            typed!(
+                snapshot.is_double,
+                snapshot.get::<T>().dbscan_with(radius, min_rows, weights.as_deref(), is_cancelled)
+            )
+        })?;
+        let labels: Vec<u32> = found.labels().iter().map(|label| label.unwrap_or(u32::MAX)).collect();
+        Ok([&labels[..], found.cores()].map(|numbers| bytemuck::cast_slice(numbers).to_vec()))
+    }
 }
 
 fn joined<T: Real>(pieces: Option<Vec<Data>>) -> Result<Queries<T>> {

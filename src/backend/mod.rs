@@ -4,8 +4,10 @@
 pub(crate) mod cpu;
 pub(crate) mod cuda;
 
+pub(crate) mod arnoldi;
 pub(crate) mod blas;
 pub(crate) mod centred;
+pub(crate) mod clustering;
 pub(crate) mod compaction;
 pub(crate) mod distances;
 pub(crate) mod engine;
@@ -15,10 +17,11 @@ pub(crate) mod graphs;
 pub(crate) mod join;
 pub(crate) mod lists;
 pub(crate) mod masked;
+pub(crate) mod multigrid;
 pub(crate) mod multiplication;
+pub(crate) mod passes;
 pub(crate) mod prepared;
 pub(crate) mod selection;
-pub(crate) mod solvers;
 pub(crate) mod sparsify;
 pub(crate) mod spgemm;
 pub(crate) mod spmm;

@@ -38,7 +38,27 @@ pub enum Norm {
     Max,
 }
 
+/// The number at a position of a seed's random sequence: the top bits of SplitMix64, as a multiple of 2^-23 from -1 to 1.
+pub(crate) fn random_at(seed: u64, position: u64) -> f64 {
+    (mixed(mixed(seed).wrapping_add(position.wrapping_mul(0x9e37_79b9_7f4a_7c15))) as i64 >> 40) as f64
+        / f64::from(1 << 23)
+}
+
+/// The output function of SplitMix64.
+pub(crate) fn mixed(bits: u64) -> u64 {
+    let bits = bits.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ bits >> 31
+}
+
 pub(crate) trait Elementwise {
+    /// The start of [a seed's random sequence](random_at).
+    fn random<T: Scalar>(&self, len: usize, seed: u64) -> Result<Buffer<T>>;
+
+    /// The position of the first value that is not finite or, if zeros are unfit, that is 0.
+    fn first_unfit<T: Scalar>(&self, values: &Buffer<T>, are_zeros_unfit: bool) -> Result<Option<usize>>;
+
     fn filled<T: Scalar>(&self, len: usize, value: T) -> Result<Buffer<T>>;
 
     fn map<T: Scalar>(&self, values: &Buffer<T>, map: Map<T>) -> Result<Buffer<T>>;

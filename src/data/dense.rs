@@ -88,7 +88,7 @@ impl<T: Scalar> DenseMatrix<T> {
     }
 }
 
-fn check_cells((rows, cols): (usize, usize), given: usize) -> Result<()> {
+pub(crate) fn check_cells((rows, cols): (usize, usize), given: usize) -> Result<()> {
     check_dimensions((rows, cols))?;
     let needed = rows as u64 * cols as u64;
     ensure!(given as u64 == needed, "a {rows} x {cols} matrix has {needed} cells, but {given} were given");

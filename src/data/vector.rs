@@ -82,8 +82,22 @@ impl<T: Scalar> SparseVector<T> {
 /// assert_eq!(x.to_vec()?, [1.0, 2.0]);
 /// # Ok::<(), sparring::Error>(())
 /// ```
+#[repr(transparent)]
 pub struct DenseVector<T> {
     pub(crate) values: Buffer<T>,
+}
+
+impl<T> DenseVector<T> {
+    /// The items are at most 2^31 - 1.
+    pub(crate) fn from_buffer(values: &Buffer<T>) -> &Self {
+        // SAFETY: the type is a transparent wrapper.
+        unsafe { &*std::ptr::from_ref(values).cast() }
+    }
+
+    pub(crate) fn from_buffer_mut(values: &mut Buffer<T>) -> &mut Self {
+        // SAFETY: the type is a transparent wrapper.
+        unsafe { &mut *std::ptr::from_mut(values).cast() }
+    }
 }
 
 debug_summary!([T: Scalar] DenseVector<T>: len, device);

@@ -38,6 +38,11 @@ impl Window {
         ((self.cols <= 1 || self.col_stride == 1) && pitch <= MAX_SIZE).then_some(pitch.max(1))
     }
 
+    /// Whether the cells are all of a buffer of this length, row after row.
+    pub(crate) fn fills(self, len: usize) -> bool {
+        self.rows * self.cols == len && self.row_pitch() == Some(self.cols)
+    }
+
     pub(crate) fn transpose(self) -> Self {
         Self {
             rows: self.cols,

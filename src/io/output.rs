@@ -24,11 +24,13 @@ pub(super) struct WriteRequest<'a> {
     pub options: &'a Options,
     pub shape: (usize, usize),
     pub value_type: ValueType,
+    /// Whether its one column is an array of one dimension, where the format has those.
+    pub is_vector: bool,
 }
 
 impl<'a> WriteRequest<'a> {
     pub fn new<T: Scalar>(path: &'a Path, options: &'a Options, shape: (usize, usize)) -> Self {
-        Self { path, options, shape, value_type: ValueType::of::<T>() }
+        Self { path, options, shape, value_type: ValueType::of::<T>(), is_vector: false }
     }
 
     pub fn write_sparse<T: Scalar>(self, matrix: &Coo<T>) -> Result<()> {
@@ -97,7 +99,7 @@ impl<'a> WriteRequest<'a> {
         Ok(match format {
             Format::MatrixMarket => Box::new(MtxEncoder::new(destination)?),
             Format::Npz => Box::new(NpzEncoder::new(destination)?),
-            Format::Npy => Box::new(NpyEncoder::new(destination)?),
+            Format::Npy => Box::new(NpyEncoder::new(destination, self.is_vector)?),
             Format::Libsvm => {
                 let base = self.options.index_base.unwrap_or(IndexBase::One);
                 Box::new(LibsvmEncoder::new(destination, base, self.options.labels.clone()))

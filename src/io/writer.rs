@@ -15,6 +15,7 @@ use crate::data::compressed::{Csc, Csr};
 use crate::data::coo::Coo;
 use crate::data::dense::DenseMatrix;
 use crate::data::neighbors::Neighbors;
+use crate::data::vector::DenseVector;
 use crate::error::{Result, ensure};
 use crate::runtime::device::Device;
 use crate::scalar::Scalar;
@@ -107,7 +108,8 @@ impl<T> fmt::Debug for Writer<T> {
     }
 }
 
-/// What [`write`](super::write) takes: [`Csr`], [`Csc`], [`Coo`], [`DenseMatrix`] or [`MatrixFile`].
+/// What [`write`](super::write) takes: [`Csr`], [`Csc`], [`Coo`], [`DenseMatrix`] or [`MatrixFile`]; or a
+/// [`DenseVector`], which is one column, or in `.npy` an array of one dimension.
 pub trait Writable: WriteTo {}
 
 /// What the library needs of a [`Writable`]. Other crates cannot name it, which seals `Writable`.
@@ -120,6 +122,7 @@ impl<T: Scalar> Writable for Csr<T> {}
 impl<T: Scalar> Writable for Csc<T> {}
 impl<T: Scalar> Writable for Coo<T> {}
 impl<T: Scalar> Writable for DenseMatrix<T> {}
+impl<T: Scalar> Writable for DenseVector<T> {}
 impl Writable for MatrixFile {}
 
 impl<T: Scalar> WriteTo for Csr<T> {
@@ -146,6 +149,13 @@ impl<T: Scalar> WriteTo for DenseMatrix<T> {
     }
 }
 
+impl<T: Scalar> WriteTo for DenseVector<T> {
+    fn write_to(&self, path: &Path, options: &Options) -> Result<()> {
+        let request = WriteRequest::new::<T>(path, options, (self.len(), 1));
+        WriteRequest { is_vector: true, ..request }.write_dense(&self.to_vec()?)
+    }
+}
+
 impl WriteTo for MatrixFile {
     fn write_to(&self, path: &Path, options: &Options) -> Result<()> {
         match self.value_type() {
@@ -160,7 +170,13 @@ impl WriteTo for MatrixFile {
 impl MatrixFile {
     fn write_as<T: Scalar>(&self, path: &Path, options: &Options) -> Result<()> {
         let options = &options.clone().labels_of(self);
-        let request = WriteRequest { path, options, shape: self.shape(), value_type: self.value_type() };
+        let request = WriteRequest {
+            path,
+            options,
+            shape: self.shape(),
+            value_type: self.value_type(),
+            is_vector: false,
+        };
         if let FileValues::Integer(integers) = &self.contents.values {
             self.check_integers(integers)?;
         }

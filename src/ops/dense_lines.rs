@@ -3,10 +3,10 @@
 use super::example::example;
 use crate::backend::dispatch;
 use crate::backend::structure::Structure;
-use crate::data::dense::DenseMatrix;
+use crate::data::dense::{DenseMatrix, check_cells};
 use crate::data::vector::DenseVector;
 use crate::data::view::{DenseView, DenseViewMut, Window};
-use crate::error::{Result, check_shapes, ensure};
+use crate::error::{Result, check_shapes, check_size, ensure};
 use crate::scalar::Scalar;
 
 impl<T: Scalar> DenseVector<T> {
@@ -20,6 +20,46 @@ impl<T: Scalar> DenseVector<T> {
     /// As [`as_column`](Self::as_column), for an operation to write to.
     pub fn as_column_mut(&mut self) -> DenseViewMut<'_, T> {
         DenseViewMut { window: Window::row_major((self.len(), 1)), cells: &mut self.values }
+    }
+
+    /// The entries as the cells of a matrix, row after row. None is copied.
+    ///
+    #[doc = example!(vectors, "assert_eq!(dense.into_matrix((1, 3))?.into_vector()?.to_vec()?, [0.0, 6.0, 8.0]);")]
+    pub fn into_matrix(self, shape: (usize, usize)) -> Result<DenseMatrix<T>> {
+        check_cells(shape, self.len()).map(|()| DenseMatrix::from_rows(shape, self.values))
+    }
+}
+
+impl<T: Scalar> DenseViewMut<'_, T> {
+    /// A shorter loan of the same cells, for an operation that takes the view.
+    pub fn reborrow(&mut self) -> DenseViewMut<'_, T> {
+        DenseViewMut { cells: self.cells, window: self.window }
+    }
+
+    /// Overwrites the cells with those of a matrix of the same shape and device.
+    pub fn copy_from<'a>(&mut self, cells: impl Into<DenseView<'a, T>>) -> Result<()> {
+        let cells = cells.into();
+        self.device().check_same("copy", &cells.device())?;
+        check_shapes(
+            "copy",
+            self.shape(),
+            cells.shape(),
+            self.shape() == cells.shape(),
+            "both need one shape",
+        )?;
+        dispatch!(self.device(), |backend| backend.copy_matrix(cells, self.reborrow()))
+    }
+
+    /// The vector, if the view is all of one.
+    pub(super) fn as_vector_mut(&mut self) -> Option<&mut DenseVector<T>> {
+        (self.shape() == (self.cells.len(), 1)).then(|| DenseVector::from_buffer_mut(self.cells))
+    }
+}
+
+impl<'a, T: Scalar> DenseView<'a, T> {
+    /// The vector, if the view is all of one.
+    pub(super) fn as_vector(self) -> Option<&'a DenseVector<T>> {
+        (self.shape() == (self.cells.len(), 1)).then(|| DenseVector::from_buffer(self.cells))
     }
 }
 
@@ -36,6 +76,13 @@ impl<T: Scalar> DenseView<'_, T> {
 }
 
 impl<T: Scalar> DenseMatrix<T> {
+    /// The cells as a vector, row after row. They are copied only if they are stored by columns.
+    pub fn into_vector(self) -> Result<DenseVector<T>> {
+        check_size("the number of cells", self.cells.len())?;
+        let by_rows = if self.window.row_pitch().is_some() { self } else { self.view().to_matrix()? };
+        Ok(DenseVector { values: by_rows.cells })
+    }
+
     /// A copy of one row.
     ///
     #[doc = example!(DenseMatrix,

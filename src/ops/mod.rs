@@ -2,9 +2,13 @@
 
 pub(crate) mod any_format;
 mod blas;
+pub(crate) mod cluster;
 mod construct;
 mod convert;
+pub(crate) mod decompose;
 mod dense_lines;
+#[cfg(feature = "direct")]
+pub(crate) mod direct;
 mod distances;
 mod elementwise;
 mod entries;
@@ -18,9 +22,11 @@ pub(crate) mod interop;
 pub(crate) mod job_size;
 mod lent;
 pub(crate) mod masked;
-mod operators;
+pub(crate) mod operator;
 pub(crate) mod options;
+mod overloads;
 mod precompiled;
+pub(crate) mod precondition;
 pub(crate) mod prepared;
 pub(crate) mod raw;
 mod reductions;
@@ -34,4 +40,5 @@ mod stack;
 mod structured;
 pub(crate) mod triangular;
 mod vectors;
+mod watcher;
 pub(crate) mod weights;

@@ -169,7 +169,7 @@ impl<T: Scalar> Prepared<T> {
         dispatch!(self.device(), |backend| backend.prepared_spmm(rows, &problem, c))
     }
 
-    fn operand(&self) -> Operand<'_, T> {
+    pub(crate) fn operand(&self) -> Operand<'_, T> {
         let stored = |side: usize| self.sides[side].get().map(|rows| Operand::new(Storage::Compressed(rows)));
         stored(0).or_else(|| stored(1).map(Operand::transpose)).expect("one side is there")
     }

@@ -77,6 +77,17 @@ impl<T: Scalar> TriangularSolver<T> {
         Ok(Self(System { matrix, triangle }))
     }
 
+    /// The solver of the conjugate transpose.
+    pub(super) fn adjoint(&self) -> Result<Self> {
+        let triangle = match self.0.triangle {
+            Triangle::Lower => Triangle::Upper,
+            Triangle::Upper => Triangle::Lower,
+            Triangle::UnitLower => Triangle::UnitUpper,
+            Triangle::UnitUpper => Triangle::UnitLower,
+        };
+        Csc(self.0.matrix.clone()).conjugated()?.triangular(triangle)
+    }
+
     /// Rows and columns, which are equally many.
     pub fn shape(&self) -> (usize, usize) {
         self.0.matrix.pattern.shape()

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::Mutex;
 
-use sparring::{Complex64, Csr, DenseVector, Device, Error, Solve};
+use sparring::{Complex64, Csr, DenseVector, Device, Error, Solution, Solve};
 
 use crate::reference::{Op, assert_near, epsilon, number, widened};
 use crate::support::{Table, Value, assert_refused};
@@ -138,7 +138,7 @@ fn check_singular_system<T: Value>(device: &Device, size: usize) {
     for (method, most) in [(Solve::gmres(), 1.01 / (size as f64).sqrt()), (Solve::cg(), 1.0)] {
         let error = a.solve(&b, &method).unwrap_err();
         assert!(error.to_string().contains("singular"), "{error}");
-        let best = error.best_solution::<T>().unwrap();
+        let best = error.best::<Solution<T>>().unwrap();
         let mut r = a.gemv(best.x()).unwrap();
         r.axpy(number(-1.0, 0.0), &b).unwrap();
         let residual: f64 = r.norm().unwrap().into();
@@ -168,7 +168,7 @@ on_each_device! {
         let jacobi = a.jacobi().unwrap();
         let error = a.solve(&ones(200), &Solve::cg().preconditioner(&jacobi).max_iterations(5)).unwrap_err();
         assert!(error.to_string().ends_with("allow more"), "{error}");
-        assert!(error.best_solution::<f64>().unwrap().relative_residual() < 1.0);
+        assert!(error.best::<Solution<f64>>().unwrap().relative_residual() < 1.0);
     }
 
     fn single_precision_takes_the_iterations_of_double(device: &Device) {

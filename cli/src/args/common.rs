@@ -15,10 +15,10 @@ pub struct Common {
     /// auto (a GPU if there is one and the job repays its start, else the CPU), cpu, cuda or cuda:N
     #[arg(long, global = true, default_value = "auto")]
     pub device: DeviceChoice,
-    /// The type to compute in [default: f32 if that holds every value exactly, else f64]
+    /// The type to compute in [default: f32 if that holds every value exactly, else f64; for solve, f64]
     #[arg(long, global = true, ignore_case = true)]
     pub precision: Option<Precision>,
-    /// Swap the rows and columns of each matrix read, but not of gemv's X
+    /// Swap the rows and columns of each matrix read, but not of gemv's X or solve's B
     #[arg(long, global = true)]
     pub transpose: bool,
     /// The first column's index in LIBSVM files [default: 1, unless a file read is zero-based]

@@ -1,5 +1,6 @@
 //! Each command's flags, and what they select.
 
+mod analysis;
 mod common;
 mod matching;
 mod shared_flags;
@@ -11,10 +12,11 @@ use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use sparring::{Device, IndexOptions, Metric, Weighting};
 
+pub use analysis::{KMeans, Solve, Svd};
 pub use common::{Common, Precision, open_device};
 pub use matching::{Match, TextFlags};
 
-/// Matched names, and exact nearest neighbors, distances and products of sparse matrices, on a GPU or the CPU.
+/// Matched names and records, and the neighbors, clusters and linear algebra of sparse matrices, on a GPU or the CPU.
 ///
 /// A matrix's extension gives its format: .mtx or .mm (Matrix Market) and .svm, .libsvm or .svmlight,
 /// each also with .gz or .bz2; .npz (SciPy); .npy (NumPy); .sparring (a saved index); and .tsv or .csv, for
@@ -40,6 +42,13 @@ pub enum Command {
     Index(Index),
     /// Compute the distance from every row of A to every row of B
     Distances(Distances),
+    /// Find the largest singular values and their vectors, or principal components
+    Svd(Svd),
+    /// Cluster the rows of a matrix by k-means
+    #[command(name = "kmeans")]
+    KMeans(KMeans),
+    /// Solve A X = B, or its least squares
+    Solve(Solve),
     /// Multiply a matrix by a vector
     Gemv(Gemv),
     /// Write a matrix in another format, at the same precision
@@ -63,8 +72,10 @@ impl Command {
             Self::Match(Match { output, .. })
             | Self::Pairs(Pairs { output, .. })
             | Self::Distances(Distances { output, .. })
+            | Self::KMeans(KMeans { output, .. })
+            | Self::Solve(Solve { output, .. })
             | Self::Gemv(Gemv { output, .. }) => output.is_some(),
-            Self::Convert(_) | Self::Index(_) => true,
+            Self::Convert(_) | Self::Index(_) | Self::Svd(_) => true,
             Self::Info { .. } | Self::Completions { .. } => false,
         }
     }

@@ -2,11 +2,10 @@
 
 use anyhow::{Result, ensure};
 use sparring::io::{MatrixFile, Options, ValueType};
-use sparring::{Complex32, Complex64, Device, Real, Weighting};
+use sparring::{Complex32, Complex64, Device, Real};
 
-use super::is_complex;
+use super::{is_complex, weighed_rows};
 use crate::args::{Common, Convert, Precision, is_same_file};
-use crate::inputs::locate;
 use crate::output::{self, Output};
 use crate::table::Cell;
 
@@ -19,13 +18,10 @@ pub fn run(args: &Convert, common: &Common) -> Result<()> {
             args.input.display()
         );
         let options = common.file_options().labels_of(&file);
-        if let Some(weighting) = args.weights.weight {
+        if args.weights.weight.is_some() {
             let write =
                 if common.is_double_for([&file]) { write_weighed::<f64> } else { write_weighed::<f32> };
-            let locate = |error: anyhow::Error| {
-                error.downcast().map_or_else(|other| other, |error| locate(error, &args.input, 0, common))
-            };
-            return write(&file, weighting, &options, output).map_err(locate);
+            return write(&file, args, common, &options, output);
         }
         let is_double = match (common.precision, &output) {
             (None, Output::Matrix(path)) => return Ok(options.write(path, &file)?),
@@ -44,12 +40,15 @@ pub fn run(args: &Convert, common: &Common) -> Result<()> {
 
 fn write_weighed<T: Real + Cell>(
     file: &MatrixFile,
-    weighting: Weighting,
+    args: &Convert,
+    common: &Common,
     options: &Options,
     output: Output,
 ) -> Result<()> {
-    let counts = file.to_csr::<T>(&Device::cpu())?;
-    output.sparse(&weighting.fit(&counts)?.apply(&counts)?.to_coo()?, options)
+    output.sparse(
+        &weighed_rows::<T>(file, &args.input, &args.weights, &Device::cpu(), common)?.to_coo()?,
+        options,
+    )
 }
 
 fn write_as<T: Cell>(file: &MatrixFile, options: &Options, output: Output) -> Result<()> {

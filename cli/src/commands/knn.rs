@@ -80,7 +80,7 @@ fn write<T: Real + Cell>(
         None => drain(blocks, arrays, |_, _| Ok(())),
         Some(Output::Table(mut table)) => {
             let labels = labels_of(args, shape, common)?;
-            labels.write_header(&mut table, args.output.as_deref(), ["query", "neighbor"], &["distance"])?;
+            labels.write_header(&mut table, args.output.as_deref(), &["query", "neighbor"], &["distance"])?;
             drain(blocks, arrays, |first, found| labels.write_rows(&mut table, first, found))
         }
         Some(Output::Matrix(path)) => {

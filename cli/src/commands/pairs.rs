@@ -48,11 +48,11 @@ fn write<T: Real + Cell>(
     let source = LabelSource { file: args.labels.labels.as_deref(), matrices: &args.corpus, rows };
     let labels = Labels::read(source, None, &args.labels.text, common)?;
     if args.groups {
-        labels.write_header(&mut table, path, ["row", "group"], &[])?;
+        labels.write_header(&mut table, path, &["row", "group"], &[])?;
         let groups = progress::during("grouping", || index.groups(args.radius))?;
-        return Ok(table.rows(rows, |cells, row| labels.write_pair(cells, row, groups[row]))?);
+        return Ok(table.rows(rows, |cells, row| labels.write_numbers(cells, &[row, groups[row] as usize]))?);
     }
-    labels.write_header(&mut table, path, ["left", "right"], &["distance"])?;
+    labels.write_header(&mut table, path, &["left", "right"], &["distance"])?;
     pairs()?.try_for_each(|block| {
         let (queries, found) = block?;
         labels.write_rows(&mut table, queries.start, &found)

@@ -63,11 +63,10 @@ impl Blas for Cpu {
         if a.conjugated && T::IS_COMPLEX {
             let mut conjugate = self.copy_by_rows(a.view)?;
             conjugate.view_mut().cells.host_mut().iter_mut().for_each(|cell| *cell = cell.conjugate());
-            gemm::multiply(a.alpha, conjugate.view(), b, beta, c);
+            gemm::multiply(a.alpha, conjugate.view(), b, beta, c)
         } else {
-            gemm::multiply(a.alpha, a.view, b, beta, c);
+            gemm::multiply(a.alpha, a.view, b, beta, c)
         }
-        Ok(())
     }
 }
 

@@ -6,14 +6,23 @@ use super::Cpu;
 use super::scratch;
 use super::views::CompressedView;
 use crate::algebra::number::Real;
-use crate::backend::extremes::{Extreme, Extremes};
+use crate::backend::extremes::{Extreme, Extremes, dominance};
 use crate::backend::structure::{Indices, check_entries, offsets_of};
 use crate::data::compressed::Compressed;
+use crate::data::dense::DenseMatrix;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::host;
 
 impl Extremes for Cpu {
+    fn column_dominance<T: Real>(&self, matrix: &DenseMatrix<T>) -> Result<Vec<u64>> {
+        let mut keys = vec![0; matrix.shape().1];
+        for (row, cells) in (0..).zip(matrix.cells.host().chunks(keys.len())) {
+            keys.iter_mut().zip(cells).for_each(|(key, &cell)| *key = dominance(cell.into(), row).max(*key));
+        }
+        Ok(keys)
+    }
+
     fn pair_extremes<T: Real>(&self, a: &Buffer<T>, b: &Buffer<T>, which: Extreme) -> Result<Buffer<T>> {
         let (a, b) = (a.host(), b.host());
         host::tabulate(a.len(), |at| extreme(a[at], b[at], which)).map(Buffer::from)

@@ -1,7 +1,9 @@
 //! The CPU back end, on rayon.
 
+mod arnoldi;
 pub(crate) mod assemble;
 mod blas;
+mod clustering;
 mod distances;
 mod extremes;
 mod gemm;
@@ -11,11 +13,12 @@ mod join;
 mod lists;
 mod masked;
 mod masked_spgemm;
+mod multigrid;
+mod passes;
 mod prepared;
 pub(crate) mod scratch;
 mod selection;
 pub(crate) mod short_sort;
-mod solvers;
 mod sparsify;
 mod spgemm;
 mod spmm;

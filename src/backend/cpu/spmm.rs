@@ -9,9 +9,12 @@ use rayon::prelude::*;
 use super::Cpu;
 use super::views::{CompressedView, PatternView};
 use crate::algebra::semiring::{Evaluate, Semiring};
-use crate::backend::multiplication::PatternMask;
+use crate::backend::multiplication::{Multiplication, PatternMask};
 use crate::backend::spmm::{Spmm, SpmmProblem};
 use crate::backend::structure::Structure;
+use crate::data::compressed::Compressed;
+use crate::data::dense::DenseMatrix;
+use crate::data::operand::{Operand, Storage};
 use crate::data::view::DenseViewMut;
 use crate::error::Result;
 use crate::scalar::Scalar;
@@ -47,6 +50,20 @@ impl Spmm for Cpu {
             Ok(())
         })
     }
+}
+
+/// Some rows of the plain product with a matrix that is stored by rows, on this thread.
+pub(super) fn multiply_rows<T: Scalar>(
+    a: &Compressed<T>,
+    b: &DenseMatrix<T>,
+    rows: Range<usize>,
+    c: &mut [T],
+) {
+    let (operand, cols) = (Operand::new(Storage::Compressed(a)), b.shape().1);
+    let problem = &SpmmProblem { a: operand, b: b.view(), beta: None, how: Multiplication::PLAIN };
+    let product =
+        RowProduct { problem, a: CompressedView::new(a), b: b.cells.host(), pitches: [cols; 2], cols };
+    multiply(&product, rows, 0..cols, c);
 }
 
 /// A product whose dense matrices are held by rows.

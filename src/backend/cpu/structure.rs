@@ -135,6 +135,21 @@ impl Structure for Cpu {
         let source = from.cells.host();
         let target = to.cells.host_mut();
         let (rows, cols) = from.shape();
+        if let [Some(from_pitch), Some(to_pitch)] = [from.window, to.window].map(|window| window.row_pitch())
+            && rows * cols > 0
+        {
+            let targets = target[to.window.start..].par_chunks_mut(to_pitch).take(rows);
+            let pairs = targets.zip(source[from.window.start..].par_chunks(from_pitch));
+            match (from_pitch, to_pitch) {
+                (1, 1) => {
+                    target[to.window.start..][..rows].copy_from_slice(&source[from.window.start..][..rows])
+                }
+                _ => pairs
+                    .with_min_len(host::GRAIN / cols + 1)
+                    .for_each(|(to, from)| to[..cols].copy_from_slice(&from[..cols])),
+            }
+            return Ok(());
+        }
         for top in (0..rows).step_by(SQUARE) {
             for left in (0..cols).step_by(SQUARE) {
                 for row in top..rows.min(top + SQUARE) {

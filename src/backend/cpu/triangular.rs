@@ -1,7 +1,6 @@
 //! [`Triangular`], by substitution on one thread: time is the entries times the right-hand sides.
 
 use super::Cpu;
-use super::values::divide;
 use super::views::CompressedView;
 use crate::backend::staging::Staging;
 use crate::backend::triangular::{System, Triangular};
@@ -9,7 +8,7 @@ use crate::data::dense::DenseMatrix;
 use crate::data::view::DenseView;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
-use crate::scalar::Scalar;
+use crate::scalar::{Scalar, divide};
 
 impl Triangular for Cpu {
     fn solve<T: Scalar>(&self, system: &System<T>, b: &Buffer<T>, x: &mut Buffer<T>) -> Result<()> {
@@ -32,18 +31,21 @@ fn substitute<T: Scalar>(System { matrix, triangle }: &System<T>, x: &mut [T], w
     for step in 0..size {
         let row = if triangle.is_lower() { step } else { size - 1 - step };
         let (cols, values) = matrix.row(row);
-        let mut diagonal = None;
-        for (&col, &value) in cols.iter().zip(values) {
-            let own = row * width;
-            let known = col as usize * width;
-            if col as usize == row {
-                diagonal = Some(value);
-            } else {
-                (0..width).for_each(|side| x[own + side] = x[own + side] - value * x[known + side]);
+        // The diagonal is the last entry of a lower triangle's row, and the first of an upper one's.
+        let diagonal = (!triangle.is_unit()).then(|| if triangle.is_lower() { cols.len() - 1 } else { 0 });
+        let others = usize::from(diagonal == Some(0))..diagonal.filter(|&at| at > 0).unwrap_or(cols.len());
+        let entries = || cols[others.clone()].iter().map(|&col| col as usize).zip(&values[others.clone()]);
+        if width == 1 {
+            x[row] = entries().fold(x[row], |rest, (col, &value)| rest - value * x[col]);
+        } else {
+            for (col, &value) in entries() {
+                (0..width).for_each(|side| {
+                    x[row * width + side] = x[row * width + side] - value * x[col * width + side]
+                });
             }
         }
-        if let Some(diagonal) = diagonal {
-            x[row * width..][..width].iter_mut().for_each(|cell| *cell = divide(*cell, diagonal));
+        if let Some(at) = diagonal {
+            x[row * width..][..width].iter_mut().for_each(|cell| *cell = divide(*cell, values[at]));
         }
     }
 }

@@ -5,18 +5,31 @@ use rayon::prelude::*;
 use super::Cpu;
 use super::views::CompressedView;
 use crate::algebra::mapping::Mapping;
-use crate::algebra::number::{Internal, Real};
+use crate::algebra::number::Real;
 use crate::algebra::semiring::Semiring;
 use crate::backend::structure::Indices;
-use crate::backend::values::{Elementwise, Map, Norm};
+use crate::backend::values::{Elementwise, Map, Norm, random_at};
 use crate::data::compressed::Compressed;
 use crate::data::vector::SparseVector;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::host;
-use crate::scalar::{Element, Scalar};
+use crate::scalar::{Element, Scalar, divide};
 
 impl Elementwise for Cpu {
+    fn random<T: Scalar>(&self, len: usize, seed: u64) -> Result<Buffer<T>> {
+        host::tabulate(len, |at| T::from_real(random_at(seed, at as u64))).map(Buffer::from)
+    }
+
+    fn first_unfit<T: Scalar>(&self, values: &Buffer<T>, are_zeros_unfit: bool) -> Result<Option<usize>> {
+        let is_unfit =
+            |&value: &T| !value.to_complex().is_finite() | (are_zeros_unfit & (value == T::default()));
+        let has_one = |part: &[T]| part.iter().fold(false, |any, value| any | is_unfit(value));
+        let first =
+            values.host().par_chunks(host::GRAIN).position_first(has_one).map(|part| part * host::GRAIN);
+        Ok(first.and_then(|first| Some(first + values.host()[first..].iter().position(is_unfit)?)))
+    }
+
     fn filled<T: Scalar>(&self, len: usize, value: T) -> Result<Buffer<T>> {
         host::tabulate(len, |_| value).map(Buffer::from)
     }
@@ -138,13 +151,4 @@ pub(super) fn norm_of<T: Scalar>(values: &[T], norm: Norm) -> f64 {
         Norm::L2 => largest * magnitudes().map(|size| (size / largest).powi(2)).sum::<f64>().sqrt(),
         Norm::Max => largest,
     }
-}
-
-/// Complex division squares the divisor, so that is first brought near 1, by an exact factor.
-pub(super) fn divide<T: Scalar>(value: T, divisor: T) -> T {
-    if !T::IS_COMPLEX {
-        return value / divisor;
-    }
-    let scale = divisor.to_complex().norm().binade();
-    T::from_complex((value.to_complex() / scale) / (divisor.to_complex() / scale))
 }

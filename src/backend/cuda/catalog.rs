@@ -8,9 +8,9 @@ use rayon::prelude::*;
 
 use super::piecewise_spmm::{self, TeamShape};
 use super::slices::{self, ColumnForm, Encoding, ValueForm};
+use super::{arnoldi, clustering, long_columns, multigrid, passes, sparsify, structure, values, views};
 use super::{distances, gemv, held_rows, join, lists, masked, primitives, selection, semiring};
 use super::{extremes, graphs, pieces, prepared, product_options, semiring_spgemm, traversal};
-use super::{long_columns, solvers, sparsify, structure, values, views};
 use crate::algebra::mapping;
 use crate::algebra::metric::{IntoMeasure, Metric};
 use crate::algebra::number::Real;
@@ -47,6 +47,9 @@ fn twins<T: Scalar + CudaLayout>() -> Vec<Listed> {
         listed::<piecewise_spmm::MatrixOutput<T>>(),
         listed::<semiring_spgemm::RawTerms<T>>(),
         listed::<traversal::RawFrontier>(),
+        listed::<passes::RawBlocks<T>>(),
+        listed::<passes::RawReduction>(),
+        listed::<clustering::RawCenters<T>>(),
         listed::<gemv::Chosen>(),
         listed::<long_columns::RawLongColumns>(),
         listed::<join::RawJoin>(),
@@ -137,7 +140,9 @@ fn for_any_scalar<T: Scalar>(limits: &GpuLimits) -> Vec<AnySource> {
         values::cast_source::<T, Complex32>(),
         values::cast_source::<T, f32>(),
         values::norms_source::<T>(),
-        solvers::source::<T>(),
+        passes::source::<T>(&passes::sample()),
+        arnoldi::source::<T>(),
+        multigrid::source::<T>(),
         gemv::source::<T>(limits, &PlusTimes.code()),
         slices::source::<T>(encoding),
         prepared::source::<T>(encoding, T::IS_COMPLEX, &PlusTimes.code()),
@@ -153,6 +158,7 @@ fn for_reals<T: Real>(limits: &GpuLimits) -> Vec<AnySource> {
         sparsify::source(&keep),
         values::relax_source::<T>(&MinPlus.code()),
         extremes::source::<T>(),
+        clustering::source::<T>(),
         traversal::source::<T>(),
         semiring_spgemm::source::<T>(&MinPlus.code())
     ];
@@ -213,14 +219,6 @@ fn compile_for(limits: &GpuLimits) {
     let wanted = std::env::var("SPARRING_CATALOG").unwrap_or_default();
     catalog(limits).par_iter().filter(|entry| entry.source.file.contains(&wanted)).for_each(|entry| {
         let CatalogEntry { source, assertions } = entry;
-        if let Ok(dir) = std::env::var("DUMP") {
-            std::fs::write(
-                format!("{dir}/{}-{:x}", source.file, xxhash_rust::xxh3::xxh3_64(source.text().as_bytes())),
-                source.text(),
-            )
-            .unwrap();
-            return;
-        }
         match compiler.compile(source.file, &[&source.text(), layout::HELPERS, assertions].concat()) {
             Ok(image) => assert!(image.starts_with(b"\x7fELF"), "{} gave no machine code", source.file),
             Err(error) => panic!("{}: {error}\nafter:\n{}", source.file, source.prelude),

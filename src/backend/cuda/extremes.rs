@@ -8,10 +8,13 @@ use crate::algebra::number::Real;
 use crate::backend::extremes::{Extreme, Extremes};
 use crate::backend::structure::{Indices, Structure, key_bits};
 use crate::data::compressed::Compressed;
+use crate::data::dense::DenseMatrix;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
 use crate::runtime::cuda::Source;
-use crate::runtime::cuda::kernels::extremes::{ExtremesCu, FALLING_KEYS, PAIR_EXTREMES, ROW_EXTREMES};
+use crate::runtime::cuda::kernels::extremes::{
+    COLUMN_DOMINANCE, ExtremesCu, FALLING_KEYS, PAIR_EXTREMES, ROW_EXTREMES,
+};
 use crate::runtime::cuda::kernels::selection::MARK_LEADING;
 
 pub(super) fn source<T: Real>() -> Source<ExtremesCu, T> {
@@ -19,6 +22,15 @@ pub(super) fn source<T: Real>() -> Source<ExtremesCu, T> {
 }
 
 impl Extremes for Cuda {
+    fn column_dominance<T: Real>(&self, matrix: &DenseMatrix<T>) -> Result<Vec<u64>> {
+        let (rows, cols) = matrix.shape();
+        let (mut keys, strides) = (self.zeros::<u64>(cols)?, rows.isqrt() * 4);
+        let arguments = (matrix.cells.gpu(), rows as u64, cols as u32, strides as u64, &mut keys);
+        // SAFETY: the matrix has that shape, and each column has a key.
+        unsafe { self.for_each(&source::<T>(), COLUMN_DOMINANCE, strides * cols, arguments)? };
+        self.download(&keys, 0..cols)
+    }
+
     fn pair_extremes<T: Real>(&self, a: &Buffer<T>, b: &Buffer<T>, which: Extreme) -> Result<Buffer<T>> {
         let mut out = self.alloc::<T>(a.len())?;
         let arguments = (a.gpu(), b.gpu(), a.len() as u32, u32::from(which == Extreme::Largest), &mut out);

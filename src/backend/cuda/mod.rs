@@ -1,8 +1,10 @@
 //! The CUDA back end, on our own kernels, cuSPARSE and cuBLAS.
 
+mod arnoldi;
 mod blas;
 #[cfg(test)]
 mod catalog;
+mod clustering;
 mod descriptors;
 mod distances;
 mod extremes;
@@ -13,6 +15,8 @@ mod join;
 mod lists;
 mod long_columns;
 mod masked;
+mod multigrid;
+mod passes;
 mod pieces;
 mod piecewise_spmm;
 mod prepared;
@@ -22,7 +26,6 @@ pub(crate) mod selection;
 mod semiring;
 mod semiring_spgemm;
 mod slices;
-mod solvers;
 mod sparsify;
 mod spgemm;
 mod spmm;

@@ -73,9 +73,18 @@ pub(super) const PUSH_BLOCKS: usize = 4;
 /// parts that large still fill the GPU, and other work keeps room.
 pub(super) const SPGEMM_FRACTION: usize = 4;
 
-/// Threads of a block that sums part of a vector. There are few such blocks, as the host adds their sums,
+/// Threads of a block that sums part of a vector. There are few such blocks, as their sums are added in turn,
 /// so each is large.
 pub(super) const REDUCTION_BLOCK: usize = 512;
+
+/// A pass of a solver has at most this many such blocks on each multiprocessor, which keep its memory busy.
+pub(super) const REDUCTION_BLOCKS_PER_MULTIPROCESSOR: usize = 2;
+
+/// A lane of k-means keeps the sums of this many centers in its registers.
+pub(super) const CENTERS_PER_LANE: usize = 4;
+
+/// A warp adds at most this many entries of one column of the data into the centers.
+pub(super) const CENTER_PIECE_LENGTH: usize = 512;
 
 /// `gemv` adds a column in shared memory if it has an entry in one of this many rows: then a block finds
 /// enough of them in its tile to keep its threads busy.
@@ -90,7 +99,7 @@ pub(super) const TILE_BYTES: usize = 16 << 10;
 /// Registers that a thread needs to sum a tile, with values of 4 bytes and with larger ones.
 pub(super) const TILE_REGISTERS: [usize; 2] = [32, 64];
 
-/// Loads that a thread of `gemv` starts before it waits for the first.
+/// Loads that a thread of `gemv`, or of a solver's pass, starts before it waits for the first.
 pub(super) const LOADS: usize = 4;
 
 /// A join's warps take tasks until none is left, so it needs only the blocks that can run at once.

@@ -9,7 +9,7 @@ use crate::algebra::number::Real;
 use crate::algebra::semiring::Semiring;
 use crate::algebra::symbolic::Code;
 use crate::backend::structure::Indices;
-use crate::backend::values::{Elementwise, Map, Norm};
+use crate::backend::values::{Elementwise, Map, Norm, mixed};
 use crate::data::compressed::Compressed;
 use crate::data::vector::SparseVector;
 use crate::data::view::DenseViewMut;
@@ -57,6 +57,28 @@ pub(super) fn scale_matrix<T: Scalar>(session: &Session, beta: T, matrix: DenseV
 }
 
 impl Elementwise for Cuda {
+    fn random<T: Scalar>(&self, len: usize, seed: u64) -> Result<Buffer<T>> {
+        let mut items = self.alloc::<T>(len)?;
+        // SAFETY: the count is the array's own.
+        unsafe {
+            self.for_each(
+                &source::<T>(),
+                elementwise::FILL_RANDOM,
+                len,
+                (&mut items, len as u64, mixed(seed)),
+            )?
+        };
+        Ok(items.into())
+    }
+
+    fn first_unfit<T: Scalar>(&self, values: &Buffer<T>, are_zeros_unfit: bool) -> Result<Option<usize>> {
+        let (len, mut first) = (values.len(), self.upload(&[u64::MAX])?);
+        let arguments = (values.gpu(), len as u64, u32::from(are_zeros_unfit), &mut first);
+        // SAFETY: the count is the array's own.
+        unsafe { self.for_each(&source::<T>(), elementwise::FIND_UNFIT, len, arguments)? };
+        Ok(Some(self.item(&first, 0)? as usize).filter(|&position| position < len))
+    }
+
     fn filled<T: Scalar>(&self, len: usize, value: T) -> Result<Buffer<T>> {
         let mut items = self.alloc::<T>(len)?;
         // SAFETY: the count is the array's own.

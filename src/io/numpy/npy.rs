@@ -34,11 +34,15 @@ pub struct NpyEncoder {
 }
 
 impl NpyEncoder {
-    pub fn new(destination: Destination) -> io::Result<Self> {
+    pub fn new(destination: Destination, is_vector: bool) -> io::Result<Self> {
         let Destination { target, shape, value_type, .. } = destination;
         let shape = (shape.0 as u64, shape.1 as u64);
         let mut output = buffered(target);
-        write_header(&mut output, value_type.element().0, &[shape.0, shape.1])?;
+        write_header(
+            &mut output,
+            value_type.element().0,
+            &[shape.0, shape.1][..if is_vector { 1 } else { 2 }],
+        )?;
         Ok(Self { output, value_type, shape, cells_written: 0 })
     }
 

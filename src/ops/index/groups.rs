@@ -76,17 +76,17 @@ fn connect_all<T: Real>(mut grouping: Grouping<T>) -> Result<()> {
     grouping.connect(&live)
 }
 
-struct Grouping<'a, T> {
-    index: &'a NeighborIndex<T>,
-    radius: f64,
-    components: &'a mut Components,
-    cancellation: &'a Cancellation,
+pub(super) struct Grouping<'a, T> {
+    pub(super) index: &'a NeighborIndex<T>,
+    pub(super) radius: f64,
+    pub(super) components: &'a mut Components,
+    pub(super) cancellation: &'a Cancellation,
 }
 
 /// Sets of rows are rising lists of live rows' numbers.
 impl<T: Real> Grouping<'_, T> {
     /// Joins all pairs of these rows.
-    fn connect(&mut self, rows: &[u32]) -> Result<()> {
+    pub(super) fn connect(&mut self, rows: &[u32]) -> Result<()> {
         // Taking a row now as the query and now as the corpus needs a symmetric metric.
         if rows.len() <= FEW_ROWS || !self.index.setup.measure.hints.is_symmetric {
             return self.link_among(rows);
@@ -152,22 +152,18 @@ impl<T: Real> Grouping<'_, T> {
         search: &Search,
         number: impl Fn(usize, u32) -> u32,
     ) -> Result<()> {
-        for block in self.cancellation.watch(index.search_blocks(queries, search)?) {
-            let (positions, found) = block?;
-            for (query, (ids, _)) in positions.zip(found.to_host()?.iter()) {
-                ids.iter().for_each(|&id| self.components.join(number(0, query as u32), number(1, id)));
-            }
-        }
-        Ok(())
+        self.cancellation.for_each_list(index, queries, search, |query, ids| {
+            ids.iter().for_each(|&id| self.components.join(number(0, query as u32), number(1, id)));
+        })
     }
 
-    fn matrices_of(&self, rows: &[u32]) -> Result<Vec<Csr<T>>> {
+    pub(super) fn matrices_of(&self, rows: &[u32]) -> Result<Vec<Csr<T>>> {
         let parts = self.index.segments.iter().filter_map(|segment| segment.rows_among(rows).transpose());
         parts.map(|part| Ok(Csr(part?.0.with_cols(self.index.shape.1)))).collect()
     }
 
     /// An index of some rows, numbered from 0. They were weighed already.
-    fn index_of(&self, rows: &[u32]) -> Result<NeighborIndex<T>> {
+    pub(super) fn index_of(&self, rows: &[u32]) -> Result<NeighborIndex<T>> {
         let shape = (0, self.index.shape.1);
         let mut index =
             NeighborIndex { shape, segments: Vec::new(), removed: None, weights: None, ..self.index.clone() };

@@ -6,6 +6,7 @@
 
 pub(crate) mod blocks;
 pub(crate) mod cancellation;
+pub(crate) mod dbscan;
 mod groups;
 mod join;
 mod lazy_engine;

@@ -1,80 +1,87 @@
 //! What passes between the loop of a solve and a method, for one cycle.
 
-use super::options::Watcher;
-use super::preconditioner::Preconditioner;
-use crate::data::compressed::Csr;
-use crate::data::vector::DenseVector;
-use crate::error::{Error, Result};
+use super::best::BestSoFar;
+use super::cause::Cause;
+use super::cycles::System;
+use crate::backend::passes::HISTORY;
+use crate::data::dense::DenseMatrix;
+use crate::error::Result;
+use crate::ops::operator::{Operator, columns, product};
+use crate::scalar::Scalar;
 
-/// What a method gets for one cycle.
-pub(super) struct Cycle<'a, T> {
-    pub(super) a: &'a Csr<T>,
-    pub(super) preconditioner: Option<&'a Preconditioner<T>>,
-    /// The norm of the true residual. The method gets that residual over this, so no square overflows.
+/// What a cycle is to reach in one column. The method gets that column's residual over its norm, so no square overflows.
+#[derive(Clone, Copy)]
+pub(super) struct Goal {
+    /// The norm of the true residual.
     pub(super) scale: f64,
-    /// The cycle ends once its residual has fallen by this factor, or after so many iterations.
-    pub(super) goal: f64,
-    pub(super) iterations: usize,
-    pub(super) watcher: Option<Watcher<'a>>,
-    pub(super) earlier_iterations: usize,
-    pub(super) b_norm: f64,
+    /// The factor by which the residual is to fall.
+    pub(super) residual: f64,
+    /// In least squares, it is enough if the gradient falls by this factor.
+    pub(super) gradient: f64,
 }
 
-impl<T> Cycle<'_, T> {
-    /// Tells the watcher of an iteration of this cycle, and of the factor by which its residual has fallen.
-    pub(super) fn report(&self, iteration: usize, residual: f64) -> Result<()> {
-        let Some(Watcher(watch)) = self.watcher else { return Ok(()) };
-        let decision = watch(self.earlier_iterations + iteration, residual * self.scale / self.b_norm);
-        if decision.is_break() { Err(Error::Cancelled) } else { Ok(()) }
-    }
+/// A method finds a *step* `d` with `A d = r`, starting from zeros.
+pub(super) struct Cycle<'a, 'b, T: Scalar> {
+    pub(super) system: &'a System<'a, T>,
+    /// It includes the preconditioner, unless the method applies that itself.
+    pub(super) a: &'a dyn Operator<T>,
+    /// A column that is finished has none.
+    pub(super) goals: Vec<Option<Goal>>,
+    pub(super) most_iterations: usize,
+    pub(super) earlier_iterations: usize,
+    pub(super) x: &'a DenseMatrix<T>,
+    pub(super) best: &'a mut BestSoFar<'b, T>,
 }
 
 /// How a cycle ended.
 pub(super) struct Outcome<T> {
+    pub(super) step: DenseMatrix<T>,
     pub(super) iterations: usize,
-    /// What is to blame if the solve gets no further.
-    pub(super) cause: Cause,
-    /// An `x` that the method passed on its way, and that may be better than its last.
-    pub(super) earlier_x: Option<DenseVector<T>>,
+    /// For each column that had a goal, what is to blame if it gets no further.
+    pub(super) causes: Vec<Cause>,
 }
 
-/// Why a solve stopped short of its tolerance.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Cause {
-    OutOfIterations,
-    Overflow,
-    Rounding,
-    Stagnation,
-    Singular,
-    NotHermitian,
-    IndefiniteMatrix,
-    IndefinitePreconditioner,
-    Divergence,
-}
-
-impl Cause {
-    /// Whether another cycle might still gain something.
-    pub(super) fn allows_another_cycle(self) -> bool {
-        matches!(self, Self::Rounding | Self::Stagnation | Self::Singular)
+impl<T: Scalar> Cycle<'_, '_, T> {
+    /// The columns that have a goal.
+    pub(super) fn columns(&self) -> impl Iterator<Item = (usize, Goal)> {
+        self.goals.iter().enumerate().filter_map(|(column, goal)| Some((column, (*goal)?)))
     }
 
-    /// The end of the error's sentence.
-    pub(super) fn describe(self, is_preconditioned: bool) -> &'static str {
-        match self {
-            Self::OutOfIterations if is_preconditioned => "no more are allowed; allow more",
-            Self::OutOfIterations => "no more are allowed; allow more, or use a preconditioner",
-            Self::Overflow => "the values overflowed",
-            Self::Rounding => "rounding keeps it from falling, so the tolerance is past this precision",
-            Self::Stagnation if is_preconditioned => "it stagnates between restarts; restart less often",
-            Self::Stagnation => "it stagnates between restarts; restart less often, or use a preconditioner",
-            Self::Singular if is_preconditioned => {
-                "it has stopped falling, because the preconditioned matrix is singular or nearly so"
-            }
-            Self::Singular => "it has stopped falling, because the matrix is singular or nearly so",
-            Self::NotHermitian => "the matrix is not Hermitian (if real, symmetric); use gmres",
-            Self::IndefiniteMatrix => "the matrix is singular or indefinite, but must be positive definite",
-            Self::IndefinitePreconditioner => "the preconditioner is not positive definite",
-            Self::Divergence => "it then diverged, because the matrix is singular or nearly so",
+    /// Tells the watcher of an iteration of this cycle, given the factor by which each column's residual has fallen.
+    pub(super) fn report(&self, iteration: usize, factors: &[f64]) -> Result<()> {
+        let relative =
+            |(column, goal): (usize, Goal)| factors[column] * goal.scale / self.best.b_norms[column];
+        let largest = self.columns().map(relative).fold(0.0, f64::max);
+        self.system.options.watcher.report(self.earlier_iterations + iteration, largest)
+    }
+
+    /// The iterations to run before the host looks again. A GPU would idle meanwhile, so it gets half of those that seem
+    /// to be left, at the pace so far.
+    pub(super) fn iterations_unseen(&self, done: usize, factors: &[f64]) -> usize {
+        if !self.a.device().is_cuda() {
+            return 1;
         }
+        let left = |(column, goal): (usize, Goal)| match factors[column] {
+            factor if factor < 1.0 => goal.residual.ln() / factor.ln() - 1.0,
+            _ => f64::INFINITY,
+        };
+        let share = self.columns().map(left).fold(0.0, f64::max).min(2.0) / 2.0;
+        ((share * done.max(4) as f64) as usize).clamp(1, HISTORY)
+    }
+
+    /// The `x` that a step leads to.
+    pub(super) fn x_after(&self, step: &DenseMatrix<T>) -> Result<DenseMatrix<T>> {
+        let mapped = self.system.right_preconditioner().map(|m| product(m, step.view())).transpose()?;
+        let mut x = self.x.view().to_matrix()?;
+        columns::combine(&mut x, mapped.as_ref().unwrap_or(step), |column| {
+            Some([1.0, self.goals[column]?.scale])
+        })?;
+        Ok(x)
+    }
+
+    /// Offers the `x` of a step on the way, since the last one need not be the best.
+    pub(super) fn offer(&mut self, step: &DenseMatrix<T>) -> Result<()> {
+        let x = self.x_after(step)?;
+        self.best.offer(&x).map(drop)
     }
 }

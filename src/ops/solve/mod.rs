@@ -1,176 +1,146 @@
-//! Iterative solves of `A x = b`.
+//! Iterative solves of `A x = b`, and of least squares.
 //!
-//! A method only ever improves `x` for one *cycle*, by its own estimate of the residual. The loop here then
-//! computes `b - A x` afresh, and decides by that alone whether to stop, go on or give up.
+//! A method only ever improves `x` for one *cycle*, by its own estimate of the residual. The loop in `cycles` then
+//! computes `b - A x` afresh, and decides by that alone whether to stop, go on or give up. Right-hand sides are the
+//! columns of [blocks](crate::backend::passes), and each has its own numbers.
 
-mod cg;
+mod best;
+mod cause;
 mod cycle;
-mod gmres;
+mod cycles;
+mod methods;
 pub(crate) mod options;
-pub(crate) mod preconditioner;
+mod recorder;
+mod recurrence;
 pub(crate) mod solution;
 
-use super::example::example;
-use crate::backend::dispatch;
-use crate::backend::solvers::{Demand, Solvers, epsilon};
-use crate::backend::structure::Structure;
-use crate::data::compressed::{Csc, Csr};
-use crate::data::coo::Coo;
-use crate::data::operand::Operand;
+use std::ops::Range;
+
+use super::operator::Operator;
+use super::operator::checked::{Checked, check_dense};
+use super::operator::composed::Damped;
+use super::precompiled::precompiled;
+use crate::backend::passes::WIDEST_BLOCK;
+use crate::data::dense::DenseMatrix;
 use crate::data::vector::DenseVector;
-use crate::error::{Error, Result, check_shapes, ensure};
-use crate::runtime::buffer::Buffer;
-use crate::runtime::device::Device;
+use crate::data::view::DenseView;
+use crate::error::{Error, Result, check_shapes, check_size, ensure};
 use crate::scalar::Scalar;
-use cycle::{Cause, Cycle};
-use options::{DEFAULT_RESTART, Method, Solve};
-use solution::{BestSoFar, Solution};
+use cycles::System;
+use num_complex::{Complex32, Complex64};
+use options::{Method, Solve};
+use solution::Solution;
 
-/// Near the limit of precision, the residual falls only on the whole. A solve has stalled after so many
-/// cycles without a new lowest one.
-const MOST_FRUITLESS_CYCLES: usize = 10;
+/// The best solution, and the end of the error's sentence if that is not good enough.
+type Attempt<T> = (Solution<T, DenseMatrix<T>>, Option<&'static str>);
 
-macro_rules! solve {
-    ($($format:ident),*) => {$(
-        impl<T: Scalar> $format<T> {
-            /// Solves `A x = b` by an iterative method. Missing the tolerance is [`Error::NotConverged`],
-            /// which holds the [best `x`](Error::best_solution).
-            ///
-            #[doc = example!($format,
-                "let solved = a.solve(&DenseVector::new(&device, &[10.0f64, 7.0])?, &Solve::gmres())?;"
-                "assert!((solved.x().to_vec()?[1] - 2.0).abs() < 1e-12);")]
-            pub fn solve(&self, b: &DenseVector<T>, options: &Solve<T>) -> Result<Solution<T>> {
-                solve(&checked_square("solve", self.operand())?, b, options)
-            }
-        }
-    )*};
-}
-
-solve!(Csr, Csc, Coo);
-
-fn solve<T: Scalar>(a: &Csr<T>, b: &DenseVector<T>, options: &Solve<T>) -> Result<Solution<T>> {
-    options.check()?;
-    check_vector(a, "b", b)?;
-    if let Some(guess) = options.initial_guess {
-        check_vector(a, "the initial guess", guess)?;
-    }
-    if let Some(preconditioner) = options.preconditioner {
-        check_operand(
-            a,
-            &preconditioner.device(),
-            preconditioner.shape(),
-            "the preconditioner needs the matrix's size",
-        )?;
-    }
-    let b_norm: f64 = b.norm()?.into();
-    ensure!(b_norm.is_finite(), "solve: the norm of b is too large for its value type");
-    let x = match options.initial_guess {
-        Some(guess) if b_norm > 0.0 => guess.try_clone()?,
-        _ => DenseVector::zeros(&a.device(), b.len())?,
-    };
-    let mut best = BestSoFar::new(a, b, b_norm, x.try_clone()?);
-    let failure = iterate(a, x, options, &mut best)?;
-    let best = best.solution;
-    match failure {
-        Some(cause) if best.residual > options.accepted_tolerance() * b_norm => Err(Error::NotConverged {
-            method: options.method.name(),
-            iterations: best.iterations,
-            relative_residual: best.relative_residual(),
-            cause: cause.describe(options.preconditioner.is_some()),
-            best: Box::new(best),
-        }),
-        _ => Ok(best),
-    }
-}
-
-/// Runs cycles from `x` until the tolerance is reached, or else returns why it was not.
-fn iterate<T: Scalar>(
-    a: &Csr<T>,
-    mut x: DenseVector<T>,
+pub(super) fn for_vector<T: Scalar>(
+    a: &dyn Operator<T>,
+    b: &DenseVector<T>,
     options: &Solve<T>,
-    best: &mut BestSoFar<T>,
-) -> Result<Option<Cause>> {
-    let b_norm = best.solution.b_norm;
-    let goal = options.wanted_tolerance() * b_norm;
-    let most = options.most_iterations(x.len());
-    // The causes that the cycles since the best `x` have named. The first saw that `x`, so it knows best.
-    let mut causes: Vec<Cause> = Vec::new();
-    loop {
-        let Solution { iterations, residual: lowest, .. } = best.solution;
-        let (mut r, residual) = best.offer(&x)?;
-        log::debug!("{}: the residual is {residual:e} after {iterations} iterations", options.method.name());
-        if residual <= goal {
-            return Ok(None);
-        }
-        let failure = (causes.last().copied().filter(|cause| !cause.allows_another_cycle()))
-            .or((!residual.is_finite()).then_some(Cause::Overflow))
-            .or((iterations >= most).then_some(Cause::OutOfIterations));
-        if residual < lowest {
-            causes.clear();
-        }
-        if let Some(cause) = failure.or((causes.len() == MOST_FRUITLESS_CYCLES).then(|| causes[0])) {
-            best.offer_step_towards(x, r)?;
-            return Ok(Some(cause));
-        }
+) -> Result<Solution<T>> {
+    let (solution, failure) = attempt(a, b.as_column(), options)?;
+    conclude(solution.into_vector()?, failure, options)
+}
 
-        r.scale(T::from_real(residual.recip()))?;
-        let cycle = Cycle {
-            a,
-            preconditioner: options.preconditioner,
-            scale: residual,
-            goal: (goal / residual).max(epsilon::<T>()),
-            iterations: most - iterations,
-            watcher: options.watcher,
-            earlier_iterations: iterations,
-            b_norm,
+pub(super) fn for_matrix<T: Scalar>(
+    a: &dyn Operator<T>,
+    b: DenseView<T>,
+    options: &Solve<T>,
+) -> Result<Solution<T, DenseMatrix<T>>> {
+    let (solution, failure) = attempt(a, b, options)?;
+    conclude(solution, failure, options)
+}
+
+fn conclude<T: Scalar, X: Send + Sync + 'static>(
+    best: Solution<T, X>,
+    failure: Option<&'static str>,
+    options: &Solve<T>,
+) -> Result<Solution<T, X>> {
+    let Some(cause) = failure else { return Ok(best) };
+    let (iterations, relative_residual) = (best.iterations(), best.relative_residual());
+    Err(Error::NotConverged {
+        method: options.method.name(),
+        iterations,
+        relative_residual,
+        cause,
+        best: Box::new(best),
+    })
+}
+
+fn attempt<T: Scalar>(a: &dyn Operator<T>, b: DenseView<T>, options: &Solve<T>) -> Result<Attempt<T>> {
+    precompiled!(solve_all for f32, f64, Complex32, Complex64 =>
+        fn(&dyn Operator<T>, DenseView<T>, &Solve<T>) -> Result<Attempt<T>>)(a, b, options)
+}
+
+fn solve_all<T: Scalar>(a: &dyn Operator<T>, b: DenseView<T>, options: &Solve<T>) -> Result<Attempt<T>> {
+    options.check()?;
+    let matrix = Checked::new("solve", "the matrix", a)?;
+    let preconditioner =
+        options.preconditioner.map(|m| Checked::new("solve", "the preconditioner", m.0)).transpose()?;
+    check_operands(&matrix, preconditioner.as_ref(), b, options)?;
+    let damped = options
+        .damping
+        .filter(|&damping| damping > 0.0)
+        .map(|damping| Damped::new(&matrix, damping))
+        .transpose()?;
+    let a = damped.as_ref().map_or(&matrix as &dyn Operator<T>, |damped| damped);
+    check_size("the number of rows and columns of a damped system", a.shape().0)?;
+    let system = System::new(a, &matrix, preconditioner.as_ref(), options)?;
+
+    let ((rows, cols), sides) = (a.shape(), b.shape().1);
+    let mut solution = Solution::new(DenseMatrix::for_overwrite(&a.device(), (cols, sides))?);
+    let mut failure = None;
+    for (columns, width) in blocks(sides) {
+        let block = |given: DenseView<T>, height: usize| {
+            let (mut block, own) = (DenseMatrix::zeros(&a.device(), (height, width))?, 0..given.shape().0);
+            let part = given.slice(own.clone(), columns.clone())?;
+            block.view_mut().slice(own, 0..columns.len())?.copy_from(part).map(|()| block)
         };
-        let outcome = match options.method {
-            Method::Cg => cg::improve(&cycle, r, &mut x)?,
-            Method::Gmres => gmres::improve(&cycle, options.restart.unwrap_or(DEFAULT_RESTART), r, &mut x)?,
-        };
-        best.solution.iterations += outcome.iterations;
-        causes.push(outcome.cause);
-        if let Some(earlier) = outcome.earlier_x {
-            best.offer(&earlier)?;
-        }
+        let guess = options.initial_guess.map(|guess| block(guess, cols)).transpose()?;
+        let sides = block(b, rows)?;
+        let solved = system.solve(&sides, guess)?;
+        solution.take(columns, &solved.best, solved.iterations)?;
+        failure = failure.or(solved.failure);
     }
+    Ok((solution, failure))
 }
 
-/// The matrix by rows, if it is square and finite.
-fn checked_square<T: Scalar>(operation: &str, a: Operand<T>) -> Result<Csr<T>> {
-    let (rows, cols) = a.shape();
-    ensure!(rows == cols, "{operation}: the matrix must be square, but is {rows} x {cols}");
-    let matrix = dispatch!(a.device(), |backend| backend.by_rows(a))?;
-    let Some(entry) = first_unfit(&matrix.values, Demand::Finite)? else { return Ok(Csr(matrix)) };
-    let (row, column) = matrix.pattern.cell_of(entry)?;
-    Err(Error::InvalidInput(format!(
-        "{operation}: the matrix holds {} at row {row}, column {column} (counted from 0)",
-        matrix.values.item(entry)?
-    )))
+/// Cuts the right-hand sides into blocks, and gives the width of each. Zeros fill up at most a quarter of one.
+fn blocks(sides: usize) -> impl Iterator<Item = (Range<usize>, usize)> {
+    let mut first = 0;
+    std::iter::from_fn(move || {
+        let left = (sides - first).min(WIDEST_BLOCK);
+        let width = 1 << (left + left / 3).checked_ilog2()?.min(WIDEST_BLOCK.ilog2());
+        let columns = first..first + left.min(width);
+        first = columns.end;
+        Some((columns, width))
+    })
 }
 
-fn check_vector<T: Scalar>(a: &Csr<T>, name: &str, vector: &DenseVector<T>) -> Result<()> {
-    check_operand(
-        a,
-        &vector.device(),
-        (vector.len(), 1),
-        "a vector needs an entry for each row of the matrix",
-    )?;
-    let Some(row) = first_unfit(&vector.values, Demand::Finite)? else { return Ok(()) };
-    let value = vector.values.item(row)?;
-    Err(Error::InvalidInput(format!("solve: {name} holds {value} at row {row} (counted from 0)")))
-}
-
-fn check_operand<T: Scalar>(
-    a: &Csr<T>,
-    device: &Device,
-    shape: (usize, usize),
-    rule: &'static str,
+fn check_operands<T: Scalar>(
+    a: &Checked<T>,
+    preconditioner: Option<&Checked<T>>,
+    b: DenseView<T>,
+    options: &Solve<T>,
 ) -> Result<()> {
-    a.device().check_same("solve", device)?;
-    check_shapes("solve", a.shape(), shape, shape.0 == a.shape().0, rule)
-}
-
-fn first_unfit<T: Scalar>(values: &Buffer<T>, demand: Demand) -> Result<Option<usize>> {
-    dispatch!(values.device(), |backend| backend.first_unfit(values, demand))
+    let (rows, cols) = a.shape();
+    ensure!(
+        rows == cols || options.method == Method::Lsmr,
+        "solve: the matrix must be square, but is {rows} x {cols}; use lsmr for least squares"
+    );
+    let check = |device, shape, wanted, rule| {
+        a.device().check_same("solve", &device)?;
+        check_shapes("solve", a.shape(), shape, shape == wanted, rule)
+    };
+    check(b.device(), b.shape(), (rows, b.shape().1), "b needs an entry for each row of the matrix")?;
+    check_dense("solve", "b", b)?;
+    if let Some(guess) = options.initial_guess {
+        let rule =
+            "the initial guess needs an entry for each column of the matrix, and for each right-hand side";
+        check(guess.device(), guess.shape(), (cols, b.shape().1), rule)?;
+        check_dense("solve", "the initial guess", guess)?;
+    }
+    let rule = "the preconditioner needs a row and a column for each column of the matrix";
+    preconditioner.map_or(Ok(()), |m| check(m.device(), m.shape(), (cols, cols), rule))
 }

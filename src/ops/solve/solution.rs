@@ -1,118 +1,94 @@
 //! The answer of a solve, which is the `x` with the lowest residual, whether or not that is low enough.
 
-use super::first_unfit;
-use crate::backend::solvers::Demand;
-use crate::data::compressed::Csr;
-use crate::data::debug_summary;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use super::best::BestSoFar;
+use crate::data::dense::DenseMatrix;
 use crate::data::vector::DenseVector;
-use crate::error::{Error, Result};
-use crate::ops::options::Gemv;
+use crate::error::Result;
 use crate::scalar::Scalar;
 
-/// The answer of a solve. [`Solve`](crate::Solve) has an example.
-pub struct Solution<T> {
-    x: DenseVector<T>,
-    pub(super) iterations: usize,
-    pub(super) residual: f64,
-    pub(super) b_norm: f64,
+/// The answer of a solve: a vector, or a matrix with a column for each right-hand side. [`Solve`](crate::Solve) has an
+/// example.
+pub struct Solution<T, X = DenseVector<T>> {
+    x: X,
+    iterations: usize,
+    residuals: Vec<f64>,
+    relative_residual: f64,
+    values: PhantomData<T>,
 }
 
-debug_summary!([T: Scalar] Solution<T>: x, iterations, residual);
-
-impl<T: Scalar> Solution<T> {
+impl<T: Scalar, X> Solution<T, X> {
     /// The solution.
-    pub fn x(&self) -> &DenseVector<T> {
+    pub fn x(&self) -> &X {
         &self.x
     }
 
     /// The solution, without a copy.
-    pub fn into_x(self) -> DenseVector<T> {
+    pub fn into_x(self) -> X {
         self.x
     }
 
-    /// The steps taken. Each has one product with the matrix.
+    /// The steps taken, for the right-hand side that took the most. Each has one product with the matrix, or two under
+    /// BiCGSTAB and LSMR.
     pub fn iterations(&self) -> usize {
         self.iterations
     }
 
-    /// The Euclidean norm of `b - A x`, computed from `x` itself.
+    /// The Euclidean norm of `b - A x`, computed from `x` itself. Of several, it is the largest. Under damping, the norm of
+    /// `x` times that counts too.
     pub fn residual(&self) -> f64 {
-        self.residual
+        self.residuals.iter().copied().fold(0.0, f64::max)
     }
 
-    /// The residual over the norm of `b`, or 0 if that is 0.
+    /// The [`residual`](Self::residual) of each right-hand side.
+    pub fn residuals(&self) -> &[f64] {
+        &self.residuals
+    }
+
+    /// The residual over the norm of `b`, or 0 if that is 0. Of several, it is the largest.
     pub fn relative_residual(&self) -> f64 {
-        if self.b_norm == 0.0 { 0.0 } else { self.residual / self.b_norm }
+        self.relative_residual
     }
 }
 
-impl Error {
-    /// The best `x` of a solve in `T` that did not converge, with its figures. Any other error has none.
-    ///
-    /// ```
-    /// # use sparring::{Csr, DenseVector, Device, Solve};
-    /// # let device = Device::auto();
-    /// let singular = Csr::from_triplets(&device, (2, 2), &[0u32], &[0], &[2.0f64])?;
-    /// let error = singular.solve(&DenseVector::new(&device, &[4.0, 3.0])?, &Solve::gmres()).unwrap_err();
-    /// let best = error.best_solution::<f64>().unwrap();
-    /// assert!((best.x().to_vec()?[0] - 2.0).abs() < 1e-6 && (best.residual() - 3.0).abs() < 1e-6);
-    /// # Ok::<(), sparring::Error>(())
-    /// ```
-    pub fn best_solution<T: Scalar>(&self) -> Option<&Solution<T>> {
-        match self {
-            Self::NotConverged { best, .. } => best.downcast_ref(),
-            Self::Job { cause, .. } => cause.best_solution(),
-            _ => None,
-        }
-    }
-}
-
-/// A system, and the best `x` that has been offered for it.
-pub(super) struct BestSoFar<'a, T> {
-    a: &'a Csr<T>,
-    b: &'a DenseVector<T>,
-    pub(super) solution: Solution<T>,
-}
-
-impl<'a, T: Scalar> BestSoFar<'a, T> {
-    pub(super) fn new(a: &'a Csr<T>, b: &'a DenseVector<T>, b_norm: f64, x: DenseVector<T>) -> Self {
-        Self { a, b, solution: Solution { x, iterations: 0, residual: f64::INFINITY, b_norm } }
+impl<T: Scalar> Solution<T, DenseMatrix<T>> {
+    pub(super) fn new(x: DenseMatrix<T>) -> Self {
+        Self { x, iterations: 0, residuals: Vec::new(), relative_residual: 0.0, values: PhantomData }
     }
 
-    /// Keeps `x` if it is the best so far. Returns `b - A x` and its norm, which is finite only if `x` is.
-    pub(super) fn offer(&mut self, x: &DenseVector<T>) -> Result<(DenseVector<T>, f64)> {
-        let r = self.residual_of(x)?;
-        // An entry of `x` whose column is empty could be NaN without showing in the residual.
-        let is_finite = first_unfit(&x.values, Demand::Finite)?.is_none();
-        let residual = if is_finite { r.norm()?.into() } else { f64::INFINITY };
-        if residual < self.solution.residual {
-            self.solution.x.copy_from(x)?;
-            self.solution.residual = residual;
-        }
-        Ok((r, residual))
-    }
-
-    /// Offers the point with the lowest residual on the line from the best `x` to `other`, whose residual is
-    /// `r`. Conjugate gradients can come nearer to the solution while its residual rises, and this keeps
-    /// some of that gain.
-    pub(super) fn offer_step_towards(
+    /// Takes the next columns from a block.
+    pub(super) fn take(
         &mut self,
-        mut other: DenseVector<T>,
-        mut r: DenseVector<T>,
+        columns: Range<usize>,
+        best: &BestSoFar<T>,
+        iterations: usize,
     ) -> Result<()> {
-        let one = T::from_real(1.0);
-        let best_r = self.residual_of(&self.solution.x)?;
-        r.axpy(-one, &best_r)?;
-        let share = -r.conjugate_dot(&best_r)? / r.conjugate_dot(&r)?;
-        other.scale(share)?;
-        other.axpy(one - share, &self.solution.x)?;
-        self.offer(&other).map(drop)
+        let rows = 0..self.x.shape().0;
+        for quality in &best.qualities[..columns.len()] {
+            self.residuals.push(quality.residual);
+            self.relative_residual = self.relative_residual.max(quality.relative_residual);
+        }
+        self.iterations = self.iterations.max(iterations);
+        let own = best.x.view().slice(rows.clone(), 0..columns.len())?;
+        self.x.view_mut().slice(rows, columns)?.copy_from(own)
     }
 
-    fn residual_of(&self, x: &DenseVector<T>) -> Result<DenseVector<T>> {
-        let one = T::from_real(1.0);
-        let mut r = self.b.try_clone()?;
-        self.a.gemv_into(x, one, &mut r, &Gemv::new().alpha(-one))?;
-        Ok(r)
+    pub(super) fn into_vector(self) -> Result<Solution<T>> {
+        let Self { x, iterations, residuals, relative_residual, values } = self;
+        Ok(Solution { x: x.into_vector()?, iterations, residuals, relative_residual, values })
+    }
+}
+
+impl<T: Scalar, X: fmt::Debug> fmt::Debug for Solution<T, X> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut summary = f.debug_struct("Solution");
+        summary
+            .field("x", &self.x)
+            .field("iterations", &self.iterations)
+            .field("residual", &self.residual())
+            .finish()
     }
 }

@@ -94,6 +94,7 @@ impl<V> Fits<types::Value, V> for ByValue<V> {}
 impl<V> ItemOf<types::Value, V> for V {}
 impl<V: Scalar> ItemOf<types::Magnitude, V> for V::Magnitude {}
 impl<U: Scalar, V> ItemOf<types::Converted, V> for U {}
+impl<V> ItemOf<types::Wide, V> for num_complex::Complex64 {}
 impl<I: Index, V> ItemOf<types::void, V> for I {}
 
 impl<T: Copy> Twin for Ptr<'_, T> {}

@@ -3,6 +3,9 @@
 //! Short heads are multiplied strip by strip, and only the peaks are kept: the few groups that pass
 //! the screen are multiplied again. Long, full heads go through one matrix product in `f32`.
 
+use faer::linalg::matmul::matmul;
+use faer::{Accum, MatMut, MatRef, Par};
+
 use std::ops::Range;
 
 use multiversion::multiversion;
@@ -148,21 +151,14 @@ impl Products {
                     let cells = head.cells.strip(first_strip + (first_row + row) / STRIP);
                     widen(&cells[first_column..][..columns], &mut self.panel[row..]);
                 }
-                let fractions = self.fractions[first_column..].as_ptr();
-                let panel = self.panel.as_ptr();
-                let products = self.products[first_row..].as_mut_ptr();
-                let kept = if first_column == 0 { 0.0 } else { 1.0 };
-                // SAFETY: the three matrices are stored by rows, at these pitches, in separate vectors
-                // that `start_batch` sized for `queries` rows, and for a panel.
-                #[rustfmt::skip]
-                unsafe {
-                    matrixmultiply::sgemm(
-                        queries, columns, rows,
-                        1.0, fractions, width as isize, 1,
-                        panel, PANEL_ROWS as isize, 1,
-                        kept, products, PITCH as isize, 1,
-                    );
-                };
+                let fractions = &self.fractions[first_column..];
+                let fractions = MatRef::from_row_major_slice_with_stride(fractions, queries, columns, width);
+                let panel = MatRef::from_row_major_slice_with_stride(&self.panel, columns, rows, PANEL_ROWS);
+                let products = &mut self.products[first_row..];
+                let products =
+                    MatMut::from_column_major_slice_with_stride_mut(products, rows, queries, PITCH);
+                let mode = if first_column == 0 { Accum::Replace } else { Accum::Add };
+                matmul(products, mode, panel.transpose(), fractions.transpose(), 1.0, Par::Seq);
             }
         }
     }

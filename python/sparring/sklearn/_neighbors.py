@@ -1,15 +1,5 @@
-"""scikit-learn's neighbor estimators, on sparring's exact search. They need `sparring[sklearn]`.
+"""The estimators that find neighbors, and graphs of them."""
 
-They take scikit-learn's parameters, and SciPy or NumPy input:
-
-- `metric` is the name of any of sparring's distances. The default, "minkowski" with `p=2`, is
-  euclidean. `metric_params` may hold only `p`.
-- `n_jobs` limits the threads. The default is all cores.
-- `algorithm` and `leaf_size` are hints that are not needed. Search is always exact.
-- `device` is "auto", "cpu", "cuda" or "cuda:N", and `progress` shows a progress bar.
-"""
-
-import math
 from itertools import pairwise
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
@@ -18,19 +8,13 @@ import scipy.sparse
 from sklearn import get_config, neighbors
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from sparring import _native
 from sparring._arguments import Array, count, progress_bar, thread_limit
-from sparring._frames import refuse_masked
 from sparring._index import NeighborIndex
-
-__all__ = ["KNeighborsTransformer", "NearestNeighbors", "RadiusNeighborsTransformer"]
+from sparring.sklearn._inputs import chosen_metric, is_foreign, validated
 
 _Mode: TypeAlias = Literal["connectivity", "distance"]
-_ALIASES = {"p": "minkowski", "infinity": "chebyshev"}
-"""The names that only scikit-learn has."""
-_MINKOWSKI_TWINS = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
 
 
 class _Neighbors(BaseEstimator):
@@ -39,6 +23,7 @@ class _Neighbors(BaseEstimator):
         "mode": neighbors.KNeighborsTransformer._parameter_constraints["mode"],
         "metric": [str],
     }
+    _takes_foreign_arrays = False
 
     def _set_common(
         self,
@@ -78,7 +63,7 @@ class _Neighbors(BaseEstimator):
         elif isinstance(X, BaseEstimator):
             check_is_fitted(X, "_fit_X")
             X = X._fit_X
-        metric, p = self._chosen_metric()
+        metric, p = chosen_metric(self.metric, self.p, self.metric_params)
         X = self._validated(X, metric, copy=True)
         with thread_limit(self.n_jobs):
             self.index_ = NeighborIndex(X, metric, p=p, device=self.device)
@@ -88,24 +73,12 @@ class _Neighbors(BaseEstimator):
         self._fit_X = X
         return self
 
-    def _chosen_metric(self) -> tuple[str, float | None]:
-        metric = _native.metric_name(_ALIASES.get(self.metric.lower(), self.metric))
-        if metric == "inner_product":
-            raise ValueError("inner_product is no distance; use sparring.NeighborIndex for it")
-        parameters = dict(self.metric_params or {})
-        p = parameters.pop("p", self.p)
-        if others := [name for name, value in parameters.items() if value is not None]:
-            raise ValueError(f"metric_params may hold only p, not {', '.join(others)}")
-        if metric == "minkowski":
-            p = 2 if p is None else p
-            return (_MINKOWSKI_TWINS[p], None) if p in _MINKOWSKI_TWINS else (metric, p)
-        if p not in (None, 2) and _MINKOWSKI_TWINS.get(p) != metric:
-            raise ValueError(f"only minkowski takes a p, not {metric}")
-        return metric, None
-
     def _validated(self, X: Array, metric: str, **options: bool) -> Array:
-        refuse_masked("X", X)
-        X = validate_data(self, X, accept_sparse=["csr", "csc", "coo"], **options)
+        if is_foreign(X) and not self._takes_foreign_arrays:
+            raise TypeError("X must be an array of NumPy or SciPy; sparring.NeighborIndex takes others")
+        X = validated(self, X, **options)
+        if is_foreign(X):
+            return X
         if metric == "braycurtis" and ((X.data if scipy.sparse.issparse(X) else X) < 0).any():
             raise ValueError(
                 "scikit-learn's algorithms disagree on braycurtis of negative values; "
@@ -123,7 +96,7 @@ class _Neighbors(BaseEstimator):
         return {"exclude_self": X is None, "self_first": self_first, "progress": self.progress}
 
 
-class _ByCount(_Neighbors):
+class ByCount(_Neighbors):
     n_neighbors: int
 
     def kneighbors(
@@ -227,8 +200,8 @@ class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Neighbors
     """The graph of the fitted rows starts each list with its own row, as UMAP and scanpy assume."""
 
 
-class NearestNeighbors(_ByCount, _ByRadius):
-    """Finds neighbors by count or by radius. The module's docstring has the parameters."""
+class NearestNeighbors(ByCount, _ByRadius):
+    """Finds neighbors by count or by radius. The package's docstring has the parameters."""
 
     def __init__(
         self,
@@ -249,8 +222,8 @@ class NearestNeighbors(_ByCount, _ByRadius):
         self._set_common(algorithm, leaf_size, metric, p, metric_params, n_jobs, device, progress)
 
 
-class KNeighborsTransformer(_ByCount, _Transformer):
-    """Turns rows into a graph of their nearest neighbors. The module's docstring has the parameters.
+class KNeighborsTransformer(ByCount, _Transformer):
+    """Turns rows into a graph of their nearest neighbors. The package's docstring has the parameters.
 
     A row counts as its own neighbor. So distance mode stores `n_neighbors + 1` entries in a row,
     and connectivity mode `n_neighbors`.
@@ -282,7 +255,7 @@ class KNeighborsTransformer(_ByCount, _Transformer):
 
 
 class RadiusNeighborsTransformer(_ByRadius, _Transformer):
-    """Turns rows into a graph of all that are near. The module's docstring has the parameters."""
+    """Turns rows into a graph of all that are near. The package's docstring has the parameters."""
 
     def __init__(
         self,

@@ -1,0 +1,74 @@
+"""What the estimators share in taking their input."""
+
+import math
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import _check_sample_weight, validate_data
+
+from sparring import _native
+from sparring._arguments import Array
+from sparring._frames import refuse_masked
+from sparring._libraries import Library, library_of
+from sparring._operands import Resident
+
+FLOATS = [np.float64, np.float32]
+
+_ALIASES = {"p": "minkowski", "infinity": "chebyshev"}
+"""The names that only scikit-learn has."""
+_MINKOWSKI_TWINS = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
+
+
+def is_foreign(X: object) -> bool:
+    """Whether scikit-learn's checks would refuse it, or copy it to the host."""
+    return isinstance(X, Resident) or type(library_of(X)) is not Library
+
+
+def validated(estimator: BaseEstimator, X: Array, reset: bool = True, **options: Any) -> Array:
+    """The crate checks the values of an array that scikit-learn cannot."""
+    refuse_masked("X", X)
+    if not is_foreign(X):
+        sparse = ["csr", "csc", "coo"]
+        return validate_data(estimator, X, reset=reset, accept_sparse=sparse, **options)
+    if len(X.shape) != 2:
+        raise ValueError(f"X must have 2 dimensions, but has shape {tuple(X.shape)}")
+    return validate_data(estimator, X, reset=reset, skip_check_array=True)
+
+
+def on_host(array: Array) -> Array:
+    return library_of(array).to_numpy(array)
+
+
+def checked_weights(sample_weight: Array | None, X: Array) -> Array | None:
+    """As float64 on the host. A number counts for every row."""
+    if sample_weight is None:
+        return None
+    return _check_sample_weight(on_host(sample_weight), np.empty((X.shape[0], 0)), np.float64)
+
+
+def seed_of(random_state: Any) -> int:
+    if random_state is None or isinstance(random_state, Integral):
+        return int(random_state or 0)
+    return int(check_random_state(random_state).randint(2**31))
+
+
+def chosen_metric(
+    name: str, p: float | None, parameters: dict[str, float] | None
+) -> tuple[str, float | None]:
+    """Sparring's name of a metric, and the `p` that it takes."""
+    metric = _native.metric_name(_ALIASES.get(name.lower(), name))
+    if metric == "inner_product":
+        raise ValueError("inner_product is no distance; use sparring.NeighborIndex for it")
+    parameters = dict(parameters or {})
+    p = parameters.pop("p", p)
+    if others := [key for key, value in parameters.items() if value is not None]:
+        raise ValueError(f"metric_params may hold only p, not {', '.join(others)}")
+    if metric == "minkowski":
+        p = 2 if p is None else p
+        return (_MINKOWSKI_TWINS[p], None) if p in _MINKOWSKI_TWINS else (metric, p)
+    if p not in (None, 2) and _MINKOWSKI_TWINS.get(p) != metric:
+        raise ValueError(f"only minkowski takes a p, not {metric}")
+    return metric, None
