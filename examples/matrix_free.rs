@@ -1,4 +1,5 @@
-// An operator of your own: `A^T A + ridge I`, which is never formed, since it could be dense.
+//! An operator of your own: `A^T A + ridge I`, which is never formed, since it could be dense.
+
 use sparring::{Csr, DenseVector, DenseView, DenseViewMut, Device, Eigen, Operator, Product, Result, Solve};
 
 struct Ridge {

@@ -64,7 +64,7 @@ __device__ inline double exact_distance(SparseRow<Value> row, Centers centers, u
   }
   const double square = centers.squares[2 * center];
   const double rest = (square - covered.sum) + (centers.squares[2 * center + 1] - covered.error);
-  return differences + (rest < 1e-28 * square ? 0 : rest);
+  return differences + (rest < 1e-30 * square ? 0 : rest);
 }
 
 // Calls `visit(center, estimate, error)` for each center of this lane, in rising order. An overflow makes the error NaN.

@@ -80,9 +80,9 @@ def read_csr(folder: Path | str) -> sp.csr_matrix:
     return sp.csr_matrix(arrays, tuple(read_array(folder, "shape").tolist()))
 
 
-def csr_contents(matrix: sp.spmatrix) -> dict[str, Array]:
-    """The matrix as float32 CSR with sorted int32 indices."""
-    matrix = sp.csr_matrix(matrix, dtype=np.float32)
+def csr_contents(matrix: sp.spmatrix, dtype: type = np.float32) -> dict[str, Array]:
+    """The matrix as CSR with sorted int32 indices."""
+    matrix = sp.csr_matrix(matrix, dtype=dtype)
     matrix.sort_indices()
     return {
         "shape": np.array(matrix.shape, np.int32),

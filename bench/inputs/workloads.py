@@ -25,6 +25,7 @@ OCCUPIED_ROWS = 1000
 COMPANIES_FILE = "companies.txt.gz"
 WEB_FILE = "web.npz"
 CELLS_FILE = "pbmc.npz"
+SYSTEMS = ("apache1", "bcsstk13", "cage11")
 UNSEEN = "unseen-"
 """Before a workload's name, this takes its queries out of its corpus."""
 
@@ -45,10 +46,10 @@ def companies(store: Store) -> sp.csr_matrix:
     return vectorizer.fit_transform(company_names(store))
 
 
-def public(store: Store, file: str) -> sp.csr_matrix:
+def public(store: Store, file: str, dtype: type = np.float32) -> sp.csr_matrix:
     """A matrix from the folder of `--real`. A trial takes its upper left corner."""
     assert store.real_data, "this workload has no row without --real"
-    whole = sp.csr_matrix(sp.load_npz(store.real_data / file), dtype=np.float32)
+    whole = sp.csr_matrix(sp.load_npz(store.real_data / file), dtype=dtype)
     return whole[: whole.shape[0] // store.shrink, : whole.shape[1] // store.shrink]
 
 
@@ -105,9 +106,9 @@ def hubs(store: Store) -> sp.csr_matrix:
     return with_values(sp.hstack([sp.csr_matrix(full), thin[:, HUB_COLUMNS:]], "csr"), -1, 1)
 
 
-def poisson(store: Store) -> sp.csr_matrix:
-    """The five-point stencil on a square grid of 4 M points."""
-    side = 2000 // store.shrink
+def poisson(store: Store, side: int = 2000) -> sp.csr_matrix:
+    """The five-point stencil on a square grid."""
+    side //= store.shrink
     line = sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (side, side))
     return sp.kronsum(line, line, "csr")
 
@@ -158,6 +159,11 @@ BUILDERS: dict[str, Callable[[Store], sp.csr_matrix]] = {
     "graph": graph,
     "hubs": hubs,
     "poisson": poisson,
+    "poisson-1m": partial(poisson, side=1000),
+    "poisson-90k": partial(poisson, side=300),
+    "poisson-40k": partial(poisson, side=200),
+    "pbmc": partial(public, file=CELLS_FILE),
+    "pbmc-log": lambda store: public(store, CELLS_FILE).log1p(),
     "tall": partial(tall, rows=10_000_000),
     "short": partial(tall, rows=10_000),
     "tenfold": tenfold,
@@ -168,6 +174,8 @@ BUILDERS: dict[str, Callable[[Store], sp.csr_matrix]] = {
 
 
 def matrix(store: Store, workload: str) -> Contents:
+    if workload in SYSTEMS:
+        return csr_contents(public(store, f"{workload}.npz", np.float64), np.float64)
     if not workload.startswith(UNSEEN):
         return csr_contents(BUILDERS[workload](store))
     whole = store.csr(Input(matrix, workload.removeprefix(UNSEEN)))

@@ -128,9 +128,30 @@ def multiply_cupy(corpus: str, answers: Path) -> Figures:
 def graph_algorithm(algorithm: str, corpus: str, on_cpu: bool, answers: Path) -> Figures:
     from bench.peers import graphs  # Here, so that the other jobs run without GraphBLAS.
 
-    figures, error = graphs.compare(algorithm, corpus, "cpu" if on_cpu else sys.argv[1])
-    write_errors(error, answers)
-    return figures
+    return reported(graphs.compare(algorithm, corpus, "cpu" if on_cpu else sys.argv[1]), answers)
+
+
+def reported(outcome: tuple[Figures, float], answers: Path) -> Figures:
+    write_errors(outcome[1], answers)
+    return outcome[0]
+
+
+def decomposition(
+    kind: str, corpus: str, on_cpu: bool, answers: Path, **options: object
+) -> Figures:
+    from bench.peers import decompositions  # Here, since a baseline's package may lack them.
+
+    device = "cpu" if on_cpu else sys.argv[1]
+    return reported(getattr(decompositions, kind)(corpus, device, **options), answers)
+
+
+def solve(corpus: str, method: str, on_cpu: bool, sides: int, answers: Path) -> Figures:
+    from bench.peers import solvers  # Here, since a baseline's package may lack them.
+
+    if on_cpu:
+        return reported(solvers.on_cpu(method, corpus), answers)
+    has_gpu = sys.argv[1] != "cpu"
+    return reported(solvers.on_gpu(method, corpus, sides) if has_gpu else ({}, 0), answers)
 
 
 def top_products(corpus: str, transposed: bool, k: int, answers: Path) -> Figures:
@@ -162,6 +183,8 @@ if __name__ == "__main__":
         multiply,
         multiply_cupy,
         graph_algorithm,
+        decomposition,
+        solve,
         top_products,
     )
     serve(jobs, sys.argv[2:], has_answers=True)

@@ -16,7 +16,7 @@ from scipy.sparse import csgraph
 
 from bench.harness.store import Array, read_csr
 from bench.harness.worker import Figures
-from bench.peers.serve import median_ms
+from bench.peers.serve import timed
 
 DAMPING, TOLERANCE = 0.85, 1e-6
 """PageRank stops at a change whose L1 norm bounds the error by the tolerance."""
@@ -149,12 +149,6 @@ def ours(algorithm: str, graph: Graph, device: str) -> Callable[[], Array]:
         return lambda: sparring.spgemm(matrix, matrix, mask=matrix)
     source = [graph.source] if algorithm in ("breadth_first", "shortest_paths") else []
     return lambda: getattr(sparring.graph, algorithm)(matrix, *source)
-
-
-def timed(work: Callable[[], Array], compiles: bool = False) -> tuple[float, Array]:
-    results = [None]
-    ms = median_ms(lambda: results.__setitem__(0, work()), compiles=compiles)
-    return ms, results[0]
 
 
 graph_in = cache(Graph)

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from bench.harness.worker import Figures
 
@@ -45,6 +46,13 @@ def median_ms(
     while len(times) < MIN_RUNS or (sum(times) < BUDGET_MS and len(times) < MAX_RUNS):
         times.append(once())
     return statistics.median(times)
+
+
+def timed(work: Work, synchronize: Work = lambda: None, compiles: bool = False) -> tuple[float, Any]:
+    """`median_ms`, and what the work gave."""
+    results: list[object] = [None]
+    ms = median_ms(lambda: results.__setitem__(0, work()), synchronize, compiles=compiles)
+    return ms, results[0]
 
 
 def serve(

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from bench.harness.rows import Group
-from bench.targets import host, index, jobs, joins, operations, products, search
+from bench.targets import host, index, jobs, joins, numerics, operations, products, search
 
 
 def groups(real: Path | None) -> list[Group]:
@@ -12,6 +12,7 @@ def groups(real: Path | None) -> list[Group]:
     return [
         *fixed,
         *products.groups(real),
+        *numerics.groups(real),
         *joins.groups(real),
         *jobs.groups(real),
         *host.groups(real),

@@ -62,6 +62,24 @@ pub fn write_table(path: Option<&Path>, usual: u8, produce: impl FnOnce(Table) -
     }
 }
 
+/// As [`write_table`], for a result that cannot be a matrix. `what` names it in an error.
+pub fn write_plain_table(
+    path: Option<&Path>,
+    what: &str,
+    produce: impl FnOnce(Table) -> Result<()>,
+) -> Result<()> {
+    if let Some(path) = path {
+        let is_other =
+            Format::of(path).is_some() || ["gz", "bz2", "xlsx"].iter().any(|end| has_extension(path, end));
+        ensure!(
+            !is_other,
+            "{}: {what} are written as a plain table; end the name in .csv or .tsv",
+            path.display()
+        );
+    }
+    write_table(path, b',', produce)
+}
+
 /// Shows before any work that the library will be able to start a file.
 pub fn check_writable(path: &Path) -> Result<()> {
     OutputFile::create(path).map(drop).with_context(|| cannot_write(path))

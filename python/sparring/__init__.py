@@ -14,6 +14,7 @@ from sparring._distances import distances_at, matmul_topn, pairwise_distances
 from sparring._files import read, write
 from sparring._index import NeighborIndex, RowSet
 from sparring._matrix import Matrix
+from sparring._links import Links, link
 from sparring._names import match
 from sparring._operators import ConvergenceError
 from sparring._products import gemv, masked_product, sampled_product, solve_triangular, spgemm, spmm
@@ -38,6 +39,8 @@ __all__ = [
     "graph",
     "k_means",
     "masked_product",
+    "Links",
+    "link",
     "match",
     "matmul_topn",
     "pairwise_distances",

@@ -8,7 +8,7 @@ from sparring import _native
 from sparring._arguments import Array, optional_count
 from sparring._texts import as_objects, text_list
 
-_MATCH = np.dtype([("left", np.uint32), ("right", np.uint32), ("similarity", np.float32)])
+MATCH = np.dtype([("left", np.uint32), ("right", np.uint32), ("similarity", np.float32)])
 
 
 def match(
@@ -52,7 +52,7 @@ def match(
     rights = lefts if right is None else as_objects("right", right)
     others = None if right is None else text_list("right", rights.tolist())
     matches = _native.Matches(text_list("left", lefts.tolist()), others, *options)
-    found = np.frombuffer(b"".join(iter(matches.take, b"")), _MATCH)
+    found = np.frombuffer(b"".join(iter(matches.take, b"")), MATCH)
     return {
         "left_row": found["left"].astype(np.int64),
         "left": lefts[found["left"]],

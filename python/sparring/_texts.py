@@ -30,13 +30,28 @@ def as_list(title: str, texts: Iterable[object]) -> list[object]:
 
 def text_list(title: str, objects: list[object]) -> TextList:
     """A copy for the extension, in which a missing value is an empty text."""
-    markers = (None, np.ma.masked, getattr(sys.modules.get("pandas"), "NA", None))
 
     def missing(row: int) -> str:
-        item: Array = objects[row]
-        # Every kind of NaN and NaT differs from itself.
-        if any(item is marker for marker in markers) or (np.ndim(item) == 0 and item != item):  # noqa: PLR0124
+        if _is_missing(item := objects[row]):
             return ""
         raise TypeError(f"row {row} of {title} (counted from 0) is {item!r:.60}, not a string")
 
     return TextList(title, objects, missing)
+
+
+def cell_list(title: str, cells: Array) -> TextList:
+    """The same for a column of a table, in which numbers and dates stand as they would in a file."""
+    objects = cells.tolist()
+
+    def as_text(row: int) -> str:
+        if _is_missing(item := objects[row]):
+            return ""
+        return np.format_float_positional(item, trim="-") if isinstance(item, float) else str(item)
+
+    return TextList(title, objects, as_text)
+
+
+def _is_missing(item: Array) -> bool:
+    markers = (None, np.ma.masked, getattr(sys.modules.get("pandas"), "NA", None))
+    # Every kind of NaN and NaT differs from itself.
+    return any(item is marker for marker in markers) or (np.ndim(item) == 0 and item != item)  # noqa: PLR0124

@@ -28,6 +28,7 @@ mod files;
 mod graphs;
 mod jobs;
 mod lent;
+mod links;
 mod logging;
 mod matrices;
 mod names;
@@ -70,6 +71,7 @@ mod _native {
         files::{copy_whole, read, write},
         graphs::{breadth_first, components, graph_from_edges, page_rank, shortest_paths, triangles},
         jobs::limit_threads,
+        links::link,
         logging::forward_logs,
         matrices::{cast, normalized_rows, row_norms, select_rows, slice_rows, to_device},
         matrices::{nonzeros, transposed},

@@ -16,7 +16,9 @@ QUERIES = random_rows(11, 20, seed=1)
 @pytest.mark.parametrize("name", sparring.sklearn.__all__)
 def test_every_check_of_scikit_learn_passes(name: str) -> None:
     results = check_estimator(getattr(sparring.sklearn, name)(device="cpu"))
-    assert {result["status"] for result in results} == {"passed"}
+    # No estimator of neighbors has a decision function.
+    others = [each["check_name"] for each in results if each["status"] != "passed"]
+    assert all(name.endswith("decision_function") for name in others)
 
 
 @pytest.mark.parametrize("options", [{}, {"p": 1}, {"p": 3}, {"metric": "cosine"}])

@@ -113,3 +113,43 @@ except KeyboardInterrupt:
     environment = {**os.environ, "RAYON_NUM_THREADS": "1"}
     printed = subprocess.check_output([sys.executable, "-c", program], env=environment, timeout=120)
     assert printed.split() == [b"0"]
+
+
+@pytest.mark.parametrize("name", SYSTEMS)
+@pytest.mark.parametrize("method", ["bicgstab", "lsmr", "direct"])
+def test_each_column_of_a_block_is_solved(device: str, name: str, method: str) -> None:
+    A, sides = SYSTEMS[name][1], np.c_[B, 0 * B, B[::-1]]
+    assert_close(A @ sparring.solve(A, sides, method, device=device).x, sides, 1e-6)
+
+
+def test_least_squares_are_scipys(device: str) -> None:
+    A = SYSTEMS["complex convection"][1][:, :100]
+    expected = scipy.sparse.linalg.lsmr(A, B + 0j, damp=0.5, atol=1e-12, btol=1e-12)[0]
+    assert_close(sparring.solve(A, B, "lsmr", damping=0.5, device=device).x, expected, 1e-6)
+
+
+@pytest.mark.parametrize("name", SYSTEMS)
+def test_any_operator_is_a_matrix_or_a_preconditioner(device: str, name: str) -> None:
+    A = SYSTEMS[name][1]
+    inner = sparring.Solver(A, device=device)
+    inverse = scipy.sparse.linalg.LinearOperator(
+        A.shape, lambda r: inner.solve(r, "direct").x, dtype=A.dtype
+    )
+    operator = scipy.sparse.linalg.aslinearoperator(A)
+    assert sparring.solve(operator, B, preconditioner=inverse, device=device).iterations == 1
+    assert_close(A @ sparring.solve(A, B, preconditioner=A.T.conj(), device=device).x, B, 1e-6)
+    with pytest.raises(ValueError, match="ilut needs the entries"):
+        sparring.solve(operator, B, preconditioner="ilut", device=device)
+
+
+def test_a_watcher_can_stop_a_solve(device: str) -> None:
+    seen = []
+
+    def watch(iteration: int, residual: float) -> None:
+        seen.append(residual)
+        if iteration == 5:
+            raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        sparring.solve(SYSTEMS["poisson"][1], B, "minres", watch=watch, device=device)
+    assert len(seen) == 5 and seen == sorted(seen, reverse=True)

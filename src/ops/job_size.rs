@@ -26,6 +26,9 @@ const PRODUCT: f64 = 0.1;
 const JOINED_ENTRY: f64 = 80.0;
 const TRIGRAMS_PER_NAME: usize = 25;
 
+/// For each record that is linked, the part of the work that a GPU can take over.
+const LINKED_RECORD: f64 = 5e3;
+
 /// A join at this cosine distance meets as many pairs as a search. Below it, they fall as its fifth power.
 const WIDEST_JOIN: f64 = 0.7;
 
@@ -72,6 +75,11 @@ impl JobSize {
         // A list of names has some ten thousand common trigrams.
         let [left, right] = names.map(|rows| ((rows, 10_000), rows.saturating_mul(TRIGRAMS_PER_NAME)));
         Self::of_join(left, right, 1.0 - min_similarity) * 2.0
+    }
+
+    /// The search of `text::Linker` for so many records in all.
+    pub fn of_linking(records: usize) -> Self {
+        Self { nanoseconds: records as f64 * LINKED_RECORD }
     }
 }
 

@@ -1,4 +1,4 @@
-//! The names in a text's lines, or in the rows under a table's header. Threads read pieces of it.
+//! The names in a text's lines, or the cells under a table's header. Threads read pieces of it.
 
 use std::io::ErrorKind;
 use std::ops::Range;
@@ -59,10 +59,11 @@ pub(super) struct TableBody<'a> {
     pub(super) width: usize,
 }
 
-/// The cells of one column in a piece.
-struct ColumnPiece {
-    cells: Texts,
-    /// How many of them stand above the empty rows at its end.
+/// The cells of some columns in a piece.
+struct TablePiece {
+    columns: Vec<Texts>,
+    rows: usize,
+    /// How many rows stand above the empty ones at its end.
     filled: usize,
     /// Whether its end may lie within quotes, so that the next piece would start in the middle of a row.
     may_end_in_quotes: bool,
@@ -70,36 +71,43 @@ struct ColumnPiece {
 
 impl TableBody<'_> {
     /// An empty row keeps its number, but those that a spreadsheet leaves under the table are no part of it.
-    pub(super) fn read_column(&self, place: usize) -> Result<Texts, Fault> {
-        let read = |piece| self.read_piece(piece, place).ok().filter(|piece| !piece.may_end_in_quotes);
+    pub(super) fn read_columns(&self, places: &[usize]) -> Result<Vec<Texts>, Fault> {
+        let read = |piece| self.read_piece(piece, places).ok().filter(|piece| !piece.may_end_in_quotes);
         let pieces = match pieces(self.text, self.start).into_par_iter().map(read).collect() {
             Some(pieces) => pieces,
             // A field that runs over several lines may have been cut, which only one pass over the rows can tell.
-            None => vec![self.read_piece(self.start..self.text.len(), place)?],
+            None => vec![self.read_piece(self.start..self.text.len(), places)?],
         };
-        let (mut rows, mut filled) = (0, 0);
-        for piece in &pieces {
+        let (mut rows, mut filled, mut columns) = (0, 0, vec![Vec::new(); places.len()]);
+        for piece in pieces {
             filled = if piece.filled > 0 { rows + piece.filled } else { filled };
-            rows += piece.cells.len();
+            rows += piece.rows;
+            columns.iter_mut().zip(piece.columns).for_each(|(parts, part)| parts.push(part));
         }
-        let mut cells =
-            Texts::concat(pieces.into_iter().map(|piece| piece.cells).collect()).map_err(no_memory)?;
-        cells.truncate(filled);
-        Ok(cells)
+        let join = |parts| {
+            let mut cells = Texts::concat(parts).map_err(no_memory)?;
+            cells.truncate(filled);
+            Ok(cells)
+        };
+        columns.into_par_iter().map(join).collect()
     }
 
-    fn read_piece(&self, piece: Range<usize>, place: usize) -> Result<ColumnPiece, Fault> {
+    fn read_piece(&self, piece: Range<usize>, places: &[usize]) -> Result<TablePiece, Fault> {
         let mut rows = Rows::new(self.text, piece, self.separator);
-        let mut piece = ColumnPiece { cells: Texts::new(), filled: 0, may_end_in_quotes: false };
+        let columns = vec![Texts::new(); places.len()];
+        let mut piece = TablePiece { columns, rows: 0, filled: 0, may_end_in_quotes: false };
         while rows.advance() {
             piece.may_end_in_quotes = rows.may_end_in_quotes();
+            piece.rows += 1;
             if rows.width() > 1 && rows.is_empty() {
-                piece.cells.push("").map_err(no_memory)?;
+                piece.columns.iter_mut().try_for_each(|cells| cells.push("")).map_err(no_memory)?;
                 continue;
             }
             rows.check(self.width).map_err(|fault| rows.locate(fault))?;
-            piece.cells.push(&rows.cell(place)).map_err(no_memory)?;
-            piece.filled = piece.cells.len();
+            for (cells, &place) in piece.columns.iter_mut().zip(places) {
+                cells.push(&rows.cell(place)).map_err(no_memory)?;
+            }
+            piece.filled = piece.rows;
         }
         Ok(piece)
     }

@@ -1,4 +1,4 @@
-//! Reads a list of names from a file.
+//! Reads a list of names, or a table of records, from a file.
 
 use std::fmt;
 use std::io::Read;
@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use encoding_rs::{DecoderResult, Encoding, UTF_8};
 
 use super::body::read_lines;
+use super::records::Records;
 use super::rows::check_field;
 use super::table::Table;
 use super::texts::Texts;
@@ -104,6 +105,13 @@ impl ListFile {
             }
             check_field(line)
         })
+    }
+
+    /// The named columns of a table with a header, or all of them if `columns` is empty. The header is the first row that holds
+    /// the `known` column; without that, it is the first that looks like no title.
+    pub fn records(&self, known: Option<&str>, columns: &[&str]) -> Result<Records> {
+        let columns = self.table().read_columns(known.or(columns.first().copied()), columns);
+        Records::new(&self.path.display().to_string(), columns.map_err(|fault| fault.in_file(&self.path))?)
     }
 
     /// The lines that are not blank, whatever the file's name.

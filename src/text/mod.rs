@@ -1,4 +1,4 @@
-//! From lists of names to the pairs that are probably the same.
+//! From lists of names, and tables of records, to the pairs that are probably the same.
 //!
 //! Names are compared by the cosine of their TF-IDF character trigrams, after folding case, accents, width
 //! and punctuation. The trigrams are those of the joined name or those of each word, whichever agree better.
@@ -14,17 +14,21 @@
 //! # Ok::<(), sparring::Error>(())
 //! ```
 //!
-//! [`ListOptions`] reads names from CSV, TSV and text files. A [`Vectorizer`] turns names or documents into sparse
+//! A [`Linker`] decides which [`Records`] of several columns are the same thing.
+//! [`ListOptions`] reads names and records from CSV, TSV and text files. A [`Vectorizer`] turns names or documents into sparse
 //! rows, for any other search.
 
 mod body;
+mod column_names;
 mod distinct;
 mod fold;
 mod letters;
+mod link;
 mod list;
 mod matcher;
 mod matches;
 mod normal_forms;
+mod records;
 mod rows;
 mod similar;
 mod similar_by_row;
@@ -36,9 +40,11 @@ mod tokens;
 mod vectorizer;
 mod vocabulary;
 
+pub use link::{Cut, Linked, Linker};
 pub use list::{ListFile, ListOptions};
 pub use matcher::Matcher;
 pub use matches::{Match, Matches};
+pub use records::Records;
 pub use terms::Analyzer;
 pub use texts::Texts;
 pub use vectorizer::{Vectorizer, VectorizerOptions};

@@ -1,8 +1,9 @@
-//! One column of a table whose header, and whose separator, are still to be found.
+//! The columns of a table whose header, and whose separator, are still to be found.
 
 use std::cmp::Reverse;
 
 use super::body::TableBody;
+use super::column_names::{are_alike, listed, place_among};
 use super::rows::Rows;
 use super::texts::Texts;
 use crate::io::fault::{Fault, refuse};
@@ -18,9 +19,6 @@ const TITLE_LINES: usize = 4;
 /// A line that is one of these, or ends in "name", is more likely a header than a title or a name.
 const USUAL_HEADERS: [&str; 7] =
     ["names", "company", "customer", "supplier", "vendor", "organization", "title"];
-
-/// The most names that a message lists.
-const MOST_LISTED: usize = 40;
 
 /// A table's first rows, under each separator that it may have.
 pub(super) struct Table<'a> {
@@ -65,21 +63,65 @@ impl<'a> Table<'a> {
     /// The cells of the named column, or of the only one.
     pub(super) fn read_column(&self, column: Option<&str>) -> Result<Texts, Fault> {
         let (head, header) = self.header(column).ok_or_else(|| self.no_header(column))?;
+        let place = |header: &HeadRow| {
+            let place = header.place_of(column)?;
+            if column.is_none() && self.may_be_titled(head) {
+                refuse!(
+                    "{} may be a title and not the header; name the column with --column",
+                    header.listed()
+                );
+            }
+            Ok(vec![place])
+        };
+        Ok(self.read_below(head, header, place)?.remove(0))
+    }
+
+    /// Each of the named columns, or without any all that have a name. If it is given, the header holds `known`.
+    pub(super) fn read_columns(
+        &self,
+        known: Option<&str>,
+        names: &[&str],
+    ) -> Result<Vec<(String, Texts)>, Fault> {
+        let found =
+            if known.is_some() { self.header(known) } else { self.likely_header().or(self.header(None)) };
+        let (head, header) = found.ok_or_else(|| self.no_header(known))?;
+        let mut places =
+            Vec::from_iter((0..header.cells.len()).filter(|&place| !header.cells[place].is_empty()));
+        places.retain(|&place| {
+            names.is_empty() || names.iter().any(|name| are_alike(&header.cells[place], name))
+        });
+        let check = |header: &HeadRow| {
+            if known.is_none() && places.len() == 1 && self.may_be_titled(head) {
+                refuse!(
+                    "{} may be a title and not the header; name a column with --columns",
+                    header.listed()
+                );
+            }
+            names.iter().try_for_each(|name| header.place_of(Some(name)).map(drop))?;
+            Ok(places.clone())
+        };
+        let columns = self.read_below(head, header, check)?;
+        Ok(places.iter().map(|&place| header.cells[place].clone()).zip(columns).collect())
+    }
+
+    fn read_below(
+        &self,
+        head: &Head,
+        header: &HeadRow,
+        places: impl FnOnce(&HeadRow) -> Result<Vec<usize>, Fault>,
+    ) -> Result<Vec<Texts>, Fault> {
         let mut rows = Rows::new(self.text, 0..self.text.len(), head.separator);
         while rows.advance() && rows.start < header.start {}
-        let place = header.place_of(column).map_err(|fault| rows.locate(fault))?;
-        if column.is_none() && self.may_be_titled(head) {
-            let cause = format!(
-                "{} may be a title and not the header; name the column with --column",
-                header.listed()
-            );
-            return Err(rows.locate(Fault::new(cause)));
-        }
-
+        let places = places(header).map_err(|fault| rows.locate(fault))?;
         // The body starts with the header's line end, since the reader would drop a byte order mark at its start.
         let start = rows.end() - usize::from(self.text[..rows.end()].ends_with(['\n', '\r']));
         TableBody { text: self.text, start, separator: head.separator, width: header.cells.len() }
-            .read_column(place)
+            .read_columns(&places)
+    }
+
+    fn likely_header(&self) -> Option<(&Head, &HeadRow)> {
+        let candidates = self.heads.iter().filter_map(|head| Some((head, head.likely_header()?)));
+        candidates.min_by_key(|(_, row)| (row.start, Reverse(row.cells.len())))
     }
 
     /// The first row that can be the header, under the separator that gives it the most fields.
@@ -107,7 +149,7 @@ impl<'a> Table<'a> {
     }
 
     fn no_header(&self, column: Option<&str>) -> Fault {
-        let likely = self.heads.iter().filter_map(Head::likely_header).min_by_key(|row| row.start);
+        let likely = self.likely_header().map(|(_, row)| row);
         Fault::new(match column.zip(likely.or(self.heads[0].rows.first())) {
             Some((column, header)) => {
                 format!("there is no column {column:?} in the header; found {}", header.listed())
@@ -145,12 +187,22 @@ impl Head {
         (rows_above <= if width == 1 { TITLE_LINES } else { 0 }).then(|| &self.rows[at])
     }
 
-    /// The first row near the top that has several names, and is as wide as the next.
+    /// The first row near the top that has several names, and is as wide as the next. A title that a spreadsheet has padded to
+    /// that width leaves most of its cells empty, or has a gap below.
     fn likely_header(&self) -> Option<&HeadRow> {
         let is_likely = |at: &usize| {
-            let row = &self.rows[*at];
+            let (row, next) = (&self.rows[*at], self.rows.get(at + 1));
+            let is_title = |next: &HeadRow| {
+                let names = [row, next].map(|row| row.names().count());
+                2 * names[0] < names[1] || (next.follows_gap && names[0] < names[1])
+            };
+            // A faulty first row must not make a header of the second.
+            let fits = |next: &HeadRow| {
+                next.cells.len() == row.cells.len() || (!next.follows_gap && next.cells.len() > 1)
+            };
             row.names().count() > 1
-                && self.rows.get(at + 1).is_none_or(|next| next.cells.len() == row.cells.len())
+                && !row.is_comment()
+                && next.is_none_or(|next| fits(next) && !is_title(next))
         };
         (0..self.rows.len().min(2 * TITLE_LINES)).find(is_likely).map(|at| &self.rows[at])
     }
@@ -172,29 +224,16 @@ impl HeadRow {
 
     /// The place of the named column, or of the only one.
     fn place_of(&self, column: Option<&str>) -> Result<usize, Fault> {
-        let places = |fits: &dyn Fn(&str) -> bool| {
-            (0..self.cells.len()).filter(|&place| fits(&self.cells[place])).collect::<Vec<_>>()
-        };
-        let Some(column) = column else {
-            match places(&|cell| !cell.is_empty())[..] {
-                [only] => return Ok(only),
-                _ => refuse!("name one of the columns with --column: {}", self.listed()),
-            }
-        };
-        match (&places(&|cell| cell == column)[..], &places(&|cell| are_alike(cell, column))[..]) {
-            (&[only], _) | (_, &[only]) => Ok(only),
-            _ => refuse!("more than one column is called {column:?}: {}", self.listed()),
+        if let Some(column) = column {
+            return place_among(&self.cells, column).map_err(Fault::new);
+        }
+        match Vec::from_iter((0..self.cells.len()).filter(|&place| !self.cells[place].is_empty()))[..] {
+            [only] => Ok(only),
+            _ => refuse!("name one of the columns with --column: {}", self.listed()),
         }
     }
 
     fn listed(&self) -> String {
-        let mut names: Vec<String> =
-            self.names().take(MOST_LISTED).map(|name| format!("{:?}", format!("{name:.60}"))).collect();
-        names.extend(self.names().nth(MOST_LISTED).map(|_| "and more".into()));
-        names.join(", ")
+        listed(&self.cells)
     }
-}
-
-fn are_alike(cell: &str, column: &str) -> bool {
-    cell.chars().flat_map(char::to_uppercase).eq(column.trim().chars().flat_map(char::to_uppercase))
 }

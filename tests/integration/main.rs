@@ -8,7 +8,9 @@ mod reference;
 
 mod blas;
 mod blocks;
+mod cluster;
 mod concurrency;
+mod decompose;
 mod distances;
 mod elementwise;
 mod entries;
@@ -30,6 +32,7 @@ mod prepared;
 mod product_options;
 mod raw;
 mod solve;
+mod solve_methods;
 mod spgemm;
 mod spmm;
 mod stack;

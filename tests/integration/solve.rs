@@ -8,10 +8,10 @@ use sparring::{Complex64, Csr, DenseVector, Device, Error, Solution, Solve};
 use crate::reference::{Op, assert_near, epsilon, number, widened};
 use crate::support::{Table, Value, assert_refused};
 
-const SIZE: usize = 67;
+pub const SIZE: usize = 67;
 
 /// A random matrix whose diagonal outweighs the rest of its row. One row is full.
-fn dominant<T: Value>(seed: u64, is_hermitian: bool) -> Table<T> {
+pub fn dominant<T: Value>(seed: u64, is_hermitian: bool) -> Table<T> {
     let mut rest = Table::<T>::random(seed, (SIZE, SIZE), 0.08).roughened(seed);
     if is_hermitian {
         rest = rest.plus(number(1.0, 0.0), &Op::Adjoint.of(&rest), number(1.0, 0.0));
@@ -24,7 +24,7 @@ fn dominant<T: Value>(seed: u64, is_hermitian: bool) -> Table<T> {
     })
 }
 
-fn right_side<T: Value>() -> Table<T> {
+pub fn right_side<T: Value>() -> Table<T> {
     Table::column(9, SIZE, 1.0).roughened(9)
 }
 
@@ -106,12 +106,12 @@ fn check_solves<T: Value>(device: &Device) {
     }
 }
 
-fn square<T: Value, const N: usize>(device: &Device, cells: [[Option<T>; N]; N]) -> Csr<T> {
+pub fn square<T: Value, const N: usize>(device: &Device, cells: [[Option<T>; N]; N]) -> Csr<T> {
     Table::from_fn((N, N), |row, col| cells[row][col]).csr(device)
 }
 
 /// A matrix with constant diagonals, but for the two corners.
-fn tridiagonal<T: Value>(
+pub fn tridiagonal<T: Value>(
     device: &Device,
     size: usize,
     [below, middle, above]: [f64; 3],
@@ -128,7 +128,7 @@ fn tridiagonal<T: Value>(
     Csr::from_triplets(device, (size, size), &rows, &cols, &values).unwrap()
 }
 
-const LAPLACIAN: [f64; 3] = [-1.0, 2.0, -1.0];
+pub const LAPLACIAN: [f64; 3] = [-1.0, 2.0, -1.0];
 
 /// The rows of this Laplacian sum to 0, so no `x` has a residual below the mean of `b`.
 fn check_singular_system<T: Value>(device: &Device, size: usize) {
@@ -235,11 +235,10 @@ on_each_device! {
         let [half, zero] = [Some(0.5), Some(0.0)];
         let cancels = square(device, [[half, half, None], [half, half, half], [None, half, half]]);
         assert!(matches!(cancels.ilu0(), Err(Error::Pivot { row: 1, .. })));
-        assert_refused(cancels.ic0(), &["ic0", "row 1", "is 0"]);
         assert_refused(square(device, [[half, half], [half, None]]).ilu0(), &["row 1", "missing"]);
         assert_refused(square(device, [[zero, half], [half, half]]).ilu0(), &["row 0", "is 0"]);
         assert_refused(square(device, [[half, None], [None, zero]]).jacobi(), &["jacobi", "row 1"]);
-        assert_refused(square(device, [[half, None], [Some(1.5), half]]).ic0(), &["row 1", "is -4", "real and positive"]);
+        assert_refused(square(device, [[half, None], [Some(1.5), half]]).ic0(), &["ic0", "row 1", "not positive definite"]);
         let turned = [[Some(Complex64::ONE), None], [None, Some(Complex64::new(2.0, 0.01))]];
         assert_refused(square(device, turned).ic0(), &["row 1", "2+0.01i"]);
     }

@@ -14,7 +14,7 @@ use sparring::{Device, IndexOptions, Metric, Weighting};
 
 pub use analysis::{KMeans, Solve, Svd};
 pub use common::{Common, Precision, open_device};
-pub use matching::{Match, TextFlags};
+pub use matching::{Link, Match, TextFlags};
 
 /// Matched names and records, and the neighbors, clusters and linear algebra of sparse matrices, on a GPU or the CPU.
 ///
@@ -34,6 +34,8 @@ pub struct Arguments {
 pub enum Command {
     /// Find the similar names of two lists, or the duplicates of one
     Match(Match),
+    /// Decide which records of two tables, or of one, are the same thing, from all their columns
+    Link(Link),
     /// Find each query's nearest rows of a corpus
     Knn(Knn),
     /// Find all pairs of rows within a radius, or the groups that they form
@@ -70,6 +72,7 @@ impl Command {
         match self {
             Self::Knn(Knn { output, arrays, .. }) => output.is_some() || arrays.is_some(),
             Self::Match(Match { output, .. })
+            | Self::Link(Link { output, .. })
             | Self::Pairs(Pairs { output, .. })
             | Self::Distances(Distances { output, .. })
             | Self::KMeans(KMeans { output, .. })

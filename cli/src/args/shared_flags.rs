@@ -18,7 +18,7 @@ const FOR_FILES: [&str; 3] = ["transpose", "index_base", "format"];
 /// Whether a command takes a shared flag. Each takes `--device` as `auto` or `cpu`, which is where it then runs.
 fn takes(command: &str, flag: &str) -> bool {
     match command {
-        "match" => flag == "device",
+        "match" | "link" => flag == "device",
         "convert" => flag != "device",
         "info" => FOR_FILES.contains(&flag),
         "completions" => false,
@@ -107,7 +107,7 @@ impl Command {
             Self::Gemv(args) => (vec![&args.a, &args.x], args.output.as_ref()),
             Self::Convert(args) => (vec![&args.input], Some(&args.output)),
             Self::Info { file } => (file.iter().collect(), None),
-            Self::Match(_) | Self::Completions { .. } => (Vec::new(), None),
+            Self::Match(_) | Self::Link(_) | Self::Completions { .. } => (Vec::new(), None),
         };
         (inputs.into_iter().map(AsRef::as_ref).collect(), output.map(AsRef::as_ref))
     }

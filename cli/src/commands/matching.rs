@@ -4,9 +4,9 @@ use std::mem;
 
 use anyhow::{Result, ensure};
 use sparring::JobSize;
-use sparring::io::Format;
 use sparring::text::{ListFile, Matcher, Matches, Texts};
 
+use super::row_ids::RowIds;
 use crate::args::{Common, Match, open_device};
 use crate::output;
 use crate::progress::{self, Progress};
@@ -17,25 +17,30 @@ const MATCHES_AT_A_TIME: usize = 1 << 18;
 
 pub fn run(args: &Match, common: &Common) -> Result<()> {
     let path = args.output.as_deref();
-    if let Some(path) = path {
-        let is_other = Format::of(path).is_some()
-            || ["gz", "bz2", "xlsx"].iter().any(|end| output::has_extension(path, end));
-        ensure!(
-            !is_other,
-            "{}: matches are written as a plain table; end the name in .csv or .tsv",
-            path.display()
-        );
-    }
-    output::write_table(path, b',', |mut table| {
-        let (left, right) = progress::during("reading", || {
+    output::write_plain_table(path, "matches", |mut table| {
+        let ((left, right), with_ids) = progress::during("reading", || {
             let options = args.text.options();
             let left = options.open(&args.left)?;
             let right = args.right.as_ref().map(|path| options.open(path)).transpose()?;
             if right.iter().chain([&left]).any(ListFile::suggests_byte_order_mark) {
                 output::mark_for_excel(&mut table, path);
             }
-            names_of(left, right, args)
+            let with_ids = args
+                .id
+                .iter()
+                .flat_map(|id| [&left].into_iter().chain(&right).map(|file| file.records(None, &[id])));
+            let with_ids = with_ids.collect::<Result<Vec<_>, _>>()?;
+            anyhow::Ok((names_of(left, right, args)?, with_ids))
         })?;
+        let has_same_rows = with_ids
+            .iter()
+            .zip([&left].into_iter().chain(&right))
+            .all(|(ids, names)| ids.len() == names.len());
+        ensure!(
+            has_same_rows,
+            "the ids and the names must be columns of the same table; name the latter with --column"
+        );
+        let ids = RowIds::new(&with_ids, args.id.as_deref())?;
         let lists = [&left, right.as_ref().unwrap_or(&left)];
         let device = common.device.for_job(JobSize::of_matching(lists.map(Texts::len), args.min_similarity));
         let _start = device.start();
@@ -43,13 +48,13 @@ pub fn run(args: &Match, common: &Common) -> Result<()> {
         let matcher = args.k.into_iter().fold(matcher, Matcher::best);
         if args.groups {
             let groups = progress::during("grouping", || matcher.groups(&left.to_slices()?))?;
-            return write_groups(&mut table, &left, &groups);
+            return write_groups(&mut table, &left, &ids, &groups);
         }
         let matches = progress::during("weighing the names", || match &right {
             None => matcher.duplicates(&left.to_slices()?),
             Some(right) => matcher.pairs(&left.to_slices()?, &right.to_slices()?),
         })?;
-        write_pairs(&mut table, lists, matches, &Progress::new(left.len(), path.is_none()))
+        write_pairs(&mut table, lists, &ids, matches, &Progress::new(left.len(), path.is_none()))
     })
 }
 
@@ -68,10 +73,11 @@ fn names_of(left: ListFile, right: Option<ListFile>, args: &Match) -> Result<(Te
 fn write_pairs(
     table: &mut Table,
     [left, right]: [&Texts; 2],
+    ids: &RowIds,
     mut matches: Matches,
     progress: &Progress,
 ) -> Result<()> {
-    table.header(&["left_row", "left", "right_row", "right", "similarity"])?;
+    ids.header(table, &["left_row", "left_id", "left", "right_row", "right_id", "right", "similarity"])?;
     let (mut some, mut row) = (Vec::new(), 0);
     loop {
         some.clear();
@@ -83,8 +89,8 @@ fn write_pairs(
             some.push(found);
         }
         table.rows(some.len(), |cells, at| {
-            for (names, row) in [(left, some[at].left), (right, some[at].right)] {
-                cells.integer(row);
+            for (side, names, row) in [(0, left, some[at].left), (1, right, some[at].right)] {
+                ids.write(cells, side, row);
                 cells.text(&names[row]);
             }
             cells.value(some[at].similarity);
@@ -95,10 +101,10 @@ fn write_pairs(
     }
 }
 
-fn write_groups(table: &mut Table, names: &Texts, groups: &[usize]) -> Result<()> {
-    table.header(&["row", "name", "group"])?;
+fn write_groups(table: &mut Table, names: &Texts, ids: &RowIds, groups: &[usize]) -> Result<()> {
+    ids.header(table, &["row", "id", "name", "group"])?;
     Ok(table.rows(names.len(), |cells, row| {
-        cells.integer(row);
+        ids.write(cells, 0, row);
         cells.text(&names[row]);
         cells.integer(groups[row]);
     })?)

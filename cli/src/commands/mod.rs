@@ -7,8 +7,10 @@ mod index;
 mod info;
 mod kmeans;
 mod knn;
+mod link;
 mod matching;
 mod pairs;
+mod row_ids;
 mod solve;
 mod svd;
 
@@ -26,6 +28,7 @@ pub fn run(Arguments { command, common }: &Arguments) -> Result<()> {
     let _start = common.start_named_device();
     match command {
         Command::Match(args) => matching::run(args, common),
+        Command::Link(args) => link::run(args, common),
         Command::Knn(args) => knn::run(args, common),
         Command::Pairs(args) => pairs::run(args, common),
         Command::Index(args) => index::run(args, common),

@@ -1,13 +1,13 @@
 """What the estimators share in taking their input."""
 
 import math
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state
-from sklearn.utils.validation import _check_sample_weight, validate_data
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils.validation import validate_data
 
 from sparring import _native
 from sparring._arguments import Array
@@ -46,7 +46,14 @@ def checked_weights(sample_weight: Array | None, X: Array) -> Array | None:
     """As float64 on the host. A number counts for every row."""
     if sample_weight is None:
         return None
-    return _check_sample_weight(on_host(sample_weight), np.empty((X.shape[0], 0)), np.float64)
+    rows = X.shape[0]
+    given = np.full(rows, sample_weight) if isinstance(sample_weight, Real) else sample_weight
+    weights = check_array(on_host(given), ensure_2d=False, dtype=float, input_name="sample_weight")
+    if weights.shape != (rows,):
+        raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(rows,)}!")
+    if not weights.any():
+        raise ValueError("Sample weights must contain at least one non-zero number.")
+    return weights
 
 
 def seed_of(random_state: Any) -> int:

@@ -176,7 +176,7 @@ impl<T: Real> Comparison<'_, T> {
         }
         let [sum, error] = self.squares[center];
         let rest = (sum - covered[0]) + (error - covered[1]);
-        differences + if rest < 1e-28 * sum { 0.0 } else { rest }
+        differences + if rest < 1e-30 * sum { 0.0 } else { rest }
     }
 
     #[inline]

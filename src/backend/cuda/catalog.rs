@@ -82,6 +82,7 @@ const NUMBERS: &[&str] = &[
     "Work",
     "Sum",
     "Key",
+    "Wide",
 ];
 
 /// A source, and the assertions to compile after it.

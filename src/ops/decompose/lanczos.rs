@@ -97,9 +97,8 @@ fn block_width<T: Real>(progress: &Progress<T>, wanted: usize, is_cuda: bool) ->
     match (is_cuda, wanted) {
         (true, ..=4) => 8,
         (true, _) => 16,
-        (false, ..=4) => 4,
-        (false, _) if work_per_row < 4 * wanted => 4,
-        (false, _) => 8,
+        (false, _) if wanted <= 4 || work_per_row < 24 => 4,
+        (false, _) => 64 / size_of::<T>(),
     }
 }
 

@@ -171,7 +171,9 @@ impl ColumnProgress {
         if best.error() <= tolerance || self.failure.is_some() {
             return None;
         }
-        let failure = (self.causes.last().copied().filter(|cause| !cause.allows_another_cycle()))
+        let is_final =
+            |&cause: &Cause| !cause.allows_another_cycle() || (is_late && cause == Cause::Singular);
+        let failure = (self.causes.last().copied().filter(is_final))
             .or((!now.residual.is_finite()).then_some(Cause::Overflow))
             .or(is_late.then_some(Cause::OutOfIterations));
         if self.best.replace(best).is_some_and(|before| best.beats::<T>(before, LEAST_PROGRESS)) {

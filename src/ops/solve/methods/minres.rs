@@ -51,6 +51,9 @@ pub(super) fn record(m: &Recorder) {
         !(m.number(ROUNDING_MARGIN * m.epsilon) * a_norm * cosine.abs()).at_most(gamma),
         Cause::Singular,
     );
+    // This is `|A r| / |r|`. Rounding keeps it above the root of the precision, even if `r` is in the null space.
+    let image_of_residual = gamma_bar.hypot(delta_bar);
+    m.suspect(image_of_residual.at_most(m.number(m.epsilon.powf(0.4)) * a_norm), Cause::Singular);
     let phi = cosine * phi_bar;
     phi_bar.set(sine * phi_bar);
     recoil.set(-(next_beta * over_beta));
