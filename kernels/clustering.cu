@@ -3,10 +3,10 @@
 //
 // A team of `lanes` neighboring threads, a power of two up to WARP, compares one row with all centers. Each lane takes
 // CENTERS_PER_LANE of them at a time.
+#include "lib/number.cuh"
 #include "lib/pieces.cuh"
 #include "lib/sparse.cuh"
 
-constexpr double INFINITE = __builtin_huge_val();
 constexpr double EPSILON = sizeof(Value) == 4 ? 0x1p-23 : 0x1p-52;
 constexpr double SMALLEST_NORMAL = sizeof(Value) == 4 ? 0x1p-126 : 0x1p-1022;
 
@@ -118,9 +118,10 @@ extern "C" __global__ void nearest_centers(Compressed<Value> rows, Centers cente
   const SparseRow<Value> row = is_row ? rows.row(r) : SparseRow<Value>{};
   // The center of this lane with the least lower bound, and the least such bound of its others.
   u32 best = NONE;
-  double floor = INFINITE, other_floor = INFINITE, ceiling = INFINITE, distance = INFINITE, doubt = 0;
+  const double far = number::infinity<double>();
+  double floor = far, other_floor = far, ceiling = far, distance = far, doubt = 0;
   estimate(row, centers, lanes, [&](u32 center, double value, double error) {
-    const double lower = error == error ? value - error : -INFINITE;
+    const double lower = error == error ? value - error : -far;
     ceiling = fmin(ceiling, value + error);
     other_floor = fmin(other_floor, fmax(floor, lower));
     if (lower < floor) best = center, floor = lower, distance = value, doubt = error;
@@ -130,7 +131,7 @@ extern "C" __global__ void nearest_centers(Compressed<Value> rows, Centers cente
   const bool is_alone = team_min(best == first ? other_floor : floor, lanes) > ceiling;
 
   if (floor > ceiling || !is_row) {
-    distance = INFINITE;
+    distance = far;
   } else if (other_floor <= ceiling) {
     best = NONE;
     for (u32 center = threadIdx.x % lanes; center < centers.count; center += lanes) {

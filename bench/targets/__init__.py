@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from bench.harness.rows import Group
-from bench.targets import host, index, jobs, joins, numerics, operations, products, search
+from bench.targets import host, index, jobs, joins, links, numerics, operations, products, search
 
 
 def groups(real: Path | None) -> list[Group]:
@@ -15,5 +15,6 @@ def groups(real: Path | None) -> list[Group]:
         *numerics.groups(real),
         *joins.groups(real),
         *jobs.groups(real),
+        *links.groups(real),
         *host.groups(real),
     ]

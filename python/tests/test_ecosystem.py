@@ -12,9 +12,8 @@ from sparring.sklearn import KNeighborsTransformer, NearestNeighbors
 from support import assert_close, random_rows
 
 pytestmark = pytest.mark.ecosystem
-MANUAL = "".join(
-    (Path(__file__).parents[2] / f"docs/{page}.md").read_text() for page in ("python", "text")
-)
+PAGES = ("python", "text", "graphs", "decompositions", "solving", "linking-records")
+MANUAL = "".join((Path(__file__).parents[2] / f"docs/{page}.md").read_text() for page in PAGES)
 
 
 @pytest.mark.parametrize("threshold", [None, 0, 0.25])

@@ -24,6 +24,8 @@ mod index;
 mod interop;
 #[cfg(feature = "io")]
 mod io;
+#[cfg(feature = "text")]
+mod link;
 mod masked;
 mod memory;
 mod pairs;

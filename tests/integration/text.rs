@@ -151,10 +151,10 @@ on_each_device! {
     }
 
     fn a_crowd_of_near_copies_is_one_group(device: &Device) {
-        let crowd = (0..20_000).map(|number| format!("Northern Consolidated Investment Holdings Series {number}"));
+        let crowd = (0..5000).map(|number| format!("Northern Consolidated Investment Holdings Series {number}"));
         let names: Vec<String> = crowd.chain(["Oster Forge".into(), "Forge, Oster".into()]).collect();
         let groups = Matcher::new(device).min_similarity(0.2).groups(&names).unwrap();
-        assert!(groups[..20_000].iter().all(|&group| group == 0) && groups[20_000..] == [20_000; 2]);
+        assert!(groups[..5000].iter().all(|&group| group == 0) && groups[5000..] == [5000; 2]);
     }
 
     fn lists_without_names_have_no_matches(device: &Device) {

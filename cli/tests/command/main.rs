@@ -1,8 +1,10 @@
 //! Runs the built command on small files whose answers were worked out on paper.
 
+mod analysis;
 mod answers;
 mod index;
 mod labels;
+mod link;
 mod matching;
 mod pairs;
 mod process;

@@ -25,7 +25,7 @@ const SURELY_FALSE: f64 = 0.25;
 
 /// So many more decoys lie evenly up to this margin. They decide for tables that are too small to have their own.
 const ASSUMED_DECOYS: usize = 8;
-const LARGEST_ASSUMED_MARGIN: f32 = 0.35;
+const LARGEST_ASSUMED_MARGIN: f32 = 0.5;
 
 fn knob(name: &str, default: f32) -> f32 {
     std::env::var(name).map_or(default, |text| text.parse().unwrap())
