@@ -20,7 +20,9 @@ TYPOS, BLANKS = 0.2, 0.05
 
 def as_csv(rows: list[Row]) -> bytes:
     text = io.StringIO()
-    writer = csv.DictWriter(text, [name for name in rows[0] if name != "cluster"], extrasaction="ignore")
+    writer = csv.DictWriter(
+        text, [name for name in rows[0] if name != "cluster"], extrasaction="ignore"
+    )
     writer.writeheader()
     writer.writerows(rows)
     return text.getvalue().encode()
@@ -28,7 +30,9 @@ def as_csv(rows: list[Row]) -> bytes:
 
 def read(store: Store, name: str) -> list[Row]:
     assert store.real_data
-    with gzip.open(store.real_data / FOLDER / f"{name}.csv.gz", "rt", encoding="utf-8", newline="") as file:
+    with gzip.open(
+        store.real_data / FOLDER / f"{name}.csv.gz", "rt", encoding="utf-8", newline=""
+    ) as file:
         return list(csv.DictReader(file))
 
 
@@ -47,7 +51,11 @@ def two_tables(store: Store, name: str, variant: str, seed: int) -> Contents:
     left = {row["id"] for row in a}
     partners = {other for one, other in pairs if one in left}
     if variant != "whole":
-        b = halved(b, 1) if variant == "thinned" else [row for row in b if row["id"] not in partners]
+        b = (
+            halved(b, 1)
+            if variant == "thinned"
+            else [row for row in b if row["id"] not in partners]
+        )
     right = {row["id"] for row in b}
     true = [pair for pair in pairs if pair[0] in left and pair[1] in right]
     return {"a.csv": as_csv(a), "b.csv": as_csv(b), "true.json": json.dumps(true).encode()}
@@ -60,9 +68,14 @@ def one_table(store: Store, name: str, variant: str, seed: int) -> Contents:
     for row in rows:
         first_rows.setdefault(row["cluster"], row)
     if variant == "thinned":
-        stays = dict(zip(first_rows, np.random.default_rng(seed).random(len(first_rows)) >= 0.9, strict=True))
+        stays = dict(
+            zip(first_rows, np.random.default_rng(seed).random(len(first_rows)) >= 0.9, strict=True)
+        )
         rows = [row for row in rows if stays[row["cluster"]] or first_rows[row["cluster"]] is row]
-    return {"a.csv": as_csv(rows), "true.json": json.dumps([row["cluster"] for row in rows]).encode()}
+    return {
+        "a.csv": as_csv(rows),
+        "true.json": json.dumps([row["cluster"] for row in rows]).encode(),
+    }
 
 
 def people(store: Store, count: int) -> Contents:
@@ -73,7 +86,9 @@ def people(store: Store, count: int) -> Contents:
 
     def word(first: int, kinds: int) -> Array:
         weights = np.cumsum(1 / (np.arange(kinds) + 20.0))
-        return words[(first + np.searchsorted(weights, rng.random(total) * weights[-1])) % len(words)]
+        return words[
+            (first + np.searchsorted(weights, rng.random(total) * weights[-1])) % len(words)
+        ]
 
     def number(low: int, high: int) -> Array:
         return rng.integers(low, high, total).astype(str).astype(object)
@@ -81,7 +96,11 @@ def people(store: Store, count: int) -> Contents:
     columns = [
         np.arange(total).astype(str).astype(object),
         word(0, 3000) + " " + word(3000, 40_000),
-        number(1, 300) + " " + word(43_000, 15_000) + " " + rng.choice(STREET_KINDS, total).astype(object),
+        number(1, 300)
+        + " "
+        + word(43_000, 15_000)
+        + " "
+        + rng.choice(STREET_KINDS, total).astype(object),
         word(58_000, 2000),
         (np.datetime64("1940-01-01") + rng.integers(25_000, size=total)).astype(str).astype(object),
         "0" + number(10**8, 10**9),

@@ -88,7 +88,7 @@ def vectorize(folder: str, analyzer: str, lengths: tuple[int, int], answers: Pat
     return {"ms": ms, "peer_ms": median_ms(lambda: peer.fit_transform(texts))}
 
 
-def write_errors(errors: Array, answers: Path) -> None:
+def write_errors(errors: Array | float, answers: Path) -> None:
     np.asarray(errors, np.float64).tofile(answers / "errors.float64")
 
 
@@ -107,7 +107,7 @@ def multiply(corpus: str, columns: int, transposed: bool, prepared: bool, answer
     with one_thread():
         ms = median_ms(lambda: ours @ x)
     peer_ms = median_ms(lambda: peer @ x)
-    write_errors(product_errors(peer, x, ours @ x), answers)
+    write_errors(product_errors(peer, x, np.asarray(ours @ x)), answers)
     return {"ms": ms, "peer_ms": peer_ms}
 
 
@@ -122,7 +122,10 @@ def multiply_cupy(corpus: str, answers: Path) -> Figures:
     peer, x = ours.to_cupy(), cupy.random.RandomState(0).rand(rows.shape[1], dtype=np.float32)
     write_errors(product_errors(rows, x.get(), (ours @ x).get()), answers)
     wait = cupy.cuda.Device().synchronize
-    return {"ms": median_ms(lambda: ours @ x, wait), "peer_ms": median_ms(lambda: peer @ x, wait)}
+    return {
+        "ms": median_ms(lambda: ours @ x, wait, compiles=True),
+        "peer_ms": median_ms(lambda: peer @ x, wait, compiles=True),
+    }
 
 
 def graph_algorithm(algorithm: str, corpus: str, on_cpu: bool, answers: Path) -> Figures:

@@ -18,7 +18,7 @@ from sparring import sklearn as ours
 
 from bench.harness.store import Array, read_csr
 from bench.harness.worker import Figures
-from bench.peers.serve import timed
+from bench.peers.serve import Result, Work, timed
 
 TRIPLETS, PAIRS, CLUSTERS = 50, 20, 100
 VALUE_ERROR = 1e-4
@@ -42,7 +42,7 @@ class Arena:
             self.peer, self.linalg = self.ours.to_cupy(), cupyx.scipy.sparse.linalg
             self.ours, self._wait = sparring.Matrix(self.peer), cupy.cuda.Device().synchronize
 
-    def time(self, work: Callable[[], Array]) -> tuple[float, Array]:
+    def time(self, work: Work) -> tuple[float, Result]:
         ms, found = timed(work, self._wait, compiles=self.is_gpu)
         return ms, found.get() if hasattr(found, "get") else found
 
@@ -82,9 +82,14 @@ def svd(folder: str, device: str, center: bool) -> tuple[Figures, float]:
     else:
         ladders = [
             [{"solver": "arpack", "tol": tol, "rng": 0} for tol in (1e-1, 3e-2, 1e-2, 0)],
-            [{"solver": "propack", "tol": tol, "rng": 0, "maxiter": 1500} for tol in (1e-1, 1e-2, 0)],
+            [
+                {"solver": "propack", "tol": tol, "rng": 0, "maxiter": 1500}
+                for tol in (1e-1, 1e-2, 0)
+            ],
         ]
-    return {"ms": ms, "peer_ms": min(quickest(operator, each) for each in ladders)}, error_of(values)
+    return {"ms": ms, "peer_ms": min(quickest(operator, each) for each in ladders)}, error_of(
+        values
+    )
 
 
 def eigen(folder: str, device: str, which: str) -> tuple[Figures, float]:

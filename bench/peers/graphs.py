@@ -5,7 +5,7 @@ transpose, and follows the methods of LAGraph.
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import graphblas as gb
 import numpy as np
@@ -157,9 +157,7 @@ graph_in = cache(Graph)
 @cache
 def peer_results(algorithm: str, folder: str) -> tuple[list[float], Array]:
     graph = graph_in(folder)
-    times, results = zip(
-        *(timed(lambda peer=peer: peer(graph)) for peer in PEERS[algorithm]), strict=True
-    )  # type: ignore[misc]
+    times, results = zip(*(timed(partial(peer, graph)) for peer in PEERS[algorithm]), strict=True)
     return list(times), ANSWERS.get(algorithm, np.asarray)(results[0])
 
 

@@ -8,11 +8,13 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from bench.harness.worker import Figures
 
 Work = Callable[[], object]
+Result: TypeAlias = Any
+"""What any library gives."""
 
 MIN_RUNS = 3
 MAX_RUNS = 51
@@ -48,7 +50,9 @@ def median_ms(
     return statistics.median(times)
 
 
-def timed(work: Work, synchronize: Work = lambda: None, compiles: bool = False) -> tuple[float, Any]:
+def timed(
+    work: Work, synchronize: Work = lambda: None, compiles: bool = False
+) -> tuple[float, Any]:
     """`median_ms`, and what the work gave."""
     results: list[object] = [None]
     ms = median_ms(lambda: results.__setitem__(0, work()), synchronize, compiles=compiles)

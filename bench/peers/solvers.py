@@ -4,9 +4,9 @@ Each library has the matrix in its own form before the clock starts, and makes a
 after. The right-hand sides are the images of random vectors.
 """
 
-from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from bench.harness.store import Array, read_csr
 from bench.harness.worker import Figures
-from bench.peers.serve import Work, timed
+from bench.peers.serve import Result, Work, timed
 
 TOLERANCE = 1e-8
 RESTART = 30
@@ -42,14 +42,16 @@ def error_of(folder: str, x: Array, sides: int = 1) -> float:
     return float(np.max(np.linalg.norm(residuals, axis=0) / np.linalg.norm(b, axis=0)) / TOLERANCE)
 
 
-def best_x(*arguments: Any, **options: Any) -> Array:
+def best_x(*arguments: Result, **options: Result) -> Array:
     try:
         return sparring.solve(*arguments, tolerance=TOLERANCE, **options).x
     except sparring.ConvergenceError as error:
         return error.x
 
 
-def peer_solve(module: Any, method: str, a: Array, b: Array, most: int, tolerance: float) -> Array:
+def peer_solve(
+    module: ModuleType, method: str, a: Array, b: Array, most: int, tolerance: float
+) -> Array:
     """SciPy counts GMRES's restarts, and CuPy its iterations."""
     if method == "lsmr":
         return module.lsmr(a, b, atol=0, btol=tolerance, conlim=0, maxiter=most)[0]
@@ -102,14 +104,14 @@ def on_gpu(method: str, folder: str, sides: int) -> tuple[Figures, float]:
     ours = sparring.Matrix(matrix, "cuda")
     peer, side = ours.to_cupy(), cupy.asarray(b)
 
-    def time(work: Callable[[], Array]) -> tuple[float, Array]:
+    def time(work: Work) -> tuple[float, Array]:
         return timed(work, cupy.cuda.Device().synchronize, compiles=True)
 
     if sides > 1:
         solver = sparring.Solver(ours)
-        ms, x = time(lambda: solver.solve(side, method, tolerance=TOLERANCE).x)
+        ms, x = time(lambda: solver.solve(side, "cg", tolerance=TOLERANCE).x)
         columns = [cupy.ascontiguousarray(each) for each in side.T]
-        peer_ms, _ = time(lambda: [solver.solve(b, method, tolerance=TOLERANCE) for b in columns])
+        peer_ms, _ = time(lambda: [solver.solve(b, "cg", tolerance=TOLERANCE) for b in columns])
         return {"ms": ms, "peer_ms": peer_ms}, error_of(folder, x, sides)
     if method == "multigrid":
         ms, x = time(lambda: best_x(ours, side, "cg", preconditioner=method))

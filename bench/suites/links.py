@@ -26,7 +26,16 @@ def link(tables: Input, on_one_core: bool = False, is_timed: bool = False) -> Me
         with tempfile.TemporaryDirectory() as scratch:
             output = Path(scratch, "links.csv")
             device = "cpu" if on_one_core else runner.settings.device if is_timed else "auto"
-            arguments = ["link", *map(str, paths), "--id", "id", "--device", device, "-o", str(output)]
+            arguments = [
+                "link",
+                *map(str, paths),
+                "--id",
+                "id",
+                "--device",
+                device,
+                "-o",
+                str(output),
+            ]
             variables = {"RAYON_NUM_THREADS": "1"} if on_one_core else {}
             ms = [run(runner, arguments, variables)[0] for _ in range(1 + is_timed)][-1]
             found = rows_of(output)

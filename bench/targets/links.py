@@ -24,8 +24,18 @@ def percent(name: str, variant: str, kind: str) -> Quantity:
 
 def groups(real: Path | None) -> list[Group]:
     times = [
-        Row("one-core/people-100k", figure(link(Input(records.people, 50_000), True, True)), constant(5000), 1),
-        Row("people-2m", figure(link(Input(records.people, 1_000_000), False, True)), constant(10_000), 1),
+        Row(
+            "one-core/people-100k",
+            figure(link(Input(records.people, 50_000), True, True)),
+            constant(5000),
+            1,
+        ),
+        Row(
+            "people-2m",
+            figure(link(Input(records.people, 1_000_000), False, True)),
+            constant(10_000),
+            1,
+        ),
     ]
     timed = Group("link", "`sparring link` of two tables, against a budget (ms)", times)
     if not (real and (real / records.FOLDER).exists()):
@@ -39,6 +49,13 @@ def groups(real: Path | None) -> list[Group]:
     apart = [Row(name, percent(name, "apart", "share"), constant(5), 1) for name in TWO_TABLES]
     return [
         timed,
-        Group("link-f1", "the least F1 that is wanted, against that of `sparring link` (%)", scores),
-        Group("link-apart", "the rows that are linked when no partner is left, against a budget (%)", apart, at_most=True),
+        Group(
+            "link-f1", "the least F1 that is wanted, against that of `sparring link` (%)", scores
+        ),
+        Group(
+            "link-apart",
+            "the rows that are linked when no partner is left, against a budget (%)",
+            apart,
+            at_most=True,
+        ),
     ]

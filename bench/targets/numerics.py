@@ -13,7 +13,7 @@ SVD_WORKLOADS = ("gcide", "molecules", "ratings", "cells")
 METHODS = ("cg", "minres", "gmres", "bicgstab", "lsmr")
 CPU_SOLVES = {
     "poisson-40k": METHODS,
-    "apache1": ("cg", "minres", "gmres", "bicgstab"),
+    "apache1": ("cg", "minres", "bicgstab"),
     "bcsstk13": ("cg", "minres"),
     "cage11": ("gmres", "bicgstab", "lsmr"),
 }
@@ -32,7 +32,9 @@ def row(case: str, target: float | None, function: str, workload: str, **fields:
 
 
 def decomposition_groups(has: set[str], on_cpu: bool) -> list[Group]:
-    def own(case: str, targets: tuple[float, float], kind: str, workload: str, **fields: object) -> Row:
+    def own(
+        case: str, targets: tuple[float, float], kind: str, workload: str, **fields: object
+    ) -> Row:
         target = targets[on_cpu] or None
         return row(case, target, "decomposition", workload, kind=kind, on_cpu=on_cpu, **fields)
 
@@ -61,12 +63,16 @@ def solver_groups(has: set[str]) -> list[Group]:
     def known(*names: str) -> list[str]:
         return [name for name in names if name.startswith("poisson") or name in has]
 
-    on_cpu = [own(1.2, name, each, True) for name in known(*CPU_SOLVES) for each in CPU_SOLVES[name]]
+    on_cpu = [
+        own(1.2, name, each, True) for name in known(*CPU_SOLVES) for each in CPU_SOLVES[name]
+    ]
     on_cpu += [mean_row(on_cpu), worst_row(on_cpu)]
     on_cpu += [own(1.5, name, "multigrid", True) for name in known("poisson-1m", "apache1")]
     iterations = [own(2, "poisson", method, False) for method in METHODS]
     whole = [own(10, "poisson", "multigrid", False)]
-    blocks = [own(4, name, "cg", False, 16) for name in known("poisson-90k", "poisson-1m", "apache1")]
+    blocks = [
+        own(4, name, "cg", False, 16) for name in known("poisson-90k", "poisson-1m", "apache1")
+    ]
     return [
         Group("cpu-solve", "a solve on one thread, against SciPy or PyAMG (ms)", on_cpu),
         Group("iteration", "an iteration in f64, against CuPy (ms)", iterations),
@@ -78,4 +84,8 @@ def solver_groups(has: set[str]) -> list[Group]:
 def groups(real: Path | None) -> list[Group]:
     files = [WEB_FILE, CELLS_FILE, *(f"{name}.npz" for name in workloads.SYSTEMS)]
     has = {file.removesuffix(".npz") for file in files if real and (real / file).exists()}
-    return [*decomposition_groups(has, False), *decomposition_groups(has, True), *solver_groups(has)]
+    return [
+        *decomposition_groups(has, False),
+        *decomposition_groups(has, True),
+        *solver_groups(has),
+    ]

@@ -13,8 +13,8 @@ from sparring._decompositions import eigen, svd
 from sparring._distances import distances_at, matmul_topn, pairwise_distances
 from sparring._files import read, write
 from sparring._index import NeighborIndex, RowSet
-from sparring._matrix import Matrix
 from sparring._links import Links, link
+from sparring._matrix import Matrix
 from sparring._names import match
 from sparring._operators import ConvergenceError
 from sparring._products import gemv, masked_product, sampled_product, solve_triangular, spgemm, spmm
@@ -25,6 +25,7 @@ from sparring._weights import Weighting
 __all__ = [
     "Clusters",
     "ConvergenceError",
+    "Links",
     "Matrix",
     "NeighborIndex",
     "RowSet",
@@ -38,9 +39,8 @@ __all__ = [
     "gemv",
     "graph",
     "k_means",
-    "masked_product",
-    "Links",
     "link",
+    "masked_product",
     "match",
     "matmul_topn",
     "pairwise_distances",

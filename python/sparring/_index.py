@@ -21,7 +21,7 @@ from sparring._arguments import (
 )
 from sparring._files import scratch_file
 from sparring._frames import Labels, append_labels, saved_labels
-from sparring._libraries import library_of, NUMPY, Library
+from sparring._libraries import NUMPY, Library, library_of
 from sparring._native import Data, IndexSnapshot
 from sparring._operands import Operand, choose_device, row_numbers
 from sparring._weights import Scheme, Weighting

@@ -39,7 +39,7 @@ class Library:
 
     @property
     def dense_type(self) -> type:
-        return self.xp.ndarray  # type: ignore[no-any-return]
+        return self.xp.ndarray
 
     def active(self) -> AbstractContextManager[object]:
         """Makes the GPU the library's current one, and afterwards restores the one that was."""
@@ -136,7 +136,7 @@ class Torch(Library):
 
     @property
     def dense_type(self) -> type:
-        return self.xp.Tensor  # type: ignore[no-any-return]
+        return self.xp.Tensor
 
     def active(self) -> AbstractContextManager[object]:
         return nullcontext() if self.gpu is None else self.xp.cuda.device(self.gpu)

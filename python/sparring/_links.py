@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -32,8 +31,8 @@ class _Settings:
 
 
 def link(
-    left: Any,
-    right: Any | None = None,
+    left: Array,
+    right: Array | None = None,
     *,
     columns: Iterable[str] | Mapping[str, str] | None = None,
     id: str | None = None,
@@ -62,7 +61,13 @@ def link(
     """
     if isinstance(columns, str):
         columns = [columns]
-    pairs = None if columns is None else columns.items() if isinstance(columns, Mapping) else ((each, each) for each in columns)
+    pairs = (
+        None
+        if columns is None
+        else columns.items()
+        if isinstance(columns, Mapping)
+        else ((each, each) for each in columns)
+    )
     settings = _Settings(
         None if pairs is None else [(str(one), str(other)) for one, other in pairs],
         None if id is None else str(id),
@@ -72,7 +77,10 @@ def link(
     )
     given = {"left": left} if right is None else {"left": left, "right": right}
     tables = {title: _columns_of(title, table) for title, table in given.items()}
-    texts = [(title, [(name, cell_list(f"column {name!r} of {title}", cells)) for name, cells in own]) for title, own in tables.items()]
+    texts = [
+        (title, [(name, cell_list(f"column {name!r} of {title}", cells)) for name, cells in own])
+        for title, own in tables.items()
+    ]
     items, weights, cut = _native.link(texts, settings)
 
     found = Links()
@@ -89,19 +97,32 @@ def link(
     return found
 
 
-def _columns_of(title: str, table: Any) -> list[tuple[str, Array]]:
+def _columns_of(title: str, table: Array) -> list[tuple[str, Array]]:
     if isinstance(table, Mapping):
         named = list(table.items())
     elif (labels := column_labels(table)) is None:
-        raise TypeError(f"{title} must be a data frame or a dict of columns, not a {type(table).__name__}")
+        raise TypeError(
+            f"{title} must be a data frame or a dict of columns, not a {type(table).__name__}"
+        )
     elif hasattr(table, "iloc"):
         named = list(table.items())
     else:
-        named = list(zip(labels, table.get_columns() if hasattr(table, "get_columns") else table.columns, strict=True))
-    return [(str(name).strip(), as_objects(f"column {name!r} of {title}", cells)) for name, cells in named]
+        named = list(
+            zip(
+                labels,
+                table.get_columns() if hasattr(table, "get_columns") else table.columns,
+                strict=True,
+            )
+        )
+    return [
+        (str(name).strip(), as_objects(f"column {name!r} of {title}", cells))
+        for name, cells in named
+    ]
 
 
-def _add_rows(found: Links, prefix: str, rows: Array, table: list[tuple[str, Array]], id: str | None) -> None:
+def _add_rows(
+    found: Links, prefix: str, rows: Array, table: list[tuple[str, Array]], id: str | None
+) -> None:
     found[f"{prefix}row"] = rows
     if id is not None:
         alike = [each for each in table if each[0].upper() == id.strip().upper()]

@@ -124,7 +124,13 @@ class Matches:
 @final
 class System:
     def __new__(
-        cls, a: object, preconditioner: object, is_double: bool, is_complex: bool, is_reused: bool, /
+        cls,
+        a: object,
+        preconditioner: object,
+        is_double: bool,
+        is_complex: bool,
+        is_reused: bool,
+        /,
     ) -> System: ...
     def solve(
         self,

@@ -45,7 +45,7 @@ def is_operator(given: object) -> bool:
 class Products:
     """A `LinearOperator`, which the extension calls with the cells of a block of vectors."""
 
-    def __init__(self, name: str, operator: Any, device: str) -> None:
+    def __init__(self, name: str, operator: Array, device: str) -> None:
         cupys = sys.modules.get("cupyx.scipy.sparse.linalg")
         if cupys and isinstance(operator, cupys.LinearOperator):
             self.library: Library = CuPy(sys.modules["cupy"].cuda.Device().id)

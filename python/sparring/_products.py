@@ -20,7 +20,8 @@ from sparring._operands import (
 def multiply_directly(matrix: Stored, other: Array) -> Array | None:
     """The product with a dense array that suits the matrix as it is, without a copy. Else None."""
     library, dtype = library_of(other), value_type(matrix.data.is_double)
-    if type(other) is not library.dense_type or library.is_sparse(other):
+    kind: object = type(other)
+    if kind is not library.dense_type or library.is_sparse(other):
         return None
     (rows, columns), shape = matrix.shape, tuple(other.shape)
     if len(shape) not in (1, 2) or shape[0] != columns or library.dtype(other) != dtype:

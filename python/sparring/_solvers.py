@@ -108,7 +108,7 @@ class Solver:
         self._systems: dict[bool, _native.System] = {}
         self._system(self._is_double)
 
-    def _operator(self, name: str, is_double: bool) -> Any:
+    def _operator(self, name: str, is_double: bool) -> Array:
         if name not in self._matrices:
             given = self._given[name]
             return Products(name, given, self._device) if is_operator(given) else given
@@ -190,7 +190,9 @@ class Solver:
         most = optional_count("max_iterations", max_iterations)
         every = optional_count("restart", restart, 1)
         settings = _Settings(method, sides, tolerance, most, every, damping)
-        x, iterations, *residuals, failure = self._system(is_double).solve(side, guess, settings, watch)
+        x, iterations, *residuals, failure = self._system(is_double).solve(
+            side, guess, settings, watch
+        )
         shape = (columns, *sizes[1:]) if sizes[0] == rows else (1, columns)
         solution = Solution(from_parts(x, given[0].library, shape), iterations, *residuals)
         if failure is None:
@@ -259,7 +261,9 @@ def _sides(given: Operand, rows: int) -> int:
         return sizes[1] if len(sizes) == 2 else 1
     if sizes == (1, rows):
         return 1
-    raise ValueError(f"{given.name} must have {rows} rows, as the matrix needs, but has shape {sizes}")
+    raise ValueError(
+        f"{given.name} must have {rows} rows, as the matrix needs, but has shape {sizes}"
+    )
 
 
 def _check_rounding(b: Array, dtype: np.dtype, tolerance: float | None) -> None:

@@ -17,7 +17,9 @@ THEIRS = {
 }
 
 
-@pytest.mark.parametrize("library", ["builtins.dict", "pandas.DataFrame", "polars.DataFrame", "pyarrow.table"])
+@pytest.mark.parametrize(
+    "library", ["builtins.dict", "pandas.DataFrame", "polars.DataFrame", "pyarrow.table"]
+)
 def test_any_frame_gives_the_same_links(library, device):
     module, name = library.split(".")
     frame = getattr(pytest.importorskip(module), name)

@@ -21,7 +21,12 @@ fn firms(numbers: std::ops::Range<u64>) -> Vec<Row> {
     let firm = |number: u64| {
         let rng = &mut Rng::with_seed(number);
         let town = word(&mut Rng::with_seed(u64::MAX - rng.u64(..12)));
-        [number.to_string(), format!("{} {} ltd", word(rng), word(rng)), format!("{} {} road", rng.u8(..), word(rng)), town]
+        [
+            number.to_string(),
+            format!("{} {} ltd", word(rng), word(rng)),
+            format!("{} {} road", rng.u8(..), word(rng)),
+            town,
+        ]
     };
     numbers.map(firm).collect()
 }
@@ -41,8 +46,13 @@ fn table(rows: &[Row]) -> Records {
     Records::from_rows("a table", HEADER, rows.iter().cloned()).unwrap()
 }
 
-fn pairs<const N: usize>(linker: &Linker, header: [&str; N], sides: [&[[&str; N]]; 2]) -> Vec<(usize, usize)> {
-    let [left, right] = sides.map(|rows| Records::from_rows("a table", header, rows.iter().copied()).unwrap());
+fn pairs<const N: usize>(
+    linker: &Linker,
+    header: [&str; N],
+    sides: [&[[&str; N]]; 2],
+) -> Vec<(usize, usize)> {
+    let [left, right] =
+        sides.map(|rows| Records::from_rows("a table", header, rows.iter().copied()).unwrap());
     linker.link(&left, &right).unwrap().found().iter().map(|link| (link.left, link.right)).collect()
 }
 
@@ -50,7 +60,10 @@ fn pairs<const N: usize>(linker: &Linker, header: [&str; N], sides: [&[[&str; N]
 fn by_ids(device: &Device, left: &Records, right: &Records) -> BTreeSet<(String, String, u32)> {
     let links = Linker::new(device).id("id").link(left, right).unwrap().into_found();
     let [lefts, rights] = [left, right].map(|table| table.column("id").unwrap());
-    links.iter().map(|link| (lefts[link.left].into(), rights[link.right].into(), link.similarity.to_bits())).collect()
+    links
+        .iter()
+        .map(|link| (lefts[link.left].into(), rights[link.right].into(), link.similarity.to_bits()))
+        .collect()
 }
 
 on_each_device! {
@@ -157,5 +170,8 @@ fn a_table_is_found_under_a_title_and_with_any_separator() {
         assert_eq!(records.names(), ["name", "town", "code"], "{text:?}");
         assert_eq!((records.len(), &records.column("code").unwrap()[0]), (1, "007"), "{text:?}");
     }
-    assert_refused(read("name,town\nOster,Eskerby,more\nPellam,Eskerby\nInks,Eskerby\n"), &["table.csv", "line 2"]);
+    assert_refused(
+        read("name,town\nOster,Eskerby,more\nPellam,Eskerby\nInks,Eskerby\n"),
+        &["table.csv", "line 2"],
+    );
 }

@@ -29,7 +29,10 @@ fn kmeans_lists_each_row_with_its_cluster() {
     let folder = Folder::new();
     folder.mtx("a.mtx", "4 1 4|1 1 1|2 1 90|3 1 2|4 1 91");
     let printed = folder.run("kmeans a.mtx -k 2");
-    assert!(["row cluster|0 0|1 1|2 0|3 1", "row cluster|0 1|1 0|2 1|3 0"].contains(&&printed[..]), "{printed}");
+    assert!(
+        ["row cluster|0 0|1 1|2 0|3 1", "row cluster|0 1|1 0|2 1|3 0"].contains(&&printed[..]),
+        "{printed}"
+    );
     folder.assert_fails("kmeans a.mtx -k 5 -o out.tsv", 1, "k is 5");
 }
 

@@ -52,7 +52,11 @@ fn a_refusal_names_the_place() {
     }
     folder.file("other.csv", "a,b|1,2");
     folder.assert_fails("link ours.csv other.csv", 1, "no column in common");
-    folder.assert_fails("link ours.csv theirs.csv --columns name,town", 1, "ours.csv: there is no column \"town\"");
+    folder.assert_fails(
+        "link ours.csv theirs.csv --columns name,town",
+        1,
+        "ours.csv: there is no column \"town\"",
+    );
     folder.assert_fails("link ours.csv -o out.npz", 1, "plain table");
     folder.assert_fails("link ours.csv --many", 2, "RIGHT");
 }

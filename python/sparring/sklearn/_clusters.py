@@ -6,14 +6,19 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import scipy.sparse
 from sklearn import cluster
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from sparring import _native, _results
 from sparring._arguments import Array, thread_limit
-from sparring._clusters import k_means
+from sparring._clusters import Clusters, k_means
 from sparring._index import NeighborIndex
 from sparring._libraries import Library
 from sparring._matrix import Matrix
@@ -22,6 +27,7 @@ from sparring._operands import Operand, choose_device_once
 from sparring._operators import ConvergenceError
 from sparring.sklearn._inputs import (
     FLOATS,
+    RandomState,
     checked_weights,
     chosen_metric,
     is_foreign,
@@ -45,12 +51,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self,
         n_clusters: int = 8,
         *,
-        init: Any = "k-means++",
+        init: str | Array = "k-means++",
         n_init: int | str = "auto",
         max_iter: int = 300,
         tol: float = 1e-5,
         verbose: int = 0,
-        random_state: Any = None,
+        random_state: RandomState = None,
         copy_x: bool = True,
         algorithm: str = "lloyd",
         device: str = "auto",
@@ -81,14 +87,14 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         is_random = callable(self.init) or (isinstance(self.init, str) and self.init == "random")
         usual_runs = _RUNS_FROM_RANDOM_CENTERS if is_random else 1
         runs = usual_runs if isinstance(self.n_init, str) else self.n_init
-        options = {"weights": checked_weights(sample_weight, X), "seed": seed_of(self.random_state)}
+        weights, seed = checked_weights(sample_weight, X), seed_of(self.random_state)
         if callable(self.init):
-            state = check_random_state(options["seed"])
+            state = check_random_state(seed)
             starts = (self.init(X, k, random_state=state) for _ in range(runs))
-            fits = (self._run(X, start=start, **options) for start in starts)
+            fits = (self._run(X, start, 1, weights, seed) for start in starts)
             found = min(fits, key=lambda each: each.inertia)
         else:
-            found = self._run(X, start=self.init, runs=runs, **options)
+            found = self._run(X, self.init, runs, weights, seed)
 
         self.cluster_centers_, self._n_features_out = found.centers, len(found.centers)
         self.labels_ = Operand("X", X).library.contiguous(found.labels, "int32")
@@ -102,11 +108,19 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             )
         return self
 
-    def _run(self, X: Array, start: Any, **options: Any) -> Any:
-        start = start.toarray() if scipy.sparse.issparse(start) else start
-        limits = {"tolerance": self.tol, "max_iterations": self.max_iter, "device": self.device}
+    def _run(self, X: Array, start: Array, runs: int, weights: Array | None, seed: int) -> Clusters:
         try:
-            return k_means(X, self.n_clusters, start=start, **options | limits)
+            return k_means(
+                X,
+                self.n_clusters,
+                weights=weights,
+                start=start.toarray() if scipy.sparse.issparse(start) else start,
+                runs=runs,
+                tolerance=self.tol,
+                max_iterations=self.max_iter,
+                seed=seed,
+                device=self.device,
+            )
         except ConvergenceError as error:
             warnings.warn(str(error), ConvergenceWarning, stacklevel=3)
             return error.best

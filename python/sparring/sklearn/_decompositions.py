@@ -17,7 +17,7 @@ from sparring._decompositions import PASSES_FOR_EACH_VECTOR, DecompositionSettin
 from sparring._libraries import library_of
 from sparring._native import Data
 from sparring._operands import Operand, choose_device_once
-from sparring.sklearn._inputs import FLOATS, is_foreign, on_host, seed_of, validated
+from sparring.sklearn._inputs import FLOATS, RandomState, is_foreign, on_host, seed_of, validated
 
 _FIRST_GUESS = 16
 """To explain a share of the variance, so many components are found, and then twice as many."""
@@ -25,7 +25,7 @@ _FIRST_GUESS = 16
 
 class _Projection(BaseEstimator):
     n_components: Any
-    random_state: Any
+    random_state: RandomState
     tol: float
     device: str
     components_: Array
@@ -83,7 +83,7 @@ class TruncatedSVD(_Projection, decomposition.TruncatedSVD):
         n_iter: int = 5,
         n_oversamples: int = 10,
         power_iteration_normalizer: str = "auto",
-        random_state: Any = None,
+        random_state: RandomState = None,
         tol: float = 0.0,
         device: str = "auto",
     ) -> None:
@@ -154,7 +154,7 @@ class PCA(_Projection, decomposition.PCA):
         iterated_power: int | str = "auto",
         n_oversamples: int = 10,
         power_iteration_normalizer: str = "auto",
-        random_state: Any = None,
+        random_state: RandomState = None,
         device: str = "auto",
     ) -> None:
         self.n_components = n_components

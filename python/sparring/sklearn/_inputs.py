@@ -2,7 +2,7 @@
 
 import math
 from numbers import Integral, Real
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -14,6 +14,8 @@ from sparring._arguments import Array
 from sparring._frames import refuse_masked
 from sparring._libraries import Library, library_of
 from sparring._operands import Resident
+
+RandomState: TypeAlias = int | np.random.RandomState | None
 
 FLOATS = [np.float64, np.float32]
 
@@ -27,7 +29,7 @@ def is_foreign(X: object) -> bool:
     return isinstance(X, Resident) or type(library_of(X)) is not Library
 
 
-def validated(estimator: BaseEstimator, X: Array, reset: bool = True, **options: Any) -> Array:
+def validated(estimator: BaseEstimator, X: Array, reset: bool = True, **options: object) -> Array:
     """The crate checks the values of an array that scikit-learn cannot."""
     refuse_masked("X", X)
     if not is_foreign(X):
@@ -56,8 +58,8 @@ def checked_weights(sample_weight: Array | None, X: Array) -> Array | None:
     return weights
 
 
-def seed_of(random_state: Any) -> int:
-    if random_state is None or isinstance(random_state, Integral):
+def seed_of(random_state: RandomState) -> int:
+    if random_state is None or isinstance(random_state, int | Integral):
         return int(random_state or 0)
     return int(check_random_state(random_state).randint(2**31))
 

@@ -75,7 +75,9 @@ class _Neighbors(BaseEstimator):
 
     def _validated(self, X: Array, metric: str, **options: bool) -> Array:
         if is_foreign(X) and not self._takes_foreign_arrays:
-            raise TypeError("X must be an array of NumPy or SciPy; sparring.NeighborIndex takes others")
+            raise TypeError(
+                "X must be an array of NumPy or SciPy; sparring.NeighborIndex takes others"
+            )
         X = validated(self, X, **options)
         if is_foreign(X):
             return X

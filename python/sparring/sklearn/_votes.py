@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 from sklearn import neighbors
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning
@@ -45,11 +46,13 @@ class _Votes(MultiOutputMixin, ByCount):
         self.weights = weights
         self._set_common(algorithm, leaf_size, metric, p, metric_params, n_jobs, device, progress)
 
-    def _fit_targets(self, X: Array, y: Array, dtype: Any) -> Array:
+    def _fit_targets(self, X: Array, y: Array, dtype: DTypeLike | None) -> Array:
         """Indexes the rows, and gives their targets on the host."""
         if y is None:
             name = type(self).__name__
-            raise ValueError(f"This {name} estimator requires y to be passed, but the target y is None.")
+            raise ValueError(
+                f"This {name} estimator requires y to be passed, but the target y is None."
+            )
         super().fit(X)
         y = check_array(on_host(y), ensure_2d=False, dtype=dtype, input_name="y", estimator=self)
         check_consistent_length(np.empty(self.n_samples_fit_), y)
@@ -124,7 +127,10 @@ class KNeighborsClassifier(ClassifierMixin, _Votes):
         """The class of each row. Classes that are not numbers come in NumPy's arrays."""
         library, outputs = self._shares(X)
         with library.active():
-            chosen = [own[on_host(each.argmax(1))] for own, each in zip(self._classes, outputs, strict=True)]
+            chosen = [
+                own[on_host(each.argmax(1))]
+                for own, each in zip(self._classes, outputs, strict=True)
+            ]
             found = np.stack(chosen, 1) if self.outputs_2d_ else chosen[0]
             return library.from_numpy(found) if found.dtype.kind in "biuf" else found
 

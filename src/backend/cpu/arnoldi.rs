@@ -75,7 +75,7 @@ fn by_lane<T: Scalar>(numbers: &[Complex64]) -> [T; LANES] {
 }
 
 /// Subtracts any known shares of a block, and gives the products of the rest with another block, or else with itself.
-#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx2"))]
 fn subtract_and_project<T: Scalar>(
     next: &mut [T],
     known: Option<(&[T], &[T; LANES])>,

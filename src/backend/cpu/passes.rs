@@ -104,7 +104,8 @@ impl Passes for Cpu {
     }
 }
 
-#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+/// With AVX-512, the compiler would gather each lane from several groups, which is five times as slow.
+#[multiversion(targets("x86_64+avx2"))]
 fn run_task<T: Scalar>(sweep: &Sweep<T>, shares: [Share<T>; MOST_BLOCKS], length: usize) -> Vec<LaneSums> {
     let (mut shares, mut sums) = (shares, vec![LaneSums::default(); sweep.pass.dots.len()]);
     for first in (0..length).step_by(STRIP) {

@@ -32,24 +32,27 @@ pub(super) fn pull<T: Scalar>(
     let tasks = ((values.len() + y.len()) / GRAIN).clamp(1, rayon::current_num_threads() * TASKS_PER_THREAD);
     let height = y.len().div_ceil(tasks).max(1);
     let zero = semiring.identity::<T>();
+    assert!(x.len() >= rows.pattern.cols(), "x has a factor for each column");
     y.par_chunks_mut(height).enumerate().for_each(|(task, y)| {
-        let first = task * height;
-        let mut at = offsets[first] as usize;
+        // Copies, which the compiler need not load again after each store.
+        let (columns, values, x, zero, first) = (columns, values, x, zero, task * height);
+        // SAFETY: a matrix's indices are below its number of columns, and `x` has as many factors.
+        let term = |column: u32, value: T| times(value, unsafe { *x.get_unchecked(column as usize) });
+        let mut start = offsets[first] as usize;
         for ((row, y), &end) in (first..).zip(y).zip(&offsets[first + 1..]) {
-            let (columns, values) = (&columns[..end as usize], &values[..end as usize]);
-            let term = |at: usize| times(values[at], x[columns[at] as usize]);
-            let mut sum = zero;
-            if at + LONG_ROW <= columns.len() {
-                let mut sums = [zero; CHAINS];
-                while at + CHAINS <= columns.len() {
-                    sums = std::array::from_fn(|chain| semiring.plus(sums[chain], term(at + chain)));
-                    at += CHAINS;
-                }
+            let entries = std::mem::replace(&mut start, end as usize)..end as usize;
+            let (mut columns, mut values, mut sum) = (&columns[entries.clone()], &values[entries], zero);
+            if columns.len() >= LONG_ROW {
+                let (groups, factors);
+                ((groups, columns), (factors, values)) =
+                    (columns.as_chunks::<CHAINS>(), values.as_chunks::<CHAINS>());
+                let sums = groups.iter().zip(factors).fold([zero; CHAINS], |sums, (columns, values)| {
+                    std::array::from_fn(|at| semiring.plus(sums[at], term(columns[at], values[at])))
+                });
                 sum = sums.into_iter().fold(zero, |sum, part| semiring.plus(sum, part));
             }
-            while at < columns.len() {
-                sum = semiring.plus(sum, term(at));
-                at += 1;
+            for (&column, &value) in columns.iter().zip(values) {
+                sum = semiring.plus(sum, term(column, value));
             }
             store(row, y, sum);
         }

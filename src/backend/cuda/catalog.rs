@@ -131,6 +131,7 @@ fn for_any_scalar<T: Scalar>(limits: &GpuLimits) -> Vec<AnySource> {
     let team = TeamShape {
         lanes: size_of::<T>(),
         vector: 16 / size_of::<T>(),
+        rows_at_once: if T::IS_COMPLEX { 2 } else { 8 },
         is_masked: true,
         is_conjugated: T::IS_COMPLEX,
     };

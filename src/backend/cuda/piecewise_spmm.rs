@@ -7,8 +7,8 @@ use super::pieces::Pieces;
 use super::product_options::{OptionalFactor, RawPatternMask};
 use super::semiring::variant_program;
 use super::tuning::{
-    BLOCK, COLUMNS_PER_LAUNCH, JOINED_COLUMNS, MOST_SPMM_LANES, ROWS_AT_ONCE, SPMM_PIECE_LENGTHS,
-    SPMM_PIECES_PER_MULTIPROCESSOR, WARP, knob,
+    BLOCK, COLUMNS_PER_LAUNCH, DEEP_SPMM_LANES, DEEP_SPMM_ROW_LENGTH, JOINED_COLUMNS, MOST_SPMM_LANES,
+    ROWS_AT_ONCE, SPMM_PIECE_LENGTHS, SPMM_PIECES_PER_MULTIPROCESSOR, WARP, knob,
 };
 use super::views::RawStrided;
 use crate::algebra::semiring::Semiring;
@@ -30,6 +30,7 @@ pub(super) struct TeamShape {
     pub(super) lanes: usize,
     /// The columns of a lane.
     pub(super) vector: usize,
+    pub(super) rows_at_once: usize,
     pub(super) is_masked: bool,
     pub(super) is_conjugated: bool,
 }
@@ -40,7 +41,7 @@ pub(super) fn source<T: Scalar>(shape: TeamShape, semiring: &Code) -> Source<Spm
         ("VECTOR", shape.vector),
         ("MASKED", shape.is_masked.into()),
         ("CONJUGATED", shape.is_conjugated.into()),
-        ("ROWS_AT_ONCE", knob("RA", ROWS_AT_ONCE)),
+        ("ROWS_AT_ONCE", shape.rows_at_once),
     ]);
     Source::with_values(&(numbers + &semiring.text)).with(constants![JOINED_COLUMNS])
 }
@@ -90,13 +91,18 @@ fn multiply_by_rows<T: Scalar, S: Semiring>(
     let Pieces { pieces, split_rows, partials, .. } = &*pieces_of(cuda, rows)?;
     let (from, to, width) = (cuda.read(b.cells.gpu())?, cuda.write(c.cells.gpu_mut())?, c.window.cols);
     let vector = widest_vector([(from, b.window), (to, c.window)]);
+    let lanes = (width / vector).next_power_of_two().min(MOST_SPMM_LANES);
+    let is_deep =
+        lanes <= DEEP_SPMM_LANES && rows.pattern.nnz() >= DEEP_SPMM_ROW_LENGTH * rows.pattern.rows();
     let shape = TeamShape {
-        lanes: (width / vector).next_power_of_two().min(knob("ML", MOST_SPMM_LANES)),
+        lanes,
         vector,
+        rows_at_once: knob("RA", ROWS_AT_ONCE[usize::from(is_deep)]),
         is_masked: how.mask.is_some(),
         is_conjugated: a.conjugated,
     };
-    let variant = [shape.lanes as u8, vector as u8, shape.is_masked.into(), shape.is_conjugated.into()];
+    let flags = u8::from(shape.is_masked) | u8::from(shape.is_conjugated) << 1;
+    let variant = [lanes as u8, vector as u8, shape.rows_at_once as u8, flags];
     let (program, ring) = variant_program(cuda, variant, |code| source::<T>(shape, code), how.semiring)?;
     let room = partials * width.min(COLUMNS_PER_LAUNCH);
     let mut partials = (room > 0).then(|| cuda.alloc::<T>(room)).transpose()?;

@@ -2,7 +2,10 @@
 
 use sparring_sys::cusparse::cusparseSpMMAlg_t;
 
-use super::descriptors::{AS_STORED, MOST_COLUMNS, Order, SparseArrays, describe_matrix, operation};
+use super::descriptors::{
+    AS_STORED, MOST_COLUMNS, Order, SparseArrays, SparseDescriptor, describe_matrix, operation,
+};
+use super::tuning::{NARROW_SPMM_COLUMNS, SHORT_SPMM_ROW, WIDEST_PREPROCESSED_SPMM};
 use super::values::scale_matrix;
 use super::{Cuda, piecewise_spmm};
 use crate::algebra::semiring::Semiring;
@@ -12,10 +15,21 @@ use crate::backend::values::{Elementwise, Map};
 use crate::data::operand::Operand;
 use crate::data::view::{DenseView, DenseViewMut, Window};
 use crate::error::Result;
+use crate::runtime::cuda::GpuBuffer;
 use crate::runtime::cuda::cusparse::{cusparse, data_type, with_cusparse};
 use crate::runtime::cuda::driver::output;
 use crate::runtime::cuda::library::{AlignedScalar, Owned};
+use crate::runtime::plans::Plans;
 use crate::scalar::Scalar;
+
+const PREPROCESSED: cusparseSpMMAlg_t = cusparseSpMMAlg_t::CUSPARSE_SPMM_CSR_ALG3;
+
+/// A preprocessed one stays with the matrix that it describes. The workspace holds what cuSPARSE learned of it.
+struct SpmmPlan {
+    cols: usize,
+    matrix: SparseDescriptor,
+    workspace: GpuBuffer<u8>,
+}
 
 impl Spmm for Cuda {
     fn spmm<T: Scalar, S: Semiring>(&self, problem: &SpmmProblem<T, S>, c: DenseViewMut<T>) -> Result<()> {
@@ -53,12 +67,16 @@ fn spmm_in_order<T: Scalar>(
         conjugates = cuda.map(a.storage.values(), Map::Conjugate)?;
         arrays.values = cuda.read(conjugates.gpu())?;
     }
-    let matrix = arrays.describe(cuda)?;
     let op_a = operation(&a).unwrap_or(AS_STORED);
     let algorithm = match arrays.compressed && op_a == AS_STORED && order == Order::Rows {
+        // Without the operation, the values are a copy that a plan must not keep.
+        true if operation(&a).is_some() && suits_preprocessing(arrays.shape.0, arrays.nnz, c.window.cols) => {
+            PREPROCESSED
+        }
         true => cusparseSpMMAlg_t::CUSPARSE_SPMM_CSR_ALG2,
         false => cusparseSpMMAlg_t::CUSPARSE_SPMM_ALG_DEFAULT,
     };
+    let plans = if algorithm == PREPROCESSED { a.storage.plans().clone() } else { Plans::default() };
     let scalars = scalars.map(AlignedScalar);
     let [alpha, beta] = scalars.each_ref().map(AlignedScalar::as_ptr);
     let kind = data_type::<T>();
@@ -71,19 +89,55 @@ fn spmm_in_order<T: Scalar>(
             let part = |window: Window| Window { cols, start: window.position(0, first), ..window };
             let input = describe_matrix(cuda, from, part(b.window), order)?;
             let result = describe_matrix(cuda, to, part(c.window), order)?;
-            let a = matrix.raw();
             let [b, c] = [&input, &result].map(Owned::raw);
-            // SAFETY: the operands are live and their shapes fit, and the workspace has the size asked for.
+            // SAFETY: the operands are live and their shapes fit. A plan was made of this matrix's arrays, which never change,
+            // for as many columns; its workspace has the size asked for, and serves its descriptor alone.
             unsafe {
-                let bytes = output(|out| {
-                    cusparse!(cusparseSpMM_bufferSize(
-                        handle, op_a, AS_STORED, alpha, a, b, beta, c, kind, algorithm, out
-                    ))
-                })?;
-                let mut workspace = cuda.alloc::<u8>(bytes)?;
-                let space = cuda.write(&mut workspace)?.raw();
-                cusparse!(cusparseSpMM(handle, op_a, AS_STORED, alpha, a, b, beta, c, kind, algorithm, space))
+                macro_rules! step {
+                    ($name:ident($matrix:expr, $last:expr)) => {
+                        cusparse!($name(
+                            handle,
+                            op_a,
+                            AS_STORED,
+                            alpha,
+                            $matrix.raw(),
+                            b,
+                            beta,
+                            c,
+                            kind,
+                            algorithm,
+                            $last
+                        ))
+                    };
+                }
+                let create = || {
+                    let matrix = arrays.describe(cuda)?;
+                    let mut workspace =
+                        cuda.alloc(output(|out| step!(cusparseSpMM_bufferSize(matrix, out)))?)?;
+                    if algorithm == PREPROCESSED {
+                        let space = cuda.write(&mut workspace)?.raw();
+                        step!(cusparseSpMM_preprocess(matrix, space))?;
+                    }
+                    Ok(SpmmPlan { cols, matrix, workspace })
+                };
+                // One plan is kept, whatever widths come.
+                plans.borrow(
+                    |_| true,
+                    create,
+                    |plan: &mut SpmmPlan| {
+                        if plan.cols != cols {
+                            *plan = create()?;
+                        }
+                        let space = cuda.write(&mut plan.workspace)?.raw();
+                        step!(cusparseSpMM(plan.matrix, space))
+                    },
+                )
             }
         })
     })
+}
+
+/// That algorithm is up to 4.5 times as quick as the next, but loses on a wide product of very short rows.
+fn suits_preprocessing(rows: usize, entries: usize, cols: usize) -> bool {
+    cols <= NARROW_SPMM_COLUMNS || (cols <= WIDEST_PREPROCESSED_SPMM && entries >= SHORT_SPMM_ROW * rows)
 }

@@ -110,13 +110,19 @@ pub(super) const JOIN_BLOCKS_PER_MULTIPROCESSOR: usize = 8;
 pub(super) const MOST_STEPS: usize = 32;
 
 /// The entries that such a lane asks for before it waits for the first.
-pub(super) const STEPS_AT_ONCE: usize = 8;
+pub(super) const STEPS_AT_ONCE: usize = 4;
 
 /// Threads of a block of a prepared SpMV. Slices differ in length, and small blocks free their places sooner.
 pub(super) const SLICES_BLOCK: usize = 128;
 
 /// Values that are read to guess whether a matrix has few different ones.
 pub(super) const SAMPLED_VALUES: usize = 2048;
+
+/// cuSPARSE's preprocessed SpMM takes products of up to so many columns. Up to the widest, it
+/// takes them if the mean row has at least so many entries.
+pub(super) const NARROW_SPMM_COLUMNS: usize = 32;
+pub(super) const WIDEST_PREPROCESSED_SPMM: usize = 256;
+pub(super) const SHORT_SPMM_ROW: usize = 8;
 
 /// Our SpMM cuts rows so that a multiprocessor gets about this many pieces. Shorter pieces need more partial sums, and
 /// longer ones leave a small product waiting for its last team.
@@ -126,8 +132,11 @@ pub(super) const SPMM_PIECE_LENGTHS: [usize; 2] = [32, 256];
 /// The pieces of split rows are sorted into this many panels of columns.
 pub(super) const PANELS: usize = 255;
 
-/// The rows of B that a lane of our SpMM asks for before it waits for the first.
-pub(super) const ROWS_AT_ONCE: usize = 4;
+/// The rows of B that a lane of our SpMM asks for before it waits for the first. Few leave registers for more warps.
+/// Many pay only in teams of up to so many lanes, and for rows of at least this mean length.
+pub(super) const ROWS_AT_ONCE: [usize; 2] = [2, 8];
+pub(super) const DEEP_SPMM_LANES: usize = 4;
+pub(super) const DEEP_SPMM_ROW_LENGTH: usize = 12;
 
 /// The most lanes that take one piece.
 pub(super) const MOST_SPMM_LANES: usize = 32;

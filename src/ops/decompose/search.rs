@@ -7,7 +7,7 @@
 use std::cell::Cell;
 
 use super::options::{End, Request};
-use super::orthonormal::RandomBlocks;
+use super::orthonormal::{RandomBlocks, factor};
 use super::small::{columns_of, columns_of_mut};
 use super::{chebyshev, lanczos};
 use crate::algebra::number::Real;
@@ -95,7 +95,8 @@ impl<'a, T: Real> Progress<'a, T> {
                 }
             };
             let vectors = if width > k { columns_of(&vectors, 0..k)?.to_matrix()? } else { vectors };
-            let (pairs, more) = judge(vectors)?;
+            // Each restart has added its rounding to the vectors.
+            let (pairs, more) = judge(factor(vectors, &self.random)?.0)?;
 
             let converged =
                 (0..k).take_while(|&at| pairs.residuals[at] <= self.accepted(&pairs.values, at)).count();

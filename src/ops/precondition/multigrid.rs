@@ -44,10 +44,6 @@ const SMOOTHED_FROM: f64 = 0.125;
 const POWER_STEPS: usize = 8;
 const POWER_MARGIN: f64 = 1.15;
 
-fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
-}
-
 pub(super) struct Hierarchy<T> {
     levels: Vec<Level<T>>,
     /// That of the matrix after the last level. There is none if no coarser matrix could be made.
@@ -176,13 +172,13 @@ fn spectral_radius<T: Scalar>(a: &Prepared<T>, scales: &Buffer<T>) -> Result<f64
         )?;
         squares.extend((step + 1 >= POWER_STEPS).then(|| columns::square_sum(&x.cells)).transpose()?);
     }
-    let estimate = knob("PM", POWER_MARGIN) * (squares[1] / squares[0]).sqrt();
+    let estimate = POWER_MARGIN * (squares[1] / squares[0]).sqrt();
     Ok(if estimate > 0.0 { estimate.min(1.0) } else { 1.0 })
 }
 
 /// The reciprocals of the roots of the Chebyshev polynomial.
 fn chebyshev_weights<T: Scalar>(radius: f64) -> Vec<T> {
-    let (from, degree) = (knob("SF", SMOOTHED_FROM), knob("DG", DEGREE as f64) as usize);
+    let (from, degree) = (SMOOTHED_FROM, DEGREE);
     let root = |at: usize| (1.0 + from + (1.0 - from) * (PI * (at as f64 + 0.5) / degree as f64).cos()) / 2.0;
     (0..degree).map(|at| T::from_real((radius * root(at)).recip())).collect()
 }
@@ -190,8 +186,7 @@ fn chebyshev_weights<T: Scalar>(radius: f64) -> Vec<T> {
 /// There is none if the aggregates would hardly be fewer than the rows, or if no row has a neighbor.
 fn prolongator<T: Scalar>(a: &Csr<T>, diagonal: &DenseVector<T>, radius: f64) -> Result<Option<Csr<T>>> {
     let device = a.device();
-    let values =
-        dispatch!(device, |backend| backend.strong_values(&a.0, &diagonal.values, knob("SS", STRONG_SHARE)))?;
+    let values = dispatch!(device, |backend| backend.strong_values(&a.0, &diagonal.values, STRONG_SHARE))?;
     let has_zeros = dispatch!(device, |backend| backend.first_unfit(&values, true))?.is_some();
     let strong = Csr(Compressed::new(a.pattern().clone(), values));
     let strong = if has_zeros { strong.without_zeros()? } else { strong };
@@ -204,10 +199,7 @@ fn prolongator<T: Scalar>(a: &Csr<T>, diagonal: &DenseVector<T>, radius: f64) ->
         values: dispatch!(device, |backend| backend.row_scales(&strong.0, LONGEST_SMOOTHED_ROW))?,
     };
     let correction = strong.spgemm(&members)?.scaled_rows(&scales)?;
-    members
-        .add(T::from_real(1.0), &correction, T::from_real(-knob("OM", 4.0 / 3.0) / radius))?
-        .without_zeros()
-        .map(Some)
+    members.add(T::from_real(1.0), &correction, T::from_real(-4.0 / 3.0 / radius))?.without_zeros().map(Some)
 }
 
 /// It leaves out the directions in which the matrix is singular, so a Laplacian needs no boundary.

@@ -1,5 +1,7 @@
 //! The loop of a solve: when it stops, when it restarts, and what it blames.
 
+use std::cell::Cell;
+
 use once_cell::sync::OnceCell;
 
 use super::best::{BestSoFar, Quality};
@@ -30,6 +32,8 @@ pub(super) struct System<'a, T: Scalar> {
     pub(super) options: &'a Solve<'a, T>,
     a_norm: Option<f64>,
     asymmetry: OnceCell<Option<Cause>>,
+    /// The basis of the last cycle of GMRES, whose memory the next one uses again.
+    pub(super) spare_blocks: Cell<Vec<DenseMatrix<T>>>,
 }
 
 /// What became of one block.
@@ -58,7 +62,15 @@ impl<'a, T: Scalar> System<'a, T> {
         options: &'a Solve<'a, T>,
     ) -> Result<Self> {
         let a_norm = (options.method == Method::Lsmr).then(|| norm_bound(a)).transpose()?;
-        Ok(Self { a, matrix, preconditioner, options, a_norm, asymmetry: OnceCell::new() })
+        Ok(Self {
+            a,
+            matrix,
+            preconditioner,
+            options,
+            a_norm,
+            asymmetry: OnceCell::new(),
+            spare_blocks: Cell::default(),
+        })
     }
 
     /// The preconditioner of a method that applies it by itself, which keeps the system Hermitian.

@@ -18,7 +18,7 @@ const RIVAL_SHARE: f32 = 0.5;
 const ASSUMED_RIVAL: f32 = 0.3;
 
 /// A best candidate leads the second by more than that leads the third, so a decoy's lead is stretched by this power.
-const STRETCH: f32 = 0.25;
+const STRETCH: f32 = 0.15;
 
 /// Pairs below this quantile of the decoys are all taken to be false, which gives the number of false pairs for each decoy.
 const SURELY_FALSE: f64 = 0.25;
@@ -26,10 +26,6 @@ const SURELY_FALSE: f64 = 0.25;
 /// So many more decoys lie evenly up to this margin. They decide for tables that are too small to have their own.
 const ASSUMED_DECOYS: usize = 8;
 const LARGEST_ASSUMED_MARGIN: f32 = 0.5;
-
-fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
-}
 
 #[derive(Clone, Copy)]
 struct Contender {
@@ -43,9 +39,10 @@ impl Contender {
     }
 
     /// The margin that it would have as the best of false pairs. Its lead is that in the logarithm of 1 less the similarity.
-    fn stretched_margin(self, power: f32) -> f32 {
+    fn stretched_margin(self) -> f32 {
         let (lack, rivals_lack) = (1.0 - self.pair.similarity, 1.0 - self.rival);
-        self.margin() + if lack < rivals_lack { lack * (1.0 - (lack / rivals_lack).powf(power)) } else { 0.0 }
+        self.margin()
+            + if lack < rivals_lack { lack * (1.0 - (lack / rivals_lack).powf(STRETCH)) } else { 0.0 }
     }
 }
 
@@ -126,16 +123,14 @@ fn assign(
 /// How many of the chosen pairs, which fall by margin, to keep.
 fn count_worth_keeping(chosen: &[Contender], decoys: &[Contender]) -> usize {
     let assumed = (1..=ASSUMED_DECOYS).map(|at| LARGEST_ASSUMED_MARGIN * at as f32 / ASSUMED_DECOYS as f32);
-    let power = knob("ST", STRETCH);
-    let mut decoys = Vec::from_iter(decoys.iter().map(|decoy| decoy.stretched_margin(power)).chain(assumed));
+    let mut decoys = Vec::from_iter(decoys.iter().map(|decoy| decoy.stretched_margin()).chain(assumed));
     decoys.sort_unstable_by(f32::total_cmp);
-    let low_decoys = (knob("SQ", SURELY_FALSE as f32) as f64 * decoys.len() as f64) as usize;
+    let low_decoys = (SURELY_FALSE * decoys.len() as f64) as usize;
     let low_pairs = chosen.iter().filter(|own| own.margin() <= decoys[low_decoys]).count();
     let false_per_decoy = ((low_pairs + 1) as f64 / (low_decoys + 1) as f64).min(1.0);
-    let weight = f64::from(knob("FW", 2.0));
     let gain = |(count, last): (usize, &Contender)| {
         let decoys_as_good = decoys.len() - decoys.partition_point(|&decoy| decoy < last.margin());
-        (count as f64 - weight * false_per_decoy * decoys_as_good as f64, count)
+        (count as f64 - 2.0 * false_per_decoy * decoys_as_good as f64, count)
     };
     (1..).zip(chosen).map(gain).fold((0.0, 0), |best, own| if own.0 > best.0 { own } else { best }).1
 }

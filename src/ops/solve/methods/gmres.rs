@@ -21,12 +21,16 @@ pub(super) fn run<T: Scalar>(cycle: &Cycle<T>, r: DenseMatrix<T>) -> Result<Outc
     let mut open: Vec<_> = cycle.columns().collect();
     let residuals =
         |problems: &[LeastSquares]| Vec::from_iter(problems.iter().map(|problem| problem.residual));
-    let mut iterations = 0;
+    let (mut iterations, mut spare) = (0, cycle.system.spare_blocks.take());
+    spare.retain(|block| block.shape() == (rows, width));
     while !open.is_empty() && iterations < most {
         let steps =
             iterations..most.min(iterations + cycle.iterations_unseen(iterations, &residuals(&problems)));
         for step in steps.clone() {
-            let mut next = product(cycle.a, basis[step].view())?;
+            let mut next = match spare.pop() {
+                Some(mut block) => cycle.a.apply(basis[step].view(), block.view_mut()).map(|()| block)?,
+                None => product(cycle.a, basis[step].view())?,
+            };
             dispatch!(device, |backend| backend.orthonormalize(
                 &cells_of(&basis),
                 &mut next.cells,
@@ -56,6 +60,8 @@ pub(super) fn run<T: Scalar>(cycle: &Cycle<T>, r: DenseMatrix<T>) -> Result<Outc
         &weights,
         &mut step.cells
     ))?;
+    spare.extend(basis.drain(1..));
+    cycle.system.spare_blocks.set(spare);
     let cause = |column: usize| cycle.goals[column].map_or(Cause::Rounding, |_| problems[column].cause());
     Ok(Outcome { step, iterations, causes: (0..width).map(cause).collect() })
 }
