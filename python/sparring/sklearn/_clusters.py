@@ -98,7 +98,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
         self.cluster_centers_, self._n_features_out = found.centers, len(found.centers)
         self.labels_ = Operand("X", X).library.contiguous(found.labels, "int32")
-        self.inertia_, self.n_iter_ = found.inertia, found.iterations
+        # scikit-learn also counts the iteration that finds nothing to change.
+        self.inertia_, self.n_iter_ = found.inertia, min(found.iterations + 1, self.max_iter)
         if self._n_features_out < k:
             warnings.warn(
                 f"Number of distinct clusters ({self._n_features_out}) found smaller than "

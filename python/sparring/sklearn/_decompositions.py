@@ -21,6 +21,8 @@ from sparring.sklearn._inputs import FLOATS, RandomState, is_foreign, on_host, s
 
 _FIRST_GUESS = 16
 """To explain a share of the variance, so many components are found, and then twice as many."""
+_DOUBLE_TOLERANCE = 1e-14
+"""In float64, scikit-learn gives vectors to their last digits."""
 
 
 class _Projection(BaseEstimator):
@@ -51,7 +53,8 @@ class _Projection(BaseEstimator):
         return rows, rows.matrix(choose_device_once(self.device, rows, passes=passes), is_double)
 
     def _triplets(self, data: Data, k: int, center: bool) -> list[Data]:
-        seed, tolerance = seed_of(self.random_state), self.tol or None
+        seed = seed_of(self.random_state)
+        tolerance = self.tol or (_DOUBLE_TOLERANCE if data.is_double else None)
         settings = DecompositionSettings(k, data.is_double, seed, tolerance)
         found, failure = _native.svd((data, None), center, settings)
         if failure:
@@ -72,7 +75,8 @@ class _Projection(BaseEstimator):
 class TruncatedSVD(_Projection, decomposition.TruncatedSVD):
     """Reduces rows to their largest singular directions, as latent semantic analysis does.
 
-    `tol` is the `tolerance` of `sparring.svd`, where 0 stands for the default.
+    `tol` is the `tolerance` of `sparring.svd`, where 0 stands for the default in float32, and for
+    full precision in float64.
     """
 
     def __init__(
@@ -131,7 +135,8 @@ class PCA(_Projection, decomposition.PCA):
     """Principal components. Sparse rows are centered without being made dense.
 
     `n_components` is a number, a share of the variance to explain, or None for all. `tol` is the
-    `tolerance` of `sparring.svd`, where 0 stands for the default.
+    `tolerance` of `sparring.svd`, where 0 stands for the default in float32, and for
+    full precision in float64.
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {

@@ -8,7 +8,7 @@ use super::product_options::{OptionalFactor, RawPatternMask};
 use super::semiring::variant_program;
 use super::tuning::{
     BLOCK, COLUMNS_PER_LAUNCH, DEEP_SPMM_LANES, DEEP_SPMM_ROW_LENGTH, JOINED_COLUMNS, MOST_SPMM_LANES,
-    ROWS_AT_ONCE, SPMM_PIECE_LENGTHS, SPMM_PIECES_PER_MULTIPROCESSOR, WARP, knob,
+    ROWS_AT_ONCE, SPMM_PIECE_LENGTHS, SPMM_PIECES_PER_MULTIPROCESSOR, WARP,
 };
 use super::views::RawStrided;
 use crate::algebra::semiring::Semiring;
@@ -63,7 +63,7 @@ pub(super) fn pieces_of<T: Scalar>(cuda: &Cuda, rows: &Compressed<T>) -> Result<
         let wanted = SPMM_PIECES_PER_MULTIPROCESSOR * cuda.gpu.limits.multiprocessors;
         let [shortest, longest] = SPMM_PIECE_LENGTHS;
         let length = (rows.pattern.nnz() / wanted).next_power_of_two().clamp(shortest, longest);
-        Pieces::by_panel(cuda, &rows.pattern, knob("PL", length))
+        Pieces::by_panel(cuda, &rows.pattern, length)
     })
 }
 
@@ -97,7 +97,7 @@ fn multiply_by_rows<T: Scalar, S: Semiring>(
     let shape = TeamShape {
         lanes,
         vector,
-        rows_at_once: knob("RA", ROWS_AT_ONCE[usize::from(is_deep)]),
+        rows_at_once: ROWS_AT_ONCE[usize::from(is_deep)],
         is_masked: how.mask.is_some(),
         is_conjugated: a.conjugated,
     };

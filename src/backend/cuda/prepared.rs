@@ -23,10 +23,7 @@ pub(super) fn source<T: Scalar>(
     conjugated: bool,
     semiring: &Code,
 ) -> Source<SlicedGemvCu, T> {
-    let numbers = define(&[
-        ("CONJUGATED", conjugated.into()),
-        ("STEPS_AT_ONCE", super::tuning::knob("SA", STEPS_AT_ONCE)),
-    ]);
+    let numbers = define(&[("CONJUGATED", conjugated.into()), ("STEPS_AT_ONCE", STEPS_AT_ONCE)]);
     Source::with_values(&(encoding.prelude() + &numbers + &semiring.text))
 }
 

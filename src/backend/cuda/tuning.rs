@@ -149,7 +149,3 @@ pub(super) const COLUMNS_PER_LAUNCH: usize = 256;
 
 /// Our SpGEMM sorts at most this many terms at a time, unless one row has more. They take about 1.5 GB.
 pub(super) const TERMS_AT_ONCE: usize = 1 << 25;
-
-pub(crate) fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
-}

@@ -18,11 +18,7 @@ const SLOW_STEPS: usize = 100;
 
 /// The small eigenproblem of `m` active vectors takes as long as `m^3` times this many multiplications of the CPU's steps, or
 /// of a GPU's. It is solved once the steps have taken a few times as long.
-const SMALL_PROBLEM_COST: [usize; 2] = [8, 2000];
-
-pub(super) fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
-}
+const SMALL_PROBLEM_COST: [usize; 2] = [8, 10_000];
 
 /// What one stage found: at least the wanted pairs, with the estimates of their residuals.
 pub(super) struct Stage<T> {
@@ -50,12 +46,11 @@ struct Lanczos<'a, T> {
 pub(super) fn run<T: Real>(progress: &Progress<T>, locked: DenseView<T>, wanted: usize) -> Result<Stage<T>> {
     let (size, is_cuda) = (locked.shape().0, locked.device().is_cuda());
     let free = size - locked.shape().1;
-    let block = knob("LB", block_width(progress, wanted, is_cuda)).min(free);
-    let most =
-        (wanted + (wanted * knob("LW", 2) / 2).max(knob("LS", 6) * block).max(24)).next_multiple_of(block);
+    let block = block_width(progress, wanted, is_cuda).min(free);
+    let most = (wanted + wanted.max(6 * block).max(24)).next_multiple_of(block);
     // A space that is hardly larger is taken whole, and never restarted.
     let most = if free <= most + 2 * block { free } else { most };
-    let kept = (wanted + (most - wanted) / knob("LK", 3)).next_multiple_of(4).min(most);
+    let kept = (wanted + (most - wanted) / 3).next_multiple_of(4).min(most);
 
     let mut lanczos = Lanczos::new(progress, locked, most, block)?;
     let (mut steps, mut work) = (0, 0);
@@ -64,7 +59,7 @@ pub(super) fn run<T: Real>(progress: &Progress<T>, locked: DenseView<T>, wanted:
         let active = lanczos.active;
         (steps, work) = (steps + 1, work + block * (progress.work + 2 * size * active));
         let is_full = active == most || (most < free && active + block > most);
-        let is_due = work / knob("LC", SMALL_PROBLEM_COST[usize::from(is_cuda)]) / active / active >= active;
+        let is_due = work / SMALL_PROBLEM_COST[usize::from(is_cuda)] / active / active >= active;
         if active < wanted || !(is_full || is_due || progress.is_spent()) {
             continue;
         }
@@ -73,10 +68,8 @@ pub(super) fn run<T: Real>(progress: &Progress<T>, locked: DenseView<T>, wanted:
         let residuals = lanczos.residuals(&rotation);
         progress.observe(&values, lanczos.coupling.as_ref().map_or(0.0, reach));
         let is_done = progress.excess(&values[..wanted], &residuals[..wanted]) <= 1.0 || progress.is_spent();
-        let is_slow = !is_done
-            && is_full
-            && steps >= knob("LT", SLOW_STEPS)
-            && chebyshev::suits(progress, &values[..kept], wanted);
+        let is_slow =
+            !is_done && is_full && steps >= SLOW_STEPS && chebyshev::suits(progress, &values[..kept], wanted);
         if is_done || is_slow {
             let count = if is_slow { kept } else { wanted };
             let vectors = combined(lanczos.active_vectors()?, rotation.get(.., ..count))?;
@@ -90,15 +83,15 @@ pub(super) fn run<T: Real>(progress: &Progress<T>, locked: DenseView<T>, wanted:
     }
 }
 
-/// A wider block makes better use of the hardware, but takes more vectors in all. On the CPU those cost more than the products
+/// A wider block makes better use of the hardware, but takes more vectors in all. Those cost more than the products
 /// of a very sparse matrix.
 fn block_width<T: Real>(progress: &Progress<T>, wanted: usize, is_cuda: bool) -> usize {
     let work_per_row = progress.work / progress.operator.shape().0;
-    match (is_cuda, wanted) {
-        (true, ..=4) => 8,
-        (true, _) => 16,
-        (false, _) if wanted <= 4 || work_per_row < 24 => 4,
-        (false, _) => 64 / size_of::<T>(),
+    match (is_cuda, wanted <= 4 || work_per_row < 24) {
+        (true, true) => 8,
+        (true, false) => 16,
+        (false, true) => 4,
+        (false, false) => 64 / size_of::<T>(),
     }
 }
 

@@ -178,9 +178,9 @@ fn spectral_radius<T: Scalar>(a: &Prepared<T>, scales: &Buffer<T>) -> Result<f64
 
 /// The reciprocals of the roots of the Chebyshev polynomial.
 fn chebyshev_weights<T: Scalar>(radius: f64) -> Vec<T> {
-    let (from, degree) = (SMOOTHED_FROM, DEGREE);
-    let root = |at: usize| (1.0 + from + (1.0 - from) * (PI * (at as f64 + 0.5) / degree as f64).cos()) / 2.0;
-    (0..degree).map(|at| T::from_real((radius * root(at)).recip())).collect()
+    let angle = |at: usize| PI * (at as f64 + 0.5) / DEGREE as f64;
+    let root = |at: usize| (1.0 + SMOOTHED_FROM + (1.0 - SMOOTHED_FROM) * angle(at).cos()) / 2.0;
+    (0..DEGREE).map(|at| T::from_real((radius * root(at)).recip())).collect()
 }
 
 /// There is none if the aggregates would hardly be fewer than the rows, or if no row has a neighbor.

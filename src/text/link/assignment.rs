@@ -27,6 +27,11 @@ const SURELY_FALSE: f64 = 0.25;
 const ASSUMED_DECOYS: usize = 8;
 const LARGEST_ASSUMED_MARGIN: f32 = 0.5;
 
+/// Chance can make pairs stand out from the decoys too, but only by a little. So there are at most so many links for each that
+/// has this margin.
+const LINKS_PER_CLEAR_LINK: usize = 8;
+const CLEAR_MARGIN: f32 = 0.45;
+
 #[derive(Clone, Copy)]
 struct Contender {
     pair: ScoredPair,
@@ -132,5 +137,6 @@ fn count_worth_keeping(chosen: &[Contender], decoys: &[Contender]) -> usize {
         let decoys_as_good = decoys.len() - decoys.partition_point(|&decoy| decoy < last.margin());
         (count as f64 - 2.0 * false_per_decoy * decoys_as_good as f64, count)
     };
-    (1..).zip(chosen).map(gain).fold((0.0, 0), |best, own| if own.0 > best.0 { own } else { best }).1
+    let most = LINKS_PER_CLEAR_LINK * chosen.partition_point(|own| own.margin() >= CLEAR_MARGIN);
+    (1..=most).zip(chosen).map(gain).fold((0.0, 0), |best, own| if own.0 > best.0 { own } else { best }).1
 }

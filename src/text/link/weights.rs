@@ -14,7 +14,10 @@ use crate::text::texts::Texts;
 const SAMPLED_RECORDS: usize = 4096;
 
 /// Each column starts with so many pairs that half agree, so that a tiny table does not decide by one.
-const ASSUMED_PAIRS: f32 = 4.0;
+const ASSUMED_PAIRS: f32 = 32.0;
+
+/// If the tables share nothing, their nearest records agree on some column by chance. This keeps a weight for the others.
+const LEAST_AGREEMENT: f32 = 0.45;
 
 /// For each column, the mean over its filled cells of `ln((cells + 1) / copies)`, where both are counted in the cell's table.
 pub(super) fn entropies(tokens: &Texts, records: &DistinctRecords, width: usize) -> Result<Vec<f32>> {
@@ -71,6 +74,6 @@ pub(super) fn with_agreement(search: &CandidateSearch, mut sides: Sides) -> Resu
         .weights
         .iter()
         .zip(tallies)
-        .map(|(entropy, [shares, pairs])| entropy * shares / pairs)
+        .map(|(entropy, [shares, pairs])| entropy * (shares / pairs).max(LEAST_AGREEMENT))
         .collect())
 }

@@ -57,8 +57,7 @@ pub(super) fn likely_sources<T: Real>(
     let Planner { limits, layout, purpose, .. } = *planner;
     let precision = Precision { layout, work_bytes: size_of::<T>() };
     let kernels = MetricKernels::<T>::new(&corpus.measure, precision);
-    let has_spare_threads =
-        rayon::current_num_threads() >= crate::backend::cuda::tuning::knob("SPARE", THREADS_FOR_ALL_SHAPES);
+    let has_spare_threads = rayon::current_num_threads() >= THREADS_FOR_ALL_SHAPES;
     let short_rows = planner.has_short_rows(corpus.rows.pattern.rows(), corpus.rows.pattern.nnz());
     let postings = |short_rows| {
         postings::sources(&kernels, PostingsShape::new(limits, precision, short_rows), usual_list(purpose))
