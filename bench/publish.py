@@ -17,6 +17,8 @@ from bench.harness.page import with_table
 from bench.harness.report import Report, number, replace_text
 from bench.targets.cases import CORPORA, cases
 from bench.targets.joins import BUDGETS_MS
+from bench.targets.numerics import CPU_SOLVES, METHODS, SVD_WORKLOADS
+from bench.targets.products import WORKLOADS
 
 FIGURES = Path(__file__).resolve().with_name("published.json")
 DOCS = FIGURES.parent.parent / "docs"
@@ -78,6 +80,59 @@ TABLES = [
         },
     ),
     Table(
+        "gpu-jobs",
+        "",
+        ("GPU",),
+        {
+            "`match` of a million firms": ["job/match/firms-1m"],
+            "`link` of two tables of a million invented people": ["link/people-2m"],
+            "every row's 15 nearest in gcide, from SciPy to NumPy": ["job/python-graph/gcide"],
+        },
+    ),
+    Table(
+        "gpu-algebra",
+        "peer",
+        ("GPU", "cupy-cuda13x", "scikit-learn"),
+        {
+            **{
+                f"a prepared matrix by {what}, against cuSPARSE's best": [
+                    f"prepared-{cols}/{name}" for name in WORKLOADS
+                ]
+                for cols, what in {1: "a vector", 16: "16 columns", 64: "64 columns"}.items()
+            },
+            "50 singular triplets, against CuPy": [f"svd/{name}" for name in SVD_WORKLOADS],
+            "the 20 smallest eigenpairs of a grid, against CuPy": ["eigen/poisson-90k/smallest"],
+            "the 20 largest of a web graph, against CuPy": ["eigen/web/largest"],
+            "3,774 cells from counts to clusters, against scikit-learn on 16 cores": [
+                "clusters/whole-job/pbmc"
+            ],
+            "an iteration of five Krylov methods, against CuPy": [
+                f"iteration/{each}/poisson" for each in METHODS
+            ],
+            "4 million unknowns by multigrid, against CuPy's CG": ["solve/multigrid/poisson"],
+        },
+    ),
+    Table(
+        "cpu-algebra",
+        "peer",
+        ("CPU", "scipy", "scikit-learn"),
+        {
+            "a prepared matrix by a vector, against SciPy": [
+                f"cpu-prepared/gemv/{name}" for name in ("gcide", "wordnet", "molecules", "poisson")
+            ],
+            "50 singular triplets, against SciPy's best": ["cpu-svd/gcide", "cpu-svd/molecules"],
+            "3,774 cells from counts to clusters, against scikit-learn": [
+                "cpu-clusters/whole-job/pbmc"
+            ],
+            "whole solves by five Krylov methods, against SciPy": [
+                f"cpu-solve/{each}/{name}"
+                for name, methods in CPU_SOLVES.items()
+                for each in methods
+            ],
+            "a million unknowns by multigrid, against PyAMG": ["cpu-solve/multigrid/poisson-1m"],
+        },
+    ),
+    Table(
         "raft",
         "RAFT",
         ("GPU",),
@@ -115,7 +170,6 @@ TABLES = [
             "`gemv` with 0.1% of a sparse vector set, against SpMV": ["gemv/graph/0.1%"],
             "breadth-first search, against masked SpMV": ["bfs/graph"],
             "a product masked to 0.1% of its cells, against SpMM": ["masked/0.1%"],
-            "an iteration of conjugate gradients in f64, against CuPy": ["cg/poisson"],
         },
     ),
     Table(
