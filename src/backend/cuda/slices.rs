@@ -88,7 +88,7 @@ twin! {
 twin! {
     /// `Slices` of `slices.cuh`. Only kernels read a `Slice`, which has the size of four `u32`s.
     pub(super) struct RawSlices<'a, T> as Slices from<T: Scalar> own: &'a Slices<T> {
-        slices: Ptr<'a, u32> = &own.slices,
+        slices: Ptr<'a, [u32; 4]> = &own.slices,
         targets: Ptr<'a, u32> = &own.targets,
         columns: Ptr<'a, u8> = &own.columns,
         values: Ptr<'a, u8> = &own.values,
@@ -103,7 +103,7 @@ pub(super) struct Slices<T> {
     pub(super) count: usize,
     pub(super) split_rows: GpuBuffer<SplitRow>,
     pub(super) partials: usize,
-    slices: GpuBuffer<u32>,
+    slices: GpuBuffer<[u32; 4]>,
     targets: GpuBuffer<u32>,
     columns: GpuBuffer<u8>,
     values: GpuBuffer<u8>,
@@ -136,7 +136,7 @@ impl<T: Scalar> Slices<T> {
             count,
             split_rows,
             partials,
-            slices: cuda.alloc(4 * count)?,
+            slices: cuda.alloc(count)?,
             targets: cuda.alloc(pieces.len())?,
             columns: cuda.alloc(column_bytes)?,
             values: cuda.alloc(value_bytes)?,
@@ -152,7 +152,7 @@ impl<T: Scalar> Slices<T> {
     }
 
     pub(super) fn bytes(&self) -> usize {
-        let words = self.slices.len() + self.targets.len();
+        let words = 4 * self.slices.len() + self.targets.len();
         words * size_of::<u32>()
             + self.columns.len()
             + self.values.len()
