@@ -34,7 +34,7 @@ use factors::{Inverse, Method};
 /// let (b, lu) = (DenseVector::new(&device, &[10.0, 7.0])?, a.lu()?);
 /// assert_eq!(lu.solve(&b)?.to_vec()?, [1.0, 2.0]);
 /// // The same, with a residual that is checked against a tolerance.
-/// assert_eq!(a.solve(&b, &Solve::refinement(&lu))?.residual(), 0.0);
+/// assert!(a.solve(&b, &Solve::refinement(&lu))?.residual() < 1e-12);
 /// # Ok::<(), sparring::Error>(())
 /// ```
 #[derive(Clone)]
