@@ -1,7 +1,7 @@
 """Takes lists of texts from any library."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
@@ -28,30 +28,31 @@ def as_list(title: str, texts: Iterable[object]) -> list[object]:
     return texts if isinstance(texts, list) else as_objects(title, texts).tolist()
 
 
-def text_list(title: str, objects: list[object]) -> TextList:
-    """A copy for the extension, in which a missing value is an empty text."""
+def text_list(
+    title: str, objects: list[object], spell: Callable[[object], str] | None = None
+) -> TextList:
+    """A copy for the extension, in which a missing value is an empty text.
 
-    def missing(row: int) -> str:
-        if _is_missing(item := objects[row]):
+    Any other item that is no string is refused, unless `spell` gives its text.
+    """
+    markers = (None, np.ma.masked, getattr(sys.modules.get("pandas"), "NA", None))
+
+    def other(row: int) -> str:
+        item: Array = objects[row]
+        # Every kind of NaN and NaT differs from itself.
+        if any(item is marker for marker in markers) or (np.ndim(item) == 0 and item != item):  # noqa: PLR0124
             return ""
+        if spell:
+            return spell(item)
         raise TypeError(f"row {row} of {title} (counted from 0) is {item!r:.60}, not a string")
 
-    return TextList(title, objects, missing)
+    return TextList(title, objects, other)
 
 
 def cell_list(title: str, cells: Array) -> TextList:
     """The same for a column of a table, in which numbers and dates stand as they would in a file."""
-    objects = cells.tolist()
 
-    def as_text(row: int) -> str:
-        if _is_missing(item := objects[row]):
-            return ""
+    def spell(item: object) -> str:
         return np.format_float_positional(item, trim="-") if isinstance(item, float) else str(item)
 
-    return TextList(title, objects, as_text)
-
-
-def _is_missing(item: Array) -> bool:
-    markers = (None, np.ma.masked, getattr(sys.modules.get("pandas"), "NA", None))
-    # Every kind of NaN and NaT differs from itself.
-    return any(item is marker for marker in markers) or (np.ndim(item) == 0 and item != item)  # noqa: PLR0124
+    return text_list(title, cells.tolist(), spell)

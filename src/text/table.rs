@@ -120,13 +120,16 @@ impl<'a> Table<'a> {
     }
 
     fn likely_header(&self) -> Option<(&Head, &HeadRow)> {
-        let candidates = self.heads.iter().filter_map(|head| Some((head, head.likely_header()?)));
-        candidates.min_by_key(|(_, row)| (row.start, Reverse(row.cells.len())))
+        self.earliest(Head::likely_header)
     }
 
-    /// The first row that can be the header, under the separator that gives it the most fields.
     fn header(&self, column: Option<&str>) -> Option<(&Head, &HeadRow)> {
-        let candidates = self.heads.iter().filter_map(|head| Some((head, head.header(column)?)));
+        self.earliest(|head| head.header(column))
+    }
+
+    /// The first row that `find` takes for the header, under the separator that gives it the most fields.
+    fn earliest(&self, find: impl Fn(&Head) -> Option<&HeadRow>) -> Option<(&Head, &HeadRow)> {
+        let candidates = self.heads.iter().filter_map(|head| Some((head, find(head)?)));
         candidates.min_by_key(|(_, row)| (row.start, Reverse(row.cells.len())))
     }
 
