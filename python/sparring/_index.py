@@ -218,11 +218,12 @@ class NeighborIndex:
         filters = (exclude_self, self_first, exclude, among, overlapping, first_query_row)
         library = self._library if rows is None else rows.library
         index = self._index
-        lists = _results.Lists(library, (index if rows is None else rows).shape[0], k)
+        lists = _results.DenseRows(library, ((index if rows is None else rows).shape[0], k), True)
         self._search(
             index, lists.take, rows, k, radius, *filters, progress=progress, is_padded=True
         )
-        return lists.distances, lists.ids
+        distances, ids = lists.arrays()
+        return distances, ids
 
     def within(
         self,
@@ -342,21 +343,11 @@ class NeighborIndex:
 
     def _distances(self, queries: Operand, progress: bool, are_own_rows: bool) -> Array:
         index = self._index
-        library = queries.library
         pieces = None if are_own_rows else self._pieces(index, queries)
-        with library.active():
-            result = library.empty((queries.shape[0], index.shape[0]), value_type(index.is_double))
-        first = 0
-
-        def take(found: Data) -> None:
-            nonlocal first
-            with library.active():
-                result[first : first + found.shape[0]] = _results.dense(found, library, found.shape)
-            first += found.shape[0]
-
+        cells = _results.DenseRows(queries.library, (queries.shape[0], index.shape[0]), False)
         with progress_bar(queries.shape[0], progress) as show:
-            index.distances(pieces, (take, show))
-        return result
+            index.distances(pieces, (cells.take, show))
+        return cells.arrays()[0]
 
     def row_set(self, rows: Array) -> RowSet:
         """Prepares row numbers, or a boolean for each row, for many searches `among` them."""

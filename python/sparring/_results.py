@@ -11,10 +11,15 @@ from sparring._libraries import NUMPY, Library
 from sparring._native import Data
 
 
+def _owner(data: Data, library: Library) -> Library:
+    """The library whose arrays take the data: the caller's if that is on the data's GPU."""
+    return library if library.gpu is not None and library.device == data.device else NUMPY
+
+
 def _fetch(data: Data, library: Library, lengths: list[int], shape: tuple[int, ...]) -> list[Array]:
     """Arrays of indices with those lengths, and then the values in that shape."""
-    on_gpu = library.gpu is not None and library.device == data.device
-    owner = library if on_gpu else NUMPY
+    owner = _owner(data, library)
+    on_gpu = owner.gpu is not None
     with library.active():
         indices = [owner.empty((length,), "int32") for length in lengths]
         values = owner.empty(shape, value_type(data.is_double))
@@ -89,22 +94,31 @@ class Graph:
         return graph(self._library, stack(self._library, self._blocks), columns)
 
 
-class Lists:
-    """Fills dense arrays of `distances` and `ids`, block by block, with padded lists."""
+class DenseRows:
+    """Fills a dense array, block by block: with distances, or with padded lists and their `ids`."""
 
-    def __init__(self, library: Library, queries: int, k: int) -> None:
+    def __init__(self, library: Library, shape: tuple[int, int], has_ids: bool) -> None:
         self._library = library
-        self._shape = (queries, k)
+        self._shape = shape
+        self._has_ids = has_ids
         self._done = 0
 
     def take(self, found: Data) -> None:
-        library, rows = self._library, slice(self._done, self._done + found.shape[0])
-        with library.active():
-            # The first block shows that the search's arguments are sound, and so is this size.
+        owner, rows = _owner(found, self._library), slice(self._done, self._done + found.shape[0])
+        with self._library.active():
+            # The first block shows that the call's arguments are sound, and so is this size.
             if not self._done:
-                self.ids = library.empty(self._shape, "int64")
-                self.distances = library.empty(self._shape, value_type(found.is_double))
-            ids, distances = entries(found, library)
-            self.ids[rows] = ids.reshape(-1, self._shape[1])
-            self.distances[rows] = distances.reshape(-1, self._shape[1])
+                self._is_on_gpu = owner.gpu is not None
+                self._values = owner.empty(self._shape, value_type(found.is_double))
+                self._ids = [owner.empty(self._shape, "int64")] if self._has_ids else []
+            ids = [owner.empty((found.shape[0], self._shape[1]), "int32") for _ in self._ids]
+            _native.download(found, ids, self._values[rows], self._is_on_gpu)
+            for whole, block in zip(self._ids, ids, strict=True):
+                whole[rows] = block
         self._done = rows.stop
+
+    def arrays(self) -> list[Array]:
+        """The values, and any ids."""
+        arrays = [self._values, *self._ids]
+        with self._library.active():
+            return arrays if self._is_on_gpu else list(map(self._library.from_numpy, arrays))

@@ -8,7 +8,7 @@ use sparring::raw::RawAccess;
 use sparring::{Csr, DenseMatrix, DenseVector, Device, Index, Real, Result, SparseVector};
 
 use crate::data::{Content, Data};
-use crate::errors::invalid;
+use crate::errors::{invalid, to_python};
 use crate::lent::{ArrayItem, ArrayPlace, LentArray};
 use crate::{devices, jobs};
 
@@ -124,54 +124,32 @@ pub fn download(
     let indices = LentArray::<i32>::all(&indices, place)?;
     typed!(data.is_double, {
         let values = LentArray::<T>::new(&values, place)?;
-        if on_gpu {
-            return jobs::run_here(py, || copy_on_gpu(data, &indices, &values));
+        if data.device.is_cuda() {
+            return jobs::run_to_end(py, &data.device, || copy_from_gpu(data, &indices, &values));
         }
-        let fill = |own_indices: &[&[u32]], own_values: &[T]| {
-            for (array, own) in indices.iter().rev().zip(own_indices.iter().rev()) {
-                array.fill(py, bytemuck::cast_slice(own))?;
-            }
-            values.fill(py, own_values)
-        };
-        if let Some((own_indices, own_values)) = data.content().ok().and_then(on_host) {
-            return fill(&own_indices, own_values);
+        let (own_indices, own_values) = data.content().and_then(on_host).map_err(to_python)?;
+        for (array, own) in indices.iter().rev().zip(own_indices.iter().rev()) {
+            array.fill(py, bytemuck::cast_slice(own))?;
         }
-        let (own_indices, own_values) = jobs::run_to_end(py, &data.device, || read_back(data.content()?))?;
-        fill(&own_indices.iter().map(Vec::as_slice).collect::<Vec<_>>(), &own_values)
+        values.fill(py, own_values)
     })
 }
 
-/// The arrays of a result that is on the CPU, which need no copy in between.
-fn on_host<T: Real>(content: &Content<T>) -> Option<(Vec<&[u32]>, &[T])> {
+/// The arrays of a result that is on the CPU. Its dense matrices are stored by rows.
+fn on_host<T: Real>(content: &Content<T>) -> Result<(Vec<&[u32]>, &[T])> {
     let compressed = |(offsets, indices, values)| (vec![offsets, indices], values);
-    match content {
+    let arrays = match content {
         Content::Sparse(matrix) => matrix.as_slices().map(compressed),
         Content::Neighbors(found) => found.as_slices().map(compressed),
         Content::SparseVector(vector) => vector.as_slices().map(|(indices, values)| (vec![indices], values)),
-        Content::Dense(matrix) => Some((vec![], matrix.as_slice()?)),
-        Content::DenseVector(vector) => Some((vec![], vector.as_slice()?)),
+        Content::Dense(matrix) => matrix.as_slice().map(|cells| (vec![], cells)),
+        Content::DenseVector(vector) => vector.as_slice().map(|values| (vec![], values)),
         Content::Prepared(_) => None,
-    }
-}
-
-fn read_back<T: Real>(content: &Content<T>) -> Result<(Vec<Vec<u32>>, Vec<T>)> {
-    let compressed = |(offsets, indices, values): (Vec<usize>, Vec<u32>, Vec<T>)| {
-        (vec![offsets.into_iter().map(|offset| offset as u32).collect(), indices], values)
     };
-    Ok(match content {
-        Content::Sparse(matrix) => compressed(matrix.to_host()?.into_parts()),
-        Content::Neighbors(found) => compressed(found.to_host()?.into_parts()),
-        Content::SparseVector(vector) => {
-            let (indices, values) = vector.to_host()?.into_parts();
-            (vec![indices], values)
-        }
-        Content::Dense(matrix) => (vec![], matrix.to_vec()?),
-        Content::DenseVector(vector) => (vec![], vector.to_vec()?),
-        Content::Prepared(_) => return Err(invalid(NO_ARRAYS)),
-    })
+    arrays.ok_or_else(|| invalid(NO_ARRAYS))
 }
 
-fn copy_on_gpu<T: Real + ArrayItem>(
+fn copy_from_gpu<T: Real + ArrayItem>(
     data: &Data,
     indices: &[LentArray<i32>],
     values: &LentArray<T>,
@@ -183,13 +161,12 @@ fn copy_on_gpu<T: Real + ArrayItem>(
     if !lengths_agree || values.len() != data.size {
         return Err(invalid("the lengths of the arrays do not fit the result"));
     }
-    // SAFETY: the lengths were just checked. DLPack has ordered the stream after the owner's work, and
-    // both sides outlive the wait below.
+    // SAFETY: the lengths were just checked, and both sides outlive the wait below.
     let enqueued = unsafe {
         let mut pairs = own_indices.iter().zip(indices);
         pairs
-            .try_for_each(|(&(own, len), array)| raw.copy(own, array.gpu(), len))
-            .and_then(|()| raw.copy(own_values, values.gpu(), data.size))
+            .try_for_each(|(&(own, _), array)| array.fill_from_gpu(&raw, own))
+            .and_then(|()| values.fill_from_gpu(&raw, own_values))
     };
     enqueued.and(data.device.synchronize())
 }

@@ -6,7 +6,8 @@ use bytemuck::Pod;
 use pyo3::buffer::{Element, PyBuffer};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use sparring::Device;
+use sparring::raw::RawAccess;
+use sparring::{Device, Result};
 
 use crate::dlpack::{self, GpuArray, GpuStream};
 use crate::errors;
@@ -117,6 +118,23 @@ impl<X: ArrayItem> LentArray<X> {
             Self::Host(buffer) => buffer.copy_from_slice(py, items),
             _ if items.is_empty() => Ok(()),
             _ => Err(PyValueError::new_err("expected an array on the host")),
+        }
+    }
+
+    /// Overwrites the array, wherever it lies. On the GPU, the copy is only enqueued.
+    ///
+    /// # Safety
+    /// The GPU has as many items at `from`, and both sides outlive the copy. No other code uses the array meanwhile.
+    pub unsafe fn fill_from_gpu(&self, raw: &RawAccess, from: *const X) -> Result<()> {
+        if self.is_read_only() {
+            return Err(errors::invalid("expected an array that can be written"));
+        }
+        // SAFETY: as the caller promises. DLPack has ordered the stream after the owner's work.
+        unsafe {
+            match self {
+                Self::Host(_) => raw.download(from, slice::from_raw_parts_mut(self.start(), self.len())),
+                _ => raw.copy(from, self.gpu(), self.len()),
+            }
         }
     }
 }

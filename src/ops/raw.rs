@@ -242,6 +242,17 @@ impl RawAccess {
         unsafe { gpu.driver.cuMemcpyDtoDAsync_v2(to as u64, from as u64, bytes, self.cuda.stream()) }
     }
 
+    /// Copies items from this GPU into a slice, and waits for that. A large copy uses all threads.
+    ///
+    /// # Safety
+    ///
+    /// The pointer is to as many items in this GPU's memory as the slice has, and no other stream writes them.
+    pub unsafe fn download<T: bytemuck::Pod>(&self, from: *const T, to: &mut [T]) -> Result<()> {
+        self.cuda.gpu.context.bind()?;
+        // SAFETY: as the caller promises.
+        unsafe { self.cuda.download_bytes(from as u64, bytemuck::cast_slice_mut(to)) }
+    }
+
     fn compressed<T: Scalar>(&self, matrix: &Compressed<T>) -> Result<RawCompressed<T>> {
         Ok(RawCompressed {
             offsets: self.read(matrix.pattern.offsets())?.cast(),

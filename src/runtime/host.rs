@@ -48,6 +48,19 @@ pub(crate) fn copy<T: Copy>(items: &[T]) -> Result<Vec<T>> {
     Ok(copy)
 }
 
+/// The items of some slices, one after another. Threads share the copying, and so the faults of the new pages.
+pub(crate) fn concat<T: Pod + Send + Sync>(parts: &[&[T]]) -> Result<Vec<T>> {
+    let mut whole = for_overwrite(parts.iter().map(|part| part.len()).sum())?;
+    let fewest_parts = (GRAIN * parts.len()).div_ceil(whole.len().max(1));
+    let mut rest = &mut whole[..];
+    let places = Vec::from_iter(parts.iter().filter_map(|part| rest.split_off_mut(..part.len())));
+    (places, parts)
+        .into_par_iter()
+        .with_min_len(fewest_parts)
+        .for_each(|(to, from)| to.copy_from_slice(from));
+    Ok(whole)
+}
+
 /// Cuts a slice at offsets that rise from 0, so that threads can fill the parts.
 pub(crate) fn cut<'a, T>(mut items: &'a mut [T], offsets: &[u32]) -> Result<Vec<&'a mut [T]>> {
     let mut parts = with_capacity(offsets.len() - 1)?;

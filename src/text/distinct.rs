@@ -76,8 +76,8 @@ impl DistinctTexts {
     }
 }
 
-/// For each row, the first one with the same text.
-fn first_copies<'a>(count: usize, text: &(impl Fn(usize) -> &'a str + Sync)) -> Result<Vec<u32>> {
+/// For each row, the first one with the same text. For an empty text it is past all rows.
+pub(super) fn first_copies<'a>(count: usize, text: &(impl Fn(usize) -> &'a str + Sync)) -> Result<Vec<u32>> {
     let seed = random_seed();
     let key = |row: usize| xxh3_64_with_seed(text(row).as_bytes(), seed) << 32 | row as u64;
     let mut keys = host::tabulate(count, key)?;

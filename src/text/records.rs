@@ -1,8 +1,7 @@
 //! A table of texts with named columns.
 
-use std::collections::HashMap;
-
 use super::column_names::{listed, place_among};
+use super::distinct::first_copies;
 use super::texts::Texts;
 use crate::error::{Error, Result, check_size, ensure};
 
@@ -71,17 +70,14 @@ impl Records {
 
     /// As [`column`](Self::column), and it is an error if two rows have the same text there. Any number may have none.
     pub fn ids(&self, name: &str) -> Result<&Texts> {
-        let (ids, mut first_rows) = (self.column(name)?, HashMap::with_capacity(self.len()));
-        for (row, id) in ids.iter().enumerate().filter(|(_, id)| !id.is_empty()) {
-            if let Some(first) = first_rows.insert(id, row) {
-                let (title, id) = (&self.title, format!("{id:.60}"));
-                let message = format!(
-                    "{title}: rows {first} and {row} (counted from 0 below the header) have the same {name}, {id:?}"
-                );
-                return Err(Error::InvalidInput(message));
-            }
-        }
-        Ok(ids)
+        let ids = self.column(name)?;
+        let firsts = first_copies(ids.len(), &|row| &ids[row])?;
+        let repeated = (0..).zip(firsts).find(|&(row, first)| first < row);
+        let Some((row, first)) = repeated else { return Ok(ids) };
+        let (title, id) = (&self.title, format!("{:.60}", &ids[row as usize]));
+        Err(Error::InvalidInput(format!(
+            "{title}: rows {first} and {row} (counted from 0 below the header) have the same {name}, {id:?}"
+        )))
     }
 
     pub(super) fn place_of(&self, name: &str) -> Result<usize> {

@@ -1,7 +1,7 @@
 //! Many short texts in one allocation.
 
-use std::fmt;
 use std::ops::Index;
+use std::{fmt, mem};
 
 use rayon::prelude::*;
 
@@ -77,14 +77,16 @@ impl Texts {
         Self::concat((0..count).into_par_iter().step_by(TEXTS_PER_TASK).map(part).collect::<Result<_>>()?)
     }
 
-    pub(super) fn concat(parts: Vec<Self>) -> Result<Self> {
-        let room = host::with_capacity(parts.iter().map(|part| part.letters.len()).sum())?;
-        let mut letters = String::from_utf8(room).expect("no bytes are valid text");
-        let mut ends = host::with_capacity(parts.iter().map(Self::len).sum())?;
-        for part in parts {
-            ends.extend(part.ends.iter().map(|end| letters.len() + end));
-            letters.push_str(&part.letters);
-        }
+    pub(super) fn concat(mut parts: Vec<Self>) -> Result<Self> {
+        let starts =
+            parts.iter().scan(0, |total, part| Some(mem::replace(total, *total + part.letters.len())));
+        (Vec::from_iter(starts), &mut parts)
+            .into_par_iter()
+            .for_each(|(start, part)| part.ends.iter_mut().for_each(|end| *end += start));
+        let ends = host::concat(&Vec::from_iter(parts.iter().map(|part| &part.ends[..])))?;
+        let bytes = host::concat(&Vec::from_iter(parts.iter().map(|part| part.letters.as_bytes())))?;
+        // SAFETY: the bytes are those of whole strings.
+        let letters = unsafe { String::from_utf8_unchecked(bytes) };
         Ok(Self { letters, ends })
     }
 

@@ -123,6 +123,10 @@ fn neighbors_are_copied_out_nearest_first() {
     // SAFETY: both arrays have four values, and outlive the copy.
     unsafe { raw.copy(raw.neighbors(&found).unwrap().values, raw.vector_mut(&mut copy).unwrap(), 4) }
         .unwrap();
+    let mut on_host = [9.0; 4];
+    // SAFETY: the lists have four distances.
+    unsafe { raw.download(raw.neighbors(&found).unwrap().values, &mut on_host) }.unwrap();
+    assert_eq!(on_host, [0.0, 3.0, 0.0, 3.0]);
     drop(raw);
     assert_eq!(
         found.to_host().unwrap().into_parts(),

@@ -1,19 +1,14 @@
 //! The columns of `--id`, which `match` and `link` write after each row's number.
 
 use anyhow::Result;
-use sparring::text::{Records, Texts};
+use sparring::text::Texts;
 
 use crate::table::{Cells, Table};
 
 /// The ids of each table, or none.
-pub struct RowIds<'a>(Vec<&'a Texts>);
+pub struct RowIds<'a>(pub Vec<&'a Texts>);
 
-impl<'a> RowIds<'a> {
-    pub fn new(tables: &'a [Records], column: Option<&str>) -> Result<Self> {
-        let ids = column.into_iter().flat_map(|name| tables.iter().map(|table| table.ids(name)));
-        Ok(Self(ids.collect::<Result<_, _>>()?))
-    }
-
+impl RowIds<'_> {
     /// Writes a header, without the names that end in `id` if there are no ids.
     pub fn header(&self, table: &mut Table, names: &[&str]) -> Result<()> {
         let is_written = |name: &&str| !self.0.is_empty() || !name.ends_with("id");

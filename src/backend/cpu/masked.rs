@@ -3,21 +3,24 @@
 use rayon::prelude::*;
 
 use super::Cpu;
-use super::sparsify::at_entries;
+use super::sparsify::{at_entries, by_rows};
 use super::views::{CompressedView, PatternView, cell_reader};
 use crate::algebra::number::Real;
 use crate::algebra::semiring::Semiring;
+use crate::backend::compaction::is_mostly_empty;
 use crate::backend::masked::{Masked, MaskedProduct};
+use crate::data::compressed::Csr;
 use crate::data::mask::{FactorRows, Mask, MaskCells};
 use crate::data::pattern::Pattern;
 use crate::error::Result;
 use crate::runtime::buffer::Buffer;
+use crate::runtime::host;
 
 /// Threads cannot share a strided output, so this many cells are computed, and then written.
 const CELLS_AT_ONCE: usize = 1 << 22;
 
 /// A row that has this many times the entries of the other is searched by bisection, and not walked.
-pub(super) const SKEW: usize = 8;
+const SKEW: usize = 8;
 
 /// Two dense rows are multiplied in this many sums, which fill vector registers.
 const LANES: usize = 16;
@@ -54,7 +57,52 @@ impl Masked for Cpu {
         pattern: &Pattern,
         semiring: &impl Semiring,
     ) -> Result<Buffer<T>> {
-        at_entries(pattern, cell_product(a, b, semiring))
+        match (a, b) {
+            (FactorRows::Sparse(a), FactorRows::Sparse(b)) if !is_mostly_empty(a.shape().1, a.nnz()) => {
+                sampled_by_lookup([a, b], pattern, semiring)
+            }
+            _ => at_entries(pattern, cell_product(a, b, semiring)),
+        }
+    }
+}
+
+/// Spreads out a row of `a`, and looks up there each entry of the rows of `b` that it meets. Unlike the steps of a merge,
+/// no lookup waits for the one before.
+fn sampled_by_lookup<T: Real>(
+    factors: [&Csr<T>; 2],
+    pattern: &Pattern,
+    semiring: &impl Semiring,
+) -> Result<Buffer<T>> {
+    let [a, b] = factors.map(|factor| CompressedView::new(&factor.0));
+    // `places[column]` is one more than the column's place in the row of `a`, or 0.
+    by_rows(
+        pattern,
+        || host::zeros::<u32>(factors[0].shape().1),
+        |places, row, cells, sums| {
+            let (own, own_values) = a.row(row);
+            own.iter().zip(1..).for_each(|(&column, place)| places[column as usize] = place);
+            for (&cell, slot) in cells.iter().zip(sums) {
+                let ((met, values), mut sum) = (b.row(cell as usize), T::constant(semiring.zero()));
+                for_each_held([own, met], places, |place, at| {
+                    sum = semiring.add(sum, semiring.multiply(own_values[place], values[at]));
+                });
+                *slot = sum;
+            }
+            own.iter().for_each(|&column| places[column as usize] = 0);
+        },
+    )
+}
+
+/// As [`for_each_shared`], where `places` has one more than the position of each column of the first row, and else 0.
+#[inline(always)]
+pub(super) fn for_each_held([held, met]: [&[u32]; 2], places: &[u32], mut visit: impl FnMut(usize, usize)) {
+    if met.len() > SKEW * held.len() {
+        return for_each_shared([held, met], visit);
+    }
+    for (at, &column) in met.iter().enumerate() {
+        if let Some(place) = places[column as usize].checked_sub(1) {
+            visit(place as usize, at);
+        }
     }
 }
 
@@ -130,7 +178,7 @@ fn cell_product<T: Real>(
 
 /// Gives `visit` both positions of each column that two sorted rows have, in the order of the columns.
 #[inline(always)]
-pub(super) fn for_each_shared([a, b]: [&[u32]; 2], mut visit: impl FnMut(usize, usize)) {
+fn for_each_shared([a, b]: [&[u32]; 2], mut visit: impl FnMut(usize, usize)) {
     let (short, long, is_swapped) = if a.len() <= b.len() { (a, b, false) } else { (b, a, true) };
     let mut visit = |i, j| if is_swapped { visit(j, i) } else { visit(i, j) };
     if long.len() > SKEW * short.len() {

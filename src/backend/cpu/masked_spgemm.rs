@@ -1,7 +1,7 @@
 //! The product of two sparse matrices at chosen cells. Each entry of `a` costs about the shorter of two rows: that of
 //! `b` which it meets, and that of the cells. Terms are added in the order of the whole product.
 
-use super::masked::{SKEW, for_each_shared};
+use super::masked::for_each_held;
 use super::scratch::share;
 use super::selection::positions_where;
 use super::views::{CompressedView, PatternView};
@@ -38,19 +38,10 @@ pub(super) fn product_at<T: Scalar, S: Semiring>(
         for (entry, &factor) in a.pattern.entries(row).zip(a.row(row).1) {
             inners.get(entry + LOOKAHEAD).inspect(|&&ahead| b.prefetch(ahead as usize));
             let (met, values) = b.row(inners[entry] as usize);
-            let mut add = |place: usize, at: usize| {
+            for_each_held([columns, met], places, |place, at| {
                 sums[place] = semiring.plus(sums[place], semiring.times(factor, values[at]));
                 has_term[place] = 1;
-            };
-            if met.len() > SKEW * columns.len() {
-                for_each_shared([columns, met], add);
-                continue;
-            }
-            for (at, &column) in met.iter().enumerate() {
-                if let Some(place) = places[column as usize].checked_sub(1) {
-                    add(place as usize, at);
-                }
-            }
+            });
         }
         columns.iter().for_each(|&column| places[column as usize] = 0);
         sums.iter_mut().for_each(|sum| *sum = how.scaled(*sum));

@@ -25,7 +25,7 @@ mod spmm;
 mod spmv;
 pub(crate) mod structure;
 pub(crate) mod top_products;
-mod transpose;
+pub(crate) mod transpose;
 mod traversal;
 mod triangular;
 mod values;

@@ -63,7 +63,7 @@ pub(crate) fn prefetch<T>(item: &T) {
 
 /// Asks for the first cache lines of a slice.
 #[inline(always)]
-pub(super) fn prefetch_start<T>(items: &[T], lines: usize) {
+pub(crate) fn prefetch_start<T>(items: &[T], lines: usize) {
     let Some(last) = items.len().checked_sub(1) else { return };
     (0..lines).for_each(|line| prefetch(&items[last.min(line * CACHE_LINE / size_of::<T>())]));
 }

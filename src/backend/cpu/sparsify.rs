@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::Cpu;
+use super::scratch::share;
 use super::views::{PatternView, cell_reader};
 use crate::algebra::predicate::Keep;
 use crate::backend::sparsify::{Sparsify, check_kept};
@@ -13,6 +14,9 @@ use crate::error::{Result, ensure};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::host;
 use crate::scalar::Scalar;
+
+/// A thread takes rows with about this many entries at a time.
+const ENTRIES_PER_TASK: usize = 1024;
 
 impl Sparsify for Cpu {
     fn kept_cells<T: Scalar>(&self, values: DenseView<T>, keep: &Keep<T>) -> Result<Pattern> {
@@ -41,12 +45,31 @@ pub(super) fn at_entries<T: Scalar>(
     pattern: &Pattern,
     value: impl Fn(usize, usize) -> T + Sync,
 ) -> Result<Buffer<T>> {
-    let mut values = host::zeros(pattern.nnz())?;
-    let view = PatternView::new(pattern);
-    host::cut(&mut values, pattern.offsets().host())?.into_par_iter().enumerate().for_each(
-        |(row, values)| {
-            values.iter_mut().zip(view.row(row)).for_each(|(slot, &col)| *slot = value(row, col as usize));
+    by_rows(
+        pattern,
+        || Ok(()),
+        |(), row, cols, values| {
+            values.iter_mut().zip(cols).for_each(|(slot, &col)| *slot = value(row, col as usize));
         },
-    );
+    )
+}
+
+/// The values of a pattern. `fill` gets a thread's scratch, and the number, the columns and the values of each row that has any.
+pub(super) fn by_rows<T: Scalar, S>(
+    pattern: &Pattern,
+    new_scratch: impl Fn() -> Result<S> + Sync,
+    fill: impl Fn(&mut S, usize, &[u32], &mut [T]) + Sync,
+) -> Result<Buffer<T>> {
+    let (view, mut values) = (PatternView::new(pattern), host::for_overwrite(pattern.nnz())?);
+    let height = (ENTRIES_PER_TASK * pattern.rows() / pattern.nnz().max(1)).max(1);
+    let starts = pattern.offsets().host().iter().copied().step_by(height).chain([pattern.nnz() as u32]);
+    let tasks = host::cut(&mut values, &Vec::from_iter(starts))?.into_iter().enumerate();
+    share(tasks, rayon::current_num_threads(), new_scratch, |scratch, (task, mut values)| {
+        for row in task * height..pattern.rows().min((task + 1) * height) {
+            let own = values.split_off_mut(..view.row(row).len()).filter(|own| !own.is_empty());
+            own.into_iter().for_each(|own| fill(scratch, row, view.row(row), own));
+        }
+        Ok(())
+    })?;
     Ok(values.into())
 }

@@ -53,7 +53,7 @@ pub(super) fn transpose<V: Pod + Send + Sync>(
 }
 
 /// How many threads to share the rows among. Each needs a count for every column, so a wide matrix gets fewer.
-pub(super) fn shares_for(entries: usize, width: usize) -> usize {
+pub(crate) fn shares_for(entries: usize, width: usize) -> usize {
     (entries / width.max(GRAIN)).clamp(1, rayon::current_num_threads())
 }
 

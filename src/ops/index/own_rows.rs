@@ -6,16 +6,22 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::queries::CheckedQueries;
 use super::search::Search;
 use crate::algebra::number::Real;
-use crate::backend::structure::offsets_of;
+use crate::backend::dispatch;
+use crate::backend::structure::{Structure, offsets_of};
 use crate::backend::values::Norm;
 use crate::data::compressed::{Compressed, Csr};
 use crate::data::neighbors::Neighbors;
 use crate::error::{Result, check_size};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::host;
+
+/// A thread rewrites the lists of at least this many queries.
+const QUERIES_PER_TASK: usize = 1024;
 
 impl<T: Real> CheckedQueries<T> {
     /// The lists of the queries at some positions, each with its own row where the search wants that.
@@ -32,10 +38,14 @@ impl<T: Real> CheckedQueries<T> {
         if !(places_own || has_removed) {
             return Ok(found);
         }
-        let lists = found.to_host()?;
         let first = search.numbers_of(positions).start as u32;
-        let is_admitted = self.admitted(search, positions, queries)?;
         let are_alike = self.index.weighs_both_alike();
+        let is_own_at_zero = are_alike && hints.zero_if_equal;
+        if is_own_at_zero && !has_removed && all_start_at_zero(&found, search.self_first.then_some(first))? {
+            return Ok(found);
+        }
+        let lists = found.to_host()?;
+        let is_admitted = self.admitted(search, positions, queries)?;
 
         // The distance at which a query's own row is to be put first, unless the list stays as it is.
         let new_head = |query: usize| {
@@ -44,7 +54,7 @@ impl<T: Real> CheckedQueries<T> {
             let best = distances.first().copied();
             let distance = match listed {
                 _ if !places_own || !is_admitted[query] => None,
-                _ if are_alike && hints.zero_if_equal => Some(T::zero()),
+                _ if is_own_at_zero => Some(T::zero()),
                 None if are_alike && hints.nearest_to_itself => best,
                 listed => listed.filter(|_| listed == best),
             };
@@ -62,18 +72,22 @@ impl<T: Real> CheckedQueries<T> {
             let is_removed = has_removed && !self.index.contains(first as usize + query);
             head.into_iter().chain(others).take(if is_removed { 0 } else { search.k.unwrap_or(usize::MAX) })
         };
-        let lengths = (0..lists.len()).map(|query| list(query).count());
+        let lengths = host::tabulate(lists.len(), |query| list(query).count())?.into_iter();
         let offsets =
             offsets_of(lengths, |total| check_size("the number of neighbors in one result", total))?;
         let total = offsets[lists.len()] as usize;
-        let mut items = (host::with_capacity(total)?, host::with_capacity(total)?);
-        items.extend((0..lists.len()).flat_map(list));
+        let (mut ids, mut distances) = (host::for_overwrite(total)?, host::for_overwrite(total)?);
+        let places = (host::cut(&mut ids, &offsets)?, host::cut(&mut distances, &offsets)?);
+        places.into_par_iter().enumerate().with_min_len(QUERIES_PER_TASK).for_each(|(query, places)| {
+            let places = places.0.iter_mut().zip(places.1);
+            places.zip(list(query)).for_each(|((id, distance), item)| (*id, *distance) = item);
+        });
         let device = found.device();
         Ok(Neighbors {
             corpus_rows: found.corpus_rows,
             offsets: Buffer::from_vec(&device, offsets)?,
-            ids: Buffer::from_vec(&device, items.0)?,
-            distances: Buffer::from_vec(&device, items.1)?,
+            ids: Buffer::from_vec(&device, ids)?,
+            distances: Buffer::from_vec(&device, distances)?,
         })
     }
 
@@ -104,4 +118,23 @@ impl<T: Real> CheckedQueries<T> {
                 && largest.as_ref().is_none_or(|largest| !largest[query].is_zero())
         })
     }
+}
+
+/// Whether each list starts at distance 0, and with its own row if the `first` of those is given. That is the usual case,
+/// and only the first items leave the device to show it.
+fn all_start_at_zero<T: Real>(found: &Neighbors<T>, first: Option<u32>) -> Result<bool> {
+    if !found.offsets.to_vec()?.is_sorted_by(|start, end| start < end) {
+        return Ok(false);
+    }
+    let starts = found.offsets.slice(0..found.len())?;
+    dispatch!(found.device(), |backend| {
+        let are_zero =
+            backend.gather(&found.distances, &starts)?.to_vec()?.iter().all(|distance| distance.is_zero());
+        let Some(first) = first.filter(|_| are_zero) else { return Ok(are_zero) };
+        Ok(backend
+            .gather_indices(&found.ids, &starts)?
+            .to_vec()?
+            .into_iter()
+            .eq((first..).take(starts.len())))
+    })
 }

@@ -113,25 +113,33 @@ impl Session {
     pub(crate) fn download<T: Pod>(&self, buffer: &GpuBuffer<T>, range: Range<usize>) -> Result<Vec<T>> {
         assert!(range.end <= buffer.len(), "a download stays inside its buffer");
         let mut items = host::zeros::<T>(range.len())?;
-        if !items.is_empty() {
-            let from = self.read(buffer)?.skip(range.start).address();
-            let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut items);
-            // SAFETY: both sides have that many bytes, and `items` outlives the wait for the copy.
-            unsafe {
-                if bytes.len() > staged_copy::CHUNK {
-                    staged_copy::download(self.ticket.stream, from, bytes)?;
-                } else {
+        let from = self.read(buffer)?.skip(range.start).address();
+        // SAFETY: the range lies inside the buffer, which this session may now read.
+        unsafe { self.download_bytes(from, bytemuck::cast_slice_mut(&mut items))? };
+        Ok(items)
+    }
+
+    /// Blocks until the bytes are on the host.
+    ///
+    /// # Safety
+    /// Work enqueued now may read that many bytes at `from`.
+    pub(crate) unsafe fn download_bytes(&self, from: u64, bytes: &mut [u8]) -> Result<()> {
+        // SAFETY: as the caller promises, and `bytes` outlives the wait for the copy.
+        unsafe {
+            match bytes.len() {
+                0 => Ok(()),
+                len @ ..=staged_copy::CHUNK => {
                     self.gpu.driver.cuMemcpyDtoHAsync_v2(
                         bytes.as_mut_ptr().cast(),
                         from,
-                        bytes.len(),
+                        len,
                         self.stream(),
                     )?;
-                    self.synchronize()?;
+                    self.synchronize()
                 }
+                _ => staged_copy::download(self.ticket.stream, from, bytes),
             }
         }
-        Ok(items)
     }
 
     /// Blocks until one item is on the host.

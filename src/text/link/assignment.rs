@@ -4,12 +4,16 @@
 //! similarity less half that. Pairs are taken greedily by margin, each row once. Doing that again without them gives *decoys*,
 //! which show how false pairs score. The list is cut where its true pairs, less its false ones, are estimated to be most.
 
+use std::iter::repeat_n;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
 use rayon::prelude::*;
 
 use super::cells::DistinctRecords;
 use super::{Cut, ScoredPair};
 use crate::error::Result;
-use crate::runtime::host;
+use crate::runtime::host::{self, GRAIN};
 use crate::text::matches::Match;
 
 const RIVAL_SHARE: f32 = 0.5;
@@ -51,6 +55,25 @@ impl Contender {
     }
 }
 
+/// The two largest similarities of a record. Numbers that are not negative have the order of their bits.
+#[derive(Default)]
+struct TwoBest([AtomicU32; 2]);
+
+impl TwoBest {
+    /// Whatever the order of the offers, each one but the largest reaches the second place.
+    fn offer(&self, similarity: f32) {
+        let (bits, [best, second]) = (similarity.to_bits(), &self.0);
+        if bits > second.load(Relaxed) {
+            second.fetch_max(best.fetch_max(bits, Relaxed).min(bits), Relaxed);
+        }
+    }
+
+    fn rival_of(&self, similarity: f32) -> f32 {
+        let [best, second] = self.0.each_ref().map(|bits| f32::from_bits(bits.load(Relaxed)));
+        if best == similarity { second } else { best }
+    }
+}
+
 /// The links by left row, and the cut.
 pub(super) fn choose(
     pairs: &[ScoredPair],
@@ -59,39 +82,46 @@ pub(super) fn choose(
     min_similarity: Option<f64>,
 ) -> Result<(Vec<Match>, Cut)> {
     let mut contenders = by_margin(pairs, records.len(), many)?;
-    // The similarities are in single precision, and one exactly at the limit is kept.
-    contenders.retain(|own| min_similarity.is_none_or(|least| own.pair.similarity >= least as f32));
-    let (mut chosen, passed_over) = assign(&contenders, records, many, |_, _| {})?;
+    if let Some(least) = min_similarity {
+        // The similarities are in single precision, and one exactly at the limit is kept.
+        contenders.retain(|own| own.pair.similarity >= least as f32);
+    }
+    let mut passed_over = host::with_capacity(contenders.len())?;
+    let mut chosen = assign(contenders, records, many, |pair| passed_over.push(pair))?;
     let cut = match min_similarity {
         Some(least) => Cut::Similarity(least),
         None => {
-            let (decoys, _) =
-                assign(&by_margin(&passed_over, records.len(), many)?, records, many, |_, _| {})?;
+            let decoys = assign(by_margin(&passed_over, records.len(), many)?, records, many, drop)?;
             chosen.truncate(count_worth_keeping(&chosen, &decoys));
             Cut::Margin(chosen.last().map_or(f64::INFINITY, |last| last.margin().into()))
         }
     };
-    let mut links = host::with_capacity(records.left_rows())?;
-    assign(&chosen, records, many, |[left, right], similarity| {
-        links.push(Match { left, right, similarity })
-    })?;
+
+    let (mut links, mut free) = (host::with_capacity(records.left_rows())?, FreeRows::new(records, many)?);
+    for ScoredPair { ends, similarity } in chosen.into_iter().map(|own| own.pair) {
+        let [lefts, rights] = ends.map(|end| free.rows_of(end));
+        let rows =
+            lefts.iter().zip(rights.iter().flat_map(|row| repeat_n(row, if many { lefts.len() } else { 1 })));
+        links.extend(rows.map(|(&left, &right)| Match {
+            left: left as usize,
+            right: right as usize,
+            similarity,
+        }));
+        free.take(ends);
+    }
     links.par_sort_unstable_by_key(|link| link.left);
     Ok((links, cut))
 }
 
 /// If left rows may share a right one, they are no rivals of each other.
 fn by_margin(pairs: &[ScoredPair], records: usize, many: bool) -> Result<Vec<Contender>> {
-    let mut two_best = host::zeros::<[f32; 2]>(records)?;
-    for &ScoredPair { ends, similarity } in pairs {
-        for end in ends {
-            let [best, second] = &mut two_best[end as usize];
-            (*best, *second) = (best.max(similarity), second.max(best.min(similarity)));
-        }
-    }
+    let two_best = host::tabulate(records, |_| TwoBest::default())?;
+    pairs.par_iter().with_min_len(GRAIN).for_each(|pair| {
+        pair.ends.iter().for_each(|&end| two_best[end as usize].offer(pair.similarity));
+    });
     let mut contenders = host::tabulate(pairs.len(), |at| {
         let pair = pairs[at];
-        let other =
-            |&end: &u32| two_best[end as usize][usize::from(two_best[end as usize][0] == pair.similarity)];
+        let other = |&end: &u32| two_best[end as usize].rival_of(pair.similarity);
         let others = pair.ends[..if many { 1 } else { 2 }].iter().map(other).filter(|&other| other > 0.0);
         let (sum, count) = others.fold((0.0, 0.0), |(sum, count), other| (sum + other, count + 1.0));
         Contender { pair, rival: if count > 0.0 { sum / count } else { ASSUMED_RIVAL } }
@@ -101,28 +131,53 @@ fn by_margin(pairs: &[ScoredPair], records: usize, many: bool) -> Result<Vec<Con
     Ok(contenders)
 }
 
-/// Takes each pair in turn while both of its records have a row left, and tells `link` of those rows and their similarity.
-/// Gives the pairs that it took, and the others.
+/// Takes each pair in turn while both of its records have a row left.
 fn assign(
-    contenders: &[Contender],
+    mut contenders: Vec<Contender>,
     records: &DistinctRecords,
     many: bool,
-    mut link: impl FnMut([usize; 2], f32),
-) -> Result<(Vec<Contender>, Vec<ScoredPair>)> {
-    let mut used = host::zeros::<u32>(records.len())?;
-    let (mut taken, mut others) =
-        (host::with_capacity(records.len())?, host::with_capacity(contenders.len())?);
-    for &contender in contenders {
-        let ScoredPair { ends, similarity } = contender.pair;
-        let [lefts, rights] = ends.map(|end| &records.rows_of(end)[used[end as usize] as usize..]);
-        let count = if many { lefts.len() } else { lefts.len().min(rights.len()) };
-        (0..count).for_each(|at| {
-            link([lefts[at] as usize, rights[if many { 0 } else { at }] as usize], similarity)
-        });
-        ends[..if many { 1 } else { 2 }].iter().for_each(|&end| used[end as usize] += count as u32);
-        if count > 0 { taken.push(contender) } else { others.push(contender.pair) }
+    mut pass_over: impl FnMut(ScoredPair),
+) -> Result<Vec<Contender>> {
+    let mut free = FreeRows::new(records, many)?;
+    contenders.retain(|own| {
+        let is_taken = free.take(own.pair.ends);
+        if !is_taken {
+            pass_over(own.pair);
+        }
+        is_taken
+    });
+    contenders.shrink_to_fit();
+    Ok(contenders)
+}
+
+/// The rows of each record that are not linked yet. If left rows may share a right one, that stays free.
+struct FreeRows<'a> {
+    records: &'a DistinctRecords,
+    counts: Vec<u32>,
+    many: bool,
+}
+
+impl<'a> FreeRows<'a> {
+    fn new(records: &'a DistinctRecords, many: bool) -> Result<Self> {
+        let counts = host::tabulate(records.len(), |record| records.rows_of(record as u32).len() as u32)?;
+        Ok(Self { records, counts, many })
     }
-    Ok((taken, others))
+
+    fn rows_of(&self, record: u32) -> &'a [u32] {
+        let rows = self.records.rows_of(record);
+        &rows[rows.len() - self.counts[record as usize] as usize..]
+    }
+
+    /// Links as many rows of two records as it can, and says whether that was any.
+    fn take(&mut self, ends: [u32; 2]) -> bool {
+        let [left, right] = ends.map(|end| end as usize);
+        let count = if self.many { self.counts[left] } else { self.counts[left].min(self.counts[right]) };
+        if count > 0 {
+            self.counts[left] -= count;
+            self.counts[right] -= if self.many { 0 } else { count };
+        }
+        count > 0
+    }
 }
 
 /// How many of the chosen pairs, which fall by margin, to keep.

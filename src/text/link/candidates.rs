@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::ScoredPair;
 use super::similarity::Comparer;
+use super::vectors;
 use crate::data::compressed::Csr;
 use crate::error::Result;
 use crate::ops::index::cancellation::Cancellation;
@@ -64,9 +65,7 @@ impl CandidateSearch<'_> {
         let mut scored = host::tabulate(pairs.len(), |at| ScoredPair { ends: pairs[at], similarity: 0.0 })?;
         scored.par_chunks_mut(ITEMS_PER_TASK).try_for_each(|pairs| {
             self.comparer.with_probe(|probe| {
-                pairs
-                    .iter_mut()
-                    .for_each(|pair| pair.similarity = self.comparer.similarity(probe, pair.ends));
+                self.comparer.score(probe, pairs);
                 Ok(())
             })
         })?;
@@ -84,9 +83,11 @@ impl CandidateSearch<'_> {
         let most = (2 * POSTINGS as usize * all / corpus.len()).min(all) as u32;
         let postings = self
             .matrix(corpus, |row| row.retain(|entry| (2..=most).contains(&frequencies[entry.0 as usize])))?;
-        let postings = postings.transpose().to_csr()?;
-        let offsets = postings.pattern().offsets().host();
-        let cost = |feature: u32| offsets[feature as usize + 1] - offsets[feature as usize];
+        let (offsets, features, _) = postings.as_slices().expect("it is on the host");
+        let costs = vectors::frequencies(postings.shape(), postings.nnz(), |row| {
+            features[offsets[row] as usize..offsets[row + 1] as usize].iter().copied()
+        })?;
+        let cost = |feature: u32| costs[feature as usize];
         let rarest = self.matrix(queries, |row| {
             row.retain(|entry| (1..=POSTINGS).contains(&cost(entry.0)));
             row.sort_unstable_by_key(|&(feature, weight)| {
@@ -98,7 +99,7 @@ impl CandidateSearch<'_> {
 
         let finds_itself = corpus.binary_search(&queries[0]).is_ok();
         let best = TopProducts::new(self.device, NEIGHBORS + usize::from(finds_itself));
-        for block in self.cancellation.watch(best.blocks(&rarest, &postings)?) {
+        for block in self.cancellation.watch(best.blocks(&rarest, &postings.transpose())?) {
             let (positions, found) = block?;
             for (&query, (ids, _)) in queries[positions].iter().zip(found.to_host()?.iter()) {
                 pairs.extend(

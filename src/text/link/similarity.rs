@@ -5,7 +5,9 @@
 
 use rayon::prelude::*;
 
+use super::ScoredPair;
 use super::vectors::CellVectors;
+use crate::backend::cpu::scratch::{prefetch, prefetch_start};
 use crate::error::Result;
 use crate::runtime::host;
 use crate::runtime::plans::Plans;
@@ -14,6 +16,10 @@ use crate::runtime::plans::Plans;
 const LEAST_SHARED_COSINE: f32 = 0.4;
 
 const RECORDS_PER_TASK: usize = 1024;
+
+/// So many cache lines of the record this far ahead are fetched early.
+const LINES_OF_A_RECORD: usize = 10;
+const LOOKAHEAD: usize = 3;
 
 /// A bit for each column.
 type ColumnSet = u128;
@@ -87,6 +93,19 @@ impl<'a> Comparer<'a> {
 
     pub(super) fn norm(&self, record: u32) -> f32 {
         self.summaries[record as usize].1
+    }
+
+    /// Fills in the similarities of some pairs, which are sorted by their first ends.
+    pub(super) fn score(&self, probe: &mut Probe, pairs: &mut [ScoredPair]) {
+        for at in 0..pairs.len() {
+            // The second ends lie all over the memory, and it takes two reads to reach their entries.
+            if let Some(far) = pairs.get(at + 2 * LOOKAHEAD) {
+                prefetch(&self.summaries[far.ends[1] as usize]);
+                self.vectors.prefetch_offsets(far.ends[1]);
+                prefetch_start(self.vectors.record(pairs[at + LOOKAHEAD].ends[1]), LINES_OF_A_RECORD);
+            }
+            pairs[at].similarity = self.similarity(probe, pairs[at].ends);
+        }
     }
 
     /// From 0 to 1. It is quickest if the first record was the probe's last.

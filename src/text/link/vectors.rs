@@ -6,6 +6,8 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::cells::WORDS_ONLY;
+use crate::backend::cpu::scratch::prefetch;
+use crate::backend::cpu::transpose::shares_for;
 use crate::backend::structure::{check_entries, offsets_of};
 use crate::data::compressed::Csr;
 use crate::error::{Result, check_size};
@@ -18,6 +20,9 @@ use crate::text::vectorizer::VectorizerOptions;
 const UNSEEN_RECORDS: f32 = 16.0;
 
 const RECORDS_PER_TASK: usize = 1024;
+
+/// A thread that counts features needs a tally for each, so it gets at least this many entries for each.
+const ENTRIES_PER_TALLY: usize = 4;
 
 pub(super) struct CellVectors {
     pub(super) width: usize,
@@ -55,17 +60,11 @@ impl CellVectors {
                 .copied()
                 .chain(own_trigrams(cell).iter().map(|&own| own + first_trigram as u32))
         };
-        // For each feature: its records, and the last of those, counted from 1.
-        let mut tallies = host::zeros::<[u32; 2]>(first_trigram + trigrams.shape().1)?;
-        for cell in 0..cells.len() {
-            let record = (cell / width + 1) as u32;
-            features(cell).for_each(|feature| {
-                let [count, last] = &mut tallies[feature as usize];
-                *count += u32::from(std::mem::replace(last, record) != record);
-            });
-        }
-        let frequencies = host::tabulate(tallies.len(), |feature| tallies[feature][0])?;
-        let idf = host::tabulate(tallies.len(), |feature| {
+        let entries = words.nnz() + trigrams.nnz();
+        let frequencies = frequencies((records, first_trigram + trigrams.shape().1), entries, |record| {
+            (record * width..(record + 1) * width).flat_map(features)
+        })?;
+        let idf = host::tabulate(frequencies.len(), |feature| {
             ((records as f32 + UNSEEN_RECORDS) / frequencies[feature] as f32).ln()
         })?;
 
@@ -107,6 +106,12 @@ impl CellVectors {
         self.cells(record as usize * self.width..(record as usize + 1) * self.width)
     }
 
+    /// Asks for what [`record`](Self::record) and [`information`](Self::information) read first.
+    pub(super) fn prefetch_offsets(&self, record: u32) {
+        prefetch(&self.offsets[record as usize * self.width]);
+        prefetch(&self.information[record as usize * self.width]);
+    }
+
     #[inline]
     fn cells(&self, cells: Range<usize>) -> &[(u32, f32)] {
         &self.entries[self.offsets[cells.start] as usize..self.offsets[cells.end] as usize]
@@ -115,4 +120,26 @@ impl CellVectors {
     pub(super) fn information(&self, record: u32, column: usize) -> f32 {
         self.information[record as usize * self.width + column]
     }
+}
+
+/// For each of some features, how many of some records have it. The records have so many `entries` in all.
+pub(super) fn frequencies<F: Iterator<Item = u32>>(
+    (records, features): (usize, usize),
+    entries: usize,
+    features_of: impl Fn(usize) -> F + Sync,
+) -> Result<Vec<u32>> {
+    let shares = shares_for(entries / ENTRIES_PER_TALLY, features);
+    let tally = |share: usize| {
+        // For each feature: its records, and the last of those, counted from 1.
+        let mut tallies = host::for_overwrite::<[u32; 2]>(features)?;
+        for record in share * records / shares..(share + 1) * records / shares {
+            features_of(record).for_each(|feature| {
+                let [count, last] = &mut tallies[feature as usize];
+                *count += u32::from(std::mem::replace(last, record as u32 + 1) != record as u32 + 1);
+            });
+        }
+        Ok(tallies)
+    };
+    let tallies: Vec<_> = (0..shares).into_par_iter().map(tally).collect::<Result<_>>()?;
+    host::tabulate(features, |feature| tallies.iter().map(|own| own[feature][0]).sum())
 }
