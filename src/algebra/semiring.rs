@@ -65,6 +65,7 @@ macro_rules! built_in {
         impl Semiring for $name {
             const BUILT_IN: Option<BuiltIn> = Some(BuiltIn::$name);
 
+            #[inline]
             fn zero(&self) -> f64 {
                 $zero
             }
@@ -103,6 +104,7 @@ fn unless<N: Number>(condition: N::Condition) -> N {
 pub(crate) trait Evaluate: Semiring {
     const IS_ORDINARY: bool = matches!(Self::BUILT_IN, Some(BuiltIn::PlusTimes));
 
+    #[inline]
     fn identity<T: Scalar>(&self) -> T {
         T::from_real(self.zero())
     }

@@ -102,6 +102,16 @@ on_each_device! {
         }
     }
 
+    /// The middle level has enough edges for threads to share them.
+    fn a_level_of_many_edges_reaches_each_vertex_once(device: &Device) {
+        let (middle, last) = (1..3001, 3001..3401);
+        let onward = middle.clone().flat_map(|from| last.clone().skip(from % 2).step_by(2).map(move |to| (from, to, 1.0)));
+        let list = middle.clone().map(|to| (0, to, 1.0)).chain(onward).collect();
+        let levels = graph::breadth_first(&Edges { vertices: last.end + 1, list }.graph(device), 0).unwrap();
+        let expected = [&[0.0][..], &vec![1.0; middle.len()], &vec![2.0; last.len()], &[INFINITY]].concat();
+        assert_eq!(levels.to_vec().unwrap(), expected);
+    }
+
     fn a_path_takes_the_lightest_edges_even_those_of_weight_zero(device: &Device) {
         for edges in samples() {
             let (doubles, expected) = (edges.graph(device), edges.distances(1, |weight| weight));

@@ -119,11 +119,12 @@ impl<T: Scalar, S: Semiring> RowProduct<'_, T, S> {
         if end == cols.start {
             return end;
         }
+        let zeros = [semiring.identity::<T>(); WIDTH];
         for (row, cells) in rows.clone().zip(c.chunks_mut(self.pitches[1])) {
             let (inners, values) = self.a.row(row);
             for (strip, target) in cells[cols.start..end].as_chunks_mut::<WIDTH>().0.iter_mut().enumerate() {
                 let first = cols.start + strip * WIDTH;
-                let mut sums = [semiring.identity::<T>(); WIDTH];
+                let mut sums = zeros;
                 for (&inner, &value) in inners.iter().zip(values) {
                     let value = if T::IS_COMPLEX && a.conjugated { value.conjugate() } else { value };
                     let source = &self.b[inner as usize * self.pitches[0] + first..][..WIDTH];

@@ -73,9 +73,12 @@ impl<'a, T: Real> PageRank<'a, T> {
     }
 }
 
-/// Each row over its sum. Its largest value goes first, so that the sum cannot overflow.
+/// Each row over its sum. If a sum would overflow, each row is first divided by its largest value.
 fn shares(weights: &Csr<f64>) -> Result<Csr<f64>> {
-    weights.normalized_rows(Norm::Max)?.normalized_rows(Norm::L1)
+    match weights.sum()? < f64::MAX / 2.0 {
+        true => weights.normalized_rows(Norm::L1),
+        false => weights.normalized_rows(Norm::Max)?.normalized_rows(Norm::L1),
+    }
 }
 
 /// The share of its time that a random surfer spends at each vertex. The ranks add up to 1.
