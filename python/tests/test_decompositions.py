@@ -7,6 +7,7 @@ import sparring
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 from sklearn import cluster, decomposition, neighbors
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import cross_val_score
 from sparring.sklearn import (
     DBSCAN,
     PCA,
@@ -102,6 +103,29 @@ def test_votes_are_scikit_learns(device: str, weights: str) -> None:
     ours = KNeighborsRegressor(4, weights=weights, device=device).fit(X, targets)
     theirs = neighbors.KNeighborsRegressor(4, weights=weights).fit(X, targets)
     assert_close(ours.predict(QUERIES), theirs.predict(QUERIES))
+
+
+@pytest.mark.parametrize("is_precomputed", [False, True])
+def test_given_distances_are_used(is_precomputed: bool) -> None:
+    rows = np.random.default_rng(3).normal(size=(60, 3))
+    classes = rows[:, 0] > 0
+    X = sparring.pairwise_distances(rows, metric="manhattan") if is_precomputed else rows
+    metric = "precomputed" if is_precomputed else lambda a, b: abs(a - b).sum()
+    named = DBSCAN(1.0, min_samples=3, metric="manhattan").fit_predict(rows)
+    assert len(set(named)) > 2
+    assert (DBSCAN(1.0, min_samples=3, metric=metric).fit_predict(X) == named).all()
+    voters = [KNeighborsClassifier(weights="distance", metric=m) for m in (metric, "manhattan")]
+    scores = [cross_val_score(*each, classes, cv=3) for each in zip(voters, (X, rows), strict=True)]
+    assert (scores[0] == scores[1]).all()
+    with pytest.raises(ValueError, match="runs on the CPU"):
+        DBSCAN(metric=metric, device="cuda").fit(X)
+
+
+def test_minkas_choice_finds_the_components_above_the_noise(device: str) -> None:
+    random = np.random.default_rng(4)
+    rows = random.normal(size=(200, 3)) @ random.normal(size=(3, 12))
+    rows += random.normal(0, 0.01, rows.shape)
+    assert PCA("mle", device=device).fit_transform(sp.csr_array(rows)).shape == (200, 3)
 
 
 def test_only_copies_vote_by_distance_and_no_votes_are_an_error(device: str) -> None:

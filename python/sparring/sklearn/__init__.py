@@ -3,7 +3,8 @@
 They take scikit-learn's parameters, and `device`, which is "auto", "cpu", "cuda" or "cuda:N".
 
 - `metric` is the name of any of sparring's distances. The default, "minkowski" with `p=2`, is
-  euclidean. `metric_params` may hold only `p`.
+  euclidean. `metric_params` may hold only `p`. `DBSCAN`, the classifier and the regressor leave
+  "precomputed" or a callable to scikit-learn, on the CPU.
 - `n_jobs` limits the threads. The default is all cores.
 - Hints on the method, such as `algorithm`, `leaf_size`, `svd_solver` and `n_iter`, are not needed.
   Search is always exact, and an SVD always runs until it has converged.

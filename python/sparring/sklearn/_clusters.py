@@ -32,6 +32,7 @@ from sparring.sklearn._inputs import (
     chosen_metric,
     is_foreign,
     seed_of,
+    stand_in,
     validated,
 )
 
@@ -169,7 +170,7 @@ class DBSCAN(ClusterMixin, BaseEstimator):
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **cluster.DBSCAN._parameter_constraints,
-        "metric": [str],
+        "metric": [str, callable],
     }
 
     def __init__(
@@ -197,13 +198,18 @@ class DBSCAN(ClusterMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse, tags.input_tags.pairwise = True, self.metric == "precomputed"
         return tags
 
     def fit(self, X: Array, y: object = None, sample_weight: Array | None = None) -> Self:
         """Finds the clusters of `X`, whose noise has the label -1. `y` is ignored."""
         self._validate_params()
         X = validated(self, X)
+        if other := stand_in(self, cluster.DBSCAN):
+            self.labels_ = other.fit_predict(X, sample_weight=sample_weight)
+            self.core_sample_indices_ = other.core_sample_indices_
+            self.components_ = other.components_
+            return self
         metric, p = chosen_metric(self.metric, self.p, self.metric_params)
         with thread_limit(self.n_jobs):
             index = NeighborIndex(X, metric, p=p, device=self.device)

@@ -2,11 +2,12 @@
 
 import warnings
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn import decomposition
 from sklearn.base import BaseEstimator
+from sklearn.decomposition._pca import _infer_dimension
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
@@ -134,23 +135,14 @@ class TruncatedSVD(_Projection, decomposition.TruncatedSVD):
 class PCA(_Projection, decomposition.PCA):
     """Principal components. Sparse rows are centered without being made dense.
 
-    `n_components` is a number, a share of the variance to explain, or None for all. `tol` is the
-    `tolerance` of `sparring.svd`, where 0 stands for the default in float32, and for
-    full precision in float64.
+    `n_components` is a number, a share of the variance to explain, None for all, or "mle" for
+    Minka's choice among all. `tol` is the `tolerance` of `sparring.svd`, where 0 stands for the
+    default in float32, and for full precision in float64.
     """
-
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **decomposition.PCA._parameter_constraints,
-        "n_components": [
-            rule
-            for rule in decomposition.PCA._parameter_constraints["n_components"]
-            if not hasattr(rule, "options")
-        ],
-    }
 
     def __init__(
         self,
-        n_components: float | None = None,
+        n_components: float | Literal["mle"] | None = None,
         *,
         copy: bool = True,
         whiten: bool = False,
@@ -183,16 +175,27 @@ class PCA(_Projection, decomposition.PCA):
             raise ValueError(
                 f"n_components={wanted} must be between 1 and min(n_samples, n_features)={most}"
             )
+        if wanted == "mle" and rows.shape[0] < rows.shape[1]:
+            raise ValueError("n_components='mle' is only supported if n_samples >= n_features")
         means, variance = _native.column_moments(data)
         total = variance * rows.shape[0]
-        k = int(wanted) if is_count else most if wanted is None else min(_FIRST_GUESS, most)
+        k = (
+            int(wanted)
+            if is_count
+            else most
+            if wanted in (None, "mle")
+            else min(_FIRST_GUESS, most)
+        )
         while True:
             _, values, right = self._triplets(data, k, True)
-            explained = np.cumsum(on_host(vector(values, rows.library)).astype(float) ** 2)
+            squares = on_host(vector(values, rows.library)).astype(float) ** 2
+            explained = np.cumsum(squares)
             if is_count or k == most or explained[-1] > wanted * total:
                 break
             k = min(2 * k, most)
-        if not is_count and wanted is not None:
+        if wanted == "mle":
+            k = max(int(_infer_dimension(squares / freedom, rows.shape[0])), 1)
+        elif not is_count and wanted is not None:
             k = min(int(np.searchsorted(explained, wanted * total, "right")) + 1, k)
 
         self.n_samples_, self.n_components_ = rows.shape[0], k

@@ -81,3 +81,18 @@ def chosen_metric(
     if p not in (None, 2) and _MINKOWSKI_TWINS.get(p) != metric:
         raise ValueError(f"only minkowski takes a p, not {metric}")
     return metric, None
+
+
+def stand_in(estimator: BaseEstimator, kind: type[BaseEstimator]) -> BaseEstimator | None:
+    """scikit-learn's own `kind` with the estimator's parameters, if its metric is not ours to compute.
+
+    Precomputed distances need no search, and a function in Python cannot run in a kernel.
+    """
+    if not (callable(estimator.metric) or estimator.metric == "precomputed"):
+        return None
+    if estimator.device not in ("auto", "cpu"):
+        raise ValueError(
+            f"a precomputed or callable metric runs on the CPU, not on {estimator.device}"
+        )
+    given = estimator.get_params(deep=False)
+    return kind(**{name: given[name] for name in kind().get_params() if name in given})

@@ -15,7 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from sparring._arguments import Array
 from sparring._libraries import Library, library_of
-from sparring.sklearn._inputs import on_host
+from sparring.sklearn._inputs import on_host, stand_in, validated
 from sparring.sklearn._neighbors import ByCount
 
 
@@ -25,6 +25,7 @@ class _Votes(MultiOutputMixin, ByCount):
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **ByCount._parameter_constraints,
         "weights": neighbors.KNeighborsClassifier._parameter_constraints["weights"],
+        "metric": [str, callable],
     }
     _takes_foreign_arrays = True
 
@@ -46,6 +47,16 @@ class _Votes(MultiOutputMixin, ByCount):
         self.weights = weights
         self._set_common(algorithm, leaf_size, metric, p, metric_params, n_jobs, device, progress)
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        return tags
+
+    def _nearest(self, X: Array | None, k: int, self_first: bool = False) -> tuple[Array, Array]:
+        if other := getattr(self, "_stand_in", None):
+            return other.kneighbors(X if X is None else validated(self, X, reset=False), k)
+        return super()._nearest(X, k, self_first)
+
     def _fit_targets(self, X: Array, y: Array, dtype: DTypeLike | None) -> Array:
         """Indexes the rows, and gives their targets on the host."""
         if y is None:
@@ -53,7 +64,14 @@ class _Votes(MultiOutputMixin, ByCount):
             raise ValueError(
                 f"This {name} estimator requires y to be passed, but the target y is None."
             )
-        super().fit(X)
+        self._validate_params()
+        self._stand_in = stand_in(self, neighbors.NearestNeighbors)
+        if self._stand_in:
+            self.n_samples_fit_ = self._stand_in.fit(validated(self, X)).n_samples_fit_
+            self.effective_metric_ = self.metric
+            self.effective_metric_params_ = self._stand_in.effective_metric_params_
+        else:
+            super().fit(X)
         y = check_array(on_host(y), ensure_2d=False, dtype=dtype, input_name="y", estimator=self)
         check_consistent_length(np.empty(self.n_samples_fit_), y)
         return y
