@@ -1,8 +1,13 @@
 """Whole jobs, from the launch of the command or the call in Python to the result in hand."""
 
+import os
+import re
+import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +18,10 @@ from bench.harness.store import Input, Store, read_array
 from bench.harness.worker import Figures
 from bench.inputs import files, workloads
 from bench.suites import checks, names
-from bench.suites.files import median_run
+from bench.suites.files import RUNS, median_run
 from bench.suites.neighbors import Case
+
+ROOT = Path(__file__).resolve().parents[2]
 
 LONGEST_CHECKED = 300_000
 """scikit-learn takes minutes for the trigrams of more names, so only their copies are checked."""
@@ -99,3 +106,29 @@ def vectorize(workload: str, analyzer: str, longest: int) -> Measurement:
 
     name = f"vectorize-{workload}-{analyzer}-{longest}"
     return job(name, "sparring in Python", {"job": "vectorize", **fields}, check)
+
+
+def rebuild() -> Measurement:
+    """`cargo build --release` of the README's program, after a change to that program alone."""
+
+    def take(runner: Runner) -> Figures:
+        folder = runner.folder("rebuild")
+        (folder / "src").mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / "Cargo.lock", folder)
+        package = '[workspace]\n[package]\nname = "user"\nedition = "2024"\n'
+        (folder / "Cargo.toml").write_text(f"{package}[dependencies]\nsparring.path = '{ROOT}'\n")
+        (program,) = re.findall(
+            "```rust\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL
+        )
+        variables = os.environ | {"CARGO_TARGET_DIR": str(folder / "target")}
+        times = []
+        for change in range(1 + RUNS):
+            (folder / "src/main.rs").write_text(f"{program}// Change {change}.\n")
+            began = time.perf_counter()
+            subprocess.run(
+                ["cargo", "build", "-q", "--release"], cwd=folder, env=variables, check=True
+            )
+            times.append((time.perf_counter() - began) * 1e3)
+        return {"ms": statistics.median(times[1:])}
+
+    return Measurement("rebuild", take)

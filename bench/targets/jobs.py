@@ -1,5 +1,6 @@
 """The rows of whole jobs."""
 
+import shutil
 from pathlib import Path
 
 from bench.harness.rows import Group, Row, constant, fastest, figure, mean_row, worst_row
@@ -28,6 +29,8 @@ def groups(real: Path | None) -> list[Group]:
         Row("match/firms-20", figure(jobs.match("firms-20", "auto", True)), constant(50), 1),
         Row("python-graph/gcide", figure(jobs.python_graph("gcide")), constant(35), 1),
     ]
+    if shutil.which("cargo"):
+        times.append(Row("rebuild", figure(jobs.rebuild()), constant(5000), 1))
     on_cpu = [
         Row(name, figure(jobs.match(name, "cpu")), figure(peer_pairs(name, CPU_LEAST)), target)
         for name, target in lists.items()

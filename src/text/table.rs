@@ -63,17 +63,12 @@ impl<'a> Table<'a> {
     /// The cells of the named column, or of the only one.
     pub(super) fn read_column(&self, column: Option<&str>) -> Result<Texts, Fault> {
         let (head, header) = self.header(column).ok_or_else(|| self.no_header(column))?;
-        let place = |header: &HeadRow| {
-            let place = header.place_of(column)?;
-            if column.is_none() && self.may_be_titled(head) {
-                refuse!(
-                    "{} may be a title and not the header; name the column with --column",
-                    header.listed()
-                );
-            }
-            Ok(vec![place])
-        };
-        Ok(self.read_below(head, header, place)?.remove(0))
+        let (rows, body) = self.part_at(head, header);
+        let place = header.place_of(column).map_err(|fault| rows.locate(fault))?;
+        if column.is_none() && self.may_be_titled(head) {
+            return Err(rows.locate(header.as_title("name the column with --column")));
+        }
+        Ok(body.read_columns(&[place])?.remove(0))
     }
 
     /// Each of the named columns, or without any all that have a name. If it is given, the header holds `known`.
@@ -90,33 +85,23 @@ impl<'a> Table<'a> {
         places.retain(|&place| {
             names.is_empty() || names.iter().any(|name| are_alike(&header.cells[place], name))
         });
-        let check = |header: &HeadRow| {
-            if known.is_none() && places.len() == 1 && self.may_be_titled(head) {
-                refuse!(
-                    "{} may be a title and not the header; name a column with --columns",
-                    header.listed()
-                );
-            }
-            names.iter().try_for_each(|name| header.place_of(Some(name)).map(drop))?;
-            Ok(places.clone())
-        };
-        let columns = self.read_below(head, header, check)?;
+        let (rows, body) = self.part_at(head, header);
+        if known.is_none() && places.len() == 1 && self.may_be_titled(head) {
+            return Err(rows.locate(header.as_title("name a column with --columns")));
+        }
+        let check = |&name| header.place_of(Some(name)).map(drop).map_err(|fault| rows.locate(fault));
+        names.iter().try_for_each(check)?;
+        let columns = body.read_columns(&places)?;
         Ok(places.iter().map(|&place| header.cells[place].clone()).zip(columns).collect())
     }
 
-    fn read_below(
-        &self,
-        head: &Head,
-        header: &HeadRow,
-        places: impl FnOnce(&HeadRow) -> Result<Vec<usize>, Fault>,
-    ) -> Result<Vec<Texts>, Fault> {
+    /// A reader that stands at the header, to locate its faults, and the rows below.
+    fn part_at(&self, head: &Head, header: &HeadRow) -> (Rows<'a>, TableBody<'a>) {
         let mut rows = Rows::new(self.text, 0..self.text.len(), head.separator);
         while rows.advance() && rows.start < header.start {}
-        let places = places(header).map_err(|fault| rows.locate(fault))?;
         // The body starts with the header's line end, since the reader would drop a byte order mark at its start.
         let start = rows.end() - usize::from(self.text[..rows.end()].ends_with(['\n', '\r']));
-        TableBody { text: self.text, start, separator: head.separator, width: header.cells.len() }
-            .read_columns(&places)
+        (rows, TableBody { text: self.text, start, separator: head.separator, width: header.cells.len() })
     }
 
     fn likely_header(&self) -> Option<(&Head, &HeadRow)> {
@@ -234,6 +219,11 @@ impl HeadRow {
             [only] => Ok(only),
             _ => refuse!("name one of the columns with --column: {}", self.listed()),
         }
+    }
+
+    /// The refusal of a row that may be a title.
+    fn as_title(&self, remedy: &str) -> Fault {
+        Fault::new(format!("{} may be a title and not the header; {remedy}", self.listed()))
     }
 
     fn listed(&self) -> String {
