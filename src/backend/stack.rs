@@ -17,7 +17,7 @@ use crate::scalar::Scalar;
 
 pub(crate) fn concatenated<I: Pod + Send + Sync>(parts: &[&Buffer<I>]) -> Result<Buffer<I>> {
     if let Some(slices) = parts.iter().map(|part| part.as_slice()).collect::<Option<Vec<_>>>() {
-        return host::concat(&slices).map(Buffer::from);
+        return host::concat(slices).map(Buffer::from);
     }
     let mut whole = Buffer::for_overwrite(&parts[0].device(), parts.iter().map(|part| part.len()).sum())?;
     let mut at = 0;

@@ -48,16 +48,17 @@ pub(crate) fn copy<T: Copy>(items: &[T]) -> Result<Vec<T>> {
     Ok(copy)
 }
 
-/// The items of some slices, one after another. Threads share the copying, and so the faults of the new pages.
-pub(crate) fn concat<T: Pod + Send + Sync>(parts: &[&[T]]) -> Result<Vec<T>> {
-    let mut whole = for_overwrite(parts.iter().map(|part| part.len()).sum())?;
+/// The items of some parts, one after another. Threads share the copying, and so the faults of the new pages. Each part is
+/// dropped as soon as it is copied.
+pub(crate) fn concat<T: Pod + Send>(parts: Vec<impl AsRef<[T]> + Send>) -> Result<Vec<T>> {
+    let mut whole = for_overwrite(parts.iter().map(|part| part.as_ref().len()).sum())?;
     let fewest_parts = (GRAIN * parts.len()).div_ceil(whole.len().max(1));
     let mut rest = &mut whole[..];
-    let places = Vec::from_iter(parts.iter().filter_map(|part| rest.split_off_mut(..part.len())));
+    let places = Vec::from_iter(parts.iter().filter_map(|part| rest.split_off_mut(..part.as_ref().len())));
     (places, parts)
         .into_par_iter()
         .with_min_len(fewest_parts)
-        .for_each(|(to, from)| to.copy_from_slice(from));
+        .for_each(|(to, from)| to.copy_from_slice(from.as_ref()));
     Ok(whole)
 }
 

@@ -83,8 +83,9 @@ impl Texts {
         (Vec::from_iter(starts), &mut parts)
             .into_par_iter()
             .for_each(|(start, part)| part.ends.iter_mut().for_each(|end| *end += start));
-        let ends = host::concat(&Vec::from_iter(parts.iter().map(|part| &part.ends[..])))?;
-        let bytes = host::concat(&Vec::from_iter(parts.iter().map(|part| part.letters.as_bytes())))?;
+        let (letters, ends): (Vec<_>, Vec<_>) =
+            parts.into_iter().map(|part| (part.letters, part.ends)).unzip();
+        let (bytes, ends) = (host::concat::<u8>(letters)?, host::concat(ends)?);
         // SAFETY: the bytes are those of whole strings.
         let letters = unsafe { String::from_utf8_unchecked(bytes) };
         Ok(Self { letters, ends })

@@ -10,7 +10,7 @@ use super::neighbor_index::NeighborIndex;
 use super::queries::{CheckedQueries, Queries};
 use super::radius::inclusive;
 use super::search::Search;
-use super::segment::Segment;
+use super::segment::{Segment, Setup};
 use super::segment_search::{OwnEngine, SegmentSearch};
 use crate::algebra::number::Real;
 use crate::backend::dispatch;
@@ -41,7 +41,7 @@ pub(super) type Report<'a> = &'a mut dyn FnMut(usize) -> Result<()>;
 pub(super) struct SearchJob<T> {
     pub(super) queries: CheckedQueries<T>,
     pub(super) search: Search,
-    /// The index's segments, or their parts that a small set leaves.
+    /// The index's segments, or their parts that a small set leaves or a join has room for.
     pub(super) segments: Vec<Segment<T>>,
     is_restricted: bool,
     pub(super) join: Option<JoinPlan>,
@@ -66,7 +66,7 @@ impl<T: Real> SearchJob<T> {
         queries.check_can_be_rows(search)?;
 
         let small_set = search.among.as_ref().filter(|set| set.len() * ROWS_PER_MEMBER <= index.live_rows());
-        let segments = match small_set {
+        let mut segments = match small_set {
             None => index.segments.clone(),
             Some(set) => {
                 let parts = index.segments.iter().map(|segment| set.restrict(segment, &index.setup));
@@ -74,6 +74,9 @@ impl<T: Real> SearchJob<T> {
             }
         };
         let join = JoinPlan::choose(&queries, search, &segments)?;
+        if let Some(plan) = &join {
+            segments = plan.fit(segments, index)?;
+        }
         let is_restricted = small_set.is_some();
         Ok(Self {
             search: search.clone(),
@@ -112,7 +115,9 @@ impl<T: Real> SearchJob<T> {
         }
         let mut lists: Vec<Option<Neighbors<T>>> = blocks.iter().map(|_| None).collect();
         let segments = if blocks[0].0.is_empty() { &[] } else { &self.segments[..] };
-        index.budget.visit_loaded(segments, &index.setup, |visited, segment| {
+        // A join seldom needs the engine of a segment that it loads.
+        let setup = Setup { is_lazy: index.setup.is_lazy || self.join.is_some(), ..index.setup.clone() };
+        index.budget.visit_loaded(segments, &setup, |visited, segment| {
             let passing_postings = OnceCell::new();
             let postings = if self.builds_in_each_pass() { &passing_postings } else { &self.kept_postings };
             let with_postings = |plan| {

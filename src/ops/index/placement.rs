@@ -7,10 +7,9 @@
 use super::merging::{Sizes, merge};
 use super::segment::{ENGINE_FACTOR, Segment, Setup};
 use crate::algebra::number::Real;
-use crate::data::row_numbers::{Bitmap, Numbering};
+use crate::data::row_numbers::Bitmap;
 use crate::error::Result;
 use crate::runtime::device::Device;
-use crate::runtime::host;
 
 /// Neither a merged nor a waiting segment is larger: about 2^28 entries of `f32`. It bounds the time of one update,
 /// and keeps a merged segment far below the limit of a matrix's size.
@@ -80,13 +79,8 @@ pub(super) fn settle<T: Real>(
             placed.push(place(&segment, setup, &mut room)?);
             continue;
         }
-        for range in segment.ranges_within(largest)? {
-            let mut numbers = host::with_capacity(range.len())?;
-            let rows = segment.live_rows(range, removed, &mut numbers)?;
-            if !numbers.is_empty() {
-                let piece = Segment::new(rows, Numbering::new(&setup.device, numbers)?);
-                placed.push(place(&piece, setup, &mut room)?);
-            }
+        for piece in segment.pieces_within(largest, setup, removed)? {
+            placed.push(place(&piece?, setup, &mut room)?);
         }
     }
     let waiting = placed.iter().filter(|segment| segment.engine().is_none()).count();

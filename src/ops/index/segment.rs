@@ -34,8 +34,9 @@ pub(super) struct Setup {
     pub(super) measure: Arc<Measure>,
     pub(super) choice: Choice,
     pub(super) is_lazy: bool,
-    /// Whether a search by radius goes through a join wherever it can. The library leaves that to the planner.
-    pub(super) forced_join: Option<bool>,
+    /// Has a search by radius go through a join wherever it can, with room for so many of the corpus's entries at a
+    /// time. The library leaves both to the planner.
+    pub(super) forced_join: Option<usize>,
     /// The columns that engines have. It may be more than the index has, to leave room for widening.
     pub(super) width: usize,
 }
@@ -223,9 +224,27 @@ impl<T: Real> Segment<T> {
         dispatch!(device, |backend| backend.select_rows(self.rows(), &chosen))
     }
 
+    /// Its live rows as segments that are not loaded, by [`ranges_within`](Self::ranges_within). Each is made when it is
+    /// asked for.
+    pub(super) fn pieces_within<'a>(
+        &'a self,
+        limit: usize,
+        setup: &'a Setup,
+        removed: Option<&'a Bitmap>,
+    ) -> Result<impl Iterator<Item = Result<Self>> + 'a> {
+        let piece = move |range: Range<usize>| {
+            let mut numbers = host::with_capacity(range.len())?;
+            let rows = self.live_rows(range, removed, &mut numbers)?;
+            (!numbers.is_empty())
+                .then(|| Ok(Self::new(rows, Numbering::new(&setup.device, numbers)?)))
+                .transpose()
+        };
+        Ok(self.ranges_within(limit)?.into_iter().map(piece).filter_map(Result::transpose))
+    }
+
     /// Cuts the rows into ranges of about one size, each of which could take at most `limit` bytes once
     /// loaded, or is one row.
-    pub(super) fn ranges_within(&self, limit: usize) -> Result<Vec<Range<usize>>> {
+    fn ranges_within(&self, limit: usize) -> Result<Vec<Range<usize>>> {
         let offsets = self.rows().pattern.offsets().to_vec()?;
         let bytes =
             |start: usize, end: usize| most_bytes::<T>(end - start, (offsets[end] - offsets[start]) as usize);
@@ -245,6 +264,7 @@ fn matrix_bytes<T>(rows: usize, entries: usize) -> usize {
     (rows + entries) * size_of::<u32>() + entries * size_of::<T>()
 }
 
-fn most_bytes<T>(rows: usize, entries: usize) -> usize {
+/// The most memory that a segment of this size could take once loaded.
+pub(super) fn most_bytes<T>(rows: usize, entries: usize) -> usize {
     (1 + ENGINE_FACTOR) * matrix_bytes::<T>(rows, entries) + ENGINE_ROW_BYTES * rows
 }

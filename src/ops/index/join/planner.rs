@@ -12,9 +12,11 @@ use crate::backend::distances::Request;
 use crate::backend::join::{Join, JoinRequest, MOST_COLUMNS, Threshold};
 use crate::data::compressed::{Compressed, Csr};
 use crate::error::Result;
+use crate::ops::index::neighbor_index::NeighborIndex;
+use crate::ops::index::pass::ITEMS_PER_PASS;
 use crate::ops::index::queries::CheckedQueries;
 use crate::ops::index::search::Search;
-use crate::ops::index::segment::Segment;
+use crate::ops::index::segment::{Segment, most_bytes};
 use crate::runtime::device::Device;
 
 /// A sample of the corpus has about this many entries, in this many rows at least and at most. That of the queries has
@@ -27,6 +29,9 @@ const SEARCH_PER_SAMPLE: f64 = 20.0;
 
 /// The most memory that the filter takes for each entry of both sides, with the scratch of its build.
 const BYTES_PER_ENTRY: usize = 96;
+
+/// Without room for this many of the corpus's entries at a time, the queries would be sorted too often.
+const FEWEST_ENTRIES_AT_A_TIME: usize = 1 << 20;
 
 /// Times in nanoseconds: on an H200, and on one core of a CPU. `docs/joins.md` says how they were measured.
 #[derive(Clone, Copy)]
@@ -59,6 +64,11 @@ impl JoinCosts {
         verified_entry: 4.5,
         computed_entry: 25.0,
     };
+
+    /// Each part of the corpus has its own ranks, so the queries are sorted once for each.
+    fn in_parts(self, parts: usize) -> Self {
+        Self { built_entry: self.built_entry * (1 + parts) as f64 / 2.0, ..self }
+    }
 }
 
 /// The queries or the corpus.
@@ -102,6 +112,8 @@ pub(in crate::ops::index) struct JoinPlan {
     pub(super) scaling: Scaling,
     pub(super) threshold: Threshold,
     pub(super) share_found: f64,
+    /// The most entries of the corpus that the filter has room for at a time.
+    room: usize,
     /// The forecast nanoseconds for each query.
     pub(in crate::ops::index) query_cost: f64,
 }
@@ -125,11 +137,11 @@ impl JoinPlan {
             entries: segments.iter().map(|segment| entries(&segment)).sum(),
         };
         let sides = [JoinSide { rows: queries.count, entries: queries.entries }, corpus];
-        let mut costs = if setup.device.is_cuda() { JoinCosts::GPU } else { JoinCosts::CPU };
-        // Each segment has its own ranks, so the queries are sorted once for each.
-        costs.built_entry *= (1 + segments.len()) as f64 / 2.0;
+        let costs = if setup.device.is_cuda() { JoinCosts::GPU } else { JoinCosts::CPU };
+        let is_forced = setup.forced_join.is_some();
         let is_narrow = setup.width < MOST_COLUMNS && !is_mostly_empty(setup.width, corpus.entries);
-        if queries.count == 0 || !is_narrow || !setup.forced_join.unwrap_or(is_worth_a_sample(costs, sides)) {
+        let is_large = is_forced || is_worth_a_sample(costs.in_parts(segments.len()), sides);
+        if queries.count == 0 || !is_narrow || !is_large {
             return Ok(None);
         }
 
@@ -148,12 +160,15 @@ impl JoinPlan {
             log::debug!("no join: the radius leaves too little to filter by");
             return Ok(None);
         };
-        if !has_room(&setup.device, entries(&largest) + queries.entries.min(entries(&largest)))? {
+        let free = || room_for_corpus(&setup.device, entries(&largest), queries.entries.min(ITEMS_PER_PASS));
+        let Some(room) = setup.forced_join.map_or_else(free, |room| Ok(Some(room)))? else {
             log::debug!("no join: the GPU has too little free memory");
             return Ok(None);
-        }
+        };
+        let costs =
+            costs.in_parts(segments.iter().map(|segment| entries(&segment).div_ceil(room).max(1)).sum());
 
-        let plan = Self { scaling, threshold, share_found: 0.0, query_cost: 0.0 };
+        let plan = Self { scaling, threshold, room, share_found: 0.0, query_cost: 0.0 };
         let some_queries =
             queries.matrices().max_by_key(|matrix| matrix.pattern.rows()).expect("there are queries");
         let shares = plan.sample([some_queries, largest.rows()], &setup.device, setup.width)?;
@@ -164,7 +179,29 @@ impl JoinPlan {
             engines / 1e6
         );
         let plan = Self { share_found: shares.found, query_cost: join / queries.count as f64, ..plan };
-        Ok(setup.forced_join.unwrap_or(join < engines).then_some(plan))
+        Ok((is_forced || join < engines).then_some(plan))
+    }
+
+    /// The same rows, in segments that the filter has room for. The pieces of a larger one wait in host memory.
+    pub(in crate::ops::index) fn fit<T: Real>(
+        &self,
+        segments: Vec<Segment<T>>,
+        index: &NeighborIndex<T>,
+    ) -> Result<Vec<Segment<T>>> {
+        let mut fitting = Vec::new();
+        for segment in segments {
+            if segment.rows().pattern.nnz() <= self.room {
+                fitting.push(segment);
+                continue;
+            }
+            log::debug!("the join takes a segment in pieces, as it has room for {} entries", self.room);
+            for piece in
+                segment.pieces_within(most_bytes::<T>(0, self.room), &index.setup, index.removed.as_ref())?
+            {
+                fitting.push(piece?.unloaded(&Device::cpu())?);
+            }
+        }
+        Ok(fitting)
     }
 
     fn sample<T: Real>(
@@ -204,8 +241,14 @@ impl JoinPlan {
     }
 }
 
-fn has_room(device: &Device, entries: usize) -> Result<bool> {
+/// How many entries of the corpus the filter can take at a time beside those of a block of queries, if that is enough.
+fn room_for_corpus(device: &Device, wanted: usize, of_queries: usize) -> Result<Option<usize>> {
     const SURELY_FREE: usize = 1 << 29;
-    let bytes = entries * BYTES_PER_ENTRY;
-    device.gpu().filter(|_| bytes > SURELY_FREE).map_or(Ok(true), |gpu| Ok(bytes <= gpu.free_bytes()?))
+    let Some(gpu) = device.gpu().filter(|_| (wanted + of_queries) * BYTES_PER_ENTRY > SURELY_FREE) else {
+        return Ok(Some(usize::MAX));
+    };
+    // Half is left to other work, such as the second of the two joins that match names.
+    let free = gpu.free_bytes()? / BYTES_PER_ENTRY;
+    let room = free.saturating_sub(of_queries).min(free / 2);
+    Ok(Some(room).filter(|&room| room >= wanted.clamp(1, FEWEST_ENTRIES_AT_A_TIME)))
 }

@@ -5,6 +5,7 @@ use fastrand::Rng;
 use super::planner::{JoinCosts, JoinShares, JoinSide, forecast, is_worth_a_sample};
 use crate::backend::engine::Choice;
 use crate::ops::index::merging::Sizes;
+use crate::ops::index::pass::SearchJob;
 use crate::ops::index::placement::Budget;
 use crate::{
     Csr, Device, Error, IndexOptions, Metric, NeighborIndex, Pattern, Queries, Real, RowSet, Search,
@@ -52,7 +53,7 @@ fn matrix<T: Real>(device: &Device, rows: &[Entries], columns: usize) -> Csr<T> 
 
 fn joining<T: Real>(device: &Device, columns: usize, metric: Metric) -> NeighborIndex<T> {
     let mut index = IndexOptions::new(device).empty(columns, metric).unwrap();
-    index.setup.forced_join = Some(true);
+    index.setup.forced_join = Some(usize::MAX);
     index
 }
 
@@ -97,10 +98,7 @@ fn check<T: Real>(
     wanted: impl Fn(usize, usize) -> bool,
 ) {
     let metric = index.metric().unwrap();
-    assert!(
-        crate::ops::index::pass::SearchJob::new(index, queries.clone(), &search).unwrap().join.is_some(),
-        "{metric}, {search:?}"
-    );
+    assert!(SearchJob::new(index, queries.clone(), &search).unwrap().join.is_some(), "{metric}, {search:?}");
     let limit = cost(metric, radius) + 2e-14 * radius.into() + 1e-15;
     let blocks =
         index.search_blocks(queries, &search).unwrap().map(|block| block.unwrap().1.to_host().unwrap());
@@ -195,6 +193,32 @@ fn a_join_honors_segments_removals_and_filters(device: &Device) {
     }
 }
 
+fn a_join_with_little_room_takes_a_segment_in_pieces(device: &Device) {
+    let (count, columns) = (150, 90);
+    for (seed, metric) in (0..).zip(METRICS) {
+        let rows = random_rows(&mut Rng::with_seed(seed), (count, columns), metric != Metric::Hellinger);
+        let corpus = matrix::<f32>(device, &rows, columns);
+        let mut index = joining(device, columns, metric);
+        index.add(&corpus).unwrap();
+        index.remove(&Vec::from_iter(20..55)).unwrap();
+        // This is less than the longest rows have.
+        index.setup.forced_join = Some(80);
+
+        let ranked = rankings(&corpus, &corpus, metric);
+        let (radius, is_live) = (radii(&ranked, metric)[2], |row| !(20..55).contains(&row));
+        let job = SearchJob::new(&index, Queries::own_rows(), &Search::pairs(radius)).unwrap();
+        assert!(index.segments.len() == 1 && job.segments.len() > 5);
+        check(
+            (&index, Queries::own_rows(), Search::pairs(radius)),
+            &ranked,
+            (radius, count),
+            |query, row| row > query && is_live(query) && is_live(row),
+        );
+        let nearest = Search::nearest(2).radius(radius);
+        check((&index, (&corpus).into(), nearest), &ranked, (radius, 2), |_, row| is_live(row));
+    }
+}
+
 /// Their lists are longer than a GPU's tile and chunk, and their pairs more than it first has room for.
 fn thousands_of_copies_are_all_paired_or_refused(device: &Device) {
     let count = 3000;
@@ -284,5 +308,6 @@ fn the_prefix_engine_finds_the_nearest_rows() {
 on_each_device!(
     a_join_finds_exactly_the_pairs_within_the_radius,
     a_join_honors_segments_removals_and_filters,
+    a_join_with_little_room_takes_a_segment_in_pieces,
     thousands_of_copies_are_all_paired_or_refused
 );
