@@ -19,11 +19,15 @@ class Csr(ctypes.Structure):
 
 
 class Raft:
-    """One metric of RAFT's."""
+    """One metric of RAFT's. The memory that its calls have pooled is freed with it."""
 
     def __init__(self, folder: Path, metric: str, p: float) -> None:
         self._library = ctypes.CDLL(str(folder.resolve() / "libraft_peer.so"))
         self._metric = (metric.encode(), ctypes.c_float(p))
+
+    def __del__(self) -> None:
+        if hasattr(self, "_library"):
+            self._library.raft_release()
 
     def distances(self, a: csr_matrix, b: csr_matrix) -> None:
         out = cp.empty((a.shape[0], b.shape[0]), cp.float32)
