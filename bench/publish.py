@@ -18,7 +18,7 @@ from bench.harness.report import Report, number, replace_text
 from bench.targets.cases import CORPORA, cases
 from bench.targets.joins import BUDGETS_MS
 from bench.targets.numerics import CPU_SOLVES, METHODS, SVD_WORKLOADS
-from bench.targets.products import WORKLOADS
+from bench.targets.products import ALGORITHMS, WORKLOADS
 
 FIGURES = Path(__file__).resolve().with_name("published.json")
 DOCS = FIGURES.parent.parent / "docs"
@@ -85,6 +85,7 @@ TABLES = [
         ("GPU",),
         {
             "`match` of a million firms": ["job/match/firms-1m"],
+            "`match` of ten million": ["job/match/firms-10m"],
             "`link` of two tables of a million invented people": ["link/people-2m"],
             "every row's 15 nearest in gcide, from SciPy to NumPy": ["job/python-graph/gcide"],
         },
@@ -100,6 +101,9 @@ TABLES = [
                 ]
                 for cols, what in {1: "a vector", 16: "16 columns", 64: "64 columns"}.items()
             },
+            "five graph algorithms, against the best of SciPy and GraphBLAS on 16 cores": [
+                f"graphs/{each}/graph" for each in ALGORITHMS
+            ],
             "50 singular triplets, against CuPy": [f"svd/{name}" for name in SVD_WORKLOADS],
             "the 20 smallest eigenpairs of a grid, against CuPy": ["eigen/poisson-90k/smallest"],
             "the 20 largest of a web graph, against CuPy": ["eigen/web/largest"],
@@ -120,7 +124,10 @@ TABLES = [
             "a prepared matrix by a vector, against SciPy": [
                 f"cpu-prepared/gemv/{name}" for name in ("gcide", "wordnet", "molecules", "poisson")
             ],
-            "50 singular triplets, against SciPy's best": ["cpu-svd/gcide", "cpu-svd/molecules"],
+            "50 singular triplets, against SciPy's best": [
+                f"cpu-svd/{name}" for name in SVD_WORKLOADS
+            ],
+            "k-means of gcide, against scikit-learn": ["cpu-clusters/k-means/gcide"],
             "3,774 cells from counts to clusters, against scikit-learn": [
                 "cpu-clusters/whole-job/pbmc"
             ],
