@@ -69,19 +69,14 @@ pub(super) fn push<T: Scalar>(
     let (view, entries) = (CompressedView::new(columns), columns.pattern.nnz());
     let tasks =
         (entries / GRAIN).min(entries / x.len().max(1) / SHARE_OF_COLUMN).min(rayon::current_num_threads());
-    if tasks <= 1 {
-        assert!(sums.len() >= columns.pattern.cols(), "there is a sum for each row");
-        let (rows, values) = (columns.pattern.indices().host(), columns.values.host());
-        let (mut at, ends) = (0, &columns.pattern.offsets().host()[1..]);
-        for (&end, &factor) in ends.iter().zip(x) {
-            let entries = std::mem::replace(&mut at, end as usize)..end as usize;
-            for (&row, &value) in rows[entries.clone()].iter().zip(&values[entries]) {
-                // SAFETY: a matrix's indices are below that dimension, and there are as many sums.
-                let sum = unsafe { sums.get_unchecked_mut(row as usize) };
-                *sum = semiring.plus(*sum, times(value, factor));
-            }
+    let add = |sums: &mut [T], first: usize, (rows, values): (&[u32], &[T]), factor: T| {
+        for (&row, &value) in rows.iter().zip(values) {
+            let sum = &mut sums[row as usize - first];
+            *sum = semiring.plus(*sum, times(value, factor));
         }
-        return;
+    };
+    if tasks <= 1 {
+        return x.iter().enumerate().for_each(|(column, &factor)| add(sums, 0, view.row(column), factor));
     }
     let height = sums.len().div_ceil(tasks);
     sums.par_chunks_mut(height).enumerate().for_each(|(task, sums)| {
@@ -90,10 +85,7 @@ pub(super) fn push<T: Scalar>(
             let (rows, values) = view.row(column);
             let [start, end] =
                 [first, first + sums.len()].map(|bound| rows.partition_point(|&row| (row as usize) < bound));
-            for (&row, &value) in rows[start..end].iter().zip(&values[start..end]) {
-                let sum = &mut sums[row as usize - first];
-                *sum = semiring.plus(*sum, times(value, factor));
-            }
+            add(sums, first, (&rows[start..end], &values[start..end]), factor);
         }
     });
 }

@@ -21,9 +21,6 @@ const WORD: usize = u64::BITS as usize;
 /// A thread takes this many vertices of a frontier at a time.
 const VERTICES_PER_TASK: usize = 2048;
 
-/// A second thread repays the atomic operations of a push from this many edges on, and more threads do so sooner.
-const EDGES_WORTH_SHARING: usize = 1 << 19;
-
 /// The edges of the vertex this far ahead in a frontier are fetched early.
 const LOOKAHEAD: usize = 8;
 
@@ -45,7 +42,6 @@ impl Traversal for Cpu {
             levels: host::tabulate(graph.rows(), |_| T::constant(f64::INFINITY))?,
             reached: host::tabulate(graph.rows().div_ceil(WORD), |_| AtomicU64::new(0))?,
             frontier: Vec::new(),
-            leaving: 0,
         };
         search.advance(0, vec![source as u32]);
         Ok(search)
@@ -115,8 +111,6 @@ struct Levels<'a, T> {
     /// A bit for each vertex, which the caches hold far better than its level.
     reached: Vec<AtomicU64>,
     frontier: Vec<u32>,
-    /// The number of edges that leave the frontier.
-    leaving: usize,
 }
 
 impl<T: Real> Levels<'_, T> {
@@ -134,36 +128,12 @@ impl<T: Real> Levels<'_, T> {
             *self.reached[vertex / WORD].get_mut() |= 1 << (vertex % WORD);
             self.edges.entries(vertex).len()
         };
-        self.leaving = self.frontier.iter().map(reach).sum();
-        self.leaving
-    }
-
-    /// The vertices that the frontier's edges reach first. One thread needs no atomic operation for that, and no branch.
-    fn push_alone(&mut self) -> Result<Vec<u32>> {
-        let (mut found, mut count) = (host::zeros(self.leaving.min(self.levels.len()) + 1)?, 0);
-        for (at, &from) in self.frontier.iter().enumerate() {
-            if let Some(&ahead) = self.frontier.get(at + LOOKAHEAD) {
-                scratch::prefetch_start(self.edges.row(ahead as usize), 1);
-            }
-            for &vertex in self.edges.row(from as usize) {
-                let (word, bit) =
-                    (self.reached[vertex as usize / WORD].get_mut(), 1 << (vertex as usize % WORD));
-                found[count] = vertex;
-                count += usize::from(*word & bit == 0);
-                *word |= bit;
-            }
-        }
-        found.truncate(count);
-        Ok(found)
+        self.frontier.iter().map(reach).sum()
     }
 }
 
 impl<T: Real> LevelSearch<T> for Levels<'_, T> {
     fn push(&mut self, level: u32) -> Result<usize> {
-        if self.leaving * rayon::current_num_threads().saturating_sub(1) <= EDGES_WORTH_SHARING {
-            let found = self.push_alone()?;
-            return Ok(self.advance(level, found));
-        }
         let claim = |vertex: u32| {
             let bit = 1 << (vertex as usize % WORD);
             !self.is_reached(vertex) && self.reached[vertex as usize / WORD].fetch_or(bit, Relaxed) & bit == 0
