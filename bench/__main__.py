@@ -21,11 +21,10 @@ from pathlib import Path
 from bench.harness.comparison import LEAST_RATIO, Comparison, compare, comparison_table, warm_up
 from bench.harness.report import Report, describe_machine, replace_text, table
 from bench.harness.rows import Group, Row, evaluate
-from bench.harness.runner import Measurement, Runner, Settings
+from bench.harness.runner import ROOT, Measurement, Runner, Settings
 from bench.harness.store import Store
 from bench.targets import groups
 
-ROOT = Path(__file__).resolve().parent.parent
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
 
 Rows = dict[str, tuple[Group, Row]]

@@ -17,6 +17,7 @@ from bench.harness.worker import Figures, Worker
 WorkerName = Literal[
     "sparring", "sparring on the CPU", "sparring in Python", "GPU peers", "CPU peers"
 ]
+ROOT = Path(__file__).resolve().parents[2]
 THREADS = len(os.sched_getaffinity(0))
 
 

@@ -13,15 +13,13 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse
 
-from bench.harness.runner import Measurement, Runner, job
+from bench.harness.runner import ROOT, Measurement, Runner, job
 from bench.harness.store import Input, Store, read_array
 from bench.harness.worker import Figures
 from bench.inputs import files, workloads
 from bench.suites import checks, names
 from bench.suites.files import RUNS, median_run
 from bench.suites.neighbors import Case
-
-ROOT = Path(__file__).resolve().parents[2]
 
 LONGEST_CHECKED = 300_000
 """scikit-learn takes minutes for the trigrams of more names, so only their copies are checked."""

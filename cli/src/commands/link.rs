@@ -29,9 +29,7 @@ pub fn run(args: &Link, common: &Common) -> Result<()> {
                 .map(|(side, file)| file.records(known(side), &[]))
                 .collect::<Result<Vec<_>, _>>()
         })?;
-        // The linker checks them.
-        let ids = args.id.iter().flat_map(|name| tables.iter().map(|table| table.column(name)));
-        let ids = RowIds(ids.collect::<Result<_, _>>()?);
+        let ids = RowIds::new(&tables, args.id.as_deref(), Records::column)?;
 
         let device = common.device_for(JobSize::of_linking(tables.iter().map(Records::len).sum()))?;
         let linker = args.id.as_deref().into_iter().fold(Linker::new(&device), Linker::id);

@@ -4,7 +4,7 @@ use std::mem;
 
 use anyhow::{Result, ensure};
 use sparring::JobSize;
-use sparring::text::{ListFile, Matcher, Matches, Texts};
+use sparring::text::{ListFile, Matcher, Matches, Records, Texts};
 
 use super::row_ids::RowIds;
 use crate::args::{Common, Match, open_device};
@@ -40,8 +40,7 @@ pub fn run(args: &Match, common: &Common) -> Result<()> {
             has_same_rows,
             "the ids and the names must be columns of the same table; name the latter with --column"
         );
-        let ids = args.id.iter().flat_map(|name| with_ids.iter().map(|table| table.ids(name)));
-        let ids = RowIds(ids.collect::<Result<_, _>>()?);
+        let ids = RowIds::new(&with_ids, args.id.as_deref(), Records::ids)?;
         let lists = [&left, right.as_ref().unwrap_or(&left)];
         let device = common.device.for_job(JobSize::of_matching(lists.map(Texts::len), args.min_similarity));
         let _start = device.start();

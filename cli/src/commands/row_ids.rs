@@ -1,14 +1,24 @@
 //! The columns of `--id`, which `match` and `link` write after each row's number.
 
 use anyhow::Result;
-use sparring::text::Texts;
+use sparring::text::{Records, Texts};
 
 use crate::table::{Cells, Table};
 
 /// The ids of each table, or none.
-pub struct RowIds<'a>(pub Vec<&'a Texts>);
+pub struct RowIds<'a>(Vec<&'a Texts>);
 
-impl RowIds<'_> {
+impl<'a> RowIds<'a> {
+    /// `find` is [`Records::ids`], or [`Records::column`] if the job itself checks the ids.
+    pub fn new(
+        tables: &'a [Records],
+        column: Option<&str>,
+        find: fn(&'a Records, &str) -> sparring::Result<&'a Texts>,
+    ) -> Result<Self> {
+        let ids = column.into_iter().flat_map(|name| tables.iter().map(move |table| find(table, name)));
+        Ok(Self(ids.collect::<Result<_, _>>()?))
+    }
+
     /// Writes a header, without the names that end in `id` if there are no ids.
     pub fn header(&self, table: &mut Table, names: &[&str]) -> Result<()> {
         let is_written = |name: &&str| !self.0.is_empty() || !name.ends_with("id");

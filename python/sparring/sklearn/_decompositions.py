@@ -179,13 +179,9 @@ class PCA(_Projection, decomposition.PCA):
             raise ValueError("n_components='mle' is only supported if n_samples >= n_features")
         means, variance = _native.column_moments(data)
         total = variance * rows.shape[0]
-        k = (
-            int(wanted)
-            if is_count
-            else most
-            if wanted in (None, "mle")
-            else min(_FIRST_GUESS, most)
-        )
+        k = int(wanted) if is_count else min(_FIRST_GUESS, most)
+        if wanted in (None, "mle"):
+            k = most
         while True:
             _, values, right = self._triplets(data, k, True)
             squares = on_host(vector(values, rows.library)).astype(float) ** 2
